@@ -1,0 +1,113 @@
+//! Input and output. A file is written whole or not at all.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Mutex, Once};
+
+use crate::frontend::diagnostic::{Error, Source, decode, read_bytes, read_file};
+use crate::frontend::ir::{MAX_MODULE_BYTES, Module};
+
+const BITCODE_MAGIC: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
+
+/// The temporary file that is being written, for Ctrl-C to remove.
+static UNFINISHED: Mutex<Option<PathBuf>> = Mutex::new(None);
+
+pub struct Input {
+    pub name: String,
+    pub text: String,
+}
+
+pub fn is_standard(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// An LLVM program on the path: the newest one with a version in its name, or else the plain one.
+pub fn llvm_tool(name: &str) -> Option<PathBuf> {
+    let names = (15..=30).rev().map(|version| format!("{name}-{version}"));
+    names.chain([name.to_owned()]).find_map(|name| which::which(name).ok())
+}
+
+/// Runs a program on `input`, and gives what it prints.
+pub fn pipe(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, Error> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let failed = |error: io::Error| Error::new(format!("cannot run {program}: {error}"));
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
+    let stdin = child.stdin.take();
+    let output = std::thread::scope(|scope| {
+        scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
+        child.wait_with_output().map_err(failed)
+    })?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    if output.status.success() { Ok(output.stdout) } else { Err(Error::new(format!("{program} failed: {}", complaint.lines().next().unwrap_or("")))) }
+}
+
+impl Input {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let name = if is_standard(path) { "<stdin>".to_owned() } else { path.display().to_string() };
+        let mut bytes = if is_standard(path) {
+            read_bytes(&name, io::stdin().lock(), 0, MAX_MODULE_BYTES)?
+        } else {
+            read_file(path, MAX_MODULE_BYTES)?
+        };
+        if BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
+            let missing = || Error::new(format!("{name} is LLVM bitcode, and `llvm-dis` is not installed")).help("install LLVM, or give eqflow the text form".to_owned());
+            bytes = pipe(&mut Command::new(llvm_tool("llvm-dis").ok_or_else(missing)?), &bytes).map_err(|error| Error::new(format!("{name}: {}", error.message())))?;
+        }
+        Ok(Input { text: decode(&name, bytes)?, name })
+    }
+
+    pub fn module(&self) -> Result<Module<'_>, Error> {
+        let source = Source::new(&self.name, &self.text);
+        Module::scan(source).map_err(|fault| source.locate(fault))
+    }
+}
+
+fn write_pieces(to: impl Write, pieces: &[&str]) -> io::Result<()> {
+    let mut to = BufWriter::with_capacity(1 << 18, to);
+    pieces.iter().try_for_each(|piece| to.write_all(piece.as_bytes()))?;
+    to.flush()
+}
+
+fn replace(path: &Path, pieces: &[&str]) -> io::Result<()> {
+    static HANDLER: Once = Once::new();
+    HANDLER.call_once(|| {
+        let _ = ctrlc::set_handler(|| {
+            let unfinished = UNFINISHED.lock();
+            unfinished.iter().flat_map(|path| path.iter()).for_each(|path| drop(std::fs::remove_file(path)));
+            std::process::exit(130);
+        });
+    });
+    // Renaming would replace a link or a device, so the first is followed and the second written directly.
+    let (path, existing) = (path.canonicalize().unwrap_or_else(|_| path.to_owned()), path.metadata().ok());
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        return write_pieces(File::create(path)?, pieces);
+    }
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let temporary = {
+        let mut unfinished = UNFINISHED.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let temporary = tempfile::Builder::new().prefix(".eqflow").make_in(folder, |path| File::create_new(path))?;
+        *unfinished = Some(temporary.path().to_owned());
+        temporary
+    };
+    existing.map_or(Ok(()), |metadata| temporary.as_file().set_permissions(metadata.permissions()))?;
+    write_pieces(temporary.as_file(), pieces)?;
+    temporary.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Without a path, or with `-`, to standard output.
+pub fn write(path: Option<&Path>, pieces: &[&str]) -> Result<(), Error> {
+    match path.filter(|path| !is_standard(path)) {
+        Some(path) => replace(path, pieces).map_err(|error| Error::new(format!("cannot write {}: {error}", path.display()))),
+        None => match write_pieces(io::stdout().lock(), pieces) {
+            // The reader has all that it wants, as with `| head`.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => written.map_err(|error| Error::new(format!("cannot write to standard output: {error}"))),
+        },
+    }
+}
+
+pub fn print(text: &str) -> Result<(), Error> {
+    write(None, &[text, if text.is_empty() || text.ends_with('\n') { "" } else { "\n" }])
+}

@@ -1,0 +1,142 @@
+//! The command line. Each subcommand has a file; this one holds what they share.
+
+mod files;
+mod opt;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anstyle::{AnsiColor, Style};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use codespan_reporting::diagnostic::Severity;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::Settings;
+use crate::engine::rulebook::Effort;
+use crate::frontend::diagnostic::Error;
+use crate::frontend::dsl::target::Target;
+
+const EXAMPLES: &str = "Examples:
+  eqflow opt kernel.ll -o out.ll --target amdgpu --stats
+  eqflow why kernel.ll --function main entry loop
+  eqflow check mine.rules
+  eqflow bench --rules simplifycfg --rules default corpus/
+
+Exit status: 0 for success, 1 for a bad input or a failed check, 2 for wrong usage.";
+
+/// A control-flow optimiser for LLVM IR, driven by guarded rewrite rules and an e-graph.
+#[derive(Parser)]
+#[command(name = "eqflow", version, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Opt(opt::Opt),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  eqflow completions bash > ~/.local/share/bash-completion/completions/eqflow")]
+    Completions { shell: clap_complete::Shell },
+}
+
+/// The flags of every command that runs rules, besides the rule list.
+#[derive(Args, Clone)]
+struct Tuning {
+    /// The back end to suit [default: from the module's triple]
+    #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(Target::all().iter().map(|target| target.name)))]
+    target: Option<String>,
+    /// Leave out a rule or a set, whatever the rule list says
+    #[arg(long, value_name = "NAME")]
+    disable: Vec<String>,
+    /// Change one term of the cost: instruction, phi, block, branch, case, divergent, path or loop
+    #[arg(long, value_name = "NAME=X", value_parser = weight)]
+    weight: Vec<(String, f64)>,
+    /// The e-nodes that a function may grow to [default: in proportion to its size]
+    #[arg(long, value_name = "NODES")]
+    budget: Option<usize>,
+    /// Trade time for size
+    #[arg(long, value_enum, default_value_t)]
+    effort: Effort,
+}
+
+#[derive(Args, Clone)]
+struct Rules {
+    /// Sets, options and files, as in 'simplifycfg,branch-folder<enable-tail-merge>,./mine.rules'
+    #[arg(long, value_name = "LIST", default_value = "default")]
+    rules: String,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+fn weight(text: &str) -> Result<(String, f64), String> {
+    let (name, number) = text.split_once('=').ok_or("write it as NAME=X")?;
+    Ok((name.to_owned(), number.parse().map_err(|_| format!("`{number}` is not a number"))?))
+}
+
+impl Tuning {
+    fn settings(&self, rules: &str, triple: &str) -> Settings {
+        Settings {
+            target: self.target.clone().unwrap_or_else(|| Target::of_triple(triple).name.to_owned()),
+            rules: rules.to_owned(),
+            disable: self.disable.clone(),
+            weights: self.weight.clone(),
+            budget: self.budget,
+            effort: self.effort,
+            keep_going: false,
+        }
+    }
+}
+
+impl Rules {
+    fn settings(&self, triple: &str) -> Settings {
+        self.tuning.settings(&self.rules, triple)
+    }
+}
+
+/// Writes to standard error, in colour on a terminal unless `NO_COLOR` is set.
+fn report(text: &str) {
+    let mut stderr = anstream::stderr().lock();
+    for line in text.lines() {
+        let colours = [("error:", AnsiColor::Red), ("warning:", AnsiColor::Yellow), ("note:", AnsiColor::Green)];
+        let (word, style) = colours.into_iter().find(|(word, _)| line.starts_with(word)).map_or(("", Style::new()), |(word, colour)| (word, colour.on_default().bold()));
+        // With standard error closed, there is nobody to tell.
+        let _ = writeln!(stderr, "{style}{word}{style:#}{}", &line[word.len()..]);
+    }
+}
+
+fn warn(warning: &Error) {
+    report(&warning.render(Severity::Warning));
+}
+
+/// Shown on a terminal only, and gone when the work is done.
+fn progress(length: usize, unit: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {msg}, {eta} left").unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(length as u64).with_style(style).with_message(unit.to_owned()).with_finish(ProgressFinish::AndClear)
+}
+
+fn use_threads(jobs: Option<std::num::NonZeroUsize>) -> Result<(), Error> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, |jobs| jobs.get().min(256))).stack_size(16 << 20);
+    pool.build_global().map_err(|error| Error::new(format!("cannot start threads: {error}")))
+}
+
+/// Whether a command's checks passed.
+type Verdict = Result<bool, Error>;
+
+pub fn main() -> ExitCode {
+    let verdict = match Arguments::parse().command {
+        Command::Opt(command) => command.run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "eqflow", &mut script);
+            files::print(&String::from_utf8_lossy(&script)).map(|()| true)
+        }
+    };
+    match verdict {
+        Ok(passed) => ExitCode::from(u8::from(!passed)),
+        Err(error) => {
+            report(&error.to_string());
+            ExitCode::from(1 + u8::from(error.is_usage()))
+        }
+    }
+}

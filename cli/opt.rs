@@ -1,0 +1,124 @@
+//! `eqflow opt`
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use tabled::builder::Builder;
+use tabled::settings::object::Columns;
+use tabled::settings::{Alignment, Style};
+
+use super::files::{self, Input};
+use super::{Rules, Verdict, progress, report, use_threads, warn};
+use crate::engine::module::{Job, Statistics, pieces};
+use crate::engine::trace::Trace;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Emit {
+    /// LLVM IR
+    Ll,
+    /// The blocks in their final order, without the jumps that fall through
+    Listing,
+}
+
+/// Optimise the control flow of a module
+#[derive(Args)]
+#[command(after_help = "Examples:
+  eqflow opt in.ll -o out.ll --target amdgpu --stats
+  eqflow opt in.ll --rules 'default,./mine.rules' --disable thread-jump
+  clang -S -emit-llvm -O1 a.c -o - | eqflow opt - --emit listing")]
+pub struct Opt {
+    /// LLVM IR as text or bitcode, or - for standard input
+    #[arg(required_unless_present = "print_pipeline")]
+    input: Option<PathBuf>,
+    /// Where to write; it may be the input [default: standard output]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    rules: Rules,
+    /// Change only this function
+    #[arg(long, value_name = "NAME")]
+    function: Vec<String>,
+    /// What to write
+    #[arg(long, value_enum, default_value = "ll")]
+    emit: Emit,
+    /// Leave functions that have no legal form as they are, and list them
+    #[arg(long)]
+    keep_going: bool,
+    /// Allow only the first N optional rewrites, and name the last
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Write applied and missed rewrites as LLVM remarks (YAML)
+    #[arg(long, value_name = "FILE")]
+    remarks: Option<PathBuf>,
+    /// Print sizes and rule counts to standard error
+    #[arg(long)]
+    stats: bool,
+    /// Print the rule list in full, and stop
+    #[arg(long)]
+    print_pipeline: bool,
+    /// The number of threads [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl Opt {
+    pub fn run(self) -> Verdict {
+        let input = self.input.as_deref().map_or(Ok(Input { name: String::new(), text: String::new() }), Input::read)?;
+        let module = input.module()?;
+        let book = self.rules.settings(module.triple).rulebook()?;
+        if self.print_pipeline {
+            return files::print(&book.pipeline.list()).map(|()| true);
+        }
+        use_threads(self.jobs)?;
+        let only = self.function.iter().map(|name| module.find(name)).collect::<Result<_, _>>()?;
+        book.omissions().for_each(|warning| warn(&warning));
+        let bar = progress(module.definitions.len(), "functions");
+        let job = Job {
+            only,
+            keep_going: self.keep_going,
+            listing: self.emit == Emit::Listing,
+            limit: self.limit,
+            trace: self.remarks.is_some().then(Trace::with_events),
+            on_progress: Some(&|| bar.inc(1)),
+        };
+        let reports = book.run(&module, &job);
+        bar.finish_and_clear();
+        let reports = reports?;
+        reports.iter().flatten().filter_map(|report| report.warning.as_ref()).for_each(warn);
+        if let Some(limit) = self.limit {
+            let made: usize = reports.iter().flatten().map(|report| report.rewrites).sum();
+            let last = reports.iter().flatten().rev().find_map(|report| report.last_rewrite.as_ref());
+            let note = last.map_or_else(|| "no optional rewrite was made".to_owned(), |last| format!("rewrite {made} was the last: {last}"));
+            report(&format!("note: with `--limit {limit}`, {note}"));
+        }
+        //REMARKS
+        files::write(self.output.as_deref(), &pieces(&module, &reports))?;
+        if self.stats {
+            report(&describe(&book.statistics(&reports)));
+        }
+        Ok(true)
+    }
+}
+
+fn describe(statistics: &Statistics) -> String {
+    let Statistics { functions, changed, before, after, .. } = statistics;
+    let table = |rows: Vec<Vec<String>>| Builder::from(rows).build().with(Style::psql()).modify(Columns::new(1..), Alignment::right()).to_string();
+    let row = |name: &str, numbers: &[usize]| [name.to_owned()].into_iter().chain(numbers.iter().map(usize::to_string)).collect();
+    let mut text = format!("functions: {functions}, changed: {changed}, over budget: {}, e-nodes: {}\n", statistics.over_budget, statistics.e_nodes);
+    text.extend(statistics.left_alone.iter().map(|(reason, count)| format!("left alone ({reason}): {count}\n")));
+    text += "\n";
+    text += &table(vec![
+        ["", "before", "after"].map(String::from).to_vec(),
+        row("blocks", &[before.blocks, after.blocks]),
+        row("instructions", &[before.instructions, after.instructions]),
+        row("phis", &[before.phis, after.phis]),
+        row("conditional branches", &[before.branches, after.branches]),
+    ]);
+    if !statistics.rewrites.is_empty() {
+        let rules = statistics.rewrites.iter().map(|(rule, &count)| row(rule, &[count]));
+        text += "\n\n";
+        text += &table([["rule", "uses"].map(String::from).to_vec()].into_iter().chain(rules).collect());
+    }
+    text
+}

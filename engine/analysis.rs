@@ -1,0 +1,177 @@
+//! What one round knows about the body that it starts from.
+
+use std::borrow::Cow;
+
+use index_vec::IndexVec;
+
+use crate::frontend::cfg::uniformity::{Model, Uniformity};
+use crate::frontend::cfg::{Cfg, Nesting, PerBlock, ScopeId, ScopeKind, Tokens, per_block};
+use crate::frontend::ir::{Block, BlockId, Body, Edge, Effects, Exit, Function, Operand, Pool, SiteId, Terminator, ValueId};
+
+pub struct Analysis<'b> {
+    pub body: Cow<'b, Body>,
+    /// The body as it was, if blocks had to be split.
+    whole: Option<Cow<'b, Body>>,
+    /// The blocks from here on are second halves, split off where a token's region may end.
+    pub first_piece: BlockId,
+    pub cfg: Cfg,
+    pub nesting: Nesting,
+    pub uniformity: Uniformity,
+    pub uses: IndexVec<ValueId, u32>,
+    /// It exists only to compute its block's branch condition, and goes when the branch goes.
+    pub feeds_branch: IndexVec<ValueId, bool>,
+    pub branch_cost: PerBlock<u32>,
+    cycles: IndexVec<ScopeId, Cycle>,
+}
+
+#[derive(Clone, Default)]
+struct Cycle {
+    /// It holds a call whose lanes are decided by the loop nest.
+    nest_matters: bool,
+    exits: u32,
+    /// The first block that leaves it for the cycle around it.
+    way_out: Option<BlockId>,
+}
+
+/// Whether lanes meet at this instruction by the trips of the loops around it, rather than by a token.
+pub fn depends_on_nest(effects: Effects) -> bool {
+    effects.contains(Effects::CONVERGENT) && !effects.intersects(Effects::CONTROLLED | Effects::ENTRY)
+}
+
+impl<'b> Analysis<'b> {
+    /// `cfg` is that of `body`.
+    pub fn new(function: &Function<'_>, body: Cow<'b, Body>, cfg: Cfg, model: Model) -> Self {
+        let pool = &function.pool;
+        let has_tokens = body.values.iter().any(|value| pool.shapes[value.shape].effects.intersects(Effects::TOKEN));
+        let first_piece = body.blocks.next_idx();
+        let (body, cfg, whole) = match has_tokens.then(|| split_at_token_changes(pool, &body)).flatten() {
+            Some(split) => {
+                let cfg = Cfg::new(&split);
+                (Cow::Owned(split), cfg, Some(body))
+            }
+            None => (body, cfg, None),
+        };
+        let natural = Nesting::new(pool, &body, &cfg, Tokens::Ignored);
+        let uniformity = Uniformity::new(function, &body, &cfg, &natural, model);
+        let nesting = if has_tokens { Nesting::new(pool, &body, &cfg, Tokens::OpenScopes) } else { natural };
+        let mut analysis = Analysis {
+            uses: body.live_uses(pool, &cfg, false),
+            feeds_branch: IndexVec::from_vec(vec![false; body.values.len()]),
+            branch_cost: per_block(&body, 0),
+            cycles: IndexVec::from_vec(vec![Cycle::default(); nesting.scopes.len()]),
+            body,
+            whole,
+            first_piece,
+            cfg,
+            nesting,
+            uniformity,
+        };
+        analysis.find_branch_feeders(pool);
+        analysis.survey_cycles(pool);
+        analysis
+    }
+
+    pub fn whole(&self) -> &Body {
+        self.whole.as_ref().unwrap_or(&self.body)
+    }
+
+    pub fn into_body(self) -> Cow<'b, Body> {
+        self.whole.unwrap_or(self.body)
+    }
+
+    fn find_branch_feeders(&mut self, pool: &Pool<'_>) {
+        let mut wanted = Vec::new();
+        for &id in &self.cfg.order {
+            let block = &self.body.blocks[id];
+            wanted.clear();
+            wanted.extend(block.terminator.operand().filter(|_| block.terminator.is_conditional()));
+            let mut code = block.code.iter().rev();
+            while let Some(&value) = code.next().filter(|_| (1..8).contains(&wanted.len())) {
+                let Some(position) = wanted.iter().position(|&operand| operand == Operand::Value(value)) else { continue };
+                wanted.swap_remove(position);
+                if self.uses[value] == 1 && !self.body.effects(pool, value).contains(Effects::GUARDED) {
+                    self.feeds_branch[value] = true;
+                    self.branch_cost[id] += 1;
+                    wanted.extend(self.body.values[value].operands.iter().filter(|operand| operand.value().is_some_and(|value| self.uses[value] == 1)));
+                }
+            }
+        }
+    }
+
+    fn cycles_around(&self, block: BlockId) -> impl Iterator<Item = ScopeId> {
+        self.nesting.around(block).filter(|&scope| self.nesting.scopes[scope].kind != ScopeKind::Token)
+    }
+
+    fn survey_cycles(&mut self, pool: &Pool<'_>) {
+        let mut cycles = std::mem::take(&mut self.cycles);
+        for &id in self.cfg.order.iter().filter(|&&id| self.nesting.depth(id) > 0) {
+            let block = &self.body.blocks[id];
+            if block.instructions().any(|value| depends_on_nest(self.body.effects(pool, value))) {
+                self.cycles_around(id).take_while(|&cycle| !std::mem::replace(&mut cycles[cycle].nest_matters, true)).count();
+            }
+            for to in block.successors() {
+                let mut around = self.cycles_around(id).peekable();
+                while let Some(cycle) = around.next_if(|&cycle| !self.nesting.contains(cycle, to)) {
+                    cycles[cycle].exits += 1;
+                    if around.peek().is_some_and(|&outer| self.nesting.contains(outer, to)) {
+                        cycles[cycle].way_out.get_or_insert(id);
+                    }
+                }
+            }
+        }
+        self.cycles = cycles;
+    }
+
+    pub fn is_divergent(&self, block: BlockId) -> bool {
+        self.uniformity.branches[block].is_some() && !self.body.blocks[block].terminator.marked
+    }
+
+    /// Whether every call whose lanes depend on the loop nest stays in its loops when this edge is removed.
+    pub fn may_cut(&self, block: BlockId, edge: usize) -> bool {
+        let terminator = &self.body.blocks[block].terminator;
+        let (to, mut around) = (terminator.edges[edge].to, self.cycles_around(block));
+        let Some(inner) = around.next() else { return true };
+        let outer_matters = self.cycles_around(block).last().is_some_and(|outermost| self.cycles[outermost].nest_matters);
+        let holds_target = |cycle: ScopeId| self.cycles[cycle].nest_matters && self.nesting.contains(cycle, to);
+        if !outer_matters || !self.cycles_around(block).any(holds_target) {
+            return true;
+        }
+        // Then the block has to stay in its own loop, and that loop in the next.
+        let reaches_latch = |(index, other): (usize, &Edge)| index == edge || self.nesting.contains(inner, other.to);
+        self.nesting.scopes[inner].kind == ScopeKind::Loop
+            && self.nesting.contains(inner, to)
+            && terminator.edges.iter().enumerate().all(reaches_latch)
+            && (around.next().is_none() || self.cycles[inner].way_out.is_some_and(|exit| self.cfg.dominates(exit, block)))
+    }
+
+    /// Whether this edge is the only way out of a cycle.
+    pub fn is_last_exit(&self, block: BlockId, edge: usize) -> bool {
+        let to = self.body.blocks[block].terminator.edges[edge].to;
+        self.cycles_around(block).take_while(|&cycle| !self.nesting.contains(cycle, to)).any(|cycle| self.cycles[cycle].exits == 1)
+    }
+}
+
+/// Splits blocks so that all convergent operations of one piece belong to one token, which is defined first if at all.
+fn split_at_token_changes(pool: &Pool<'_>, input: &Body) -> Option<Body> {
+    let mut body = None;
+    for (id, block) in input.blocks.iter_enumerated() {
+        let (mut cuts, mut last) = (Vec::new(), None);
+        for (position, &value) in block.code.iter().enumerate() {
+            let effects = input.effects(pool, value);
+            let token = if effects.intersects(Effects::TOKEN) { Some(value) } else { input.token_of(pool, value) };
+            if let Some(token) = token {
+                cuts.extend(last.filter(|&(previous, _)| previous != token).map(|(_, after)| after));
+                last = Some((token, position + 1));
+            }
+        }
+        for cut in cuts.into_iter().rev() {
+            let blocks = &mut body.get_or_insert_with(|| input.clone()).blocks;
+            let mut jump = Terminator::new(Exit::Jump, SiteId::NONE);
+            jump.edges.push(Edge::to(blocks.next_idx()));
+            let terminator = std::mem::replace(&mut blocks[id].terminator, jump);
+            let piece = Block { code: blocks[id].code.split_off(cut), terminator, origin: block.origin, ..Block::added() };
+            blocks.push(piece);
+        }
+    }
+    body
+}

@@ -1,0 +1,140 @@
+//! Built-ins on what branches and switches test.
+
+use crate::engine::evaluate::Val;
+use crate::engine::leaves::{Branch, Cases, Key, Subject, Test};
+use crate::engine::saturate::Round;
+use crate::engine::trace::Evidence;
+use crate::frontend::ir::{BlockId, Hint, Operand};
+
+impl Round<'_, '_> {
+    fn is_uniform(&mut self, branch: Branch) -> bool {
+        branch.block.filter(|_| branch.divergent).into_iter().for_each(|block| self.witness(Evidence::Divergence(block)));
+        !branch.divergent
+    }
+
+    fn is_skipped(&mut self, branch: Branch, relaxed: bool) -> bool {
+        let skipped = self.leaves.pool.sites[branch.site].skipped;
+        let passes = if relaxed { skipped.relaxed } else { skipped.strictly };
+        skipped.culprit.filter(|_| !passes).into_iter().for_each(|block| self.witness(Evidence::Region(block)));
+        passes
+    }
+
+    fn may_cut(&mut self, edge: Option<(BlockId, usize)>) -> bool {
+        let analysis = self.leaves.analysis;
+        edge.is_some_and(|(block, edge)| analysis.may_cut(block, edge) || (self.witness(Evidence::Nest(block)), false).1)
+    }
+
+    fn is_outside(&self, operand: Operand, header: Option<BlockId>) -> Option<bool> {
+        let analysis = self.leaves.analysis;
+        let (scope, Operand::Value(value)) = (analysis.nesting.loop_of(header?)?, operand) else { return Some(true) };
+        Some(!analysis.nesting.contains(scope, *analysis.body.homes().get(value)?))
+    }
+}
+
+builtins! { |r|
+    /// The opposite condition.
+    "not"(c: Cond) -> Cond = r.leaves.not(c);
+    /// `c` and then `d`. Poison in `d` does no harm where `c` fails.
+    [First] "both"(c: Cond, d: Cond) -> Cond = r.leaves.both(c, d);
+    /// The instructions that exist only to compute it.
+    "size"(c: Cond) -> Number = f64::from(r.leaves.conds[c].cost());
+    /// It is known to hold: from constants, or from the branches that dominate it.
+    "holds"(c: Cond) -> Bool = r.leaves.holds(c, None);
+    /// It holds for the lanes that reach its block by the jump with these moves.
+    "implies"(m: Moves, c: Cond) -> Bool = r.leaves.holds(c, Some(m));
+    /// Without the edge on which `c` fails, every convergent call that has no token stays in its loops.
+    "keeps_loops"(c: Cond) -> Bool = r.may_cut(r.leaves.conds[c].false_edge());
+    /// The same without the edge of these cases.
+    "keeps_loops"(k: Cases) -> Bool = r.may_cut(r.leaves.cases[k].edge);
+    /// The edge on which `c` fails is the only way out of a loop.
+    "last_exit"(c: Cond) -> Bool = r.leaves.conds[c].false_edge().is_some_and(|(block, edge)| r.leaves.analysis.is_last_exit(block, edge));
+    /// All lanes agree on it, or its branch is marked so.
+    "uniform"(c: Cond) -> Bool = r.is_uniform(r.leaves.conds[c].branch);
+    /// The same for a switch.
+    "uniform"(v: Key) -> Bool = r.is_uniform(r.leaves.keys[v].branch);
+    /// Its branch carries `!structurizecfg.uniform`.
+    "marked"(c: Cond) -> Bool = r.leaves.conds[c].branch.marked;
+    /// The same for a switch.
+    "marked"(v: Key) -> Bool = r.leaves.keys[v].branch.marked;
+    /// With that mark, which promises that all lanes agree.
+    [First] "mark"(c: Cond) -> Cond = r.leaves.altered(c, |cond| cond.branch.marked = true);
+    /// The same for a switch.
+    [First] "mark"(v: Key) -> Key = {
+        let key = r.leaves.keys[v];
+        r.leaves.keys.push(Key { branch: Branch { marked: true, ..key.branch }, ..key })
+    };
+    /// In the input, the smallest single-entry, single-exit region around its branch has only uniform branches,
+    /// and either only uniform subregions or, if `relaxed`, one branch of its own.
+    "in_uniform_region"(c: Cond, relaxed: Bool) -> Bool = r.is_skipped(r.leaves.conds[c].branch, relaxed);
+    /// The same for a switch.
+    "in_uniform_region"(v: Key, relaxed: Bool) -> Bool = r.is_skipped(r.leaves.keys[v].branch, relaxed);
+    /// Its branch has HLSL's hint `"branch"` or `"flatten"`.
+    "hinted"(c: Cond, hint: Text) -> Bool = {
+        matches!((r.leaves.pool.sites[r.leaves.conds[c].branch.site].hint, r.text(hint)), (Hint::Branch, "branch") | (Hint::Flatten, "flatten"))
+    };
+    /// Its branch has metadata of this kind.
+    "has_metadata"(c: Cond, kind: Text) -> Bool = {
+        let (cond, kind) = (r.leaves.conds[c], r.text(kind).trim_start_matches('!'));
+        let site = &r.leaves.pool.sites[cond.branch.site];
+        match kind {
+            "prof" => cond.weights.is_some(),
+            "llvm.loop" => site.loop_node.is_some(),
+            "structurizecfg.uniform" => cond.branch.marked,
+            _ => site.metadata.contains(&format!("!{kind} ")),
+        }
+    };
+    /// How likely it is to hold, by `!prof`, or else 0.5.
+    "probability"(c: Cond) -> Number = r.leaves.conds[c].probability();
+    /// Its value is computed before the loop with this label starts.
+    "invariant"(c: Cond, l: Label) -> Bool = {
+        matches!(r.leaves.conds[c].test, Test::Value(operand) if r.is_outside(operand, r.leaves.labels[l].block) == Some(true))
+    };
+    /// The same condition but never poison, so that it can be tested where it was not.
+    [First] "frozen"(c: Cond) -> Cond = r.leaves.frozen(c);
+    /// For `if(flat(c), jump(L, m), jump(L, n))`: emit picks between the moves and writes no branch.
+    [First] "flat"(c: Cond) -> Cond = r.leaves.altered(c, |cond| cond.flat = true);
+    /// It came from `flat`.
+    "is_flat"(c: Cond) -> Bool = r.leaves.conds[c].flat;
+    /// Code that computes it now.
+    [First] "evaluate"(c: Cond) -> Code = { let (code, read) = r.leaves.evaluate(c); Val::pair(code, read) };
+    /// The answer that `evaluate(c)` left, to be read any number of times.
+    [Second] "evaluated"(c: Cond) -> Cond = { let (code, read) = r.leaves.evaluate(c); Val::pair(code, read) };
+    /// Code that saves the key, which a jump's moves may overwrite.
+    [First] "evaluate"(v: Key) -> Code = { let (code, read) = r.leaves.evaluate_key(v); Val::pair(code, read) };
+    /// The key that `evaluate(v)` saved.
+    [Second] "evaluated"(v: Key) -> Key = { let (code, read) = r.leaves.evaluate_key(v); Val::pair(code, read) };
+    /// The key has one of these values.
+    [First] "matches"(v: Key, k: Cases) -> Cond = r.leaves.matches(v, k);
+    /// For a condition `x == constant`: `x`.
+    [First] "key_of"(c: Cond) -> Key = { let (key, cases) = r.leaves.as_case(c)?; Val::pair(key, cases) };
+    /// For a condition `x == constant`: that one case.
+    [Second] "case_of"(c: Cond) -> Cases = { let (key, cases) = r.leaves.as_case(c)?; Val::pair(key, cases) };
+    /// Both are the same value.
+    "same"(v: Key, w: Key) -> Bool = {
+        matches!((r.leaves.keys[v].subject, r.leaves.keys[w].subject), (Subject::Value(one, _), Subject::Value(two, _)) if one == two)
+    };
+    /// It is the selector, not a value of the input.
+    "is_selector"(v: Key) -> Bool = matches!(r.leaves.keys[v].subject, Subject::Selector);
+    /// The cases of a default.
+    [First] "others"() -> Cases = r.leaves.cases.push(Cases::default());
+    /// The number of values.
+    "count"(k: Cases) -> Number = r.leaves.cases[k].values.len() as f64;
+    /// The key is known to have none of these values or, for a default, no other.
+    "never"(k: Cases) -> Bool = r.leaves.cases[k].never;
+    /// Without the values that the key is known not to have, if there are any.
+    [First] "possible"(k: Cases) -> Cases = {
+        let mut cases = Some(&r.leaves.cases[k]).filter(|cases| !cases.impossible.is_empty())?.clone();
+        let impossible = std::mem::take(&mut cases.impossible);
+        cases.values.retain(|case| !impossible.contains(case));
+        r.leaves.cases.push(cases)
+    };
+    /// The values of both.
+    [First] "union"(k: Cases, j: Cases) -> Cases = r.leaves.union_of_cases(k, j);
+    /// Some value is in both.
+    "overlap"(k: Cases, j: Cases) -> Bool = {
+        let values = |cases: crate::engine::leaves::CasesId| r.leaves.cases[cases].values.iter().map(|case| r.leaves.pool.integer(Operand::Const(case.value), 64));
+        values(k).any(|one| values(j).any(|two| one == two))
+    };
+    /// The default `d`, once it has taken over the values `k` and their `!prof` weight.
+    [First] "as_default"(k: Cases, d: Cases) -> Cases = r.leaves.as_default(k, d);
+}

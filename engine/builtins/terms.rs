@@ -1,0 +1,62 @@
+//! Built-ins on whole terms, on the edges of the final graph, and on the target.
+
+use crate::engine::exits::Way;
+use crate::engine::facts::Start;
+use crate::engine::leaves::Label;
+use crate::frontend::ir::Effects;
+
+builtins! { |r|
+    /// Its instructions, phis and terminators.
+    "size"(t: Term) -> Number = {
+        let cost = r.graph.facts(t).cost;
+        f64::from(cost.instructions) + f64::from(cost.phis) + f64::from(cost.blocks)
+    };
+    /// How many jumps to the label it has.
+    "jumps"(t: Term, l: Label) -> Number = r.graph.facts(t).exits.get(l).map_or(0.0, |jumps| f64::from(jumps.count));
+    /// The same for the arms of a switch.
+    "jumps"(arms: Arms, l: Label) -> Number = r.graph.facts(arms).exits.get(l).map_or(0.0, |jumps| f64::from(jumps.count));
+    /// It jumps to one of these labels.
+    "leaves_for"(t: Term, s: Labels) -> Bool = r.graph.facts(t).exits.iter().any(|exit| r.leaves.members(s).binary_search(&exit.0).is_ok());
+    /// It has one jump to the label, and that is no arm of a branch.
+    "falls_into"(t: Term, l: Label) -> Bool = r.graph.facts(t).exits.get(l).is_some_and(|jumps| jumps.count == 1 && !jumps.way.contains(Way::ARM));
+    /// The labels that it jumps to without binding them.
+    [First] "exits"(t: Term) -> Labels = {
+        let labels = r.graph.facts(t).exits.iter().map(|exit| exit.0).collect();
+        r.leaves.label_set(labels)
+    };
+    /// How many those are.
+    "ways_out"(t: Term) -> Number = r.graph.facts(t).exits.len() as f64;
+    /// That label, if there is just one.
+    "sole_exit"(t: Term) -> Label = Some(&r.graph.facts(t).exits).filter(|exits| exits.len() == 1)?.iter().next()?.0;
+    /// Some path in it ends without a jump: in `unreachable`, a `leave`, or a loop that has no exit.
+    "stops"(t: Term) -> Bool = r.graph.facts(t).stops;
+    /// It starts at the header of a loop.
+    "enters_loop"(t: Term) -> Bool = r.graph.facts(t).start == Start::Loop;
+    /// It holds a convergent operation.
+    "convergent"(t: Term) -> Bool = r.graph.facts(t).effects.contains(Effects::CONVERGENT);
+    /// It holds nothing convergent, `noduplicate` or unique.
+    "duplicable"(t: Term) -> Bool = !r.graph.facts(t).effects.intersects(Effects::CONVERGENT | Effects::NO_DUPLICATE);
+    /// No `forbid` holds anywhere in it.
+    "legal"(t: Term) -> Bool = r.graph.facts(t).forbidden == 0;
+    /// One of its jumps to the label is an arm of a branch that only an `allow` makes legal.
+    "excused"(t: Term, l: Label) -> Bool = r.graph.facts(t).exits.get(l).is_some_and(|jumps| jumps.way.contains(Way::EXCUSED));
+    /// That is so for some label.
+    "has_excuse"(t: Term) -> Bool = r.graph.facts(t).exits.iter().any(|exit| exit.1.way.contains(Way::EXCUSED));
+    /// The number of arms, with the default.
+    "count"(arms: Arms) -> Number = f64::from(r.graph.facts(arms).length);
+    /// The labels of a knot's members.
+    [First] "labels_of"(members: Members) -> Labels = {
+        let labels: Vec<Label> = r.graph.member_labels(members).collect();
+        r.leaves.label_set(labels)
+    };
+    /// How often the edge is taken for each run of the function, by `!prof` or else by an estimate.
+    "frequency"(e: Edge) -> Number = r.edges[e.raw() as usize].frequency;
+    /// It is an unconditional jump.
+    "is_jump"(e: Edge) -> Bool = r.edges[e.raw() as usize].is_jump;
+    /// It goes back to the start of a cycle.
+    "backward"(e: Edge) -> Bool = r.edges[e.raw() as usize].is_backward;
+    /// The target's back end takes only a structured, or at least a reducible, graph.
+    "target.requires_structured_cfg"() -> Bool = r.book.target.requires_structured_cfg;
+    /// The target has this name.
+    "target.is"(name: Text) -> Bool = r.book.target.name == r.text(name);
+}

@@ -1,0 +1,145 @@
+//! Removes the blocks that only existed to hold moves, and puts the rest in order.
+
+use hashbrown::HashMap;
+use index_vec::IndexVec;
+use smallvec::SmallVec;
+
+use super::Emitter;
+use super::values::Uses;
+use crate::frontend::cfg::{Cfg, PerBlock, per_block};
+use crate::frontend::ir::{Block, BlockId, Body, Edge, Exit, Name, Opcode, Operand, Predicate, SiteId, Terminator, TypeId, Value, ValueId};
+
+impl Emitter<'_, '_, '_> {
+    fn retire(&mut self, block: BlockId) -> Block {
+        std::mem::replace(&mut self.body.blocks[block], Block::added())
+    }
+
+    /// Sends the edges into each block that has no name and no code straight on to its successor.
+    pub(super) fn dissolve(&mut self, cfg: &Cfg, uses: &mut Uses) {
+        for block in self.body.blocks.indices().filter(|&block| !cfg.is_reachable(block)) {
+            self.retire(block);
+        }
+        // Later blocks go first, so that an edge which has been sent on never has to be sent on again.
+        for &id in cfg.order.iter().rev() {
+            let (role, block) = (self.roles[id], &self.body.blocks[id]);
+            if role.name.is_some() || role.solid || role.has_code || block.terminator.exit != Exit::Jump {
+                continue;
+            }
+            let onward = &block.terminator.edges[0];
+            let passed_on = |&phi: &ValueId| onward.arguments.iter().filter(|&&argument| argument == Operand::Value(phi)).count() == uses[phi] as usize;
+            if !block.phis.iter().all(passed_on) {
+                continue;
+            }
+            let Block { phis, terminator, .. } = self.retire(id);
+            let onward = &terminator.edges[0];
+            let positions: SmallVec<[Option<usize>; 8]> = onward.arguments.iter().map(|&argument| phis.iter().position(|&phi| Operand::Value(phi) == argument)).collect();
+            onward.arguments.iter().filter_map(|argument| argument.value()).for_each(|value| uses[value] -= 1);
+            for &(source, index) in cfg.sources(id) {
+                let edge = &mut self.body.blocks[source].terminator.edges[index as usize];
+                let old = std::mem::take(&mut edge.arguments);
+                edge.arguments = positions.iter().zip(&onward.arguments).map(|(position, &same)| position.map_or(same, |position| old[position])).collect();
+                edge.arguments.iter().filter_map(|argument| argument.value()).for_each(|value| uses[value] += 1);
+                old.iter().filter_map(|argument| argument.value()).for_each(|value| uses[value] -= 1);
+                edge.to = onward.to;
+            }
+        }
+    }
+
+    /// Two edges between one pair of blocks cannot carry different values. Says whether any edge changed.
+    pub(super) fn settle_clashes(&mut self, cfg: &Cfg) -> bool {
+        let (mut changed, mut first_edge) = (false, per_block(&self.body, None));
+        let bypassed: HashMap<(BlockId, usize), BlockId> = self.moving.iter().filter_map(|&(block, index, moves)| Some(((block, index), self.leaves.moves[moves].via?))).collect();
+        for &id in &cfg.order {
+            let count = self.body.blocks[id].terminator.edges.len();
+            for index in (0..if count > 1 { count } else { 0 }).rev() {
+                let to = self.body.blocks[id].terminator.edges[index].to;
+                let Some((_, other)) = first_edge[to].filter(|&(block, _)| block == id) else {
+                    first_edge[to] = Some((id, index));
+                    continue;
+                };
+                let arguments = |emitter: &mut Self, index: usize| -> Vec<Operand> {
+                    emitter.body.blocks[id].terminator.edges[index].arguments.clone().into_iter().map(|argument| emitter.resolve(argument)).collect()
+                };
+                let (own, theirs) = (arguments(self, index), arguments(self, other));
+                let phis = self.body.blocks[to].phis.clone();
+                if let (Exit::Branch(test), true) = (self.body.blocks[id].terminator.exit, self.roles[id].flat) {
+                    let pick = |(phi, (yes, no)): (ValueId, (Operand, Operand))| {
+                        let Value { ty, name, .. } = self.body.values[phi];
+                        let select = self.compute(id, Opcode::Select, Predicate::EQ, ty, &[test, yes, no]);
+                        select.value().into_iter().for_each(|select| self.body.values[select].name = name.derived());
+                        select
+                    };
+                    let edge = Edge { arguments: phis.into_iter().zip(own.into_iter().zip(theirs)).map(pick).collect(), ..Edge::to(to) };
+                    self.body.blocks[id].terminator = Terminator { edges: [edge].into_iter().collect(), ..Terminator::new(Exit::Jump, SiteId::NONE) };
+                    changed = true;
+                } else if phis.iter().zip(own.iter().zip(&theirs)).any(|(&phi, (one, two))| self.aliases[phi].is_none() && one != two) {
+                    let middle = self.split((id, index));
+                    self.roles[middle].solid = true;
+                    bypassed.get(&(id, index)).into_iter().for_each(|&name| self.name_block(middle, name));
+                    changed = true;
+                }
+            }
+        }
+        changed
+    }
+
+    /// Joins a block to its only predecessor, if one of the two was added and has no reason to stand alone.
+    pub(super) fn fuse(&mut self, cfg: &Cfg) {
+        for &id in &cfg.order {
+            while let Terminator { exit: Exit::Jump, edges, .. } = &self.body.blocks[id].terminator {
+                let (to, own) = (edges[0].to, self.roles[id]);
+                if cfg.sources(to).len() > 1 || self.roles[to].name.is_some() && (own.name.is_some() || own.has_code) {
+                    break;
+                }
+                let (mut next, block) = (self.retire(to), &mut self.body.blocks[id]);
+                next.phis.iter().zip(&block.terminator.edges[0].arguments).for_each(|(&phi, &argument)| self.aliases[phi] = Some(argument));
+                if next.terminator.site == SiteId::NONE && !next.terminator.is_conditional() {
+                    next.terminator.site = block.terminator.site;
+                }
+                block.code.append(&mut next.code);
+                block.terminator = next.terminator;
+                self.roles[id].has_code |= self.roles[to].has_code;
+                self.roles[to].name.into_iter().for_each(|name| self.name_block(id, name));
+            }
+        }
+    }
+
+    /// The old order if no block is new and each still comes after its dominators; else the order of the term.
+    fn order(&self, cfg: &Cfg) -> Vec<BlockId> {
+        let mut order = cfg.order.clone();
+        let position: Option<PerBlock<BlockId>> = self.roles.iter_enumerated().map(|(id, role)| if cfg.is_reachable(id) { role.name } else { Some(id) }).collect();
+        let key = |block: BlockId| position.as_ref().map_or((cfg.rank[block] as usize, block), |position| (position[block].index(), block));
+        order.sort_by_key(|&block| key(block));
+        if order.iter().all(|&block| cfg.idom(block).is_none_or(|parent| key(parent) < key(block))) { order } else { cfg.order.clone() }
+    }
+
+    /// Numbers the blocks and values that are left.
+    pub(super) fn compact(mut self) -> Body {
+        let cfg = Cfg::new(&self.body);
+        let order = self.order(&cfg);
+        self.resolve_all(&order);
+        let mut body = self.body;
+        body.reorder(&order);
+        let mut renamed = IndexVec::<ValueId, Operand>::from_vec(vec![Operand::POISON; body.values.len()]);
+        let mut values = IndexVec::with_capacity(self.leaves.analysis.body.values.len());
+        let mut keep = |id: &mut ValueId| {
+            let new = values.push(std::mem::replace(&mut body.values[*id], Value::phi(TypeId::VOID, Name::Number(0))));
+            (renamed[*id], *id) = (Operand::Value(new), new);
+        };
+        (0..body.parameters).for_each(|parameter| keep(&mut ValueId::new(parameter)));
+        for block in &mut body.blocks {
+            block.phis.iter_mut().chain(&mut block.code).for_each(&mut keep);
+            if let Exit::Pinned(value) = &mut block.terminator.exit {
+                keep(value);
+            }
+        }
+        // Only a debug record can still name a value that is gone.
+        let rename = |operand: &mut Operand| *operand = operand.value().map_or(*operand, |value| renamed[value]);
+        values.iter_mut().flat_map(|value: &mut Value| &mut value.operands).for_each(rename);
+        for terminator in body.blocks.iter_mut().map(|block| &mut block.terminator) {
+            terminator.operand_mut().into_iter().for_each(rename);
+            terminator.edges.iter_mut().flat_map(|edge| &mut edge.arguments).for_each(rename);
+        }
+        Body { values, ..body }
+    }
+}

@@ -1,0 +1,328 @@
+//! Walks the cheapest term, and lays out its blocks.
+
+use egg::Id;
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+use super::{Definition, Emitter, Read, Variable};
+use crate::engine::graph::{Graph, Node};
+use crate::engine::leaves::{CasesId, CodeId, CondId, Flow, Item, KeyId, Label, LabelsId, MovesId, Subject, Test};
+use crate::engine::saturate::Application;
+use crate::frontend::deeper;
+use crate::frontend::dsl::{Op, RuleId};
+use crate::frontend::ir::{BlockId, Edge, Effects, Exit, Name, Operand, SiteId, Terminator, TypeId, ValueId};
+
+/// An edge, as its block and its position there.
+type Source = (BlockId, usize);
+
+enum Binding {
+    /// The jumps so far to a block that does not exist yet.
+    Ahead(SmallVec<[Source; 4]>),
+    Block(BlockId),
+}
+
+struct Drafter<'d, 'e, 'r, 'a> {
+    out: &'d mut Emitter<'e, 'r, 'a>,
+    graph: &'d Graph,
+    applications: &'d [Application],
+    bindings: HashMap<Label, Binding>,
+    /// The rule that made the part of the term which is being walked.
+    maker: Option<RuleId>,
+}
+
+pub fn draft(out: &mut Emitter<'_, '_, '_>, graph: &Graph, applications: &[Application], root: Id) -> Option<()> {
+    let entry = out.add_block();
+    out.roles[entry].solid = true;
+    Drafter { out, graph, applications, bindings: HashMap::new(), maker: None }.term(root, entry)
+}
+
+impl Emitter<'_, '_, '_> {
+    pub(super) fn read(&mut self, block: BlockId, operand: Operand, is_debug: bool) -> Operand {
+        let Some(variable) = operand.value().filter(|&variable| variable >= self.body.parameters) else { return operand };
+        if let Some((_, value)) = self.latest[variable].filter(|latest| latest.0 == block) {
+            return value;
+        }
+        let placeholder = self.placeholder();
+        self.reads.push(Read { variable, block, placeholder, is_debug });
+        if !is_debug {
+            self.latest[variable] = Some((block, Operand::Value(placeholder)));
+        }
+        Operand::Value(placeholder)
+    }
+
+    fn assign(&mut self, block: BlockId, variable: Variable, value: Operand) {
+        self.latest[variable] = Some((block, value));
+        self.definitions.push(Definition { variable, block, on_entry: false, value });
+    }
+
+    fn instruction(&mut self, block: BlockId, variable: Variable) -> ValueId {
+        let (mut value, is_debug) = (self.leaves.value(variable).clone(), self.leaves.effects(variable).contains(Effects::DEBUG));
+        value.operands.iter_mut().for_each(|operand| *operand = self.read(block, *operand, is_debug));
+        let (has_result, id) = (value.ty != TypeId::VOID, self.add_value(value));
+        if has_result {
+            self.assign(block, variable, Operand::Value(id));
+        }
+        self.roles[block].has_code |= !is_debug;
+        id
+    }
+
+    fn place(&mut self, block: BlockId, code: CodeId) {
+        let items = self.leaves.flattened(code);
+        self.body.blocks[block].code.reserve(items.len());
+        for index in items {
+            let (variable, value) = match self.leaves.item(index) {
+                Item::Instruction(variable) => {
+                    let id = self.instruction(block, variable);
+                    self.body.blocks[block].code.push(id);
+                    continue;
+                }
+                Item::Copy(variable, operand) => (variable, self.read(block, operand, false)),
+                Item::Test(variable, cond) => (variable, self.condition(block, cond)),
+            };
+            self.assign(block, variable, value);
+        }
+        if self.leaves.codes[code].site != SiteId::NONE {
+            self.body.blocks[block].terminator.site = self.leaves.codes[code].site;
+        }
+    }
+
+    /// Puts a new block on an edge. The edge's arguments go on from there.
+    pub(super) fn split(&mut self, (block, index): Source) -> BlockId {
+        let middle = self.add_block();
+        let edge = &mut self.body.blocks[block].terminator.edges[index];
+        let onward = Edge { arguments: std::mem::take(&mut edge.arguments), ..Edge::to(std::mem::replace(&mut edge.to, middle)) };
+        self.body.blocks[middle].maker = self.body.blocks[block].maker;
+        self.body.blocks[middle].terminator.exit = Exit::Jump;
+        self.body.blocks[middle].terminator.edges.push(onward);
+        middle
+    }
+}
+
+impl Drafter<'_, '_, '_, '_> {
+    fn new_block(&mut self) -> BlockId {
+        let block = self.out.add_block();
+        self.out.body.blocks[block].maker = self.maker;
+        block
+    }
+
+    fn terminator(&mut self, block: BlockId) -> &mut Terminator {
+        &mut self.out.body.blocks[block].terminator
+    }
+
+    fn end_with_jump(&mut self, block: BlockId) -> Source {
+        self.terminator(block).exit = Exit::Jump;
+        self.terminator(block).edges.push(Edge::to(block));
+        (block, 0)
+    }
+
+    fn lead(&mut self, (block, index): Source, to: BlockId) {
+        self.terminator(block).edges[index].to = to;
+    }
+
+    fn block_after(&mut self, source: Source) -> BlockId {
+        let block = self.new_block();
+        self.lead(source, block);
+        block
+    }
+
+    /// Puts the moves on the edge, and gives the edge that goes on. The edge's block has to be the latest one.
+    fn carry(&mut self, (block, index): Source, moves: MovesId) -> Source {
+        let own = self.out.leaves.moves[moves];
+        for position in 0..self.out.leaves.pairs(moves).len() {
+            let argument = self.out.read(block, self.out.leaves.pairs(moves)[position].1, false);
+            self.terminator(block).edges[index].arguments.push(argument);
+        }
+        let mut source = (block, index);
+        if own.flow != Flow::Plain {
+            source = (self.out.split(source), 0);
+            self.out.roles[source.0].flow = own.flow;
+        }
+        if moves != MovesId::NONE {
+            self.out.moving.push((source.0, source.1, moves));
+        }
+        source
+    }
+
+    fn jump(&mut self, source: Source, node: &Node) -> Option<()> {
+        let source = self.carry(source, MovesId::from_raw(node.leaves[1]));
+        match self.bindings.get_mut(&Label::from_raw(node.leaves[0]))? {
+            Binding::Ahead(sources) => sources.push(source),
+            &mut Binding::Block(block) => self.lead(source, block),
+        }
+        Some(())
+    }
+
+    fn returns(&self, node: &Node) -> bool {
+        node.leaves[0] == Label::RETURN.raw() && !self.bindings.contains_key(&Label::RETURN)
+    }
+
+    /// Walks the arms of the terminator of `block`, whose edges are there already.
+    fn arms(&mut self, block: BlockId, arms: &[Id], tested: Option<(LabelsId, bool)>) -> Option<()> {
+        let graph = self.graph;
+        let bare_jump = |drafter: &Self, arm: Id| Some(graph.node(graph.best(arm))).filter(|node| tested.is_none() && node.op == Op::Jump && !drafter.returns(node));
+        for (index, &arm) in arms.iter().enumerate() {
+            bare_jump(self, arm).map_or(Some(()), |node| self.jump((block, index), node))?;
+        }
+        for (index, &arm) in arms.iter().enumerate() {
+            if bare_jump(self, arm).is_some() {
+                continue;
+            }
+            let mut start = self.block_after((block, index));
+            if let Some((labels, negated)) = tested {
+                let holds = (index == 0) != negated;
+                self.out.roles[start].narrows = Some((labels, holds));
+                if let (&[label], true) = (self.out.leaves.members(labels), holds) {
+                    self.out.roles[start].flow = Flow::Arrive(label);
+                }
+                let onward = self.end_with_jump(start);
+                start = self.block_after(onward);
+            }
+            deeper(|| self.term(arm, start))?;
+        }
+        Some(())
+    }
+
+    /// Walks `inner` with `label` bound, and gives back what the binding has become.
+    fn within(&mut self, label: Label, binding: Binding, inner: Id, block: BlockId) -> Option<Binding> {
+        let outer = self.bindings.insert(label, binding);
+        deeper(|| self.term(inner, block))?;
+        match outer {
+            Some(outer) => self.bindings.insert(label, outer),
+            None => self.bindings.remove(&label),
+        }
+    }
+
+    fn enter(&mut self, mut block: BlockId, code: CodeId) -> BlockId {
+        let own = self.out.leaves.codes[code];
+        if let Some(name) = own.name {
+            if self.out.roles[block].name.is_some() || self.out.roles[block].has_code {
+                let source = self.end_with_jump(block);
+                block = self.block_after(source);
+            }
+            self.out.name_block(block, name);
+        }
+        self.out.roles[block].solid |= own.solid;
+        self.out.place(block, code);
+        block
+    }
+
+    fn term(&mut self, mut class: Id, mut block: BlockId) -> Option<()> {
+        let (graph, outer_maker) = (self.graph, self.maker);
+        loop {
+            let node = graph.node(graph.best(class));
+            let application = std::iter::successors(Some(graph.best(class)), |&id| graph.entry(id).source).filter_map(|id| graph.entry(id).application);
+            self.maker = application.last().map(|index| self.applications[index as usize].rule).or(self.maker);
+            let (label, [first, second]) = (Label::from_raw(node.leaves[0]), node.children);
+            class = first;
+            match node.op {
+                Op::Function | Op::Stranded => continue,
+                Op::Block => {
+                    block = self.enter(block, CodeId::from_raw(node.leaves[0]));
+                    continue;
+                }
+                Op::Join => {
+                    if let Binding::Ahead(sources) = self.within(label, Binding::Ahead(SmallVec::new()), first, block)?
+                        && !sources.is_empty()
+                    {
+                        (class, block) = (second, self.new_block());
+                        sources.into_iter().for_each(|source| self.lead(source, block));
+                        continue;
+                    }
+                }
+                Op::Loop => {
+                    let source = self.end_with_jump(block);
+                    let source = self.carry(source, MovesId::from_raw(node.leaves[1]));
+                    let (header, old) = (self.block_after(source), self.out.leaves.labels[label].block);
+                    self.out.roles[header].solid = true;
+                    self.out.body.blocks[header].heads = old.and_then(|old| self.out.leaves.analysis.body.blocks[old].heads);
+                    self.within(label, Binding::Block(header), first, header)?;
+                }
+                Op::Knot => self.knot(first, second, block)?,
+                Op::Jump if self.returns(node) => self.finish(block, MovesId::from_raw(node.leaves[1])),
+                Op::Jump => {
+                    let source = self.end_with_jump(block);
+                    self.jump(source, node)?;
+                }
+                Op::If => self.branch(block, CondId::from_raw(node.leaves[0]), node.children)?,
+                Op::Switch | Op::Pinned | Op::Leave => self.switch(block, node)?,
+                Op::Unreachable | Op::Case | Op::Default | Op::Member | Op::End => {}
+            }
+            self.maker = outer_maker;
+            return Some(());
+        }
+    }
+
+    fn finish(&mut self, mut block: BlockId, moves: MovesId) {
+        let Some(result) = self.out.leaves.result else {
+            self.terminator(block).exit = Exit::Return(None);
+            return;
+        };
+        if self.out.leaves.moves[moves].flow != Flow::Plain {
+            let (site, source) = (self.terminator(block).site, self.end_with_jump(block));
+            let source = self.carry(source, moves);
+            block = self.block_after(source);
+            self.terminator(block).site = site;
+        }
+        let moved = self.out.leaves.pairs(moves).iter().find(|pair| pair.0 == result).map_or(Operand::Value(result), |pair| pair.1);
+        let returned = (self.out.read(block, moved, false), self.out.leaves.value(result).ty);
+        self.terminator(block).exit = Exit::Return(Some(returned));
+    }
+
+    fn knot(&mut self, entry: Id, members: Id, block: BlockId) -> Option<()> {
+        let members: Vec<(Label, Id, BlockId)> = self.graph.list(members).map(|member| (Label::from_raw(member.leaves[0]), member.children[0], self.new_block())).collect();
+        let outer: Vec<Option<Binding>> = members.iter().map(|&(label, _, block)| self.bindings.insert(label, Binding::Block(block))).collect();
+        deeper(|| self.term(entry, block))?;
+        for &(_, term, block) in &members {
+            self.out.roles[block].solid = true;
+            deeper(|| self.term(term, block))?;
+        }
+        for (&(label, ..), outer) in members.iter().zip(outer) {
+            self.bindings.remove(&label);
+            self.bindings.extend(outer.map(|outer| (label, outer)));
+        }
+        Some(())
+    }
+
+    fn branch(&mut self, block: BlockId, id: CondId, arms: [Id; 2]) -> Option<()> {
+        let (cond, condition) = (self.out.leaves.conds[id], self.out.condition(block, id));
+        let edges = [0, 1].map(|index| Edge { weight: cond.weights.map(|weights| weights[index]), ..Edge::to(block) });
+        *self.terminator(block) = Terminator { exit: Exit::Branch(condition), site: cond.branch.site, marked: cond.branch.marked, edges: edges.into() };
+        self.out.roles[block].flat = cond.flat;
+        self.arms(block, &arms, if let Test::Heading(labels) = cond.test { Some((labels, cond.negated)) } else { None })
+    }
+
+    fn switch(&mut self, block: BlockId, node: &Node) -> Option<()> {
+        let key = self.out.leaves.keys[KeyId::from_raw(node.leaves[0])];
+        let exit = match key.subject {
+            Subject::Value(operand, ty) => Exit::Switch(self.out.read(block, operand, false), ty),
+            Subject::Selector => Exit::Switch(self.out.read_selector(block, None), TypeId::I32),
+            Subject::Pinned(variable) => Exit::Pinned(self.out.instruction(block, variable)),
+        };
+        *self.terminator(block) = Terminator { marked: key.branch.marked, ..Terminator::new(exit, key.branch.site) };
+        let mut arms = Vec::new();
+        for arm in (node.op != Op::Leave).then(|| self.graph.list(node.children[0])).into_iter().flatten() {
+            let own = self.out.leaves.cases[CasesId::from_raw(arm.leaves[0])].clone();
+            let cases = own.label.map_or(own.values, |label| vec![self.out.selector_case(label)]);
+            if arm.op == Op::Default || !cases.is_empty() || node.op == Op::Pinned {
+                self.terminator(block).edges.push(Edge { cases: if arm.op == Op::Case { cases } else { Vec::new() }, weight: own.weight, ..Edge::to(block) });
+                arms.push(arm.children[0]);
+            }
+        }
+        self.arms(block, &arms, None)
+    }
+}
+
+impl Emitter<'_, '_, '_> {
+    pub(super) fn name_block(&mut self, block: BlockId, name: BlockId) {
+        let (old, new) = (&self.leaves.analysis.body.blocks[name], &mut self.body.blocks[block]);
+        (new.name, new.origin, new.maker) = (old.name, old.origin, old.maker);
+        self.roles[block].name = Some(name);
+    }
+
+    /// The name of a phi for `variable` in `block`: its own only in the block that it came from.
+    pub(super) fn phi_name(&self, variable: Variable, block: BlockId) -> Name {
+        let is_home = self.roles[block].name.is_some_and(|old| self.leaves.analysis.body.blocks[old].phis.contains(&variable));
+        let name = self.leaves.value(variable).name;
+        if is_home { name } else { name.derived() }
+    }
+}

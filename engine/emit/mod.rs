@@ -1,0 +1,139 @@
+//! Turns the cheapest term back into a body in SSA form.
+//!
+//! [`draft`] lays out blocks that read and assign variables. [`selector`] gives the selector a representation,
+//! [`ssa`] connects every read to its definitions, and [`values`] and [`blocks`] remove the scaffolding.
+
+mod blocks;
+mod conditions;
+mod draft;
+mod selector;
+mod ssa;
+
+mod values;
+
+use egg::Id;
+use hashbrown::HashMap;
+use index_vec::IndexVec;
+
+use super::leaves::{Flow, Label, LabelsId, Leaves, MovesId};
+use super::saturate::Round;
+use crate::frontend::cfg::{Cfg, PerBlock};
+use crate::frontend::ir::{Block, BlockId, Body, Name, Operand, TypeId, Value, ValueId};
+
+/// A variable of the term. It has the type of a value, but numbers the old body's values and not the new one's.
+type Variable = ValueId;
+
+/// What emit knows about a new block besides its contents.
+#[derive(Clone, Copy)]
+struct Role {
+    /// The old block whose identity it has.
+    name: Option<BlockId>,
+    /// It stays even if it is empty.
+    solid: bool,
+    has_code: bool,
+    /// Its branch becomes selects.
+    flat: bool,
+    flow: Flow,
+    /// It is only reached by the lanes that are, or are not, heading for these labels.
+    narrows: Option<(LabelsId, bool)>,
+}
+
+struct Definition {
+    variable: Variable,
+    block: BlockId,
+    /// By a phi, rather than by the end of the block.
+    on_entry: bool,
+    value: Operand,
+}
+
+/// A use of the value that a variable has on entry to a block.
+struct Read {
+    variable: Variable,
+    block: BlockId,
+    placeholder: ValueId,
+    is_debug: bool,
+}
+
+struct Emitter<'e, 'r, 'a> {
+    leaves: &'e mut Leaves<'r, 'a>,
+    body: Body,
+    roles: PerBlock<Role>,
+    /// What each value has turned out to be the same as.
+    aliases: IndexVec<ValueId, Option<Operand>>,
+    definitions: Vec<Definition>,
+    reads: Vec<Read>,
+    /// Each variable's value in the block that last touched it.
+    latest: IndexVec<Variable, Option<(BlockId, Operand)>>,
+    /// The edges that carry moves.
+    moving: Vec<(BlockId, usize, MovesId)>,
+    selector_reads: Vec<selector::SelectorRead>,
+    selector_numbers: HashMap<Label, i64>,
+    /// Variables from here on are emit's own.
+    first_private: Variable,
+}
+
+/// `None` if a jump has no binder.
+pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Option<Body> {
+    let (old, variables) = (&round.leaves.analysis.body, round.leaves.variable_count());
+    let mut emitter = Emitter {
+        body: Body { parameters: old.parameters, values: IndexVec::with_capacity(2 * variables), blocks: IndexVec::with_capacity(2 * old.blocks.len()) },
+        roles: IndexVec::with_capacity(2 * old.blocks.len()),
+        aliases: IndexVec::with_capacity(2 * variables),
+        definitions: Vec::with_capacity(variables),
+        reads: Vec::with_capacity(variables),
+        latest: IndexVec::from_vec(vec![None; variables]),
+        moving: Vec::new(),
+        selector_reads: Vec::new(),
+        selector_numbers: HashMap::new(),
+        first_private: ValueId::new(variables),
+        leaves: &mut round.leaves,
+    };
+    for parameter in old.values.iter().take(old.parameters) {
+        emitter.add_value(parameter.clone());
+    }
+    draft::draft(&mut emitter, &round.graph, &round.applications, root)?;
+    emitter.place_moves();
+    let cfg = Cfg::new(&emitter.body);
+    emitter.lower_selector(&cfg);
+    emitter.connect_reads(&cfg);
+    emitter.simplify(&cfg);
+    emitter.drop_dead(&cfg, |emitter, uses| emitter.dissolve(&cfg, uses));
+
+    let cfg = Cfg::new(&emitter.body);
+    emitter.simplify(&cfg);
+    emitter.merge_phis(&cfg);
+    let cfg = if emitter.settle_clashes(&cfg) { Cfg::new(&emitter.body) } else { cfg };
+    emitter.simplify(&cfg);
+    emitter.drop_dead(&cfg, |emitter, uses| emitter.fold_negations(&cfg, uses));
+    emitter.fuse(&cfg);
+    Some(emitter.compact())
+}
+
+impl Emitter<'_, '_, '_> {
+    fn add_block(&mut self) -> BlockId {
+        self.roles.push(Role { name: None, solid: false, has_code: false, flat: false, flow: Flow::Plain, narrows: None });
+        self.body.blocks.push(Block::added())
+    }
+
+    fn add_value(&mut self, value: Value) -> ValueId {
+        self.aliases.push(None);
+        self.body.values.push(value)
+    }
+
+    fn placeholder(&mut self) -> ValueId {
+        self.add_value(Value::phi(TypeId::UNKNOWN, Name::Number(0)))
+    }
+
+    fn resolve(&mut self, operand: Operand) -> Operand {
+        let next = |aliases: &IndexVec<ValueId, Option<Operand>>, operand: Operand| aliases[operand.value()?];
+        let mut end = operand;
+        while let Some(further) = next(&self.aliases, end) {
+            end = further;
+        }
+        let mut step = operand;
+        while let (Operand::Value(value), Some(further)) = (step, next(&self.aliases, step)) {
+            (self.aliases[value], step) = (Some(end), further);
+        }
+        end
+    }
+}

@@ -1,0 +1,159 @@
+//! Gives the selector a representation: an `i1` for each test that few joins feed, and one `i32` for the rest.
+
+use smallvec::SmallVec;
+
+use super::{Definition, Emitter, Read, Variable};
+use crate::engine::leaves::{Flow, Label, LabelsId};
+use crate::frontend::cfg::{Cfg, PerBlock, per_block};
+use crate::frontend::ir::{BlockId, Case, Name, Operand, Predicate, Stem, TypeId, Value, ValueId};
+
+/// A test gets its own `i1` if that takes no more phis than this. An `i32` takes a comparison, and shares its phis.
+const FLAG_PHIS: usize = 3;
+const TRACKED_LABELS: usize = 6;
+
+pub struct SelectorRead {
+    block: BlockId,
+    placeholder: ValueId,
+    /// The labels asked for and whether the answer is negated; or nothing, for the number itself.
+    question: Option<(LabelsId, bool)>,
+}
+
+/// The labels that the lanes at the end of a block may be heading for, unless they are many.
+type Possible = Option<SmallVec<[Label; TRACKED_LABELS]>>;
+
+impl Emitter<'_, '_, '_> {
+    pub(super) fn read_selector(&mut self, block: BlockId, question: Option<(LabelsId, bool)>) -> Operand {
+        let placeholder = self.placeholder();
+        self.selector_reads.push(SelectorRead { block, placeholder, question });
+        Operand::Value(placeholder)
+    }
+
+    fn number(&mut self, label: Label) -> Operand {
+        let next = self.selector_numbers.len() as i64;
+        self.leaves.pool.integer_constant(*self.selector_numbers.entry(label).or_insert(next))
+    }
+
+    pub(super) fn selector_case(&mut self, label: Label) -> Case {
+        let Operand::Const(value) = self.number(label) else { unreachable!("a number is a constant") };
+        Case { value, weight: None }
+    }
+
+    fn possible(&self, cfg: &Cfg) -> PerBlock<Possible> {
+        let mut possible: PerBlock<Possible> = per_block(&self.body, Some(SmallVec::new()));
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &block in &cfg.order {
+                let role = self.roles[block];
+                let mut labels: Possible = Some(SmallVec::new());
+                match role.flow {
+                    Flow::Depart(label) => labels = Some(SmallVec::from_slice(&[label])),
+                    Flow::Arrive(_) | Flow::Nowhere => {}
+                    Flow::Plain => cfg.sources(block).iter().for_each(|source| unite(&mut labels, &possible[source.0])),
+                }
+                if let (Some(labels), Some((tested, holds))) = (&mut labels, role.narrows) {
+                    labels.retain(|label| self.leaves.members(tested).binary_search(label).is_ok() == holds);
+                }
+                if labels != possible[block] {
+                    changed |= self.body.blocks[block].successors().any(|to| cfg.rank[to] <= cfg.rank[block]);
+                    possible[block] = labels;
+                }
+            }
+        }
+        possible
+    }
+
+    fn private_variable(&mut self, ty: TypeId) -> Variable {
+        self.leaves.add_variable(Value::phi(ty, Name::Fresh(Stem::Heading)))
+    }
+
+    pub(super) fn lower_selector(&mut self, cfg: &Cfg) {
+        if self.selector_reads.is_empty() {
+            return;
+        }
+        let (possible, mut visited) = (self.possible(cfg), per_block(&self.body, usize::MAX));
+        let mut number = None;
+        for (index, SelectorRead { block, placeholder, question }) in std::mem::take(&mut self.selector_reads).into_iter().enumerate() {
+            if !cfg.is_reachable(block) {
+                continue;
+            }
+            let answers = question.and_then(|question| self.answers(cfg, &possible, (&mut visited, index), block, question));
+            if let Some(&[(_, answer)]) = answers.as_deref().filter(|answers| answers.first().is_some_and(|first| first.0 == block)) {
+                self.aliases[placeholder] = Some(answer);
+            } else if let Some(answers) = answers {
+                let variable = self.private_variable(TypeId::I1);
+                self.definitions.extend(answers.into_iter().map(|(block, value)| Definition { variable, block, on_entry: false, value }));
+                self.reads.push(Read { variable, block, placeholder, is_debug: false });
+            } else {
+                let variable = *number.get_or_insert_with(|| self.number_variable());
+                let read = self.placeholder();
+                self.reads.push(Read { variable, block, placeholder: read, is_debug: false });
+                let value = question.map_or(Operand::Value(read), |question| self.compare(block, Operand::Value(read), question, &possible[block]));
+                self.aliases[placeholder] = Some(value);
+            }
+        }
+    }
+
+    /// The nearest blocks before `block` at whose end the answer is known, if few joins lie between.
+    fn answers(&self, cfg: &Cfg, possible: &PerBlock<Possible>, (visited, stamp): (&mut PerBlock<usize>, usize), block: BlockId, (asked, negated): (LabelsId, bool)) -> Option<Vec<(BlockId, Operand)>> {
+        let is_asked = |label: &Label| self.leaves.members(asked).binary_search(label).is_ok();
+        let (mut work, mut answers, mut joins) = (vec![block], Vec::new(), 0);
+        visited[block] = stamp;
+        while let Some(block) = work.pop() {
+            let answer = match (possible[block].as_deref(), self.roles[block].narrows) {
+                (Some([]), _) => Some(Operand::POISON),
+                (Some([first, rest @ ..]), _) if rest.iter().all(|label| is_asked(label) == is_asked(first)) => Some(Operand::boolean(is_asked(first) != negated)),
+                (_, Some((tested, holds))) if self.leaves.members(tested) == self.leaves.members(asked) => Some(Operand::boolean(holds != negated)),
+                _ => None,
+            };
+            if let Some(answer) = answer {
+                answers.push((block, answer));
+                continue;
+            }
+            joins += usize::from(cfg.sources(block).len() > 1);
+            if joins > FLAG_PHIS {
+                return None;
+            }
+            work.extend(cfg.sources(block).iter().map(|source| source.0).filter(|&source| std::mem::replace(&mut visited[source], stamp) != stamp));
+        }
+        Some(answers)
+    }
+
+    fn number_variable(&mut self) -> Variable {
+        let variable = self.private_variable(TypeId::I32);
+        for block in self.roles.indices() {
+            let value = match self.roles[block].flow {
+                Flow::Depart(label) => self.number(label),
+                Flow::Arrive(_) | Flow::Nowhere => Operand::POISON,
+                Flow::Plain => continue,
+            };
+            self.definitions.push(Definition { variable, block, on_entry: false, value });
+        }
+        variable
+    }
+
+    /// The selector cannot change inside a block, so the comparison goes first.
+    fn compare(&mut self, block: BlockId, number: Operand, (asked, mut negated): (LabelsId, bool), possible: &Possible) -> Operand {
+        let mut labels = self.leaves.members(asked).to_vec();
+        if let Some(possible) = possible {
+            let (inside, outside): (Vec<Label>, Vec<Label>) = possible.iter().partition(|label| labels.contains(label));
+            negated ^= outside.len() < inside.len();
+            labels = if outside.len() < inside.len() { outside } else { inside };
+        }
+        let tests: Vec<_> = labels.into_iter().map(|label| (number, Predicate::EQ, self.number(label))).collect();
+        let earlier = self.body.blocks[block].code.len();
+        let result = self.any_of(block, TypeId::I32, &tests, negated);
+        self.body.blocks[block].code.rotate_left(earlier);
+        result
+    }
+}
+
+fn unite(labels: &mut Possible, more: &Possible) {
+    let (Some(own), Some(more)) = (labels.as_mut(), more) else { return *labels = None };
+    for label in more {
+        match own.binary_search(label) {
+            Err(_) if own.len() == TRACKED_LABELS => return *labels = None,
+            Err(position) => own.insert(position, *label),
+            Ok(_) => {}
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Rebuilds SSA form: every read of a variable is connected to the definitions that reach it.
+//!
+//! A lane that has departed for a label only needs what is live where it arrives. Every other variable is poison
+//! from there on, or values would seem to be live along paths that no lane takes, round whole loops.
+
+use hashbrown::HashMap;
+
+use super::{Definition, Emitter, Read, Variable};
+use crate::engine::leaves::{Flow, Label};
+use crate::frontend::cfg::{Cfg, PerBlock, per_block};
+use crate::frontend::ir::{BlockId, Exit, Opcode, Operand, ShapeId, Value, ValueId};
+
+/// What is known of one block, for the variable that each field is stamped with.
+#[derive(Clone, Copy, Default)]
+struct State {
+    on_entry: Option<(Variable, Operand)>,
+    on_exit: Option<(Variable, Operand)>,
+    /// Some lane that passes its end will read the variable.
+    needed: Option<Variable>,
+    live: Option<Variable>,
+}
+
+fn stamped(slot: Option<(Variable, Operand)>, variable: Variable) -> Option<Operand> {
+    slot.filter(|slot| slot.0 == variable).map(|slot| slot.1)
+}
+
+struct Connector<'c> {
+    cfg: &'c Cfg,
+    states: PerBlock<State>,
+    /// For each label at which lanes arrive, the blocks from which they depart.
+    departures: HashMap<Label, Vec<BlockId>>,
+    work: Vec<BlockId>,
+}
+
+impl Emitter<'_, '_, '_> {
+    fn add_phi(&mut self, variable: Variable, block: BlockId) -> ValueId {
+        let old = self.leaves.value(variable);
+        let shape = if self.leaves.shape(variable).opcode == Opcode::Phi { old.shape } else { ShapeId::NONE };
+        // Fast-math flags on a phi promise something about the values that it had, not about any others.
+        let keeps_flags = self.leaves.pool.shapes[shape].text.is_empty() || self.phi_name(variable, block) == old.name && self.roles[block].name.is_some();
+        let phi = self.add_value(Value { shape: if keeps_flags { shape } else { ShapeId::NONE }, ..Value::phi(old.ty, self.phi_name(variable, block)) });
+        self.body.blocks[block].phis.push(phi);
+        phi
+    }
+
+    /// Where all the edges into a block move the same variables, those are its phis. Other moves are assignments.
+    pub(super) fn place_moves(&mut self) {
+        let mut entering = per_block(&self.body, 0);
+        self.body.blocks.iter().flat_map(|block| block.successors()).for_each(|to| entering[to] += 1);
+        let mut moving: Vec<_> = self.moving.iter().map(|&(block, index, moves)| (self.body.blocks[block].terminator.edges[index].to, block, index, moves)).collect();
+        moving.sort_unstable();
+        for edges in moving.chunk_by(|one, two| one.0 == two.0) {
+            let (target, variables) = (edges[0].0, |moves| self.leaves.pairs(moves).iter().map(|pair| pair.0));
+            let is_plain = |edge: &(_, BlockId, _, _)| self.roles[edge.1].flow == Flow::Plain && variables(edge.3).eq(variables(edges[0].3));
+            if edges.len() == entering[target] && edges.iter().all(is_plain) {
+                for position in 0..self.leaves.pairs(edges[0].3).len() {
+                    let variable = self.leaves.pairs(edges[0].3)[position].0;
+                    let value = Operand::Value(self.add_phi(variable, target));
+                    self.definitions.push(Definition { variable, block: target, on_entry: true, value });
+                }
+                continue;
+            }
+            for &(_, source, index, moves) in edges.iter().filter(|edge| !self.leaves.pairs(edge.3).is_empty()).collect::<Vec<_>>() {
+                let block = if self.body.blocks[source].terminator.exit == Exit::Jump { source } else { self.split((source, index)) };
+                let arguments = std::mem::take(&mut self.body.blocks[block].terminator.edges[0].arguments);
+                let assignments = self.leaves.pairs(moves).iter().zip(arguments);
+                self.definitions.extend(assignments.map(|(pair, value)| Definition { variable: pair.0, block, on_entry: false, value }));
+            }
+        }
+    }
+
+    pub(super) fn connect_reads(&mut self, cfg: &Cfg) {
+        let (mut definitions, mut reads) = (std::mem::take(&mut self.definitions), std::mem::take(&mut self.reads));
+        // Most variables have one definition, which dominates its reads.
+        let mut sole: Vec<Option<&Definition>> = vec![None; self.leaves.variable_count()];
+        let mut is_shared = vec![false; sole.len()];
+        for definition in &definitions {
+            is_shared[definition.variable.index()] |= sole[definition.variable.index()].replace(definition).is_some();
+        }
+        let mut is_wanted = vec![false; sole.len()];
+        reads.retain(|read| {
+            let reaches = |definition: &&Definition| cfg.dominates(definition.block, read.block) && (definition.block != read.block || definition.on_entry);
+            let direct = sole[read.variable.index()].filter(|_| !is_shared[read.variable.index()]).filter(reaches);
+            self.aliases[read.placeholder] = Some(direct.map_or(Operand::POISON, |definition| definition.value));
+            is_wanted[read.variable.index()] |= direct.is_none();
+            direct.is_none() && cfg.is_reachable(read.block)
+        });
+        definitions.retain(|definition| is_wanted[definition.variable.index()]);
+        definitions.sort_by_key(|definition| definition.variable);
+        reads.sort_by_key(|read| read.variable);
+
+        let mut connector = Connector { cfg, states: per_block(&self.body, State::default()), departures: HashMap::new(), work: Vec::new() };
+        for role in &self.roles {
+            if let Flow::Arrive(label) = role.flow {
+                connector.departures.entry(label).or_default();
+            }
+        }
+        for (block, role) in self.roles.iter_enumerated() {
+            if let Flow::Depart(label) = role.flow {
+                connector.departures.entry(label).and_modify(|blocks| blocks.push(block));
+            }
+        }
+        let mut definitions = definitions.iter().peekable();
+        for reads in reads.chunk_by(|one, two| one.variable == two.variable) {
+            let variable = reads[0].variable;
+            while let Some(definition) = definitions.next_if(|definition| definition.variable <= variable) {
+                let state = &mut connector.states[definition.block];
+                *(if definition.on_entry { &mut state.on_entry } else { &mut state.on_exit }) = Some((definition.variable, definition.value));
+            }
+            self.connect(&mut connector, variable, reads);
+        }
+    }
+
+    fn mark_needed(&self, connector: &mut Connector<'_>, variable: Variable, reads: &[Read]) {
+        let Connector { cfg, states, departures, work } = connector;
+        work.extend(reads.iter().filter(|read| !read.is_debug).map(|read| read.block));
+        while let Some(block) = work.pop() {
+            if stamped(states[block].on_entry, variable).is_some() {
+                continue;
+            }
+            let mut pass = |source: BlockId| {
+                if states[source].needed.replace(variable) != Some(variable) && stamped(states[source].on_exit, variable).is_none() {
+                    work.push(source);
+                }
+            };
+            match self.roles[block].flow {
+                Flow::Arrive(label) if !departures[&label].is_empty() => departures[&label].iter().copied().for_each(pass),
+                _ => cfg.sources(block).iter().for_each(|source| pass(source.0)),
+            }
+        }
+    }
+
+    fn connect(&mut self, connector: &mut Connector<'_>, variable: Variable, reads: &[Read]) {
+        let may_drop = !connector.departures.is_empty() && variable < self.first_private;
+        if may_drop {
+            self.mark_needed(connector, variable, reads);
+        }
+        let Connector { cfg, states, departures, work } = connector;
+        let mut live: Vec<BlockId> = Vec::new();
+        work.extend(reads.iter().filter(|read| !read.is_debug).map(|read| read.block));
+        while let Some(block) = work.pop() {
+            if stamped(states[block].on_entry, variable).is_some() || states[block].live.replace(variable) == Some(variable) {
+                continue;
+            }
+            live.push(block);
+            for &(source, _) in cfg.sources(block) {
+                let is_dropped = match self.roles[source].flow {
+                    Flow::Depart(label) => may_drop && states[source].needed != Some(variable) && departures.contains_key(&label),
+                    flow => flow == Flow::Nowhere,
+                };
+                if is_dropped {
+                    states[source].on_exit = Some((variable, Operand::POISON));
+                } else if stamped(states[source].on_exit, variable).is_none() {
+                    work.push(source);
+                }
+            }
+        }
+        live.sort_unstable_by_key(|&block| cfg.rank[block]);
+        let leaving = |states: &PerBlock<State>, block: BlockId| stamped(states[block].on_exit, variable).or(stamped(states[block].on_entry, variable));
+        let mut phis = Vec::new();
+        for &block in &live {
+            let mut incoming = cfg.sources(block).iter().map(|source| leaving(states, source.0));
+            let value = match incoming.next() {
+                None => Operand::POISON,
+                Some(Some(first)) if incoming.all(|other| other == Some(first)) => first,
+                Some(_) => {
+                    phis.push(block);
+                    Operand::Value(self.add_phi(variable, block))
+                }
+            };
+            states[block].on_entry = Some((variable, value));
+        }
+        for &(source, index) in phis.iter().flat_map(|&block| cfg.all_sources(block)) {
+            self.body.blocks[source].terminator.edges[index as usize].arguments.push(leaving(states, source).unwrap_or(Operand::POISON));
+        }
+        for read in reads {
+            let value = stamped(states[read.block].on_entry, variable).unwrap_or(Operand::POISON);
+            self.aliases[read.placeholder] = Some(value);
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Removes the values that rebuilding SSA leaves behind: trivial and duplicate phis, and what nothing uses.
+
+use hashbrown::HashMap;
+use index_vec::IndexVec;
+
+use super::Emitter;
+use crate::frontend::cfg::Cfg;
+use crate::frontend::ir::{BlockId, Effects, Exit, Name, Opcode, Operand, Operands, TypeId, Value, ValueId};
+
+/// Each pass reaches one loop further out. What is left waits for the next round.
+const PASSES: usize = 6;
+/// How many earlier phis of its block a phi with poison entries is compared with.
+const PARTNERS: usize = 24;
+
+pub(super) type Uses = IndexVec<ValueId, u32>;
+
+impl Emitter<'_, '_, '_> {
+    fn incoming(&mut self, cfg: &Cfg, block: BlockId, position: usize) -> Operands {
+        let argument = |&(source, index): &(BlockId, u32)| self.resolve(self.body.blocks[source].terminator.edges[index as usize].arguments[position]);
+        cfg.sources(block).iter().map(argument).collect()
+    }
+
+    /// The condition of the branch that decides a phi `[true, false]`.
+    fn deciding_condition(&mut self, cfg: &Cfg, block: BlockId, incoming: &[Operand]) -> Option<Operand> {
+        let head = cfg.idom(block)?;
+        let terminator = &self.body.blocks[head].terminator;
+        let Exit::Branch(condition) = terminator.exit else { return None };
+        let comes_by = |&(source, index): &(BlockId, u32), edge: usize| {
+            let arm = terminator.edges[edge].to;
+            source == head && index as usize == edge || cfg.sources(arm).len() == 1 && cfg.dominates(arm, source)
+        };
+        let agrees = |(source, &value): (&(BlockId, u32), &Operand)| (0..2).any(|edge| value == Operand::boolean(edge == 0) && comes_by(source, edge));
+        cfg.sources(block).iter().zip(incoming).all(agrees).then(|| self.resolve(condition))
+    }
+
+    fn trivial_phi(&mut self, cfg: &Cfg, homes: &IndexVec<ValueId, BlockId>, block: BlockId, position: usize) -> Option<Operand> {
+        let (phi, incoming) = (self.body.blocks[block].phis[position], self.incoming(cfg, block, position));
+        let mut others = incoming.iter().copied().filter(|&value| value != Operand::Value(phi) && value != Operand::POISON);
+        let Some(only) = others.next() else { return Some(Operand::POISON) };
+        if others.any(|other| other != only) {
+            return (self.body.values[phi].ty == TypeId::I1).then(|| self.deciding_condition(cfg, block, &incoming))?;
+        }
+        // The result of an `invoke` only exists on its edge.
+        let is_available = |value: ValueId| {
+            let home = homes[value];
+            value < self.body.parameters || home != block && cfg.dominates(home, block) && self.body.blocks[home].terminator.exit != Exit::Pinned(value)
+        };
+        (!incoming.contains(&Operand::POISON) || only.value().is_none_or(is_available)).then_some(only)
+    }
+
+    /// What an instruction that eqflow added comes down to.
+    fn trivial_instruction(&mut self, id: ValueId) -> Option<Operand> {
+        let shape = &self.leaves.pool.shapes[self.body.values[id].shape];
+        let opcode = Some(shape.opcode).filter(|_| shape.at.is_none())?;
+        let operands: Operands = self.body.values[id].operands.clone().into_iter().map(|operand| self.resolve(operand)).collect();
+        match (opcode, &operands[..]) {
+            (Opcode::Select, &[Operand::TRUE | Operand::POISON, arm, _] | &[Operand::FALSE, _, arm] | &[_, arm, Operand::POISON] | &[_, Operand::POISON, arm]) => Some(arm),
+            (Opcode::Select, &[_, one, other]) if one == other => Some(one),
+            (Opcode::Select, &[test, Operand::TRUE, Operand::FALSE]) => Some(test),
+            (Opcode::Xor, &[test @ (Operand::TRUE | Operand::FALSE), Operand::TRUE]) => Some(Operand::boolean(test == Operand::FALSE)),
+            (Opcode::Xor, &[Operand::Value(inner), Operand::TRUE]) => match (self.leaves.pool.shapes[self.body.values[inner].shape].opcode, &self.body.values[inner].operands[..]) {
+                (Opcode::Xor, &[plain, Operand::TRUE]) => Some(self.resolve(plain)),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    pub(super) fn simplify(&mut self, cfg: &Cfg) {
+        let homes = self.body.homes();
+        for pass in 0..PASSES {
+            let (mut changed, mut has_cycle) = (false, false);
+            for &block in &cfg.order {
+                has_cycle |= cfg.sources(block).iter().any(|source| cfg.rank[source.0] >= cfg.rank[block]);
+                for position in 0..self.body.blocks[block].phis.len() {
+                    let phi = self.body.blocks[block].phis[position];
+                    if self.aliases[phi].is_none() {
+                        self.aliases[phi] = self.trivial_phi(cfg, &homes, block, position);
+                        changed |= has_cycle && self.aliases[phi].is_some();
+                    }
+                }
+                for position in 0..if pass == 0 { self.body.blocks[block].code.len() } else { 0 } {
+                    let value = self.body.blocks[block].code[position];
+                    if self.aliases[value].is_none() {
+                        self.aliases[value] = self.trivial_instruction(value);
+                    }
+                }
+            }
+            if !changed {
+                break;
+            }
+        }
+    }
+
+    /// Two phis are one if they agree wherever neither is poison. That is how values that are on their way to
+    /// different labels come to share their phis.
+    pub(super) fn merge_phis(&mut self, cfg: &Cfg) {
+        let mut seen: HashMap<(TypeId, Operands), ValueId> = HashMap::new();
+        let mut kept: Vec<(usize, Operands)> = Vec::new();
+        for &block in cfg.order.iter().filter(|&&block| cfg.sources(block).len() > 1) {
+            kept.clear();
+            seen.clear();
+            for position in 0..self.body.blocks[block].phis.len() {
+                let phi = self.body.blocks[block].phis[position];
+                if self.aliases[phi].is_some() || !self.leaves.pool.shapes[self.body.values[phi].shape].text.is_empty() {
+                    continue;
+                }
+                let (ty, own) = (self.body.values[phi].ty, self.incoming(cfg, block, position));
+                if kept.len() >= PARTNERS && let Some(&twin) = seen.get(&(ty, own.clone())) {
+                    self.aliases[phi] = Some(Operand::Value(twin));
+                    continue;
+                }
+                let agreement = |(other, theirs): &(usize, Operands)| {
+                    let fits = |(&one, &two): (&Operand, &Operand)| one == two || one == Operand::POISON || two == Operand::POISON;
+                    (self.body.values[self.body.blocks[block].phis[*other]].ty == ty && own.iter().zip(theirs).all(fits))
+                        .then(|| own.iter().zip(theirs).filter(|(one, two)| one == two && **one != Operand::POISON).count())
+                };
+                let partners = kept.iter().enumerate().rev().take(PARTNERS).filter_map(|(index, other)| Some((agreement(other)?, index)));
+                let Some((_, index)) = partners.max_by_key(|&(score, index)| (score, std::cmp::Reverse(index))) else {
+                    if self.body.blocks[block].phis.len() > PARTNERS {
+                        seen.insert((ty, own.clone()), phi);
+                    }
+                    kept.push((position, own));
+                    continue;
+                };
+                let (partner, theirs) = &mut kept[index];
+                for ((&(source, edge), their), own) in cfg.sources(block).iter().zip(theirs).zip(own) {
+                    if *their == Operand::POISON {
+                        *their = own;
+                        self.body.blocks[source].terminator.edges[edge as usize].arguments[*partner] = own;
+                    }
+                }
+                self.aliases[phi] = Some(Operand::Value(self.body.blocks[block].phis[*partner]));
+            }
+        }
+    }
+
+    pub(super) fn resolve_all(&mut self, blocks: &[BlockId]) {
+        for &id in blocks {
+            let mut block = std::mem::replace(&mut self.body.blocks[id], crate::frontend::ir::Block::added());
+            for value in block.instructions() {
+                for position in 0..self.body.values[value].operands.len() {
+                    self.body.values[value].operands[position] = self.resolve(self.body.values[value].operands[position]);
+                }
+            }
+            block.terminator.operand_mut().into_iter().for_each(|operand| *operand = self.resolve(*operand));
+            block.terminator.edges.iter_mut().flat_map(|edge| &mut edge.arguments).for_each(|argument| *argument = self.resolve(*argument));
+            self.body.blocks[id] = block;
+        }
+    }
+
+    /// Removes what has an alias or no use. In between, `then` sees the exact number of uses of each value.
+    pub(super) fn drop_dead(&mut self, cfg: &Cfg, then: impl FnOnce(&mut Self, &mut Uses)) {
+        self.resolve_all(&cfg.order);
+        let mut uses = self.body.live_uses(self.leaves.pool, cfg, true);
+        for &id in &cfg.order {
+            let phis = std::mem::take(&mut self.body.blocks[id].phis);
+            if phis.iter().any(|&phi| uses[phi] == 0) {
+                for &(source, index) in cfg.sources(id) {
+                    let mut own = phis.iter();
+                    self.body.blocks[source].terminator.edges[index as usize].arguments.retain(|_| own.next().is_some_and(|&phi| uses[phi] > 0));
+                }
+            }
+            self.body.blocks[id].phis = phis;
+            self.body.blocks[id].phis.retain(|&phi| uses[phi] > 0);
+        }
+        self.sweep(cfg, &uses);
+        then(self, &mut uses);
+    }
+
+    fn sweep(&mut self, cfg: &Cfg, uses: &Uses) {
+        for &id in &cfg.order {
+            let mut code = std::mem::take(&mut self.body.blocks[id].code);
+            code.retain(|&value| uses[value] > 0 || self.body.effects(self.leaves.pool, value).contains(Effects::DEBUG));
+            self.roles[id].has_code = code.iter().any(|&value| uses[value] > 0);
+            self.body.blocks[id].code = code;
+        }
+    }
+
+    /// An added `not` of a comparison that nothing else uses becomes the opposite comparison.
+    pub(super) fn fold_negations(&mut self, cfg: &Cfg, uses: &mut Uses) {
+        let mut changed = false;
+        for id in self.body.values.indices() {
+            let (pool, value) = (&mut *self.leaves.pool, &self.body.values[id]);
+            let (Opcode::Xor | Opcode::Select, None) = (pool.shapes[value.shape].opcode, pool.shapes[value.shape].at) else { continue };
+            let (&[Operand::Value(inner), Operand::TRUE] | &[Operand::Value(inner), Operand::FALSE, Operand::TRUE]) = &value.operands[..] else { continue };
+            let compared = &self.body.values[inner];
+            if uses[id] > 0 && uses[inner] == 1 && matches!(pool.shapes[compared.shape].opcode, Opcode::ICmp | Opcode::FCmp) {
+                let name = if let Name::Given(name) | Name::After(name) = compared.name { Name::Not(name) } else { compared.name };
+                self.body.values[id] = Value { shape: pool.shapes.push(pool.shapes[compared.shape].inverted()), name, ..compared.clone() };
+                (uses[inner], changed) = (0, true);
+            }
+        }
+        if changed {
+            self.sweep(cfg, uses);
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Orders the final blocks by the scores of the `layout` rules, and asks the `elide` rules which jumps can go.
+
+use super::evaluate::Val;
+use super::saturate::Round;
+use crate::frontend::cfg::{Cfg, PerBlock, per_block};
+use crate::frontend::dsl::{Pattern, RuleId};
+use crate::frontend::ir::{BlockId, Body, Edge, Exit};
+
+/// Without `!prof`: how much likelier an edge is for staying in its loop, or for not ending in `unreachable`.
+const BIAS: f64 = 8.0;
+
+pub struct EdgeFacts {
+    pub from: BlockId,
+    pub to: BlockId,
+    pub frequency: f64,
+    pub is_jump: bool,
+    pub is_backward: bool,
+}
+
+pub struct Layout {
+    /// `None` if the order that the blocks have is as good.
+    pub order: Option<Vec<BlockId>>,
+    /// The blocks, by their old numbers, whose jump leads to the next block and need not be written.
+    pub falls: PerBlock<bool>,
+}
+
+fn edge_facts(body: &Body, cfg: &Cfg, depth: impl Fn(BlockId) -> u32) -> Vec<EdgeFacts> {
+    let (mut edges, mut frequencies) = (Vec::new(), per_block(body, 0.0));
+    frequencies[BlockId::ENTRY] = 1.0;
+    for &from in &cfg.order {
+        let terminator = &body.blocks[from].terminator;
+        let profiled = |edge: &Edge| if edge.cases.is_empty() { edge.weight.map(f64::from) } else { edge.cases.iter().map(|case| case.weight.map(f64::from)).sum() };
+        let is_unlikely = |edge: &Edge| depth(edge.to) < depth(from) || body.blocks[edge.to].terminator.exit == Exit::Unreachable;
+        let weight = |edge: &Edge| profiled(edge).map_or(if is_unlikely(edge) { 1.0 } else { BIAS }, |weight| weight + 0.01);
+        let (total, is_header): (f64, _) = (terminator.edges.iter().map(weight).sum(), cfg.latches(from).next().is_some());
+        let own: f64 = f64::min(frequencies[from] * if is_header { BIAS } else { 1.0 }, 1e30);
+        for edge in &terminator.edges {
+            let frequency = own * weight(edge) / total;
+            frequencies[edge.to] += frequency;
+            edges.push(EdgeFacts { from, to: edge.to, frequency, is_jump: terminator.exit == Exit::Jump, is_backward: cfg.rank[edge.to] <= cfg.rank[from] });
+        }
+    }
+    edges
+}
+
+impl Round<'_, '_> {
+    fn ask(&mut self, id: RuleId, edge: usize) -> Option<Val> {
+        let equation = &self.book.program().rules[id].equation;
+        let frame = self.open_frame(equation);
+        if let Pattern::Bind(slot) = equation.pattern {
+            self.stack[frame + slot] = Val::leaf(edge as u32);
+        }
+        self.steps = super::saturate::OPTIONAL_STEPS;
+        let answer = self.clauses(equation, frame).map_err(|failure| failure.1).and_then(|()| self.evaluate(&equation.result, frame));
+        match answer {
+            Ok(_) => self.note_edge(id, frame),
+            Err(stop) => self.note_stop(id, frame, stop),
+        }
+        self.stack.truncate(frame);
+        answer.ok()
+    }
+
+    /// Joins blocks into chains along the edges with the highest scores. A chain starts after its dominators.
+    pub fn lay_out(&mut self) -> Layout {
+        let (book, analysis) = (self.book, self.leaves.analysis);
+        let body = analysis.whole();
+        let own_cfg = (body.blocks.len() < analysis.body.blocks.len()).then(|| Cfg::new(body));
+        let cfg = own_cfg.as_ref().unwrap_or(&analysis.cfg);
+        self.edges = edge_facts(body, cfg, |block| analysis.nesting.depth(block));
+        let score = |edge: usize| book.layouts.iter().filter_map(|&rule| self.ask(rule, edge)).map(f64::from).sum::<f64>();
+        let count = body.blocks.iter_enumerated().filter(|(id, _)| cfg.is_reachable(*id)).map(|(_, block)| block.terminator.edges.len()).sum();
+        let scores: Vec<f64> = (0..count).map(score).collect();
+
+        let mut ranked: Vec<usize> = (0..count).filter(|&edge| scores[edge] > 0.0 && !self.edges[edge].is_backward).collect();
+        let is_in_place = |edge: &EdgeFacts| edge.to == edge.from + 1;
+        ranked.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]).then(is_in_place(&self.edges[b]).cmp(&is_in_place(&self.edges[a]))));
+        let (mut next, mut follows, mut gain) = (per_block(body, None), per_block(body, false), 0.0);
+        for &edge in &ranked {
+            let EdgeFacts { from, to, .. } = self.edges[edge];
+            if next[from].is_none() && !follows[to] {
+                (next[from], follows[to]) = (Some(to), true);
+                gain += scores[edge];
+            }
+        }
+        let present: f64 = ranked.iter().filter(|&&edge| is_in_place(&self.edges[edge])).map(|&edge| scores[edge]).sum();
+        let order = (gain > present * (1.0 + 1e-9)).then(|| {
+            let chains = cfg.order.iter().filter(|&&block| !follows[block]).flat_map(|&head| std::iter::successors(Some(head), |&block| next[block]));
+            chains.chain(body.blocks.indices().filter(|&block| !cfg.is_reachable(block))).collect::<Vec<BlockId>>()
+        });
+
+        let mut falls = per_block(body, false);
+        for edge in 0..count {
+            let EdgeFacts { from, to, is_jump, .. } = self.edges[edge];
+            let is_next = if order.is_some() { next[from] == Some(to) } else { to == from + 1 };
+            falls[from] |= is_jump && is_next && book.elisions.iter().any(|&rule| self.ask(rule, edge).is_some());
+        }
+        Layout { order, falls }
+    }
+}

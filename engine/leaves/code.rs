@@ -1,0 +1,203 @@
+//! Straight-line code.
+
+use std::ops::Range;
+
+use index_vec::define_index_type;
+
+use super::{CondId, Leaves};
+use crate::frontend::ir::{BlockId, Effects, Operand, SiteId, Value, ValueId};
+
+define_index_type! { pub struct CodeId = u32; }
+
+impl CodeId {
+    pub const NOTHING: CodeId = CodeId::from_raw_unchecked(0);
+    /// No instructions, but a block of its own.
+    pub const FLOW: CodeId = CodeId::from_raw_unchecked(1);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Item {
+    Instruction(ValueId),
+    Copy(ValueId, Operand),
+    /// Assigns the value of a condition.
+    Test(ValueId, CondId),
+}
+
+/// Concatenation is lazy, so that merging a chain of blocks takes linear time.
+#[derive(Clone, Copy)]
+enum Content {
+    Items(u32, u32),
+    Concat(CodeId, CodeId),
+}
+
+#[derive(Clone, Copy)]
+pub struct Code {
+    content: Content,
+    /// The block whose identity it has. Code without one goes into whatever block is open.
+    pub name: Option<BlockId>,
+    /// It stays a block even when it is empty.
+    pub solid: bool,
+    /// The jump or return that ended it.
+    pub site: SiteId,
+    /// Instructions; copies and debug records do not count.
+    pub size: u32,
+    /// Those that are not charged to a branch.
+    pub cost: u32,
+    pub dead: u32,
+    pub effects: Effects,
+    /// It holds a heart that heads no cycle.
+    pub idle_heart: bool,
+}
+
+impl Code {
+    pub fn is_bare(&self) -> bool {
+        self.name.is_none() && !self.solid && self.size == 0
+    }
+}
+
+impl Leaves<'_, '_> {
+    pub(super) fn add_constant_code(&mut self) {
+        self.code_of([]);
+        let flow = self.code_of([]);
+        self.codes[flow].solid = true;
+    }
+
+    pub fn is_dead(&self, value: ValueId) -> bool {
+        self.analysis.uses.get(value) == Some(&0) && !self.effects(value).contains(Effects::DEBUG)
+    }
+
+    /// The instruction, unless the item is a copy or a debug record.
+    pub fn real(&self, item: Item) -> Option<ValueId> {
+        if let Item::Instruction(value) = item { Some(value).filter(|&value| !self.effects(value).contains(Effects::DEBUG)) } else { None }
+    }
+
+    pub fn code_of(&mut self, items: impl IntoIterator<Item = Item>) -> CodeId {
+        let start = self.items.len();
+        self.items.extend(items);
+        let content = Content::Items(start as u32, self.items.len() as u32);
+        let mut code = Code { content, name: None, solid: false, site: SiteId::NONE, size: 0, cost: 0, dead: 0, effects: Effects::empty(), idle_heart: false };
+        for &item in &self.items[start..] {
+            if let Item::Test(_, cond) = item {
+                code.size += self.conds[cond].added;
+                code.cost += self.conds[cond].cost();
+            } else if let Some(value) = self.real(item) {
+                code.size += 1;
+                code.cost += u32::from(self.analysis.feeds_branch.get(value) != Some(&true));
+                code.dead += u32::from(self.analysis.uses.get(value) == Some(&0));
+                code.effects |= self.effects(value);
+            }
+        }
+        self.codes.push(code)
+    }
+
+    /// Other items under the identity of `code`.
+    pub fn refilled(&mut self, code: CodeId, items: impl IntoIterator<Item = Item>) -> CodeId {
+        let (old, id) = (self.codes[code], self.code_of(items));
+        let new = &mut self.codes[id];
+        (new.name, new.solid, new.site) = (old.name, old.solid, old.site);
+        new.idle_heart = old.idle_heart && new.effects.contains(Effects::HEART);
+        id
+    }
+
+    pub fn flattened(&mut self, code: CodeId) -> Range<usize> {
+        if let Content::Items(start, end) = self.codes[code].content {
+            return start as usize..end as usize;
+        }
+        let (start, mut stack) = (self.items.len(), vec![code]);
+        while let Some(part) = stack.pop() {
+            match self.codes[part].content {
+                Content::Items(start, end) => self.items.extend_from_within(start as usize..end as usize),
+                Content::Concat(first, second) => stack.extend([second, first]),
+            }
+        }
+        self.codes[code].content = Content::Items(start as u32, self.items.len() as u32);
+        start..self.items.len()
+    }
+
+    pub fn item(&self, index: usize) -> Item {
+        self.items[index]
+    }
+
+    pub fn items(&mut self, code: CodeId) -> Vec<Item> {
+        let range = self.flattened(code);
+        self.items[range].to_vec()
+    }
+
+    pub fn instructions(&mut self, code: CodeId) -> impl Iterator<Item = ValueId> {
+        let range = self.flattened(code);
+        self.items[range].iter().filter_map(|&item| self.real(item))
+    }
+
+    pub fn concat(&mut self, first: CodeId, second: CodeId) -> CodeId {
+        if first == CodeId::NOTHING || second == CodeId::NOTHING {
+            return first.max(second);
+        }
+        let (a, b) = (self.codes[first], self.codes[second]);
+        let from_input = |name: &BlockId| self.analysis.body.blocks[*name].origin.is_some();
+        self.codes.push(Code {
+            content: Content::Concat(first, second),
+            name: a.name.filter(from_input).or(b.name.filter(from_input)).or(a.name).or(b.name),
+            solid: a.solid || b.solid,
+            site: if b.site == SiteId::NONE { a.site } else { b.site },
+            size: a.size + b.size,
+            cost: a.cost + b.cost,
+            dead: a.dead + b.dead,
+            effects: a.effects | b.effects,
+            idle_heart: a.idle_heart || b.idle_heart,
+        })
+    }
+
+    pub fn unnamed(&mut self, code: CodeId) -> CodeId {
+        self.codes.push(Code { name: None, solid: false, ..self.codes[code] })
+    }
+
+    /// The code as it may run on a path where it did not: without its block, debug records and promises.
+    pub fn speculated(&mut self, code: CodeId) -> CodeId {
+        if code == CodeId::NOTHING {
+            return code;
+        }
+        let mut items = Vec::new();
+        for item in self.items(code) {
+            match item {
+                // A debug record without text only marks where a block went.
+                Item::Instruction(value) if self.real(item).is_none() && !self.shape(value).text.is_empty() => {}
+                Item::Instruction(value) if let Some(shape) = self.shape(value).speculated() => {
+                    let weaker = Value { shape: self.pool.shapes.push(shape), ..self.value(value).clone() };
+                    let weaker = self.add_variable(weaker);
+                    items.extend([Item::Instruction(weaker), Item::Copy(value, Operand::Value(weaker))]);
+                }
+                item => items.push(item),
+            }
+        }
+        let speculated = self.code_of(items);
+        self.codes[speculated].site = self.codes[code].site;
+        speculated
+    }
+
+    pub fn without_dead(&mut self, code: CodeId) -> CodeId {
+        let mut items = self.items(code);
+        items.retain(|&item| !self.real(item).is_some_and(|value| self.is_dead(value)));
+        self.refilled(code, items)
+    }
+
+    /// Up to the last instruction that may keep the next one from running.
+    pub fn until_stop(&mut self, code: CodeId) -> CodeId {
+        let mut items = self.items(code);
+        let stops = |&item: &Item| self.real(item).is_some_and(|value| self.effects(value).contains(Effects::MAY_STOP));
+        items.truncate(items.iter().rposition(stops).map_or(0, |last| last + 1));
+        self.refilled(code, items)
+    }
+
+    /// Each heart becomes a copy of its parent token.
+    pub fn without_hearts(&mut self, code: CodeId) -> CodeId {
+        let mut items = self.items(code);
+        for item in &mut items {
+            if let Some(heart) = self.real(*item).filter(|&value| self.effects(value).contains(Effects::HEART))
+                && let Some(&parent) = self.value(heart).operands.last()
+            {
+                *item = Item::Copy(heart, parent);
+            }
+        }
+        self.refilled(code, items)
+    }
+}

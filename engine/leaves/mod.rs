@@ -1,0 +1,98 @@
+//! The leaves of terms: code, conditions, labels and moves, and the small operations on them.
+//!
+//! Every value of the function is a *variable* here. An instruction assigns its own, and a jump's moves assign the
+//! phis of its target. Where a rule would substitute, it leaves a copy instead, and emit rebuilds SSA.
+
+mod code;
+mod conditions;
+mod heads;
+mod moves;
+mod tails;
+
+pub use code::{Code, CodeId, Item};
+pub use conditions::{Branch, Cases, CasesId, Cond, CondId, Key, KeyId, Subject, Test};
+use index_vec::IndexVec;
+pub use moves::{Flow, Label, LabelInfo, LabelsId, Moves, MovesId};
+pub use tails::{Group, Tail, TailId};
+
+use super::analysis::Analysis;
+use crate::frontend::cfg::knowledge::Knowledge;
+use crate::frontend::ir::{Effects, Operand, Pool, Shape, Value, ValueId};
+
+pub struct Leaves<'r, 'a> {
+    pub pool: &'r mut Pool<'a>,
+    pub analysis: &'r Analysis<'r>,
+    knowledge: Option<Knowledge<'r>>,
+    /// The variables that rules added, numbered on from the body's.
+    added: Vec<Value>,
+    items: Vec<Item>,
+    pairs: Vec<(ValueId, Operand)>,
+    pub codes: IndexVec<CodeId, Code>,
+    pub conds: IndexVec<CondId, Cond>,
+    pub keys: IndexVec<KeyId, Key>,
+    pub cases: IndexVec<CasesId, Cases>,
+    pub moves: IndexVec<MovesId, Moves>,
+    pub labels: IndexVec<Label, LabelInfo>,
+    pub label_sets: IndexVec<LabelsId, moves::LabelSet>,
+    pub tails: IndexVec<TailId, Tail>,
+    /// The variable that holds what the function returns.
+    pub result: Option<ValueId>,
+}
+
+impl<'r, 'a> Leaves<'r, 'a> {
+    pub fn new(pool: &'r mut Pool<'a>, analysis: &'r Analysis<'r>) -> Self {
+        let blocks = analysis.body.blocks.len();
+        let mut leaves = Leaves {
+            pool,
+            analysis,
+            knowledge: None,
+            added: Vec::new(),
+            items: Vec::with_capacity(2 * analysis.body.values.len()),
+            pairs: Vec::with_capacity(4 * blocks),
+            codes: IndexVec::with_capacity(2 * blocks),
+            conds: IndexVec::with_capacity(2 * blocks),
+            keys: IndexVec::new(),
+            cases: IndexVec::new(),
+            moves: IndexVec::with_capacity(2 * blocks),
+            labels: IndexVec::with_capacity(2 * blocks + 8),
+            label_sets: IndexVec::new(),
+            tails: IndexVec::new(),
+            result: None,
+        };
+        leaves.add_constant_code();
+        leaves.add_constant_labels();
+        leaves
+    }
+
+    pub fn variable_count(&self) -> usize {
+        self.analysis.body.values.len() + self.added.len()
+    }
+
+    pub fn value(&self, id: ValueId) -> &Value {
+        let own = &self.analysis.body.values;
+        own.get(id).unwrap_or_else(|| &self.added[id.index() - own.len()])
+    }
+
+    pub fn add_variable(&mut self, value: Value) -> ValueId {
+        self.added.push(value);
+        ValueId::new(self.variable_count() - 1)
+    }
+
+    pub fn shape(&self, id: ValueId) -> &Shape<'a> {
+        &self.pool.shapes[self.value(id).shape]
+    }
+
+    pub fn effects(&self, id: ValueId) -> Effects {
+        self.shape(id).effects
+    }
+
+    /// Whether the analyses of the body know this operand.
+    fn is_imported(&self, operand: Operand) -> bool {
+        operand.value().is_none_or(|value| value < self.analysis.body.values.len())
+    }
+
+    pub fn knowledge(&mut self) -> (&mut Knowledge<'r>, &Pool<'a>) {
+        let (pool, analysis) = (&*self.pool, self.analysis);
+        (self.knowledge.get_or_insert_with(|| Knowledge::new(pool, &analysis.body, &analysis.cfg)), pool)
+    }
+}

@@ -1,0 +1,221 @@
+//! Labels, sets of labels, and the parallel moves that a jump makes.
+
+use std::rc::Rc;
+
+use index_vec::define_index_type;
+
+use super::{CodeId, CondId, Item, Leaves, Test};
+use crate::frontend::ir::{BlockId, Name, Opcode, Operand, Predicate, Stem, Value, ValueId};
+
+define_index_type! { pub struct Label = u32; }
+define_index_type! { pub struct LabelsId = u32; }
+define_index_type! { pub struct MovesId = u32; }
+
+impl Label {
+    /// Bound by the function itself: a jump to it returns.
+    pub const RETURN: Label = Label::from_raw_unchecked(0);
+    /// For any rule to bind. An inner binder hides an outer one.
+    pub const NEXT: Label = Label::from_raw_unchecked(1);
+
+    pub fn into_block(block: BlockId) -> Label {
+        Label::new(2 + 2 * block.index())
+    }
+
+    pub fn round_loop(header: BlockId) -> Label {
+        Label::new(3 + 2 * header.index())
+    }
+}
+
+impl MovesId {
+    pub const NONE: MovesId = MovesId::from_raw_unchecked(0);
+    pub const NOWHERE: MovesId = MovesId::from_raw_unchecked(1);
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct LabelInfo {
+    pub block: Option<BlockId>,
+    pub is_loop: bool,
+    /// Phis that a join of this label will need although no move says so.
+    pub hidden_phis: u32,
+}
+
+/// A sorted list without its first `skip` labels, so that taking one off is cheap.
+#[derive(Clone)]
+pub struct LabelSet {
+    labels: Rc<[Label]>,
+    skip: usize,
+}
+
+/// What a jump does to the selector, which holds the label that a lane is heading for.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Flow {
+    Plain,
+    Depart(Label),
+    Arrive(Label),
+    /// No lane comes this way.
+    Nowhere,
+}
+
+#[derive(Clone, Copy)]
+pub struct Moves {
+    pairs: (u32, u32),
+    /// How many phis its target needs for it.
+    pub phis: u32,
+    /// The edge that it stands for.
+    pub from: Option<(BlockId, u32)>,
+    /// An empty block that it bypasses, whose name an edge that has to be split gets back.
+    pub via: Option<BlockId>,
+    pub flow: Flow,
+}
+
+impl Leaves<'_, '_> {
+    pub(super) fn add_constant_labels(&mut self) {
+        self.labels.extend([LabelInfo::default(); 2]);
+        for block in self.analysis.body.blocks.indices() {
+            self.labels.extend([false, true].map(|is_loop| LabelInfo { block: Some(block), is_loop, hidden_phis: 0 }));
+        }
+        let none = self.moves_of([], None);
+        self.with_flow(none, Flow::Nowhere);
+    }
+
+    pub fn moves_of(&mut self, pairs: impl IntoIterator<Item = (ValueId, Operand)>, from: Option<(BlockId, u32)>) -> MovesId {
+        let start = self.pairs.len() as u32;
+        self.pairs.extend(pairs);
+        let end = self.pairs.len() as u32;
+        self.moves.push(Moves { pairs: (start, end), phis: end - start, from, via: None, flow: Flow::Plain })
+    }
+
+    pub fn pairs(&self, moves: MovesId) -> &[(ValueId, Operand)] {
+        let (start, end) = self.moves[moves].pairs;
+        &self.pairs[start as usize..end as usize]
+    }
+
+    pub fn with_flow(&mut self, id: MovesId, flow: Flow) -> MovesId {
+        let moves = self.moves[id];
+        self.moves.push(Moves { flow, phis: moves.phis + u32::from(matches!(flow, Flow::Depart(_))), ..moves })
+    }
+
+    /// What `moves` gives to `variable`. The moves of one label list their variables in one order.
+    fn assigned(&self, moves: MovesId, position: usize, variable: ValueId) -> Option<Operand> {
+        let pairs = self.pairs(moves);
+        pairs.get(position).filter(|pair| pair.0 == variable).or_else(|| pairs.iter().find(|pair| pair.0 == variable)).map(|pair| pair.1)
+    }
+
+    /// The variables to which the two give different values, with those values.
+    pub fn differences(&self, first: MovesId, second: MovesId) -> impl Iterator<Item = (ValueId, Operand, Operand)> {
+        self.pairs(first).iter().enumerate().filter_map(move |(position, &(variable, one))| {
+            let other = self.assigned(second, position, variable)?;
+            let is_live = self.analysis.uses.get(variable) != Some(&0);
+            (is_live && one != other && one != Operand::POISON && other != Operand::POISON).then_some((variable, one, other))
+        })
+    }
+
+    /// Code that picks between two jumps to one label, and the moves of the one jump that is left.
+    pub fn select(&mut self, id: CondId, first: MovesId, second: MovesId) -> Option<(CodeId, MovesId)> {
+        let (cond, differences): (_, Vec<_>) = (self.conds[id], self.differences(first, second).collect());
+        let mut pairs = self.pairs(first).to_vec();
+        for &(variable, operand) in self.pairs(second) {
+            match pairs.iter_mut().find(|pair| pair.0 == variable) {
+                Some(pair) if pair.1 == Operand::POISON => pair.1 = operand,
+                Some(_) => {}
+                None => pairs.push((variable, operand)),
+            }
+        }
+        let mut items = Vec::new();
+        for (variable, one, other) in differences {
+            let Test::Value(test) = cond.test else { return None };
+            let operands = if cond.negated { [test, other, one] } else { [test, one, other] };
+            let Value { ty, name, .. } = *self.value(variable);
+            let picked = if operands[1..] == [Operand::TRUE, Operand::FALSE] {
+                test
+            } else {
+                let shape = self.pool.operation(Opcode::Select, Predicate::EQ, ty);
+                let select = self.add_variable(Value::new(shape, ty, name.derived(), &operands));
+                items.push(Item::Instruction(select));
+                Operand::Value(select)
+            };
+            pairs.iter_mut().filter(|pair| pair.0 == variable).for_each(|pair| pair.1 = picked);
+        }
+        let moves = self.moves_of(pairs, None);
+        self.moves[moves].phis = self.moves[first].phis.max(self.moves[second].phis);
+        Some((if items.is_empty() { CodeId::NOTHING } else { self.code_of(items) }, moves))
+    }
+
+    /// The moves as code.
+    pub fn copies(&mut self, moves: MovesId) -> CodeId {
+        let mut pairs = self.pairs(moves).to_vec();
+        let mut items = Vec::new();
+        // They are parallel, so a variable that is both read and written is saved first.
+        for position in 0..pairs.len() {
+            if let Some(source) = pairs[position].1.value().filter(|&source| pairs.iter().any(|pair| pair.0 == source)) {
+                let saved = self.add_variable(Value::phi(self.value(source).ty, Name::Fresh(Stem::Pick)));
+                items.push(Item::Copy(saved, Operand::Value(source)));
+                pairs[position].1 = Operand::Value(saved);
+            }
+        }
+        items.extend(pairs.into_iter().map(|(variable, operand)| Item::Copy(variable, operand)));
+        self.code_of(items)
+    }
+
+    /// The moves that do what the copies in `code` and then `moves` did. Its instructions are left out.
+    pub fn bypass(&mut self, code: CodeId, id: MovesId) -> Option<MovesId> {
+        let mut copies: Vec<(ValueId, Operand)> = Vec::new();
+        let resolve = |copies: &[(ValueId, Operand)], operand: Operand| {
+            copies.iter().rfind(|copy| Operand::Value(copy.0) == operand).map_or(operand, |copy| copy.1)
+        };
+        for index in self.flattened(code) {
+            match self.item(index) {
+                Item::Copy(variable, operand) => copies.push((variable, resolve(&copies, operand))),
+                Item::Test(..) => return None,
+                Item::Instruction(_) => {}
+            }
+        }
+        let mut moves = Moves { via: self.codes[code].name, ..self.moves[id] };
+        if !copies.is_empty() {
+            let mut pairs: Vec<_> = self.pairs(id).iter().map(|&(variable, operand)| (variable, resolve(&copies, operand))).collect();
+            copies.retain(|copy| pairs.iter().all(|pair| pair.0 != copy.0));
+            pairs.append(&mut copies);
+            let composed = self.moves_of(pairs, None);
+            moves.pairs = self.moves[composed].pairs;
+        }
+        Some(self.moves.push(moves))
+    }
+
+    /// A new label for the code that runs when the condition holds.
+    pub fn arm_label(&mut self, cond: CondId) -> Label {
+        let target = |(block, edge): (BlockId, usize)| self.analysis.body.blocks[block].terminator.edges[1 - edge].to;
+        let block = self.conds[cond].false_edge().map(target);
+        self.labels.push(LabelInfo { block, ..LabelInfo::default() })
+    }
+
+    /// How many values of the label's block are used beyond it and its own edges.
+    pub fn escaping_values(&self, label: Label) -> u32 {
+        let (body, Some(id)) = (&self.analysis.body, self.labels[label].block) else { return 0 };
+        let block = &body.blocks[id];
+        let mut local: Vec<Operand> = block.terminator.operand().into_iter().collect();
+        local.extend(block.code.iter().filter(|&&value| self.analysis.uses[value] > 0).flat_map(|&value| &body.values[value].operands));
+        local.extend(block.terminator.edges.iter().flat_map(|edge| &edge.arguments));
+        let escapes = |&&value: &&ValueId| {
+            let in_itself = self.effects(value).contains(crate::frontend::ir::Effects::WRITES);
+            self.analysis.uses[value] as usize > usize::from(in_itself) + local.iter().filter(|&&operand| operand == Operand::Value(value)).count()
+        };
+        block.phis.iter().chain(&block.code).filter(escapes).count() as u32
+    }
+
+    pub fn label_set(&mut self, mut labels: Vec<Label>) -> LabelsId {
+        labels.sort_unstable();
+        self.label_sets.push(LabelSet { labels: labels.into(), skip: 0 })
+    }
+
+    pub fn members(&self, set: LabelsId) -> &[Label] {
+        &self.label_sets[set].labels[self.label_sets[set].skip..]
+    }
+
+    pub fn without(&mut self, set: LabelsId, label: Label) -> LabelsId {
+        match self.members(set).binary_search(&label) {
+            Err(_) => set,
+            Ok(0) => self.label_sets.push(LabelSet { skip: self.label_sets[set].skip + 1, ..self.label_sets[set].clone() }),
+            Ok(_) => self.label_set(self.members(set).iter().copied().filter(|&other| other != label).collect()),
+        }
+    }
+}

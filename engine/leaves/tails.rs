@@ -1,0 +1,200 @@
+//! Finds the instructions that several jumps to one label end with.
+
+use hashbrown::HashMap;
+use index_vec::define_index_type;
+use smallvec::SmallVec;
+
+use super::heads::UNMERGEABLE;
+use super::{CodeId, Item, Label, LabelInfo, Leaves, MovesId};
+use crate::frontend::ir::{BlockId, Exit, Name, Operand, Operands, Role, Stem, TypeId, Value, ValueId};
+
+define_index_type! { pub struct TailId = u32; }
+
+/// The longest tail that one rewrite shares.
+const LONGEST: usize = 48;
+
+/// Which of the jumps to a label have to take part.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Group {
+    All,
+    Best,
+    Pair(BlockId, BlockId),
+}
+
+#[derive(Clone)]
+struct Member {
+    block: BlockId,
+    /// Its instructions, last first.
+    code: SmallVec<[ValueId; 8]>,
+    outgoing: Operands,
+}
+
+/// Where an operand of the shared code comes from.
+#[derive(Clone, Copy)]
+enum Source {
+    Same(Operand),
+    /// The shared instruction this far from the end.
+    Shared(usize),
+    Parameter(usize),
+}
+
+#[derive(Default)]
+struct Plan {
+    /// Per shared instruction, last first.
+    operands: Vec<SmallVec<[Source; 3]>>,
+    outgoing: Vec<Source>,
+    /// Each with its value in every member.
+    parameters: Vec<(TypeId, Vec<Operand>)>,
+}
+
+pub struct Tail {
+    pub code: CodeId,
+    pub label: Label,
+    /// The moves of the jump that ends the shared code.
+    pub onward: MovesId,
+    pub selects_pointer: bool,
+    /// Per block: the instructions that it gives up, and the moves of its jump to `label`.
+    pub members: HashMap<BlockId, (SmallVec<[ValueId; 8]>, MovesId)>,
+}
+
+impl Leaves<'_, '_> {
+    fn member(&self, id: BlockId) -> Option<Member> {
+        let block = &self.analysis.body.blocks[id];
+        let outgoing = match block.terminator.exit {
+            Exit::Jump => block.terminator.edges[0].arguments.clone(),
+            Exit::Return(result) => result.into_iter().map(|(operand, _)| operand).collect(),
+            _ => return None,
+        };
+        let live = block.code.iter().rev().copied().filter(|&value| self.analysis.uses[value] > 0);
+        Some(Member { block: id, code: live.take(LONGEST + 1).collect(), outgoing })
+    }
+
+    /// The largest subgroup whose instructions at `depth` from the end are alike.
+    fn narrow(&self, members: &mut Vec<Member>, depth: usize) {
+        members.retain(|member| member.code.get(depth).is_some_and(|&value| !self.effects(value).intersects(UNMERGEABLE)));
+        let shape = |member: &Member| self.shape(member.code[depth]);
+        if members.len() > 2 && members.iter().any(|member| !shape(member).is_like(shape(&members[0]))) {
+            let mut keys: Vec<(u64, usize)> = members.iter().map(|member| shape(member).likeness()).zip(0..).collect();
+            keys.sort_unstable();
+            let largest = keys.chunk_by(|a, b| a.0 == b.0).max_by_key(|run| (run.len(), std::cmp::Reverse(run[0].1)));
+            members.swap(0, largest.map_or(0, |run| run[0].1));
+        }
+        if let Some(first) = members.first().map(shape) {
+            members.retain(|member| shape(member).is_like(first));
+        }
+    }
+
+    fn plan(&self, members: &[Member], length: usize, targets: &[ValueId]) -> Option<Plan> {
+        let mut plan = Plan::default();
+        let source = |plan: &mut Plan, ty: TypeId, is_free: bool, operand: &dyn Fn(&Member) -> Operand| {
+            let shared = |member: &Member| member.code[..length].iter().position(|&value| Operand::Value(value) == operand(member));
+            let first = (operand(&members[0]), shared(&members[0]));
+            match first {
+                _ if members.iter().any(|member| shared(member) != first.1) => None,
+                (_, Some(depth)) => Some(Source::Shared(depth)),
+                (same, None) if members.iter().all(|member| operand(member) == same) => Some(Source::Same(same)),
+                _ if !is_free => None,
+                _ => {
+                    let parameter = (ty, members.iter().map(operand).collect());
+                    Some(Source::Parameter(plan.parameters.iter().position(|known| *known == parameter).unwrap_or_else(|| {
+                        plan.parameters.push(parameter);
+                        plan.parameters.len() - 1
+                    })))
+                }
+            }
+        };
+        for (index, &target) in targets.iter().enumerate() {
+            let outgoing = match self.is_dead(target) {
+                true => Source::Same(Operand::POISON),
+                false => source(&mut plan, self.value(target).ty, true, &|member| member.outgoing[index])?,
+            };
+            plan.outgoing.push(outgoing);
+        }
+        for depth in 0..length {
+            let mut operands = SmallVec::new();
+            for (index, hole) in self.shape(members[0].code[depth]).holes.iter().enumerate() {
+                let is_free = members.iter().all(|member| self.shape(member.code[depth]).holes[index].role == Role::Free);
+                operands.push(source(&mut plan, hole.ty, is_free, &|member| self.value(member.code[depth]).operands[index])?);
+            }
+            plan.operands.push(operands);
+        }
+        Some(plan)
+    }
+
+    pub fn common_tail(&mut self, label: Label, group: Group) -> Option<TailId> {
+        let (analysis, info) = (self.analysis, self.labels[label]);
+        let (sources, targets): (Vec<BlockId>, Vec<ValueId>) = match info.block {
+            Some(block) if label == Label::round_loop(block) => (analysis.cfg.latches(block).map(|source| source.0).collect(), analysis.body.blocks[block].phis.clone()),
+            Some(block) if label == Label::into_block(block) => (analysis.cfg.entries(block).map(|source| source.0).collect(), analysis.body.blocks[block].phis.clone()),
+            None if label == Label::RETURN => {
+                let returns = |block: &BlockId| matches!(analysis.body.blocks[*block].terminator.exit, Exit::Return(_));
+                (analysis.cfg.order.iter().copied().filter(returns).collect(), self.result.into_iter().collect())
+            }
+            _ => return None,
+        };
+        let (mut members, least): (Vec<Member>, _) = match group {
+            Group::Pair(one, two) if sources.contains(&one) && sources.contains(&two) => ([one, two].iter().filter_map(|&block| self.member(block)).collect(), 2),
+            Group::Pair(..) => return None,
+            Group::All => (sources.iter().map(|&block| self.member(block)).collect::<Option<_>>()?, sources.len().max(2)),
+            Group::Best => (sources.iter().filter_map(|&block| self.member(block)).collect(), 2),
+        };
+        let mut best: Option<(isize, Vec<Member>, Plan)> = None;
+        for length in 1..=LONGEST {
+            self.narrow(&mut members, length - 1);
+            if members.len() < least {
+                break;
+            }
+            let Some(plan) = self.plan(&members, length, &targets) else { continue };
+            let emptied = members.iter().filter(|member| member.code.len() == length).count().min(members.len() - 1);
+            let replaced = if members.len() == sources.len() && info.block.is_some() && !info.is_loop { targets.len() + 1 } else { 0 };
+            let gain = (length * (members.len() - 1) + emptied + replaced) as isize - plan.parameters.len() as isize - 1;
+            if gain >= best.as_ref().map_or(1, |best| best.0) {
+                best = Some((gain, members.clone(), plan));
+            }
+        }
+        let (_, members, plan) = best?;
+        Some(self.build_tail(&members, &plan, &targets))
+    }
+
+    fn build_tail(&mut self, members: &[Member], plan: &Plan, targets: &[ValueId]) -> TailId {
+        let length = plan.operands.len();
+        let parameters: Vec<ValueId> = plan.parameters.iter().map(|&(ty, _)| self.add_variable(Value::phi(ty, Name::Fresh(Stem::Merged)))).collect();
+        let mut shared: Vec<ValueId> = Vec::new();
+        let operand = |shared: &[ValueId], source: &Source| match *source {
+            Source::Same(operand) => operand,
+            Source::Shared(depth) => Operand::Value(shared[length - 1 - depth]),
+            Source::Parameter(index) => Operand::Value(parameters[index]),
+        };
+        for (depth, sources) in plan.operands.iter().enumerate().rev() {
+            let twins: Vec<ValueId> = members.iter().map(|member| member.code[depth]).collect();
+            shared.push(self.merged(&twins, sources.iter().map(|source| operand(&shared, source)).collect()));
+        }
+        let code = self.code_of(shared.iter().copied().map(Item::Instruction));
+        self.codes[code].site = self.analysis.body.blocks[members[0].block].terminator.site;
+        let onward = self.moves_of(targets.iter().copied().zip(plan.outgoing.iter().map(|source| operand(&shared, source))), None);
+        let entry = |(index, member): (usize, &Member)| {
+            let moves = self.moves_of(parameters.iter().copied().zip(plan.parameters.iter().map(|parameter| parameter.1[index])), None);
+            (member.block, (SmallVec::from_slice(&member.code[..length]), moves))
+        };
+        let members = members.iter().enumerate().map(entry).collect();
+        let selects_pointer = plan.parameters.iter().any(|parameter| self.pool.holds_pointer(parameter.0));
+        let label = self.labels.push(LabelInfo::default());
+        self.tails.push(Tail { code, label, onward, selects_pointer, members })
+    }
+
+    /// If `code` and `moves` end with the tail: the code before it, and the moves of a jump to it.
+    pub fn split_tail(&mut self, code: CodeId, moves: MovesId, tail: TailId) -> Option<(CodeId, MovesId)> {
+        let (given_up, entering) = self.tails[tail].members.get(&self.moves[moves].from?.0)?.clone();
+        let (mut items, mut wanted) = (self.items(code), given_up.iter().peekable());
+        let mut kept = Vec::new();
+        while let Some(&&next) = wanted.peek() {
+            match items.pop()? {
+                Item::Instruction(value) if value == next => drop(wanted.next()),
+                item @ Item::Instruction(value) if self.analysis.uses.get(value) == Some(&0) => kept.push(item),
+                _ => return None,
+            }
+        }
+        items.extend(kept.into_iter().rev());
+        Some((self.refilled(code, items), entering))
+    }
+}

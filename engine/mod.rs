@@ -1,0 +1,21 @@
+//! The optimiser. It does no file or terminal I/O, and knows no rule by name.
+//!
+//! One function goes through [`rounds`]. Each round is [`analysis`], [`import`], [`saturate`] and [`emit`].
+
+mod analysis;
+mod audit;
+pub mod builtins;
+mod emit;
+mod evaluate;
+mod exits;
+pub mod facts;
+mod graph;
+mod import;
+pub mod layout;
+mod leaves;
+mod matching;
+pub mod module;
+pub mod rounds;
+pub mod rulebook;
+mod saturate;
+pub mod trace;

@@ -1,0 +1,328 @@
+//! Optimises one function, round after round, and keeps the cheapest legal body.
+//!
+//! The cost of a term only estimates the phis, and structuring can make a branch divergent. So each round's
+//! result is analysed and measured anew. A function that is not legal is first simplified with no regard for the
+//! `forbid`s, then repaired, and then polished within them.
+
+use std::borrow::Cow;
+
+use egg::Id;
+
+use super::analysis::Analysis;
+use super::audit::audit;
+use super::emit::emit;
+use super::facts::Cost;
+use super::import::{Tree, import};
+use super::leaves::{CodeId, CondId, KeyId, Label, Leaves};
+use super::rulebook::{Effort, Rulebook, Strategy};
+use super::saturate::{Misrule, Mode, Round};
+use super::trace::{Fate, Trace};
+use crate::frontend::cfg::uniformity::Model;
+use crate::frontend::cfg::{Cfg, PerBlock, regions};
+use crate::frontend::dsl::{Op, RuleId};
+use crate::frontend::ir::validate::Violation;
+use crate::frontend::ir::{BlockId, Body, Effects, Function, LoopIdentity, Name, Opcode, Shape, SiteId, TypeId, Value};
+
+/// How many rounds of repair may follow each other before the function counts as beyond repair.
+const REPAIRS: usize = 12;
+
+/// What the caller wants to see of the rounds, and how it limits them.
+#[derive(Default)]
+pub struct Watch {
+    pub trace: Option<Trace>,
+    /// Puts a debug record without text into each block of the input, to show where the block's contents end up.
+    pub marks_blocks: bool,
+    /// How many more optional rewrites are allowed.
+    pub quota: Option<usize>,
+    /// The last optional rewrite, and the input block where it happened.
+    pub last_rewrite: Option<(RuleId, Option<BlockId>)>,
+    /// Checks every round's result, to find the round that went wrong.
+    audits_rounds: bool,
+}
+
+impl Watch {
+    pub fn new(trace: Option<Trace>, quota: Option<usize>) -> Self {
+        Watch { trace, quota, ..Watch::default() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Illegal {
+    pub forbid: RuleId,
+    /// The input block that ends with the offending branch, or heads the offending loop.
+    pub block: Option<BlockId>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Refusal {
+    Illegal(Illegal),
+    Misrule(Misrule),
+    /// The result failed the audit. The rules are those of the first round that fails it.
+    Wrong { at: Option<u32>, message: String, rules: Vec<RuleId> },
+}
+
+#[derive(Default)]
+pub struct Optimised {
+    /// `None` if the function stays as it is.
+    pub body: Option<Body>,
+    /// Per block of the result: its jump need not be written.
+    pub falls: PerBlock<bool>,
+    /// One entry for each rewrite that the result rests on.
+    pub used: Vec<RuleId>,
+    pub nodes: usize,
+    pub rounds: usize,
+    /// It hit its budget, and this rule had made the most rewrites.
+    pub over_budget: Option<Option<RuleId>>,
+}
+
+struct Candidate<'b> {
+    analysis: Analysis<'b>,
+    cost: Cost,
+    /// How many rewrites and rounds led to it.
+    used: usize,
+    round: usize,
+}
+
+/// How many rounds each phase may take, and the least share of the cost that a round has to gain to earn the next.
+struct Schedule {
+    prepare: usize,
+    polish: usize,
+    optimise: usize,
+    least_gain: f64,
+    growth: usize,
+}
+
+fn schedule(effort: Effort) -> Schedule {
+    match effort {
+        Effort::Low => Schedule { prepare: 1, polish: 0, optimise: 1, least_gain: 0.0, growth: 8 },
+        Effort::Default => Schedule { prepare: 2, polish: 3, optimise: 8, least_gain: 0.0, growth: 16 },
+        Effort::High => Schedule { prepare: 16, polish: 16, optimise: 32, least_gain: 0.0, growth: 64 },
+    }
+}
+
+/// Gives the input what follows it through every round: loop identities, idle code, and the marks for `why`.
+fn annotate(function: &mut Function<'_>, cfg: &Cfg, marks_blocks: bool) {
+    let (pool, body) = (&mut function.pool, &mut function.body);
+    for &header in cfg.order.iter().filter(|&&header| cfg.latches(header).next().is_some()) {
+        let mut sites = cfg.latches(header).map(|(latch, _)| body.blocks[latch].terminator.site);
+        let latch = sites.next().filter(|&first| sites.all(|site| pool.sites[site].loop_node == pool.sites[first].loop_node));
+        body.blocks[header].heads = Some(LoopIdentity { header, latch: latch.unwrap_or(SiteId::NONE) });
+    }
+    let uses = body.live_uses(pool, cfg, false);
+    for (value, uses) in body.values.iter_mut().zip(uses) {
+        value.idle = uses == 0 && !pool.shapes[value.shape].effects.contains(Effects::DEBUG);
+    }
+    if marks_blocks {
+        let shape = pool.shapes.push(Shape { effects: Effects::DEBUG, ..Shape::made(Opcode::DebugRecord, String::new(), TypeId::VOID, &[]) });
+        for (id, block) in body.blocks.iter_mut_enumerated() {
+            block.code.insert(0, body.values.push(Value::new(shape, TypeId::VOID, Name::Number(id.raw()), &[])));
+        }
+    }
+}
+
+impl Round<'_, '_> {
+    /// The input block that a node is about.
+    fn block_of(&self, id: Id) -> Option<BlockId> {
+        let (node, leaves) = (self.graph.node(id), &self.leaves);
+        let origin = |block: BlockId| leaves.analysis.body.blocks[block].origin;
+        match node.op {
+            Op::If => leaves.pool.sites[leaves.conds[CondId::from_raw(node.leaves[0])].branch.site].block,
+            Op::Switch | Op::Pinned | Op::Leave => leaves.pool.sites[leaves.keys[KeyId::from_raw(node.leaves[0])].branch.site].block,
+            Op::Join | Op::Loop | Op::Jump | Op::Member => origin(leaves.labels[Label::from_raw(node.leaves[0])].block?),
+            Op::Block => origin(leaves.codes[CodeId::from_raw(node.leaves[0])].name?),
+            Op::Knot => self.block_of(self.graph.best(node.children[1])),
+            _ => None,
+        }
+    }
+
+    /// The cost of the term as it is, and what is forbidden in it.
+    fn measure(&mut self, tree: &Tree, forbids: bool) -> (Cost, Option<Illegal>) {
+        let root = self.run(tree, Mode { optional: false, forbids, required: false }, 0);
+        let facts = self.graph.facts(root);
+        let culprit = (facts.forbidden > 0).then(|| self.culprit(self.graph.best(root))).flatten();
+        (facts.cost, culprit.map(|(id, forbid)| Illegal { forbid, block: self.block_of(id) }))
+    }
+
+    fn busiest_rule(&self) -> Option<RuleId> {
+        let mut rules: Vec<RuleId> = self.applications.iter().map(|application| application.rule).collect();
+        rules.sort_unstable();
+        rules.chunk_by(|a, b| a == b).max_by_key(|run| run.len()).map(|run| run[0])
+    }
+}
+
+/// The cost of a function as it stands, and what is forbidden in it.
+pub fn measure(book: &Rulebook, function: &mut Function<'_>, model: Model) -> (Cost, Option<Illegal>) {
+    let body = std::mem::take(&mut function.body);
+    let analysis = first_analysis(book, function, &body, Cfg::new(&body), model);
+    let mut round = Round::new(book, Leaves::new(&mut function.pool, &analysis));
+    let tree = import(&mut round.leaves);
+    let measured = round.measure(&tree, true);
+    drop(round);
+    drop(analysis);
+    function.body = body;
+    measured
+}
+
+fn first_analysis<'b>(book: &Rulebook, function: &mut Function<'_>, body: &'b Body, cfg: Cfg, model: Model) -> Analysis<'b> {
+    let analysis = Analysis::new(function, Cow::Borrowed(body), cfg, model);
+    if book.asks_for_regions {
+        let skipped = regions::skipped(&analysis.body, &analysis.cfg, |block| analysis.is_divergent(block));
+        for (block, skipped) in analysis.body.blocks.iter().zip(skipped).filter(|(block, _)| block.terminator.is_conditional()) {
+            let culprit = skipped.culprit.and_then(|culprit| analysis.body.blocks[culprit].origin);
+            function.pool.sites[block.terminator.site].skipped = regions::Skipped { culprit, ..skipped };
+        }
+    }
+    analysis
+}
+
+/// `cfg` is that of the function's body, which has been validated.
+pub fn optimise(book: &Rulebook, function: &mut Function<'_>, cfg: Cfg, model: Model, watch: &mut Watch) -> Result<Optimised, Refusal> {
+    annotate(function, &cfg, watch.marks_blocks);
+    let (input, quota) = (std::mem::take(&mut function.body), watch.quota);
+    let mut outcome = Rounds { book, function, input: &input, model, watch, result: Optimised::default() }.run(cfg);
+    if let Err(Refusal::Wrong { .. }) = outcome {
+        let watch = &mut Watch { audits_rounds: true, quota, ..Watch::default() };
+        outcome = Rounds { book, function, input: &input, model, watch, result: Optimised::default() }.run(Cfg::new(&input)).and(outcome);
+    }
+    function.body = input;
+    outcome
+}
+
+struct Rounds<'b, 'a> {
+    book: &'b Rulebook,
+    function: &'b mut Function<'a>,
+    input: &'b Body,
+    model: Model,
+    watch: &'b mut Watch,
+    result: Optimised,
+}
+
+/// Where the rounds stand.
+#[derive(Default)]
+struct Progress {
+    prepared: usize,
+    repaired: usize,
+    improved: usize,
+    /// The cost before the last round of preparation.
+    previous: Option<f64>,
+    was_illegal: bool,
+}
+
+impl<'b> Rounds<'b, '_> {
+    fn run(mut self, cfg: Cfg) -> Result<Optimised, Refusal> {
+        let (book, plan) = (self.book, schedule(self.book.effort));
+        let is_frozen = self.function.frozen.is_some();
+        let optional = book.has_optional_rules() && !self.function.is_optnone && !is_frozen;
+        let forbids = book.has_forbids();
+        let mut analysis = first_analysis(book, self.function, self.input, cfg, self.model);
+        let (mut best, mut progress): (Option<Candidate<'b>>, _) = (None, Progress::default());
+        let ending = loop {
+            let mut round = Round::new(book, Leaves::new(&mut self.function.pool, &analysis));
+            let tree = import(&mut round.leaves);
+            let (cost, illegal) = round.measure(&tree, forbids);
+            let total = cost.total(&book.weights).0;
+            let gain = best.as_ref().map(|best| best.cost.total(&book.weights).0 - total);
+            let is_forced = matches!(book.strategy, Strategy::Force(_));
+            let is_best = illegal.is_none() && (is_forced || gain.is_none_or(|gain| gain > 1e-6));
+            progress.was_illegal |= illegal.is_some();
+
+            // The modes to try in turn, until one changes something.
+            let mut modes = Vec::new();
+            let worthwhile = |gain: f64| gain > 1e-6 + plan.least_gain * total;
+            if illegal.is_some() && !is_frozen && progress.repaired < REPAIRS {
+                if optional && best.is_none() && progress.repaired == 0 && progress.prepared < plan.prepare && progress.previous.is_none_or(|before| worthwhile(before - total)) {
+                    modes.push(Mode { optional, forbids: false, required: false });
+                }
+                modes.push(Mode { optional: optional && book.effort == Effort::High && progress.repaired == 0, forbids, required: true });
+            } else if is_best && optional && gain.is_none_or(worthwhile) && progress.improved < if is_forced { 1 } else if progress.was_illegal { plan.polish } else { plan.optimise } {
+                modes.push(Mode { optional, forbids, required: false });
+            }
+
+            let (used, rounds) = (self.result.used.len(), self.watch.trace.as_ref().map_or(0, |trace| trace.round));
+            (round.trace, round.quota) = (self.watch.trace.as_mut(), self.watch.quota.unwrap_or(usize::MAX));
+            let mut next = None;
+            for mode in modes {
+                let budget = book.budget.unwrap_or(plan.growth * tree.len() + 1000);
+                next = saturate_and_emit(&mut round, &tree, mode, budget, &mut self.result)?;
+                self.watch.last_rewrite = round.last_rewrite.take().map(|(rule, at)| (rule, round.block_of(at))).or(self.watch.last_rewrite);
+                *(if mode.required { &mut progress.repaired } else if illegal.is_some() { &mut progress.prepared } else { &mut progress.improved }) += 1;
+                if next.is_some() {
+                    break;
+                }
+            }
+            self.watch.quota = self.watch.quota.map(|_| round.quota);
+            progress.previous = Some(total);
+            drop(round);
+            if let Some(body) = next.as_ref().filter(|_| self.watch.audits_rounds) {
+                self.audit(body, used)?;
+            }
+            let chosen = best.as_ref().map_or(cost, |best| best.cost);
+            if is_best {
+                best = Some(Candidate { analysis, cost, used, round: rounds });
+            }
+            let Some(body) = next else { break illegal.ok_or(Fate::Dearer { offered: cost, chosen }) };
+            let cfg = Cfg::new(&body);
+            analysis = Analysis::new(self.function, Cow::Owned(body), cfg, self.model);
+        };
+        match (best, ending) {
+            (Some(best), ending) => self.finish(best, &ending.map_or_else(|dearer| dearer, |illegal| Fate::Forbidden(illegal.forbid))),
+            (None, Ok(illegal)) => Err(Refusal::Illegal(illegal)),
+            (None, Err(_)) => unreachable!("the first legal body is the best so far"),
+        }
+    }
+
+    fn audit(&self, body: &Body, first_rule: usize) -> Result<(), Refusal> {
+        audit(self.function, self.input, body, self.book.target.requires_structured_cfg).map_err(|Violation { at, message }| {
+            let mut rules = self.result.used[first_rule..].to_vec();
+            rules.sort_unstable();
+            rules.dedup();
+            Refusal::Wrong { at, message, rules }
+        })
+    }
+
+    fn finish(mut self, best: Candidate<'b>, later_rounds: &Fate) -> Result<Optimised, Refusal> {
+        self.result.used.truncate(best.used);
+        if let Some(trace) = &mut self.watch.trace {
+            trace.discard(best.round, later_rounds);
+            self.result.used.iter().for_each(|&rule| trace.counts(rule).uses += 1);
+        }
+        if best.used > 0 && !matches!(self.book.strategy, Strategy::Force(_)) {
+            self.audit(best.analysis.whole(), 0)?;
+        }
+        let may_move = self.function.frozen.is_none() && !self.function.is_optnone;
+        let layout = (may_move && self.book.layouts.len() + self.book.elisions.len() > 0).then(|| {
+            let mut round = Round::new(self.book, Leaves::new(&mut self.function.pool, &best.analysis));
+            round.trace = self.watch.trace.as_mut();
+            round.lay_out()
+        });
+        let (order, falls) = layout.map_or((None, PerBlock::new()), |layout| (layout.order, layout.falls));
+        self.result.falls = order.as_ref().map_or_else(|| falls.clone(), |order| order.iter().map(|&block| falls[block]).collect());
+        if best.used > 0 || order.is_some() {
+            let body = self.result.body.insert(best.analysis.into_body().into_owned());
+            order.into_iter().for_each(|order| body.reorder(&order));
+        }
+        Ok(self.result)
+    }
+}
+
+/// One round. `None` if extraction leaves the term as it is.
+fn saturate_and_emit(round: &mut Round<'_, '_>, tree: &Tree, mode: Mode, budget: usize, result: &mut Optimised) -> Result<Option<Body>, Refusal> {
+    let root = round.run(tree, mode, budget);
+    if let Some(misrule) = round.misrule {
+        return Err(Refusal::Misrule(misrule));
+    }
+    (result.nodes, result.rounds) = (result.nodes.max(round.graph.len()), result.rounds + 1);
+    if round.over_budget {
+        result.over_budget.get_or_insert_with(|| round.busiest_rule());
+    }
+    let used = if round.applications.is_empty() { Vec::new() } else { round.used_applications(root) };
+    round.trace.iter_mut().for_each(|trace| trace.settle(&used));
+    let Some(&last) = used.last() else { return Ok(None) };
+    result.used.extend(used.iter().map(|&index| round.applications[index as usize].rule));
+    let blamed = round.applications[last as usize].rule;
+    // A term can share its subterms, so a small e-graph may stand for an enormous function.
+    if round.graph.facts(root).cost.blocks as usize > 200 * tree.len() + 100_000 {
+        return Err(Refusal::Misrule(Misrule::Endless(blamed)));
+    }
+    emit(round, root).map(Some).ok_or(Refusal::Misrule(Misrule::EscapingLabel(blamed)))
+}

@@ -1,0 +1,109 @@
+//! The rules of a run, sorted by the node that they start at, and the settings that govern them.
+
+use crate::frontend::dsl::pipeline::Pipeline;
+use crate::frontend::dsl::target::{Target, Weights};
+use crate::frontend::dsl::{Expr, Op, Program, RuleId, RuleKind};
+
+/// How much time to spend on a smaller result. Every level gives a right and legal one.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Effort {
+    /// One round of optional rules, and no more than it takes to become legal.
+    Low,
+    /// A few rounds, for as long as each gains something worth its time.
+    #[default]
+    Default,
+    /// Rounds until nothing is gained, with a larger budget.
+    High,
+}
+
+/// How a class treats the result of an optional rule.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+pub enum Strategy {
+    /// It keeps every form, and the parents see them all.
+    #[default]
+    Saturate,
+    /// It takes the first result that is cheaper on the spot, and forgets the rest.
+    Greedy,
+    /// It takes this rule's results whatever they cost.
+    Force(RuleId),
+}
+
+#[derive(Clone, Default)]
+pub struct RulesAt {
+    pub forbids: Vec<RuleId>,
+    pub replacing: Vec<RuleId>,
+    pub allows: Vec<RuleId>,
+    pub required: Vec<RuleId>,
+    pub optional: Vec<RuleId>,
+}
+
+#[derive(Clone)]
+pub struct Rulebook {
+    pub pipeline: Pipeline,
+    pub target: &'static Target,
+    pub weights: Weights,
+    /// The e-nodes that one round may grow to. Without it, the budget follows the function's size.
+    pub budget: Option<usize>,
+    pub effort: Effort,
+    pub strategy: Strategy,
+    pub at: [RulesAt; Op::ALL.len()],
+    pub layouts: Vec<RuleId>,
+    pub elisions: Vec<RuleId>,
+    pub asks_for_regions: bool,
+}
+
+impl Rulebook {
+    pub fn new(pipeline: Pipeline, target: &'static Target) -> Self {
+        let rules: Vec<RuleId> = pipeline.listed_rules().filter(|rule| !pipeline.disabled_rules.contains(rule)).collect();
+        let mut book = Rulebook {
+            pipeline,
+            target,
+            weights: target.weights,
+            budget: None,
+            effort: Effort::Default,
+            strategy: Strategy::Saturate,
+            at: Default::default(),
+            layouts: Vec::new(),
+            elisions: Vec::new(),
+            asks_for_regions: false,
+        };
+        book.use_only(&rules);
+        book
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.pipeline.program
+    }
+
+    /// Rules are tried in the order of `rules`.
+    pub fn use_only(&mut self, rules: &[RuleId]) {
+        let program = &self.pipeline.program;
+        let of_kind = |kind: RuleKind| rules.iter().copied().filter(move |&rule| program.rules[rule].kind == kind);
+        self.at = Op::ALL.map(|op| {
+            let at = |kind: RuleKind| {
+                let fits = |&rule: &RuleId| program.rules[rule].subject == op.result() && program.rules[rule].equation.pattern.admits(op);
+                of_kind(kind).filter(fits).collect()
+            };
+            RulesAt {
+                forbids: at(RuleKind::Forbid),
+                replacing: at(RuleKind::Replacing),
+                allows: at(RuleKind::Allow),
+                required: at(RuleKind::Required),
+                optional: at(RuleKind::Optional),
+            }
+        });
+        (self.layouts, self.elisions) = (of_kind(RuleKind::Layout).collect(), of_kind(RuleKind::Elide).collect());
+        let mut asks = |expr: &Expr| matches!(expr, Expr::Builtin(index, _) if program.builtins[*index].name == "in_uniform_region");
+        let mut equations = rules.iter().flat_map(|&rule| program.reach(&program.rules[rule].equation).0);
+        self.asks_for_regions = equations.any(|equation| program.mentions(equation, &mut asks));
+    }
+
+    pub fn has_forbids(&self) -> bool {
+        self.at.iter().any(|at| !at.forbids.is_empty())
+    }
+
+    pub fn has_optional_rules(&self) -> bool {
+        self.at.iter().any(|at| !at.replacing.is_empty() || !at.optional.is_empty())
+    }
+}

@@ -1,0 +1,11 @@
+//! Analyses of one function body's control flow.
+
+mod dominators;
+mod graph;
+pub mod knowledge;
+mod nesting;
+pub mod regions;
+pub mod uniformity;
+
+pub use graph::{Cfg, PerBlock, per_block};
+pub use nesting::{Nesting, Scope, ScopeId, ScopeKind, Step, Tokens, Unit};

@@ -1,0 +1,307 @@
+//! Which values and branches may differ between the lanes of a wave.
+//!
+//! Divergence starts at the sources that a [`Model`] names. It spreads to users, to phis where the paths from a
+//! divergent branch rejoin, and to uses outside a loop that lanes leave on different trips. A mark on a branch is
+//! trusted for that branch alone, because the back end's own analysis does not look at marks.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use index_vec::IndexVec;
+use smallvec::SmallVec;
+
+use super::graph::{Cfg, PerBlock, per_block};
+use super::nesting::{Nesting, ScopeId, ScopeKind, Step};
+use crate::frontend::ir::{BlockId, Body, Exit, Function, Opcode, Operand, Pool, Value, ValueId};
+
+/// Where divergence starts.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Model {
+    /// There is one lane.
+    Scalar,
+    Amdgpu,
+    Nvptx,
+    /// Every argument, load and call.
+    Unknown,
+}
+
+impl Model {
+    pub fn of(triple: &str, is_gpu_target: bool) -> Self {
+        match triple.split('-').next().unwrap_or("") {
+            "amdgcn" | "amdgpu" => Model::Amdgpu,
+            "nvptx" | "nvptx64" => Model::Nvptx,
+            arch if is_gpu_target || ["spir", "dxil", "r600"].iter().any(|gpu| arch.starts_with(gpu)) => Model::Unknown,
+            _ => Model::Scalar,
+        }
+    }
+}
+
+/// Uniform whatever their arguments are.
+const BROADCASTS: [&str; 5] = ["amdgcn.readfirstlane", "amdgcn.readlane", "amdgcn.ballot", "amdgcn.icmp", "amdgcn.fcmp"];
+
+/// Uniform when their arguments are. Every other call is a source of divergence.
+const LANE_INDEPENDENT: [&str; 28] = [
+    "amdgcn.workgroup.id", "amdgcn.dispatch.", "amdgcn.implicitarg.ptr", "amdgcn.kernarg.segment.ptr", "amdgcn.queue.ptr",
+    "amdgcn.wavefrontsize", "amdgcn.s.getpc", "amdgcn.s.getreg", "amdgcn.s.memtime", "amdgcn.s.memrealtime",
+    "amdgcn.s.buffer.load", "amdgcn.rcp", "amdgcn.rsq", "amdgcn.sqrt", "amdgcn.exp2", "amdgcn.log", "amdgcn.sin", "amdgcn.cos",
+    "amdgcn.fract", "amdgcn.frexp", "amdgcn.class", "amdgcn.fmed3", "amdgcn.is.shared", "amdgcn.is.private",
+    "nvvm.read.ptx.sreg.ctaid", "nvvm.read.ptx.sreg.ntid", "nvvm.read.ptx.sreg.nctaid", "experimental.convergence.",
+];
+
+/// `Some(true)` for a source of divergence, `Some(false)` for what is always uniform.
+fn at_source(model: Model, pool: &Pool<'_>, value: &Value) -> Option<bool> {
+    let shape = &pool.shapes[value.shape];
+    let diverges = match shape.opcode {
+        Opcode::Load => {
+            let pointer = pool.type_text(shape.holes[0].ty);
+            let shared = ["(1)", "(3)", "(4)", "(6)"].iter().any(|space| pointer.trim_end_matches('*').ends_with(space));
+            model == Model::Unknown || !shared || model == Model::Nvptx && shape.text.contains("atomic")
+        }
+        Opcode::Call => match pool.callee(value.shape, &value.operands).and_then(|name| name.strip_prefix("llvm.")) {
+            Some(name) if model == Model::Amdgpu && BROADCASTS.iter().any(|prefix| name.starts_with(prefix)) => return Some(false),
+            Some(name) if LANE_INDEPENDENT.iter().any(|prefix| name.starts_with(prefix)) => {
+                model == Model::Unknown && !name.starts_with("experimental")
+            }
+            Some(name) => {
+                let of_target = ["amdgcn.", "nvvm.", "r600.", "spv.", "dx."].iter().any(|prefix| name.starts_with(prefix));
+                model != Model::Amdgpu || of_target || shape.effects.contains(crate::frontend::ir::Effects::GUARDED)
+            }
+            None => true,
+        },
+        Opcode::AddressSpaceCast => pool.type_text(shape.holes[0].ty).contains("(5)"),
+        Opcode::Alloca => model != Model::Amdgpu,
+        Opcode::Atomic | Opcode::VarArg | Opcode::Invoke | Opcode::LandingPad | Opcode::Rigid | Opcode::Unknown => true,
+        _ => false,
+    };
+    diverges.then_some(true)
+}
+
+/// Why a value is divergent.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Cause {
+    Source,
+    Operand(ValueId),
+    /// Lanes that parted in this block meet again at the phi.
+    Join(BlockId),
+    /// Lanes that parted in this block leave, on different trips, the loop that defines an operand.
+    Trips(BlockId),
+    /// It lies in an irreducible cycle.
+    Knot,
+}
+
+#[derive(Clone, Copy)]
+enum User {
+    Value(ValueId),
+    Branch(BlockId),
+}
+
+pub struct Uniformity {
+    pub values: IndexVec<ValueId, Option<Cause>>,
+    /// Marks are not taken into account here.
+    pub branches: PerBlock<Option<Cause>>,
+}
+
+const END: u32 = u32::MAX;
+
+struct Spread<'f> {
+    body: &'f Body,
+    nesting: &'f Nesting,
+    result: Uniformity,
+    work: Vec<User>,
+    steps: Vec<Step>,
+    position: PerBlock<u32>,
+    end_position: IndexVec<ScopeId, u32>,
+    /// Per step: where the lanes that pass it can leave its subtree or, at the end of a cycle, the cycle.
+    frontier: Vec<SmallVec<[u32; 4]>>,
+    /// Per cycle: the users outside it of values defined inside.
+    escapes: IndexVec<ScopeId, Vec<User>>,
+    /// Per step: the side of the current branch from which it is reached.
+    sides: Vec<u32>,
+    pending: BinaryHeap<Reverse<u32>>,
+    fresh_side: u32,
+}
+
+impl Uniformity {
+    /// `nesting` has to ignore tokens, as LLVM's analysis does.
+    pub fn new(function: &Function<'_>, body: &Body, cfg: &Cfg, nesting: &Nesting, model: Model) -> Self {
+        let result = Uniformity { values: IndexVec::from_vec(vec![None; body.values.len()]), branches: per_block(body, None) };
+        if model == Model::Scalar {
+            return result;
+        }
+        let mut spread = Spread::new(body, cfg, nesting, result);
+        let homes = body.homes();
+        // The users of each value, as linked lists.
+        let mut first_use = IndexVec::<ValueId, u32>::from_vec(vec![END; body.values.len()]);
+        let mut uses: Vec<(User, u32)> = Vec::with_capacity(2 * body.values.len());
+        let mut add_use = |spread: &mut Spread<'_>, operand: Operand, user: User, block: BlockId| {
+            let Operand::Value(value) = operand else { return };
+            uses.push((user, std::mem::replace(&mut first_use[value], uses.len() as u32)));
+            if homes[value] != block {
+                let left = nesting.around(homes[value]).take_while(|&scope| !nesting.contains(scope, block));
+                left.for_each(|scope| spread.escapes[scope].push(user));
+            }
+        };
+        for (index, &in_register) in function.in_register.iter().enumerate() {
+            if model == Model::Unknown || !function.is_kernel && !(in_register && model == Model::Amdgpu) {
+                spread.taint(User::Value(ValueId::new(index)), Cause::Source);
+            }
+        }
+        for &id in &cfg.order {
+            let block = &body.blocks[id];
+            for value in block.instructions() {
+                match at_source(model, &function.pool, &body.values[value]) {
+                    Some(true) => spread.taint(User::Value(value), Cause::Source),
+                    Some(false) => {}
+                    None => body.values[value].operands.iter().for_each(|&operand| add_use(&mut spread, operand, User::Value(value), id)),
+                }
+            }
+            for edge in &block.terminator.edges {
+                for (&argument, &phi) in edge.arguments.iter().zip(&body.blocks[edge.to].phis) {
+                    add_use(&mut spread, argument, User::Value(phi), edge.to);
+                }
+            }
+            match block.terminator.exit {
+                Exit::Branch(operand) | Exit::Switch(operand, _) => add_use(&mut spread, operand, User::Branch(id), id),
+                Exit::Pinned(_) => spread.taint(User::Branch(id), Cause::Source),
+                _ => {}
+            }
+        }
+        let mut knots_tainted = false;
+        while let Some(user) = spread.work.pop() {
+            match user {
+                User::Value(value) => {
+                    let mut link = first_use[value];
+                    while let Some(&(user, next)) = uses.get(link as usize) {
+                        spread.taint(user, Cause::Operand(value));
+                        link = next;
+                    }
+                }
+                User::Branch(block) => {
+                    let targets: Vec<u32> = body.blocks[block].successors().map(|to| spread.target(block, to)).collect();
+                    spread.part(block, &targets);
+                    if !std::mem::replace(&mut knots_tainted, true) {
+                        spread.taint_knots(block);
+                    }
+                }
+            }
+        }
+        spread.result
+    }
+}
+
+impl<'f> Spread<'f> {
+    fn new(body: &'f Body, cfg: &Cfg, nesting: &'f Nesting, result: Uniformity) -> Self {
+        let steps = nesting.steps(body, cfg);
+        let mut spread = Spread {
+            body,
+            nesting,
+            result,
+            work: Vec::new(),
+            position: per_block(body, END),
+            end_position: IndexVec::from_vec(vec![END; nesting.scopes.len()]),
+            frontier: vec![SmallVec::new(); steps.len()],
+            escapes: IndexVec::from_vec(vec![Vec::new(); nesting.scopes.len()]),
+            sides: vec![END; steps.len()],
+            pending: BinaryHeap::new(),
+            fresh_side: 0,
+            steps,
+        };
+        for (position, &step) in spread.steps.iter().enumerate() {
+            match step {
+                Step::Block(block) => spread.position[block] = position as u32,
+                Step::End(scope) => spread.end_position[scope] = position as u32,
+            }
+        }
+        for &to in &cfg.order {
+            for &(from, _) in cfg.sources(to) {
+                let target = spread.target(from, to);
+                let top = if cfg.dominates(to, from) { Some(to) } else { nesting.places[to].owner };
+                let owners = std::iter::successors(Some(from), |&block| nesting.places[block].owner);
+                let subtrees = owners.take_while(|&block| Some(block) != top).map(|block| spread.position[block]);
+                let cycles = nesting.around(from).take_while(|&scope| !nesting.contains(scope, to));
+                let add = |frontier: &mut SmallVec<[u32; 4]>| (frontier.last() != Some(&target)).then(|| frontier.push(target));
+                subtrees.map_while(|position| add(&mut spread.frontier[position as usize])).count();
+                cycles.map_while(|scope| add(&mut spread.frontier[spread.end_position[scope] as usize])).count();
+            }
+        }
+        spread
+    }
+
+    /// An edge that goes round a cycle leads to the cycle's end, so that all edges go forward.
+    fn target(&self, from: BlockId, to: BlockId) -> u32 {
+        let closed = self.nesting.loop_of(to).filter(|&scope| self.nesting.contains(scope, from));
+        closed.or(self.nesting.places[to].knot).map_or(self.position[to], |scope| self.end_position[scope])
+    }
+
+    fn taint(&mut self, user: User, cause: Cause) {
+        let slot = match user {
+            User::Value(value) => &mut self.result.values[value],
+            User::Branch(block) => &mut self.result.branches[block],
+        };
+        if slot.is_none() {
+            *slot = Some(cause);
+            self.work.push(user);
+        }
+    }
+
+    fn new_side(&mut self) -> u32 {
+        self.fresh_side += 1;
+        self.fresh_side
+    }
+
+    fn reach(&mut self, branch: BlockId, target: u32, side: u32) {
+        match self.sides[target as usize] {
+            END => {
+                self.sides[target as usize] = side;
+                self.pending.push(Reverse(target));
+            }
+            known if known == side => {}
+            _ => {
+                self.sides[target as usize] = self.new_side();
+                let join = match self.steps[target as usize] {
+                    Step::Block(block) => block,
+                    Step::End(scope) => self.nesting.scopes[scope].heads[0],
+                };
+                self.body.blocks[join].phis.iter().for_each(|&phi| self.taint(User::Value(phi), Cause::Join(branch)));
+            }
+        }
+    }
+
+    /// Follows the lanes that part in `branch` towards `targets`, until they are all in one place again.
+    fn part(&mut self, branch: BlockId, targets: &[u32]) {
+        for &target in targets {
+            let side = self.new_side();
+            self.reach(branch, target, side);
+        }
+        while let Some(Reverse(position)) = self.pending.pop() {
+            let side = std::mem::replace(&mut self.sides[position as usize], END);
+            if self.pending.is_empty() {
+                break;
+            }
+            if let Step::End(scope) = self.steps[position as usize] {
+                std::mem::take(&mut self.escapes[scope]).into_iter().for_each(|user| self.taint(user, Cause::Trips(branch)));
+            }
+            for index in 0..self.frontier[position as usize].len() {
+                self.reach(branch, self.frontier[position as usize][index], side);
+            }
+        }
+    }
+
+    /// Once any lanes have parted, nothing is known about those in an irreducible cycle.
+    fn taint_knots(&mut self, branch: BlockId) {
+        let (body, nesting) = (self.body, self.nesting);
+        let mut in_knot = IndexVec::<ScopeId, bool>::from_vec(vec![false; nesting.scopes.len()]);
+        for (id, scope) in nesting.scopes.iter_enumerated().rev() {
+            in_knot[id] = scope.kind == ScopeKind::Knot || scope.parent.is_some_and(|parent| in_knot[parent]);
+            if scope.kind == ScopeKind::Knot {
+                let exits = self.frontier[self.end_position[id] as usize].repeat(2);
+                self.part(branch, &exits);
+            }
+        }
+        for (id, block) in body.blocks.iter_enumerated() {
+            if nesting.places[id].scope.is_some_and(|scope| in_knot[scope]) {
+                block.phis.iter().chain(&block.code).for_each(|&value| self.taint(User::Value(value), Cause::Knot));
+            }
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Checks the items of one rule file, and adds them to the program.
+
+use super::expression::Scope;
+use super::syntax::{Item, Kind, Syntax};
+use super::*;
+use crate::frontend::diagnostic::{Fault, nearest};
+
+struct Checker<'c> {
+    program: &'c mut Program,
+    set: SetId,
+    faults: &'c mut Vec<Fault>,
+}
+
+pub fn add_items(program: &mut Program, set: SetId, items: &[Item<'_>], faults: &mut Vec<Fault>) {
+    let mut checker = Checker { program, set, faults };
+    let of_kind = |kinds: &'static [Kind]| items.iter().filter(move |item| kinds.contains(&item.syntax.kind));
+    of_kind(&[Kind::option]).for_each(|item| checker.option(item));
+    // Functions may call each other in any order, so all are declared first.
+    let functions: Vec<_> = of_kind(&[Kind::define, Kind::guard, Kind::helper]).map(|item| (checker.declare(item), item)).collect();
+    functions.into_iter().for_each(|(id, item)| checker.function(id, &item.syntax));
+    of_kind(&[Kind::rewrite, Kind::forbid, Kind::allow, Kind::layout, Kind::elide]).for_each(|item| checker.rule(item));
+    of_kind(&[Kind::example]).for_each(|item| checker.example(&item.syntax));
+    faults.extend(of_kind(&[Kind::target]).map(|item| item.syntax.name().fault("targets are only declared in `targets.rules`")));
+}
+
+/// The expression after `=>` or `=`.
+fn result_of<'s, 'a>(syntax: &'s Syntax<'a>) -> Option<&'s Syntax<'a>> {
+    let others = [Kind::manner, Kind::name, Kind::parameters, Kind::pattern, Kind::reason, Kind::binding, Kind::given, Kind::test];
+    syntax.parts.iter().find(|part| !others.contains(&part.kind))
+}
+
+impl Checker<'_> {
+    fn scope(&mut self) -> Scope<'_> {
+        Scope { program: self.program, set: self.set, faults: self.faults, variables: Vec::new() }
+    }
+
+    fn place(&self, syntax: &Syntax<'_>) -> Place {
+        Place { set: self.set, span: syntax.span() }
+    }
+
+    fn unique(&mut self, name: &Syntax<'_>, is_rule: bool) -> String {
+        let (program, set, text) = (&*self.program, self.set, name.text);
+        let taken = program.options.iter().any(|option| option.set == set && option.name == text)
+            || match is_rule {
+                true => program.rules.iter().any(|rule| rule.place.set == set && rule.name == text),
+                false => program.functions.iter().any(|function| function.place.set == set && function.name == text),
+            };
+        if taken {
+            self.faults.push(name.fault(format!("duplicate name: `{text}` is already declared in this file")));
+        } else if !is_rule && Op::ALL.iter().any(|op| op.name() == text) {
+            self.faults.push(name.fault(format!("duplicate name: `{text}` is a constructor")));
+        }
+        text.to_owned()
+    }
+
+    fn ty(&mut self, name: &Syntax<'_>) -> Type {
+        let names = Type::ALL.map(Type::name);
+        names.iter().position(|known| known == name.text).map(|index| Type::ALL[index]).unwrap_or_else(|| {
+            let help = nearest(name.text, names.iter().map(String::as_str));
+            self.faults.push(name.fault(format!("unknown type `{}`", name.text)).help(help));
+            Type::Term
+        })
+    }
+
+    fn option(&mut self, item: &Item<'_>) {
+        let (name, value) = (self.unique(item.syntax.name(), false), &item.syntax.parts[1]);
+        let default = match value.kind {
+            Kind::number => value.text.parse().map(Setting::Number).ok(),
+            _ => value.text.parse().map(Setting::Flag).ok(),
+        };
+        if default.is_none() {
+            self.faults.push(value.fault("an option's default is `true`, `false` or a number"));
+        }
+        let default = default.unwrap_or(Setting::Flag(false));
+        self.program.options.push(RuleOption { name, doc: item.doc.clone(), set: self.set, default });
+    }
+
+    fn declare(&mut self, item: &Item<'_>) -> FunctionId {
+        let syntax = &item.syntax;
+        let declared = syntax.all(Kind::parameters).flat_map(|parameters| &parameters.parts);
+        let parameters: Vec<(String, Type)> = declared.map(|parameter| (parameter.name().text.to_owned(), self.ty(&parameter.parts[1]))).collect();
+        let result = syntax.all(Kind::name).nth(1).map_or(Type::Bool, |name| self.ty(name));
+        let descends = syntax.part(Kind::descend).is_some();
+        let kind = match syntax.kind {
+            Kind::define => FunctionKind::Define,
+            Kind::guard => FunctionKind::Guard,
+            _ => FunctionKind::Helper { descends },
+        };
+        let subject = parameters.first().map(|first| first.1).filter(|ty| ty.is_tree());
+        if syntax.kind == Kind::helper && subject.is_none() {
+            self.faults.push(syntax.name().fault("a helper's first parameter is the `term`, `arms` or `members` that it matches"));
+        } else if descends && subject != Some(result) {
+            self.faults.push(syntax.name().fault("a helper that descends gives the type that it takes"));
+        }
+        let (name, place) = (self.unique(syntax.name(), false), self.place(syntax.name()));
+        self.program.functions.push(Function { name, doc: item.doc.clone(), kind, place, parameters, result, equations: Vec::new() })
+    }
+
+    fn function(&mut self, id: FunctionId, syntax: &Syntax<'_>) {
+        let Function { parameters, result, .. } = self.program.functions[id].clone();
+        let bodies: Vec<&Syntax<'_>> = if syntax.kind == Kind::helper { syntax.all(Kind::equation).collect() } else { vec![syntax] };
+        for body in bodies {
+            let mut scope = self.scope();
+            for (parameter, (_, ty)) in syntax.all(Kind::parameters).flat_map(|parameters| &parameters.parts).zip(&parameters) {
+                scope.declare(parameter.name(), Some(*ty));
+            }
+            let subject = parameters.first().map_or(Type::Term, |first| first.1);
+            let pattern = body.part(Kind::pattern).map_or(Pattern::Any, |pattern| scope.whole_pattern(pattern, subject));
+            let clauses = scope.clauses(body);
+            let expr = result_of(body).map_or(Expr::Bool(true), |expr| scope.expect(expr, Some(result)));
+            let equation = scope.finish(pattern, clauses, expr);
+            self.program.functions[id].equations.push(equation);
+        }
+    }
+
+    fn rule(&mut self, item: &Item<'_>) {
+        let syntax = &item.syntax;
+        let kind = match (syntax.kind, syntax.part(Kind::manner).map(|manner| manner.text)) {
+            (Kind::rewrite, None) => RuleKind::Optional,
+            (Kind::rewrite, Some("replacing")) => RuleKind::Replacing,
+            (Kind::rewrite, _) => RuleKind::Required,
+            (Kind::forbid, _) => RuleKind::Forbid,
+            (Kind::allow, _) => RuleKind::Allow,
+            (Kind::layout, _) => RuleKind::Layout,
+            _ => RuleKind::Elide,
+        };
+        let Some(left) = syntax.part(Kind::pattern) else { return };
+        let (name, earlier_faults) = (self.unique(syntax.name(), true), self.faults.len());
+        let on_edges = matches!(kind, RuleKind::Layout | RuleKind::Elide);
+        let ty = if on_edges { Type::Edge } else { Scope::type_of_pattern(left) };
+        let mut scope = self.scope();
+        let pattern = scope.whole_pattern(left, ty);
+        let clauses = scope.clauses(syntax);
+        let result = result_of(syntax).map_or(Expr::Bool(true), |right| scope.expect(right, Some(if on_edges { Type::Number } else { ty })));
+        let reason = syntax.part(Kind::reason).map_or_else(String::new, |reason| scope.reason(reason));
+        let equation = scope.finish(pattern, clauses, result);
+
+        let sound = self.faults.len() == earlier_faults;
+        if let Some(right) = result_of(syntax).filter(|_| sound && kind.rewrites()) {
+            self.faults.extend(super::scoping::escapes(self.program, &equation).into_iter().map(|(message, help)| right.fault(message).help(help)));
+        }
+        let is_helper = |&function: &FunctionId| matches!(self.program.functions[function].kind, FunctionKind::Helper { .. });
+        let calls_helper = self.program.reach(&equation).1.iter().any(is_helper);
+        let duplicates = sound && super::scoping::duplicates(self.program, &equation);
+        let place = self.place(syntax.name());
+        self.program.rules.push(Rule { name, doc: item.doc.clone(), kind, place, subject: ty, equation, reason, duplicates, calls_helper });
+    }
+
+    fn example(&mut self, syntax: &Syntax<'_>) {
+        let mut expectations = Vec::new();
+        for part in syntax.all(Kind::expectation) {
+            let text = part.part(Kind::text).map_or("", Syntax::unquoted).to_owned();
+            let own = || self.program.rules.iter_enumerated().filter(|(_, rule)| rule.place.set == self.set);
+            let rule = own().find(|(_, rule)| rule.name == part.name().text).map(|(id, _)| id);
+            let expectation = match (part.parts[0].text, rule) {
+                ("contains", _) => Expectation::Contains(text),
+                ("lacks", _) => Expectation::Lacks(text),
+                ("applies", Some(rule)) => Expectation::Applies(rule),
+                ("rejects", Some(rule)) => Expectation::Rejects(rule, text),
+                (_, Some(rule)) => Expectation::Ignores(rule),
+                (_, None) => {
+                    let help = nearest(part.name().text, own().map(|(_, rule)| rule.name.as_str()));
+                    self.faults.push(part.name().fault(format!("this file has no rule `{}`", part.name().text)).help(help));
+                    continue;
+                }
+            };
+            expectations.push((expectation, part.span()));
+        }
+        let listing = syntax.part(Kind::listing).map_or(0..0, |listing| listing.start + 3..listing.span().end - 3);
+        let example = Example {
+            title: syntax.unquoted().to_owned(),
+            place: self.place(&syntax.parts[0]),
+            target: syntax.part(Kind::example_target).map(|target| target.name().text.to_owned()),
+            with: syntax.part(Kind::example_rules).map_or("", Syntax::unquoted).to_owned(),
+            expectations,
+            listing,
+        };
+        self.program.sets[self.set].examples.push(example);
+    }
+}

@@ -1,0 +1,279 @@
+//! Resolves names and checks types in patterns, clauses and expressions.
+
+use super::syntax::{Kind, Syntax};
+use super::*;
+use crate::frontend::diagnostic::{Fault, nearest};
+
+const MAX_OPERANDS: usize = 64;
+pub const MAX_VARIABLES: usize = 24;
+const MAX_PATTERN_NODES: usize = 32;
+
+/// The checker of one equation. A type of `None` follows an error, and fits anything.
+pub struct Scope<'c> {
+    pub program: &'c mut Program,
+    pub set: SetId,
+    pub faults: &'c mut Vec<Fault>,
+    pub variables: Vec<(String, Option<Type>)>,
+}
+
+type Typed = (Expr, Option<Type>);
+const BROKEN: Typed = (Expr::Bool(false), None);
+
+fn op_named(name: &str) -> Option<Op> {
+    Op::ALL.into_iter().find(|op| op.name() == name)
+}
+
+impl Program {
+    pub(super) fn function_named(&self, set: SetId, name: &str) -> Option<FunctionId> {
+        let in_set = |set: &SetId| self.functions.position(|function| function.place.set == *set && function.name == name);
+        self.sets[set].visible.iter().find_map(in_set)
+    }
+
+    pub(super) fn option_named(&self, set: SetId, name: &str) -> Option<OptionId> {
+        let in_set = |set: &SetId| self.options.position(|option| option.set == *set && option.name == name);
+        self.sets[set].visible.iter().find_map(in_set)
+    }
+}
+
+impl Scope<'_> {
+    fn report(&mut self, fault: Fault) -> Typed {
+        self.faults.push(fault);
+        BROKEN
+    }
+
+    fn agree(&mut self, at: &Syntax<'_>, wanted: Option<Type>, found: Option<Type>) {
+        if let (Some(wanted), Some(found)) = (wanted, found)
+            && wanted != found
+        {
+            self.report(at.fault(format!("mismatched types: expected `{}`, found `{}`", wanted.name(), found.name())));
+        }
+    }
+
+    fn slot(&self, name: &str) -> Option<Slot> {
+        self.variables.iter().position(|variable| variable.0 == name)
+    }
+
+    pub fn declare(&mut self, name: &Syntax<'_>, ty: Option<Type>) -> Slot {
+        let is_constant = self.program.builtins.iter().any(|builtin| builtin.name == name.text && builtin.parameters.is_empty());
+        if self.slot(name.text).is_some() {
+            self.report(name.fault(format!("the variable `{}` is already bound", name.text)));
+        } else if is_constant {
+            let help = format!("bind another name, and add `given x == {}`", name.text);
+            self.report(name.fault(format!("`{}` is a built-in constant, not a variable", name.text)).help(help));
+        } else if self.variables.len() == MAX_VARIABLES {
+            self.report(name.fault(format!("this binds more than the limit of {MAX_VARIABLES} variables")));
+        }
+        self.variables.push((name.text.to_owned(), ty));
+        self.variables.len() - 1
+    }
+
+    /// The type of a pattern that stands alone. A bare variable is a term.
+    pub fn type_of_pattern(syntax: &Syntax<'_>) -> Type {
+        match syntax.part(Kind::pattern) {
+            Some(inner) => Self::type_of_pattern(inner),
+            None => op_named(syntax.name().text).map_or(Type::Term, Op::result),
+        }
+    }
+
+    pub fn whole_pattern(&mut self, syntax: &Syntax<'_>, ty: Type) -> Pattern {
+        if syntax.text.matches('(').count() > MAX_PATTERN_NODES {
+            self.report(syntax.fault(format!("this pattern has more than the limit of {MAX_PATTERN_NODES} nodes")));
+        }
+        self.pattern(syntax, Some(ty))
+    }
+
+    fn pattern(&mut self, syntax: &Syntax<'_>, ty: Option<Type>) -> Pattern {
+        let name = syntax.name();
+        if let Some(inner) = syntax.part(Kind::pattern) {
+            return Pattern::Named(self.declare(name, ty), Box::new(self.pattern(inner, ty)));
+        }
+        let parts = syntax.part(Kind::parts).map_or(&[][..], |parts| &parts.parts);
+        let op = if name.text == "branch" { Some(Op::If) } else { op_named(name.text) };
+        let Some(op) = op.filter(|op| !parts.is_empty() || op.parts().is_empty()) else {
+            if !parts.is_empty() {
+                let help = nearest(name.text, Op::ALL.map(Op::name).into_iter().chain(["branch"]));
+                self.report(name.fault(format!("unknown constructor `{}`", name.text)).help(help));
+                parts.iter().for_each(|part| drop(self.pattern(part, None)));
+                return Pattern::Any;
+            }
+            return match self.slot(name.text) {
+                _ if name.text == "_" => Pattern::Any,
+                Some(slot) => {
+                    self.agree(name, ty, self.variables[slot].1);
+                    Pattern::Same(slot)
+                }
+                None => Pattern::Bind(self.declare(name, ty)),
+            };
+        };
+        self.agree(syntax, ty, Some(op.result()));
+        self.count(syntax, name.text, op.parts(), parts.len());
+        let parts = parts.iter().enumerate().map(|(index, part)| self.pattern(part, op.parts().get(index).copied())).collect();
+        match syntax.part(Kind::optional) {
+            Some(_) if op == Op::Block => Pattern::MaybeBlock(parts),
+            Some(mark) => (self.report(mark.fault("only `block` can be optional")), Pattern::Any).1,
+            None if name.text == "branch" => Pattern::Branch(parts),
+            None => Pattern::Node(op, parts),
+        }
+    }
+
+    fn count(&mut self, at: &Syntax<'_>, name: &str, wanted: &[Type], found: usize) {
+        if wanted.len() != found {
+            let types: Vec<String> = wanted.iter().map(|ty| ty.name()).collect();
+            let fault = at.fault(format!("`{name}` takes {} arguments, not {found}", wanted.len()));
+            self.report(fault.help(format!("it is `{name}({})`", types.join(", "))));
+        }
+    }
+
+    pub fn expect(&mut self, syntax: &Syntax<'_>, wanted: Option<Type>) -> Expr {
+        let (expr, found) = self.expression(syntax);
+        self.agree(syntax, wanted, found);
+        expr
+    }
+
+    fn expression(&mut self, syntax: &Syntax<'_>) -> Typed {
+        let parts = &syntax.parts;
+        if parts.len() > MAX_OPERANDS {
+            return self.report(syntax.fault(format!("this has more than the limit of {MAX_OPERANDS} operands")));
+        }
+        let binary = |operator: Operator, left: Expr, right: Expr| Expr::Binary(operator, Box::new([left, right]));
+        match syntax.kind {
+            Kind::number => (Expr::Number(syntax.text.parse().unwrap_or(f64::MAX)), Some(Type::Number)),
+            Kind::text => {
+                self.program.texts.push(syntax.unquoted().to_owned());
+                (Expr::Text(self.program.texts.len() as u32 - 1), Some(Type::Text))
+            }
+            Kind::choice => {
+                let (test, (yes, ty)) = (self.expect(&parts[1], Some(Type::Bool)), self.expression(&parts[2]));
+                (Expr::Choice(Box::new([test, yes, self.expect(&parts[3], ty)])), ty)
+            }
+            Kind::disjunction | Kind::conjunction => {
+                let operator = if syntax.kind == Kind::disjunction { Operator::Or } else { Operator::And };
+                let operands = parts.iter().map(|part| self.expect(part, Some(Type::Bool)));
+                (operands.reduce(|left, right| binary(operator, left, right)).unwrap_or(BROKEN.0), Some(Type::Bool))
+            }
+            Kind::negation => {
+                let inner = self.expect(&parts[parts.len() - 1], Some(Type::Bool));
+                (if parts.len() % 2 == 0 { Expr::Not(Box::new(inner)) } else { inner }, Some(Type::Bool))
+            }
+            Kind::comparison => {
+                let (left, ty) = self.expression(&parts[0]);
+                let right = self.expect(&parts[2], ty);
+                let expr = match parts[1].text {
+                    "==" => return (binary(Operator::Equal, left, right), Some(Type::Bool)),
+                    "!=" => return (binary(Operator::Unequal, left, right), Some(Type::Bool)),
+                    "<" => binary(Operator::Less, left, right),
+                    "<=" => binary(Operator::AtMost, left, right),
+                    ">" => binary(Operator::Less, right, left),
+                    _ => binary(Operator::AtMost, right, left),
+                };
+                self.agree(&parts[0], Some(Type::Number), ty);
+                (expr, Some(Type::Bool))
+            }
+            Kind::sum | Kind::product => {
+                let mut expr = self.expect(&parts[0], Some(Type::Number));
+                for pair in parts[1..].chunks(2) {
+                    let operator = match pair[0].text {
+                        "+" => Operator::Add,
+                        "-" => Operator::Subtract,
+                        _ => Operator::Multiply,
+                    };
+                    expr = binary(operator, expr, self.expect(&pair[1], Some(Type::Number)));
+                }
+                (expr, Some(Type::Number))
+            }
+            _ => self.call(syntax),
+        }
+    }
+
+    fn call(&mut self, syntax: &Syntax<'_>) -> Typed {
+        let (name, given) = (syntax.name(), &syntax.parts[1..]);
+        let arguments = |scope: &mut Self, wanted: &[Type]| -> Vec<Expr> {
+            scope.count(syntax, name.text, wanted, given.len());
+            given.iter().enumerate().map(|(index, argument)| scope.expect(argument, wanted.get(index).copied())).collect()
+        };
+        if let Some(slot) = self.slot(name.text).filter(|_| given.is_empty()) {
+            (Expr::Slot(slot), self.variables[slot].1)
+        } else if let Ok(truth) = name.text.parse() {
+            (arguments(self, &[]), (Expr::Bool(truth), Some(Type::Bool))).1
+        } else if let Some(op) = op_named(name.text) {
+            (Expr::Node(op, arguments(self, op.parts())), Some(op.result()))
+        } else if let Some(id) = self.program.function_named(self.set, name.text) {
+            let function = &self.program.functions[id];
+            let (wanted, result): (Vec<Type>, _) = (function.parameters.iter().map(|parameter| parameter.1).collect(), function.result);
+            (Expr::Call(id, arguments(self, &wanted)), Some(result))
+        } else if let Some(id) = self.program.option_named(self.set, name.text) {
+            arguments(self, &[]);
+            (Expr::Option(id), Some(if let Setting::Flag(_) = self.program.options[id].default { Type::Bool } else { Type::Number }))
+        } else {
+            self.builtin(syntax)
+        }
+    }
+
+    /// Built-ins of one name differ in the type of their first argument.
+    fn builtin(&mut self, syntax: &Syntax<'_>) -> Typed {
+        let (name, given) = (syntax.name(), &syntax.parts[1..]);
+        let (arguments, types): (Vec<Expr>, Vec<Option<Type>>) = given.iter().map(|argument| self.expression(argument)).unzip();
+        let namesakes = || self.program.builtins.iter().copied().enumerate().filter(|(_, builtin)| builtin.name == name.text);
+        let fitting = namesakes().find(|(_, builtin)| builtin.parameters.first().map(|first| first.1) == types.first().copied().flatten());
+        let Some((index, builtin)) = fitting.or_else(|| namesakes().next()) else {
+            let program = &*self.program;
+            let visible = |set: SetId| program.sets[self.set].visible.contains(&set);
+            let variables = self.variables.iter().map(|variable| variable.0.as_str()).filter(|_| given.is_empty());
+            let builtins = program.builtins.iter().filter(|builtin| builtin.parameters.is_empty() == given.is_empty());
+            let known = variables
+                .chain(builtins.map(|builtin| builtin.name))
+                .chain(program.functions.iter().filter(|function| visible(function.place.set)).map(|function| function.name.as_str()))
+                .chain(program.options.iter().filter(|option| visible(option.set)).map(|option| option.name.as_str()))
+                .chain(Op::ALL.map(Op::name).into_iter().filter(|_| !given.is_empty()));
+            let problem = if given.is_empty() { "unbound variable" } else { "unknown name" };
+            let fault = name.fault(format!("{problem} `{}`", name.text)).help(nearest(name.text, known));
+            return self.report(fault);
+        };
+        let wanted: Vec<Type> = builtin.parameters.iter().map(|parameter| parameter.1).collect();
+        self.count(syntax, name.text, &wanted, given.len());
+        for ((argument, wanted), found) in given.iter().zip(wanted).zip(types) {
+            self.agree(argument, Some(wanted), found);
+        }
+        (Expr::Builtin(index, arguments), Some(builtin.result))
+    }
+
+    /// A reason may name variables in braces.
+    pub fn reason(&mut self, syntax: &Syntax<'_>) -> String {
+        let reason = syntax.unquoted();
+        for name in reason.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)) {
+            if self.slot(name).is_none() {
+                let help = nearest(name, self.variables.iter().map(|variable| variable.0.as_str()));
+                self.report(syntax.fault(format!("unbound variable `{name}` in this reason")).help(help));
+            }
+        }
+        reason.to_owned()
+    }
+
+    pub fn clauses(&mut self, syntax: &Syntax<'_>) -> Vec<ClauseId> {
+        let mut clauses = Vec::new();
+        for part in &syntax.parts {
+            let tested = |scope: &mut Self, index: usize| scope.expect(&part.parts[index], Some(Type::Bool));
+            let (sense, expr) = match (part.kind, part.parts.first().map(|first| first.text)) {
+                (Kind::binding, _) => {
+                    let (expr, ty) = self.expression(&part.parts[1]);
+                    (Sense::Let(self.declare(part.name(), ty)), expr)
+                }
+                (Kind::given, _) => (Sense::Given, tested(self, 0)),
+                (Kind::test, Some("when")) => (Sense::When, tested(self, 1)),
+                (Kind::test, Some("unless")) => (Sense::Unless, tested(self, 1)),
+                (Kind::test, _) => (Sense::Limit, tested(self, 1)),
+                _ => continue,
+            };
+            let reason = part.part(Kind::reason);
+            let span = part.start..reason.map_or(part.span().end, |reason| reason.start);
+            let reason = reason.map(|reason| self.reason(reason));
+            clauses.push(self.program.clauses.push(Clause { sense, expr, reason, place: Place { set: self.set, span } }));
+        }
+        clauses
+    }
+
+    pub fn finish(self, pattern: Pattern, clauses: Vec<ClauseId>, result: Expr) -> Equation {
+        let variables = self.variables.into_iter().map(|(name, ty)| (name, ty.unwrap_or(Type::Bool))).collect();
+        Equation { pattern, clauses, result, variables }
+    }
+}

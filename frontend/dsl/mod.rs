@@ -1,0 +1,14 @@
+//! The rule language: its grammar, its checker, and the loading of the sets that a run names.
+
+mod check;
+mod expression;
+mod load;
+pub mod pipeline;
+mod program;
+mod scoping;
+mod syntax;
+pub mod target;
+
+pub use load::{Origin, shipped_sets};
+pub use expression::MAX_VARIABLES;
+pub use program::*;

@@ -1,0 +1,353 @@
+//! Rule files after checking: every name resolved, every variable a slot.
+
+use std::ops::Range;
+
+use index_vec::{IndexVec, define_index_type};
+
+use crate::frontend::diagnostic::Source;
+
+define_index_type! { pub struct SetId = u32; }
+define_index_type! { pub struct RuleId = u32; }
+define_index_type! { pub struct FunctionId = u32; }
+define_index_type! { pub struct OptionId = u32; }
+define_index_type! { pub struct ClauseId = u32; }
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Type {
+    Term, Arms, Members, Code, Cond, Key, Cases, Label, Labels, Moves, Tail, Edge, Bool, Number, Text,
+}
+
+impl Type {
+    pub const ALL: [Type; 15] = {
+        use Type::*;
+        [Term, Arms, Members, Code, Cond, Key, Cases, Label, Labels, Moves, Tail, Edge, Bool, Number, Text]
+    };
+
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    /// Whether its values are e-classes rather than leaves.
+    pub fn is_tree(self) -> bool {
+        matches!(self, Type::Term | Type::Arms | Type::Members)
+    }
+}
+
+/// The constructors of terms.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub enum Op {
+    Function, Stranded, Block, If, Switch, Case, Default, Jump, Unreachable, Join, Loop, Knot, Member, End, Pinned, Leave,
+}
+
+impl Op {
+    pub const ALL: [Op; 16] = {
+        use Op::*;
+        [Function, Stranded, Block, If, Switch, Case, Default, Jump, Unreachable, Join, Loop, Knot, Member, End, Pinned, Leave]
+    };
+
+    pub fn name(self) -> &'static str {
+        const NAMES: [&str; 16] = [
+            "function", "stranded", "block", "if", "switch", "case", "default", "jump", "unreachable", "join", "loop",
+            "knot", "member", "end", "pinned", "leave",
+        ];
+        NAMES[self as usize]
+    }
+
+    /// Leaves come before subterms.
+    pub fn parts(self) -> &'static [Type] {
+        use Type::*;
+        match self {
+            Op::Function => &[Term],
+            Op::Stranded | Op::Block => &[Code, Term],
+            Op::If => &[Cond, Term, Term],
+            Op::Switch | Op::Pinned => &[Key, Arms],
+            Op::Case => &[Cases, Term, Arms],
+            Op::Default => &[Cases, Term],
+            Op::Jump => &[Label, Moves],
+            Op::Unreachable | Op::End => &[],
+            Op::Join => &[Label, Term, Term],
+            Op::Loop => &[Label, Moves, Term],
+            Op::Knot => &[Term, Members],
+            Op::Member => &[Label, Term, Members],
+            Op::Leave => &[Key],
+        }
+    }
+
+    pub fn leaves(self) -> usize {
+        match self {
+            Op::Function | Op::Unreachable | Op::End | Op::Knot => 0,
+            Op::Jump | Op::Loop => 2,
+            _ => 1,
+        }
+    }
+
+    pub fn result(self) -> Type {
+        match self {
+            Op::Case | Op::Default => Type::Arms,
+            Op::Member | Op::End => Type::Members,
+            _ => Type::Term,
+        }
+    }
+}
+
+/// What the checker knows of a built-in.
+#[derive(Clone, Copy)]
+pub struct Signature {
+    pub name: &'static str,
+    pub parameters: &'static [(&'static str, Type)],
+    pub result: Type,
+    pub doc: &'static str,
+}
+
+pub type Slot = usize;
+
+#[derive(Clone, Debug)]
+pub enum Pattern {
+    Any,
+    Bind(Slot),
+    /// A variable's second appearance.
+    Same(Slot),
+    Named(Slot, Box<Pattern>),
+    Node(Op, Vec<Pattern>),
+    /// `block?(code, rest)`: a block, or `rest` with no code.
+    MaybeBlock(Vec<Pattern>),
+    /// `branch(c, t, e)`: an `if`, as it is or with its condition negated and its arms swapped.
+    Branch(Vec<Pattern>),
+}
+
+impl Pattern {
+    /// Whether it can match a node with this constructor.
+    pub fn admits(&self, op: Op) -> bool {
+        match self {
+            Pattern::Any | Pattern::Bind(_) | Pattern::Same(_) => true,
+            Pattern::Named(_, inner) => inner.admits(op),
+            Pattern::Node(own, _) => *own == op,
+            Pattern::MaybeBlock(parts) => op == Op::Block || parts[1].admits(op),
+            Pattern::Branch(_) => op == Op::If,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Operator {
+    And, Or, Equal, Unequal, Less, AtMost, Add, Subtract, Multiply,
+}
+
+#[derive(Clone, Debug)]
+pub enum Expr {
+    Slot(Slot),
+    Bool(bool),
+    Number(f64),
+    Text(u32),
+    Option(OptionId),
+    Not(Box<Expr>),
+    Binary(Operator, Box<[Expr; 2]>),
+    Choice(Box<[Expr; 3]>),
+    Node(Op, Vec<Expr>),
+    Builtin(usize, Vec<Expr>),
+    Call(FunctionId, Vec<Expr>),
+}
+
+impl Expr {
+    pub fn parts(&self) -> &[Expr] {
+        match self {
+            Expr::Not(inner) => std::slice::from_ref(inner),
+            Expr::Binary(_, sides) => &sides[..],
+            Expr::Choice(parts) => &parts[..],
+            Expr::Node(_, parts) | Expr::Builtin(_, parts) | Expr::Call(_, parts) => parts,
+            _ => &[],
+        }
+    }
+
+    pub fn any(&self, test: &mut impl FnMut(&Expr) -> bool) -> bool {
+        test(self) || self.parts().iter().any(|part| part.any(test))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Sense {
+    Let(Slot),
+    /// Part of the pattern: if it fails, the rule is simply about something else.
+    Given,
+    When,
+    Unless,
+    /// A guard on what is worth doing, not on what is right.
+    Limit,
+}
+
+#[derive(Clone, Debug)]
+pub struct Clause {
+    pub sense: Sense,
+    pub expr: Expr,
+    pub reason: Option<String>,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub set: SetId,
+    pub span: Range<usize>,
+}
+
+/// A pattern, its clauses and its result: the body of a rule, a definition, or one case of a helper.
+#[derive(Clone, Debug)]
+pub struct Equation {
+    pub pattern: Pattern,
+    pub clauses: Vec<ClauseId>,
+    pub result: Expr,
+    pub variables: Vec<(String, Type)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum RuleKind {
+    /// Adds an alternative.
+    Optional,
+    /// Takes the place of its left side.
+    Replacing,
+    /// Applies where no legal form is known, whatever the budget.
+    Required,
+    Forbid,
+    Allow,
+    Layout,
+    Elide,
+}
+
+impl RuleKind {
+    pub fn rewrites(self) -> bool {
+        matches!(self, RuleKind::Optional | RuleKind::Replacing | RuleKind::Required)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub name: String,
+    pub doc: String,
+    pub kind: RuleKind,
+    pub place: Place,
+    /// The type of what it matches.
+    pub subject: Type,
+    pub equation: Equation,
+    /// Why a `forbid` forbids.
+    pub reason: String,
+    /// Its result may hold the same code twice.
+    pub duplicates: bool,
+    pub calls_helper: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum FunctionKind {
+    Define,
+    Guard,
+    Helper { descends: bool },
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: String,
+    pub doc: String,
+    pub kind: FunctionKind,
+    pub place: Place,
+    pub parameters: Vec<(String, Type)>,
+    pub result: Type,
+    pub equations: Vec<Equation>,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Setting {
+    Flag(bool),
+    Number(f64),
+}
+
+#[derive(Clone, Debug)]
+pub struct RuleOption {
+    pub name: String,
+    pub doc: String,
+    pub set: SetId,
+    pub default: Setting,
+}
+
+#[derive(Clone, Debug)]
+pub enum Expectation {
+    Applies(RuleId),
+    /// With a part of the reason.
+    Rejects(RuleId, String),
+    Ignores(RuleId),
+    Contains(String),
+    Lacks(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Example {
+    pub title: String,
+    pub place: Place,
+    pub target: Option<String>,
+    /// What follows the set's name in the rule list: options, and further sets.
+    pub with: String,
+    pub expectations: Vec<(Expectation, Range<usize>)>,
+    pub listing: Range<usize>,
+}
+
+/// One rule file.
+#[derive(Clone, Debug)]
+pub struct Set {
+    pub name: String,
+    pub doc: String,
+    pub origin: super::Origin,
+    pub file: String,
+    pub text: std::borrow::Cow<'static, str>,
+    pub requires: Vec<SetId>,
+    /// The sets whose definitions it sees: its own, its imports and what it requires.
+    pub visible: Vec<SetId>,
+    pub examples: Vec<Example>,
+}
+
+impl Set {
+    pub fn source(&self) -> Source<'_> {
+        Source::new(&self.file, &self.text)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Program {
+    pub builtins: Vec<Signature>,
+    pub sets: IndexVec<SetId, Set>,
+    pub rules: IndexVec<RuleId, Rule>,
+    pub functions: IndexVec<FunctionId, Function>,
+    pub options: IndexVec<OptionId, RuleOption>,
+    pub clauses: IndexVec<ClauseId, Clause>,
+    pub texts: Vec<String>,
+}
+
+impl Program {
+    /// The text at a place, on one line.
+    pub fn quote(&self, place: &Place) -> String {
+        self.sets[place.set].source().text[place.span.clone()].split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn locate(&self, place: &Place) -> (&str, usize) {
+        let source = self.sets[place.set].source();
+        (source.name, source.line_of(place.span.start))
+    }
+
+    /// An equation, and those of every function that it can call.
+    pub fn reach<'p>(&'p self, equation: &'p Equation) -> (Vec<&'p Equation>, Vec<FunctionId>) {
+        let (mut equations, mut functions, mut next) = (vec![equation], Vec::new(), 0);
+        while let Some(&equation) = equations.get(next) {
+            next += 1;
+            self.mentions(equation, &mut |expr| {
+                if let Expr::Call(function, _) = *expr
+                    && !functions.contains(&function)
+                {
+                    functions.push(function);
+                    equations.extend(&self.functions[function].equations);
+                }
+                false
+            });
+        }
+        (equations, functions)
+    }
+
+    pub fn mentions(&self, equation: &Equation, test: &mut impl FnMut(&Expr) -> bool) -> bool {
+        equation.clauses.iter().map(|&clause| &self.clauses[clause].expr).chain([&equation.result]).any(|expr| expr.any(test))
+    }
+}

@@ -1,0 +1,68 @@
+//! The function attributes that bear on control flow.
+
+use bitflags::bitflags;
+use hashbrown::HashMap;
+
+use super::lexer::{Kind, Lexer};
+
+bitflags! {
+    #[derive(Clone, Copy, Default, Debug, PartialEq, Eq)]
+    pub struct Attributes: u16 {
+        const CONVERGENT = 1;
+        const SPECULATABLE = 1 << 1;
+        const NO_MEMORY = 1 << 2;
+        const READ_ONLY = 1 << 3;
+        const WILL_RETURN = 1 << 4;
+        const NO_UNWIND = 1 << 5;
+        const NO_DUPLICATE = 1 << 6;
+        const NO_MERGE = 1 << 7;
+        const OPT_NONE = 1 << 8;
+        /// Only LLVM's own printer writes this on an intrinsic, so the declaration lists everything.
+        const NO_CALLBACK = 1 << 9;
+        const KERNEL = 1 << 10;
+        const MUST_TAIL = 1 << 11;
+    }
+}
+
+impl Attributes {
+    /// What the word at the cursor says, without consuming it.
+    pub fn at(lexer: &Lexer<'_>) -> Self {
+        match lexer.word() {
+            "convergent" => Self::CONVERGENT,
+            "speculatable" => Self::SPECULATABLE,
+            "readnone" => Self::NO_MEMORY,
+            "readonly" => Self::READ_ONLY,
+            "willreturn" => Self::WILL_RETURN,
+            "nounwind" => Self::NO_UNWIND,
+            "noduplicate" | "returns_twice" => Self::NO_DUPLICATE,
+            "nomerge" => Self::NO_MERGE,
+            "optnone" => Self::OPT_NONE,
+            "nocallback" => Self::NO_CALLBACK,
+            "amdgpu_kernel" | "spir_kernel" | "ptx_kernel" => Self::KERNEL,
+            "musttail" => Self::MUST_TAIL,
+            "memory" => {
+                let rest = &lexer.text[lexer.token.end as usize..];
+                match rest.split(')').next().unwrap_or(rest) {
+                    access if access.contains("write") => Self::empty(),
+                    access if access.contains("read") => Self::READ_ONLY,
+                    _ => Self::NO_MEMORY,
+                }
+            }
+            _ => Self::empty(),
+        }
+    }
+
+    /// Those that `text` has outside brackets, in words or through `groups`.
+    pub fn of(text: &str, groups: &HashMap<&str, Attributes>) -> Self {
+        let (mut lexer, mut found, mut depth) = (Lexer::new(text, 0), Self::empty(), 0);
+        while lexer.token.kind != Kind::End {
+            if depth == 0 && lexer.token.kind == Kind::Hash {
+                found |= groups.get(lexer.slice(lexer.token)).copied().unwrap_or_default();
+            } else if depth == 0 && lexer.token.kind == Kind::Word {
+                found |= Self::at(&lexer);
+            }
+            depth += lexer.next().nesting();
+        }
+        found
+    }
+}

@@ -1,0 +1,277 @@
+//! One version of a function's code, in SSA form. Phis are block parameters, and edges carry their arguments.
+
+use index_vec::{IndexVec, define_index_type};
+use smallvec::SmallVec;
+
+use super::pool::{ConstId, NameId, Pool, ShapeId, SiteId, TypeId};
+use super::shape::{Effects, Role};
+use crate::frontend::cfg::Cfg;
+use crate::frontend::dsl::RuleId;
+
+define_index_type! { pub struct BlockId = u32; }
+define_index_type! { pub struct ValueId = u32; }
+
+impl BlockId {
+    pub const ENTRY: BlockId = BlockId::from_raw_unchecked(0);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
+pub enum Operand {
+    Value(ValueId),
+    Const(ConstId),
+}
+
+impl Operand {
+    pub fn value(self) -> Option<ValueId> {
+        match self {
+            Operand::Value(value) => Some(value),
+            Operand::Const(_) => None,
+        }
+    }
+}
+
+pub type Operands = SmallVec<[Operand; 3]>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Name {
+    /// Unnamed in the input, where it had this number.
+    Number(u32),
+    Given(NameId),
+    /// A copy of a named value, which gets the name if the original is gone.
+    After(NameId),
+    /// The opposite of a named comparison.
+    Not(NameId),
+    /// Added by eqflow.
+    Fresh(Stem),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Stem {
+    Flow,
+    Test,
+    Pick,
+    Heading,
+    Merged,
+}
+
+impl Name {
+    pub fn derived(self) -> Name {
+        match self {
+            Name::Given(name) => Name::After(name),
+            other => other,
+        }
+    }
+}
+
+/// A parameter, a phi or an instruction. An instruction without a result has the type `void`.
+#[derive(Clone, Debug)]
+pub struct Value {
+    pub shape: ShapeId,
+    pub ty: TypeId,
+    pub name: Name,
+    /// Nothing used it in the input, so it is not eqflow's to tidy away unless a rule says so.
+    pub idle: bool,
+    pub operands: Operands,
+}
+
+impl Value {
+    pub fn new(shape: ShapeId, ty: TypeId, name: Name, operands: &[Operand]) -> Self {
+        Value { shape, ty, name, idle: false, operands: Operands::from_slice(operands) }
+    }
+
+    pub fn phi(ty: TypeId, name: Name) -> Self {
+        Self::new(ShapeId::NONE, ty, name, &[])
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Case {
+    pub value: ConstId,
+    pub weight: Option<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Edge {
+    pub to: BlockId,
+    /// The `!prof` weight of a branch's edge or a switch's default.
+    pub weight: Option<u32>,
+    pub arguments: Operands,
+    /// The switch values that take this edge. The default has none, and comes last.
+    pub cases: Vec<Case>,
+}
+
+impl Edge {
+    pub fn to(to: BlockId) -> Self {
+        Edge { to, weight: None, arguments: Operands::new(), cases: Vec::new() }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Exit {
+    Jump,
+    Branch(Operand),
+    Switch(Operand, TypeId),
+    Return(Option<(Operand, TypeId)>),
+    Unreachable,
+    /// An instruction that fixes its own edges: `invoke`, `resume`, the `ret` of a `musttail` call and their like.
+    Pinned(ValueId),
+}
+
+#[derive(Clone, Debug)]
+pub struct Terminator {
+    pub exit: Exit,
+    pub site: SiteId,
+    /// It carries `!structurizecfg.uniform`.
+    pub marked: bool,
+    pub edges: SmallVec<[Edge; 2]>,
+}
+
+impl Terminator {
+    pub fn new(exit: Exit, site: SiteId) -> Self {
+        Terminator { exit, site, marked: false, edges: SmallVec::new() }
+    }
+
+    pub fn operand(&self) -> Option<Operand> {
+        match self.exit {
+            Exit::Branch(operand) | Exit::Switch(operand, _) | Exit::Return(Some((operand, _))) => Some(operand),
+            _ => None,
+        }
+    }
+
+    pub fn operand_mut(&mut self) -> Option<&mut Operand> {
+        match &mut self.exit {
+            Exit::Branch(operand) | Exit::Switch(operand, _) | Exit::Return(Some((operand, _))) => Some(operand),
+            _ => None,
+        }
+    }
+
+    pub fn is_conditional(&self) -> bool {
+        matches!(self.exit, Exit::Branch(_) | Exit::Switch(..))
+    }
+}
+
+/// Which natural loop of the input a header stands for.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct LoopIdentity {
+    pub header: BlockId,
+    /// The latch whose `!llvm.loop` belongs on every back edge.
+    pub latch: SiteId,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub name: Name,
+    /// The input block whose name it has.
+    pub origin: Option<BlockId>,
+    /// The rule that added it.
+    pub maker: Option<RuleId>,
+    pub heads: Option<LoopIdentity>,
+    pub phis: Vec<ValueId>,
+    pub code: Vec<ValueId>,
+    pub terminator: Terminator,
+}
+
+impl Block {
+    pub fn added() -> Self {
+        let terminator = Terminator::new(Exit::Unreachable, SiteId::NONE);
+        Block { name: Name::Fresh(Stem::Flow), origin: None, maker: None, heads: None, phis: Vec::new(), code: Vec::new(), terminator }
+    }
+
+    /// Its instructions, with the terminator if that is a pinned one.
+    pub fn instructions(&self) -> impl Iterator<Item = ValueId> {
+        let pinned = if let Exit::Pinned(value) = self.terminator.exit { Some(value) } else { None };
+        self.code.iter().copied().chain(pinned)
+    }
+
+    pub fn successors(&self) -> impl Iterator<Item = BlockId> {
+        self.terminator.edges.iter().map(|edge| edge.to)
+    }
+}
+
+/// Blocks are in the order in which they are written. The first values are the function's parameters.
+#[derive(Clone, Default, Debug)]
+pub struct Body {
+    pub parameters: usize,
+    pub values: IndexVec<ValueId, Value>,
+    pub blocks: IndexVec<BlockId, Block>,
+}
+
+impl Body {
+    pub fn effects(&self, pool: &Pool<'_>, value: ValueId) -> Effects {
+        pool.shapes[self.values[value].shape].effects
+    }
+
+    /// The convergence token that an instruction names.
+    pub fn token_of(&self, pool: &Pool<'_>, value: ValueId) -> Option<ValueId> {
+        let value = &self.values[value];
+        value.operands[pool.shapes[value.shape].operand_with(Role::Token)?].value()
+    }
+
+    /// The block that defines each value. Parameters count as the entry's.
+    pub fn homes(&self) -> IndexVec<ValueId, BlockId> {
+        let mut homes = IndexVec::from_vec(vec![BlockId::ENTRY; self.values.len()]);
+        for (id, block) in self.blocks.iter_enumerated() {
+            block.phis.iter().copied().chain(block.instructions()).for_each(|value| homes[value] = id);
+        }
+        homes
+    }
+
+    /// How often live code uses each value; an instruction that matters in itself counts once. Debug records
+    /// keep nothing alive.
+    pub fn live_uses(&self, pool: &Pool<'_>, cfg: &Cfg, keep_idle: bool) -> IndexVec<ValueId, u32> {
+        let mut uses = IndexVec::from_vec(vec![0; self.values.len()]);
+        let mut phi_places = IndexVec::<ValueId, Option<(BlockId, u32)>>::from_vec(vec![None; self.values.len()]);
+        let mut work: Vec<Operand> = Vec::new();
+        for &id in &cfg.order {
+            let block = &self.blocks[id];
+            block.phis.iter().enumerate().for_each(|(position, &phi)| phi_places[phi] = Some((id, position as u32)));
+            let matters = |&value: &ValueId| {
+                self.effects(pool, value).intersects(Effects::WRITES | Effects::CONVERGENT) || keep_idle && self.values[value].idle
+            };
+            work.extend(block.instructions().filter(matters).map(Operand::Value));
+            work.extend(block.terminator.operand());
+            if let Exit::Pinned(value) = block.terminator.exit {
+                work.push(Operand::Value(value));
+            }
+        }
+        while let Some(operand) = work.pop() {
+            let Operand::Value(value) = operand else { continue };
+            uses[value] += 1;
+            match (uses[value], phi_places[value]) {
+                (1, None) => work.extend_from_slice(&self.values[value].operands),
+                (1, Some((block, position))) => {
+                    let argument = |&(from, edge): &(BlockId, u32)| self.blocks[from].terminator.edges[edge as usize].arguments[position as usize];
+                    work.extend(cfg.sources(block).iter().map(argument));
+                }
+                _ => {}
+            }
+        }
+        uses
+    }
+
+    /// Puts the blocks in `order`, and drops the rest, which nothing in `order` may jump to.
+    pub fn reorder(&mut self, order: &[BlockId]) {
+        let mut moved = IndexVec::<BlockId, BlockId>::from_vec(vec![BlockId::ENTRY; self.blocks.len()]);
+        order.iter().enumerate().for_each(|(position, &block)| moved[block] = BlockId::new(position));
+        self.blocks = order.iter().map(|&block| std::mem::replace(&mut self.blocks[block], Block::added())).collect();
+        for edge in self.blocks.iter_mut().flat_map(|block| &mut block.terminator.edges) {
+            edge.to = moved[edge.to];
+        }
+    }
+}
+
+/// A function as it was read.
+#[derive(Clone)]
+pub struct Function<'a> {
+    pub pool: Pool<'a>,
+    pub body: Body,
+    /// Where each block starts in the module.
+    pub block_starts: Vec<u32>,
+    /// Per parameter: it is marked `inreg`.
+    pub in_register: Vec<bool>,
+    pub is_kernel: bool,
+    pub is_convergent: bool,
+    pub is_optnone: bool,
+    /// Why it cannot be rewritten safely.
+    pub frozen: Option<&'static str>,
+}

@@ -1,0 +1,57 @@
+//! What a run is asked to do, and the rulebook that follows from it.
+
+use crate::engine::builtins;
+use crate::engine::rulebook::{Effort, Rulebook};
+use crate::frontend::diagnostic::Error;
+use crate::frontend::dsl::Program;
+use crate::frontend::dsl::pipeline::Pipeline;
+use crate::frontend::dsl::target::Target;
+
+/// The choices that `eqflow opt` has flags for. Start from [`Settings::default`] and set fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// `generic` (the default), `amdgpu`, `nvptx` or `vulkan`.
+    pub target: String,
+    /// A rule list such as `simplifycfg,branch-folder<enable-tail-merge>,./mine.rules`. The default is `default`.
+    pub rules: String,
+    /// Rules and sets to leave out, whatever `rules` says.
+    pub disable: Vec<String>,
+    /// Terms of the target's cost to change, by name.
+    pub weights: Vec<(String, f64)>,
+    /// The e-nodes that a function may grow to. By default it follows the function's size.
+    pub budget: Option<usize>,
+    /// How much time to spend on a smaller result.
+    pub effort: Effort,
+    /// Leave a function that has no legal form as it is, with a warning, instead of failing.
+    pub keep_going: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Settings {
+            target: Target::all()[0].name.to_owned(),
+            rules: "default".to_owned(),
+            disable: Vec::new(),
+            weights: Vec::new(),
+            budget: None,
+            effort: Effort::Default,
+            keep_going: false,
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn rulebook(&self) -> Result<Rulebook, Error> {
+        self.rulebook_with(Program::new(builtins::signatures()))
+    }
+
+    /// The sets that `program` holds already are not read again.
+    pub(crate) fn rulebook_with(&self, program: Program) -> Result<Rulebook, Error> {
+        let target = Target::named(&self.target)?;
+        let mut book = Rulebook::new(Pipeline::new(program, &self.rules, &self.disable, target)?, target);
+        self.weights.iter().try_for_each(|(name, weight)| book.weights.set(name, *weight))?;
+        (book.budget, book.effort) = (self.budget, self.effort);
+        Ok(book)
+    }
+}
