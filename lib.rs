@@ -4,6 +4,7 @@ pub mod cli;
 pub mod engine;
 pub mod frontend;
 mod settings;
+pub mod verify;
 
 pub use settings::Settings;
 

@@ -1,7 +1,10 @@
 //! The command line. Each subcommand has a file; this one holds what they share.
 
+mod check;
 mod files;
 mod opt;
+mod rules;
+mod verify;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -35,6 +38,9 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Opt(opt::Opt),
+    Check(check::Check),
+    Verify(verify::Verify),
+    Rules(rules::Rules),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  eqflow completions bash > ~/.local/share/bash-completion/completions/eqflow")]
     Completions { shell: clap_complete::Shell },
@@ -126,6 +132,9 @@ type Verdict = Result<bool, Error>;
 pub fn main() -> ExitCode {
     let verdict = match Arguments::parse().command {
         Command::Opt(command) => command.run(),
+        Command::Check(command) => command.run(),
+        Command::Verify(command) => command.run(),
+        Command::Rules(command) => command.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "eqflow", &mut script);

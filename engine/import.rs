@@ -118,8 +118,13 @@ impl Importer<'_, '_, '_> {
                 if terminator.edges.is_empty() {
                     return self.add(Op::Leave, &[key], &[]);
                 }
-                let arms = self.arms(id, vec![Cases::default(); terminator.edges.len()]);
-                self.add(Op::Pinned, &[key], &[arms])
+                // Its successors are members and not arms, so that no rule for switches removes one.
+                let mut members = self.add(Op::End, &[], &[]);
+                for (index, edge) in terminator.edges.iter().enumerate().rev() {
+                    let term = self.arm(id, index);
+                    members = self.add(Op::Member, &[Label::into_block(edge.to).raw()], &[term, members]);
+                }
+                self.add(Op::Pinned, &[key], &[members])
             }
         }
     }

@@ -17,5 +17,5 @@ mod matching;
 pub mod module;
 pub mod rounds;
 pub mod rulebook;
-mod saturate;
+pub mod saturate;
 pub mod trace;

@@ -139,7 +139,10 @@ impl Round<'_, '_> {
     fn measure(&mut self, tree: &Tree, forbids: bool) -> (Cost, Option<Illegal>) {
         let root = self.run(tree, Mode { optional: false, forbids, required: false }, 0);
         let facts = self.graph.facts(root);
-        let culprit = (facts.forbidden > 0).then(|| self.culprit(self.graph.best(root))).flatten();
+        // An edge that cannot move is the deeper cause of any other fault near it.
+        let mut pinned = (0..self.graph.len()).map(Id::from).filter(|&id| self.graph.node(id).op == Op::Pinned);
+        let find = || pinned.find_map(|id| Some((id, self.graph.entry(id).forbid?))).or_else(|| self.culprit(self.graph.best(root)));
+        let culprit = (facts.forbidden > 0).then(find).flatten();
         (facts.cost, culprit.map(|(id, forbid)| Illegal { forbid, block: self.block_of(id) }))
     }
 
@@ -286,7 +289,7 @@ impl<'b> Rounds<'b, '_> {
             trace.discard(best.round, later_rounds);
             self.result.used.iter().for_each(|&rule| trace.counts(rule).uses += 1);
         }
-        if best.used > 0 && !matches!(self.book.strategy, Strategy::Force(_)) {
+        if best.used > 0 {
             self.audit(best.analysis.whole(), 0)?;
         }
         let may_move = self.function.frozen.is_none() && !self.function.is_optnone;

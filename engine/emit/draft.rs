@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Definition, Emitter, Read, Variable};
 use crate::engine::graph::{Graph, Node};
-use crate::engine::leaves::{CasesId, CodeId, CondId, Flow, Item, KeyId, Label, LabelsId, MovesId, Subject, Test};
+use crate::engine::leaves::{Cases, CasesId, CodeId, CondId, Flow, Item, KeyId, Label, LabelsId, MovesId, Subject, Test};
 use crate::engine::saturate::Application;
 use crate::frontend::deeper;
 use crate::frontend::dsl::{Op, RuleId};
@@ -301,9 +301,9 @@ impl Drafter<'_, '_, '_, '_> {
         *self.terminator(block) = Terminator { marked: key.branch.marked, ..Terminator::new(exit, key.branch.site) };
         let mut arms = Vec::new();
         for arm in (node.op != Op::Leave).then(|| self.graph.list(node.children[0])).into_iter().flatten() {
-            let own = self.out.leaves.cases[CasesId::from_raw(arm.leaves[0])].clone();
+            let own = if arm.op == Op::Member { Cases::default() } else { self.out.leaves.cases[CasesId::from_raw(arm.leaves[0])].clone() };
             let cases = own.label.map_or(own.values, |label| vec![self.out.selector_case(label)]);
-            if arm.op == Op::Default || !cases.is_empty() || node.op == Op::Pinned {
+            if arm.op != Op::Case || !cases.is_empty() {
                 self.terminator(block).edges.push(Edge { cases: if arm.op == Op::Case { cases } else { Vec::new() }, weight: own.weight, ..Edge::to(block) });
                 arms.push(arm.children[0]);
             }

@@ -35,6 +35,7 @@ pub struct Target {
     pub needs: Vec<&'static str>,
     pub is_gpu: bool,
     pub requires_structured_cfg: bool,
+    pub reconverges_by_loop_nest: bool,
     pub weights: Weights,
 }
 
@@ -50,6 +51,7 @@ static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| {
                 ("needs", value) => target.needs = value.split(',').collect(),
                 ("gpu", value) => target.is_gpu = value == "true",
                 ("requires_structured_cfg", value) => target.requires_structured_cfg = value == "true",
+                ("reconverges_by_loop_nest", value) => target.reconverges_by_loop_nest = value == "true",
                 (name, value) => {
                     let set = target.weights.set(name.trim_start_matches("weight."), value.parse().unwrap_or(f64::NAN));
                     assert!(set.is_ok(), "the embedded targets.rules has a bad setting `{name}`");

@@ -29,8 +29,8 @@ impl<'a> Reader<'_, 'a> {
             self.lexer.expect(b',')?;
             entries.push((self.block_reference()?, operand));
             self.lexer.expect(b']')?;
-            if self.lexer.ahead.is(b'[') {
-                self.lexer.expect(b',')?;
+            if self.lexer.at_attachment() || !self.lexer.eat(b',') {
+                break;
             }
         }
         let attached = self.lexer.token.start;

@@ -1,0 +1,139 @@
+//! `eqflow check`
+
+use std::time::Instant;
+
+use clap::Args;
+
+use super::{Verdict, files, progress, report, use_threads, warn};
+use crate::Settings;
+use crate::frontend::diagnostic::{Error, Fault};
+use crate::frontend::dsl::pipeline::Pipeline;
+use crate::frontend::dsl::{ClauseId, Expr, Origin, Place, Program, RuleId, Sense, SetId};
+use crate::verify::examples::{self, Coverage};
+use crate::verify::hunt::{Counterexample, hunt};
+
+/// Check rule files: syntax and types, their examples, and a hunt for functions that a rule makes wrong
+#[derive(Args)]
+#[command(after_help = "Examples:\n  eqflow check mine.rules\n  eqflow check simplifycfg --rule thread-jump --trials 5000")]
+pub struct Check {
+    /// Rule files, or the names of shipped sets
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<String>,
+    /// Hunt with this rule only
+    #[arg(long, value_name = "NAME")]
+    rule: Option<String>,
+    /// On how many random functions each rule should fire; 0 skips the hunt
+    #[arg(long, value_name = "N", default_value_t = 300)]
+    trials: usize,
+    /// Which random functions
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u32,
+    /// Remove each soundness guard in turn, and report whether the hunt notices
+    #[arg(long)]
+    mutants: bool,
+}
+
+fn at(program: &Program, place: &Place, message: String) -> Error {
+    program.sets[place.set].source().locate(Fault::new(place.span.clone(), message))
+}
+
+/// The guards that a rule's clauses can fail on, with those of the named guards that they use.
+fn guards_of(program: &Program, rule: RuleId) -> Vec<ClauseId> {
+    let clauses = program.reach(&program.rules[rule].equation).0.into_iter().flat_map(|equation| &equation.clauses);
+    clauses.copied().filter(|&clause| matches!(program.clauses[clause].sense, Sense::When | Sense::Unless | Sense::Limit)).collect()
+}
+
+/// A `when` or `unless` about the code itself. One that asks about an option or the target is about legality.
+fn is_about_soundness(program: &Program, clause: ClauseId) -> bool {
+    let mut is_setting = |expr: &Expr| matches!(expr, Expr::Option(_)) || matches!(expr, Expr::Builtin(index, _) if program.builtins[*index].name.starts_with("target."));
+    let expr = &program.clauses[clause].expr;
+    let is_delegated = matches!(expr, Expr::Call(function, _) if !program.functions[*function].equations[0].clauses.is_empty());
+    program.clauses[clause].sense != Sense::Limit && !is_delegated && !expr.any(&mut is_setting)
+}
+
+fn unsound(program: &Program, rule: RuleId, example: &Counterexample) -> String {
+    let rule = &program.rules[rule];
+    let error = at(program, &rule.place, format!("the rule `{}` is unsound: {}", rule.name, example.fault));
+    let after = example.after.as_ref().map_or_else(String::new, |body| format!("\nIt becomes {body}"));
+    format!("{error}\n\n; With --target {} --rules '{}':\n{}{after}\n", example.target, example.rules, example.before)
+}
+
+impl Check {
+    pub fn run(self) -> Verdict {
+        use_threads(None)?;
+        let (mut passed, mut hunted) = (true, false);
+        for file in &self.files {
+            let origin = if std::path::Path::new(file).is_file() { Origin::File(std::path::Path::new(if file.contains(['/', '.']) { "" } else { "." }).join(file)) } else { Origin::of(file) };
+            let mut program = Program::new(crate::engine::builtins::signatures());
+            match program.load(&origin) {
+                Ok(set) => {
+                    let pipeline = Settings { rules: "none".to_owned(), ..Settings::default() }.rulebook_with(program)?.pipeline;
+                    passed &= self.check_set(&pipeline, set, &mut hunted)?;
+                }
+                Err(error) if error.is_usage() => return Err(error),
+                Err(error) => {
+                    report(&format!("{error}\n"));
+                    passed = false;
+                }
+            }
+        }
+        match &self.rule {
+            Some(rule) if passed && !hunted => Err(Error::usage(format!("no rewrite rule is named `{rule}`"))),
+            _ => Ok(passed),
+        }
+    }
+
+    fn check_set(&self, pipeline: &Pipeline, set: SetId, hunted: &mut bool) -> Verdict {
+        let (program, mut coverage) = (&pipeline.program, Coverage::default());
+        let own = &program.sets[set];
+        let failures = own.examples.iter().filter_map(|example| examples::run(pipeline, example, &mut coverage).err());
+        let mut failed = failures.inspect(|error| report(&format!("{error}\n"))).count();
+        files::print(&format!("{}: {} of {} examples pass", own.file, own.examples.len() - failed, own.examples.len()))?;
+
+        let mut rules: Vec<RuleId> = program.rules.indices().filter(|&rule| program.rules[rule].place.set == set).collect();
+        for &id in rules.iter().filter(|_| failed == 0) {
+            let rule = &program.rules[id];
+            if !coverage.rules.contains(&id) {
+                warn(&at(program, &rule.place, format!("no example shows that `{}` applies", rule.name)));
+            }
+            // A guard that only decides between the cases of a helper rejects nothing itself.
+            let is_direct = |clause: &ClauseId| rule.equation.clauses.contains(clause) || program.clauses[*clause].reason.is_some() && rule.kind.rewrites() && !rule.calls_helper;
+            for clause in guards_of(program, id).into_iter().filter(is_direct) {
+                if !coverage.clauses.contains(&clause) {
+                    warn(&at(program, &program.clauses[clause].place, "no example shows this guard rejecting".to_owned()));
+                    coverage.clauses.push(clause);
+                }
+            }
+        }
+        rules.retain(|&rule| program.rules[rule].kind.rewrites() && self.rule.as_ref().is_none_or(|name| *name == program.rules[rule].name));
+        *hunted |= !rules.is_empty();
+        let bar = progress(rules.len(), "rules");
+        for rule in bar.wrap_iter(rules.into_iter().filter(|_| self.trials > 0)) {
+            let (name, result) = (&program.rules[rule].name, hunt(pipeline, rule, self.trials, self.seed.into()));
+            let line = match &result.counterexample {
+                Some(example) => {
+                    bar.suspend(|| report(&unsound(program, rule, example)));
+                    failed += 1;
+                    "UNSOUND".to_owned()
+                }
+                None if result.fired == 0 => format!("untested: it fired on none of {} random functions", result.tried),
+                None => format!("passed on {} random functions", result.fired),
+            };
+            bar.suspend(|| files::print(&format!("  {name}: {line}")))?;
+            for clause in guards_of(program, rule).into_iter().filter(|&clause| self.mutants && is_about_soundness(program, clause)) {
+                let line = self.mutant(pipeline, rule, clause);
+                bar.suspend(|| files::print(&line))?;
+            }
+        }
+        Ok(failed == 0)
+    }
+
+    fn mutant(&self, pipeline: &Pipeline, rule: RuleId, clause: ClauseId) -> String {
+        let (mut mutant, started) = (pipeline.clone(), Instant::now());
+        let guard = &mut mutant.program.clauses[clause];
+        guard.expr = Expr::Bool(guard.sense == Sense::When);
+        let caught = hunt(&mutant, rule, 10 * self.trials, self.seed.into()).counterexample.is_some();
+        let text = pipeline.program.quote(&pipeline.program.clauses[clause].place);
+        format!("    without `{text}`: {} in {:.1} s", if caught { "caught" } else { "MISSED" }, started.elapsed().as_secs_f64())
+    }
+}

@@ -1,0 +1,80 @@
+//! Runs the examples that a rule file carries.
+
+use super::compare::{Comparison, Trial, compare};
+use super::generate::PRELUDE;
+use crate::Settings;
+use crate::engine::module::read;
+use crate::engine::rounds::{Refusal, Watch, optimise};
+use crate::engine::trace::{Fate, Trace};
+use crate::frontend::diagnostic::{Error, Fault, Source};
+use crate::frontend::dsl::pipeline::Pipeline;
+use crate::frontend::dsl::{ClauseId, Example, Expectation, RuleId, RuleKind};
+use crate::frontend::ir::Module;
+use crate::frontend::ir::write::Writer;
+
+/// What an example without `define` stands in.
+const HEADER: &str = "target triple = \"amdgcn-amd-amdhsa\" define void @f(i1 %p, i1 %q, i32 %x, i32 %y, i1 inreg %u, i32 inreg %k, ptr %m, ptr %n) convergent {";
+
+/// The rules that examples have shown to apply, and the clauses that they have shown to fail.
+#[derive(Default)]
+pub struct Coverage {
+    pub rules: Vec<RuleId>,
+    pub clauses: Vec<ClauseId>,
+}
+
+pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> Result<(), Error> {
+    let (program, set) = (&pipeline.program, example.place.set);
+    let source = program.sets[set].source();
+    let fail = |span: &std::ops::Range<usize>, message: String| source.locate(Fault::new(span.clone(), format!("the example \"{}\" fails: {message}", example.title)));
+    // Blank lines in front give every line of IR the number that it has in the rule file.
+    let (listing, padding) = (&source.text[example.listing.clone()], "\n".repeat(source.line_of(example.listing.start) - 1));
+    let text = if listing.contains("define ") { format!("{padding}{listing}") } else { format!("{HEADER}{padding}{listing}}}\n{PRELUDE}") };
+    let ir = Source::new(source.name, &text);
+    let module = Module::scan(ir).map_err(|fault| ir.locate(fault))?;
+    let separator = if example.with.is_empty() || example.with.starts_with('<') { "" } else { "," };
+    let mut settings = Settings { rules: format!("{}{separator}{}", pipeline.spelling(set), example.with), ..Settings::default() };
+    settings.target = example.target.clone().unwrap_or(settings.target);
+    let book = settings.rulebook_with(program.clone()).map_err(|error| source.locate(error.at(example.place.span.clone())))?;
+
+    let definition = module.definitions.first().ok_or_else(|| fail(&example.place.span, "it defines no function".to_owned()))?;
+    let (mut function, cfg) = read(&module, definition)?;
+    let (mut watch, model) = (Watch::new(Some(Trace::with_events()), None), book.model(&module));
+    let result = match optimise(&book, &mut function, cfg, model, &mut watch) {
+        Ok(result) => result,
+        Err(Refusal::Illegal(_)) if example.expectations.iter().all(|(expectation, _)| matches!(expectation, Expectation::Applies(rule) if program.rules[*rule].kind == RuleKind::Forbid)) => Default::default(),
+        Err(refusal) => return Err(book.explain_refusal(&module, definition, &function, &refusal)),
+    };
+    let (body, trace) = (result.body.as_ref().unwrap_or(&function.body), watch.trace.unwrap_or_default());
+    let output = Writer::new(&function.pool, body).body(|block| result.falls.get(block) == Some(&true) && example.expectations.iter().any(|(expectation, _)| matches!(expectation, Expectation::Applies(rule) if program.rules[*rule].kind == RuleKind::Elide)));
+    let fates = |rule: RuleId| trace.events.iter().filter(move |event| event.rule == rule).map(|event| &event.fate);
+    let applies = |rule: RuleId| trace.by_rule.get(&rule).is_some_and(|counts| counts.uses > 0) || fates(rule).any(|fate| matches!(fate, Fate::Flagged { .. }));
+    for (expectation, span) in &example.expectations {
+        let problem = match expectation {
+            Expectation::Applies(rule) if applies(*rule) => (coverage.rules.push(*rule), None).1,
+            Expectation::Applies(rule) => Some(match fates(*rule).next() {
+                None => "the rule does not match".to_owned(),
+                Some(Fate::Rejected { reason, .. }) => format!("a guard rejects it: {reason}"),
+                Some(_) => "the rule matches, but extraction passes its result over".to_owned(),
+            }),
+            Expectation::Ignores(rule) => applies(*rule).then(|| "the rule applies".to_owned()),
+            Expectation::Rejects(rule, part) => {
+                let before = coverage.clauses.len();
+                for fate in fates(*rule) {
+                    if let Fate::Rejected { clauses, reason, .. } = fate && reason.contains(part) {
+                        coverage.clauses.extend(clauses);
+                    }
+                }
+                (coverage.clauses.len() == before).then(|| "no guard of the rule fails for that reason".to_owned())
+            }
+            Expectation::Contains(part) => (!output.contains(part)).then(|| "the result lacks this".to_owned()),
+            Expectation::Lacks(part) => output.contains(part).then(|| "the result contains this".to_owned()),
+        };
+        if let Some(problem) = problem {
+            return Err(fail(span, problem).help(format!("the result is {output}")));
+        }
+    }
+    match compare(&function, &function.pool, body, Trial { waves: 16, most_steps: 2000, model, by_loop_nest: false }) {
+        Comparison::Differs(fault) => Err(fail(&example.place.span, format!("the result is wrong: {fault}")).help(format!("the result is {output}"))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,8 @@
+//! Finds wrong results by running code, with no LLVM: for `eqflow verify`, and for the rules in `eqflow check`.
+
+pub mod compare;
+pub mod examples;
+pub mod generate;
+pub mod hunt;
+mod interpret;
+mod shrink;
