@@ -1,12 +1,97 @@
-//! A control-flow optimiser for LLVM IR.
+//! A control-flow optimiser for LLVM IR. Transforms are guarded rewrite rules, an e-graph saturates them, and
+//! extraction picks the cheapest graph that is legal for the target.
+//!
+//! ```
+//! use eqflow::{Optimiser, Settings, Verdict};
+//!
+//! let module = "
+//! define i32 @max(i32 %a, i32 %b) {
+//! entry:
+//!   %greater = icmp sgt i32 %a, %b
+//!   br i1 %greater, label %first, label %done
+//! first:
+//!   br label %done
+//! done:
+//!   %result = phi i32 [ %a, %first ], [ %b, %entry ]
+//!   ret i32 %result
+//! }";
+//!
+//! let mut settings = Settings::default();
+//! settings.target = "amdgpu".to_owned();
+//! let optimiser = Optimiser::new(settings)?;
+//!
+//! let output = optimiser.optimise("max.ll", module)?;
+//! assert!(output.text.contains("select i1 %greater, i32 %a, i32 %b"));
+//! assert_eq!(output.statistics.after.blocks, 1);
+//!
+//! let answer = optimiser.why("max.ll", module, "max", &["entry", "done"])?;
+//! assert_eq!(answer.verdict, Verdict::Applied);
+//! # Ok::<(), eqflow::Error>(())
+//! ```
 
-pub mod cli;
-pub mod engine;
-pub mod frontend;
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod bench;
+mod cli;
+mod engine;
+mod explain;
+mod frontend;
 mod settings;
-pub mod verify;
+mod verify;
 
+pub use engine::module::{Size, Statistics};
+pub use engine::rulebook::Effort;
+pub use explain::{Answer, CostTerm, Finding, Remark, Verdict};
+pub use frontend::diagnostic::Error;
 pub use settings::Settings;
+
+use engine::module::{Job, pieces};
+use frontend::diagnostic::Source;
+use frontend::ir::Module;
+
+/// Rule sets that are loaded and checked, ready for any number of modules and threads.
+pub struct Optimiser {
+    settings: Settings,
+    book: engine::rulebook::Rulebook,
+}
+
+/// An optimised module.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output {
+    /// The module as LLVM IR.
+    pub text: String,
+    /// What the run did.
+    pub statistics: Statistics,
+    /// Functions that hit their budget or were left without a legal form, and sets that the target misses.
+    pub warnings: Vec<String>,
+}
+
+impl Optimiser {
+    /// Loads the rule sets that `settings` names.
+    pub fn new(settings: Settings) -> Result<Self, Error> {
+        Ok(Optimiser { book: settings.rulebook()?, settings })
+    }
+
+    /// Optimises a module, on the current rayon pool. `name` stands for it in errors.
+    pub fn optimise(&self, name: &str, text: &str) -> Result<Output, Error> {
+        let module = Module::scan(Source::new(name, text))?;
+        let reports = self.book.run(&module, &Job { keep_going: self.settings.keep_going, ..Job::default() })?;
+        let warnings = self.book.omissions().chain(reports.iter().flatten().filter_map(|report| report.warning.clone()));
+        Ok(Output {
+            text: pieces(&module, &reports).concat(),
+            statistics: self.book.statistics(&reports),
+            warnings: warnings.map(|warning| warning.message().to_owned()).collect(),
+        })
+    }
+
+    /// Says why two blocks of a function were or were not merged, or what happened to one.
+    pub fn why(&self, name: &str, text: &str, function: &str, blocks: &[&str]) -> Result<Answer, Error> {
+        let module = Module::scan(Source::new(name, text))?;
+        explain::why::why(&self.settings, &self.book, &module, module.find(function)?, blocks, None)
+    }
+}
 
 /// Runs the `eqflow` command. It is only public for the binary, and is no part of the API.
 #[doc(hidden)]

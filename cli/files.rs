@@ -60,7 +60,7 @@ impl Input {
 
     pub fn module(&self) -> Result<Module<'_>, Error> {
         let source = Source::new(&self.name, &self.text);
-        Module::scan(source).map_err(|fault| source.locate(fault))
+        Module::scan(source)
     }
 }
 
@@ -106,6 +106,10 @@ pub fn write(path: Option<&Path>, pieces: &[&str]) -> Result<(), Error> {
             written => written.map_err(|error| Error::new(format!("cannot write to standard output: {error}"))),
         },
     }
+}
+
+pub fn json(value: &impl serde::Serialize) -> Result<String, Error> {
+    serde_json::to_string_pretty(value).map_err(|error| Error::new(format!("cannot write JSON: {error}")))
 }
 
 pub fn print(text: &str) -> Result<(), Error> {

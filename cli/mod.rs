@@ -1,10 +1,13 @@
 //! The command line. Each subcommand has a file; this one holds what they share.
 
+mod bench;
 mod check;
 mod files;
 mod opt;
 mod rules;
+mod show;
 mod verify;
+mod why;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -38,6 +41,9 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Opt(opt::Opt),
+    Why(why::Why),
+    Show(show::Show),
+    Bench(bench::Bench),
     Check(check::Check),
     Verify(verify::Verify),
     Rules(rules::Rules),
@@ -132,6 +138,9 @@ type Verdict = Result<bool, Error>;
 pub fn main() -> ExitCode {
     let verdict = match Arguments::parse().command {
         Command::Opt(command) => command.run(),
+        Command::Why(command) => command.run(),
+        Command::Show(command) => command.run(),
+        Command::Bench(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Verify(command) => command.run(),
         Command::Rules(command) => command.run(),

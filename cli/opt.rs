@@ -12,6 +12,7 @@ use super::files::{self, Input};
 use super::{Rules, Verdict, progress, report, use_threads, warn};
 use crate::engine::module::{Job, Statistics, pieces};
 use crate::engine::trace::Trace;
+use crate::explain::remarks::remarks;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Emit {
@@ -92,7 +93,9 @@ impl Opt {
             let note = last.map_or_else(|| "no optional rewrite was made".to_owned(), |last| format!("rewrite {made} was the last: {last}"));
             report(&format!("note: with `--limit {limit}`, {note}"));
         }
-        //REMARKS
+        if let Some(path) = &self.remarks {
+            files::write(Some(path), &[&remarks(&book, &module, &reports)?])?;
+        }
         files::write(self.output.as_deref(), &pieces(&module, &reports))?;
         if self.stats {
             report(&describe(&book.statistics(&reports)));

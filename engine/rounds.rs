@@ -122,7 +122,7 @@ fn annotate(function: &mut Function<'_>, cfg: &Cfg, marks_blocks: bool) {
 
 impl Round<'_, '_> {
     /// The input block that a node is about.
-    fn block_of(&self, id: Id) -> Option<BlockId> {
+    pub(super) fn block_of(&self, id: Id) -> Option<BlockId> {
         let (node, leaves) = (self.graph.node(id), &self.leaves);
         let origin = |block: BlockId| leaves.analysis.body.blocks[block].origin;
         match node.op {
@@ -159,6 +159,9 @@ pub fn measure(book: &Rulebook, function: &mut Function<'_>, model: Model) -> (C
     let analysis = first_analysis(book, function, &body, Cfg::new(&body), model);
     let mut round = Round::new(book, Leaves::new(&mut function.pool, &analysis));
     let tree = import(&mut round.leaves);
+    // LLVM's back end also takes a branch without a mark, if its analysis finds it uniform.
+    let conds = round.leaves.conds.iter_mut().map(|cond| &mut cond.branch);
+    conds.chain(round.leaves.keys.iter_mut().map(|key| &mut key.branch)).for_each(|branch| branch.marked |= !branch.divergent);
     let measured = round.measure(&tree, true);
     drop(round);
     drop(analysis);

@@ -74,6 +74,9 @@ pub struct Round<'r, 'a> {
     pub made: HashMap<(usize, [Val; 3]), Option<Val>>,
     pub expanded: HashMap<(FunctionId, Tier, Arguments), Option<Val>>,
     pub failure: Failure,
+    /// While events are kept: the members that rules have gone through, and where the current rule's start.
+    pub walked: Vec<Id>,
+    pub walk_start: usize,
 }
 
 type Members = SmallVec<[Id; 4]>;
@@ -103,6 +106,8 @@ impl<'r, 'a> Round<'r, 'a> {
             made: HashMap::new(),
             expanded: HashMap::new(),
             failure: Failure::default(),
+            walked: Vec::new(),
+            walk_start: 0,
         }
     }
 
@@ -206,10 +211,11 @@ impl<'r, 'a> Round<'r, 'a> {
         let started = self.trace.as_deref().and_then(Trace::clock);
         let (frame, covered) = (self.open_frame(&rule.equation), self.trail.len());
         let settled = self.each_match(&rule.equation.pattern, root.into(), Some(root), frame, sight, &mut |round| {
-            let outer = (round.tier, round.steps, round.depth, round.premises.len());
-            (round.tier, round.steps, round.depth) = (tier, steps, 0);
+            let outer = (round.tier, round.steps, round.depth, round.premises.len(), round.walk_start);
+            (round.tier, round.steps, round.depth, round.walk_start) = (tier, steps, 0, round.walked.len());
             let settled = round.matched(id, root, (frame, covered), members);
-            (round.tier, round.steps, round.depth) = (outer.0, outer.1, outer.2);
+            round.walked.truncate(round.walk_start);
+            (round.tier, round.steps, round.depth, round.walk_start) = (outer.0, outer.1, outer.2, outer.4);
             round.premises.truncate(outer.3);
             settled
         });
@@ -299,6 +305,9 @@ impl<'r, 'a> Round<'r, 'a> {
     }
 
     pub fn rely_on(&mut self, member: Id) {
+        if self.wants_evidence() {
+            self.walked.push(member);
+        }
         if self.graph.entry(member).source.is_some() {
             self.premises.push(member);
         }

@@ -11,7 +11,7 @@ use super::facts::Cost;
 use super::leaves::{CodeId, CondId, Item, KeyId, Label, MovesId, TailId};
 use super::saturate::Round;
 use crate::frontend::cfg::uniformity::Cause;
-use crate::frontend::dsl::{ClauseId, Equation, RuleId, Sense, Type};
+use crate::frontend::dsl::{ClauseId, Equation, Op, RuleId, Sense, Type};
 use crate::frontend::ir::write::plain_name;
 use crate::frontend::ir::{BlockId, Body, Effects, Name, Pool, ValueId};
 
@@ -55,6 +55,10 @@ pub struct Event {
     pub rule: RuleId,
     /// The blocks of the input that the match involved.
     pub blocks: Vec<BlockId>,
+    /// Those among them whose code it bound, or that share a tail that it bound.
+    pub shared: Vec<BlockId>,
+    /// The blocks whose branches its pattern or its helpers went through.
+    pub walked: Vec<BlockId>,
     pub fate: Fate,
 }
 
@@ -179,7 +183,7 @@ impl Round<'_, '_> {
         block.into_iter().collect()
     }
 
-    fn involved(&mut self, equation: &Equation, frame: usize) -> Vec<BlockId> {
+    fn involved(&mut self, equation: &Equation, frame: usize, only_code: bool) -> Vec<BlockId> {
         let (analysis, mut blocks) = (self.leaves.analysis, Vec::new());
         // A `let` that has not run yet holds nothing.
         let unbound = self.failure.clauses.last().and_then(|failed| {
@@ -188,6 +192,9 @@ impl Round<'_, '_> {
         });
         for (slot, &(_, ty)) in equation.variables.iter().enumerate().take(unbound.unwrap_or(usize::MAX)) {
             let value = self.stack[frame + slot];
+            if only_code && !matches!(ty, Type::Code | Type::Tail) {
+                continue;
+            }
             if ty == Type::Code {
                 let items = self.leaves.items(value.into()).into_iter();
                 let code = items.filter_map(|item| if let Item::Instruction(value) = item { Some(value) } else { None });
@@ -286,9 +293,11 @@ impl Round<'_, '_> {
         if !self.wants_evidence() {
             return None;
         }
-        let (blocks, fate) = (self.involved(&self.book.program().rules[rule].equation, frame), fate(self));
+        let [blocks, shared] = [false, true].map(|only_code| self.involved(&self.book.program().rules[rule].equation, frame, only_code));
+        let branches = self.walked.iter().skip(self.walk_start).filter(|&&member| matches!(self.graph.node(member).op, Op::If | Op::Switch));
+        let (walked, fate) = (branches.filter_map(|&member| self.block_of(member)).collect(), fate(self));
         let trace = self.trace.as_deref_mut()?;
-        trace.events.push(Event { round: trace.round, rule, blocks, fate });
+        trace.events.push(Event { round: trace.round, rule, blocks, shared, walked, fate });
         Some(trace.events.len() - 1)
     }
 

@@ -30,7 +30,7 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
     let (listing, padding) = (&source.text[example.listing.clone()], "\n".repeat(source.line_of(example.listing.start) - 1));
     let text = if listing.contains("define ") { format!("{padding}{listing}") } else { format!("{HEADER}{padding}{listing}}}\n{PRELUDE}") };
     let ir = Source::new(source.name, &text);
-    let module = Module::scan(ir).map_err(|fault| ir.locate(fault))?;
+    let module = Module::scan(ir)?;
     let separator = if example.with.is_empty() || example.with.starts_with('<') { "" } else { "," };
     let mut settings = Settings { rules: format!("{}{separator}{}", pipeline.spelling(set), example.with), ..Settings::default() };
     settings.target = example.target.clone().unwrap_or(settings.target);

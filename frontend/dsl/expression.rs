@@ -5,7 +5,7 @@ use super::*;
 use crate::frontend::diagnostic::{Fault, nearest};
 
 const MAX_OPERANDS: usize = 64;
-pub const MAX_VARIABLES: usize = 24;
+const MAX_VARIABLES: usize = 24;
 const MAX_PATTERN_NODES: usize = 32;
 
 /// The checker of one equation. A type of `None` follows an error, and fits anything.

@@ -10,5 +10,4 @@ mod syntax;
 pub mod target;
 
 pub use load::{Origin, shipped_sets};
-pub use expression::MAX_VARIABLES;
 pub use program::*;

@@ -36,7 +36,11 @@ pub struct Module<'a> {
 }
 
 impl<'a> Module<'a> {
-    pub fn scan(source: Source<'a>) -> Result<Self, Fault> {
+    pub fn scan(source: Source<'a>) -> Result<Self, Error> {
+        Self::statements(source).map_err(|fault| source.locate(fault))
+    }
+
+    fn statements(source: Source<'a>) -> Result<Self, Fault> {
         let text = source.text;
         if text.len() > MAX_MODULE_BYTES {
             return Err(Fault::new(0..0, "the module is larger than the limit of 2 GiB"));
@@ -70,6 +74,15 @@ impl<'a> Module<'a> {
             let help = nearest(&name, self.definitions.iter().map(|definition| &*definition.name));
             Error::usage(format!("{} defines no function `{name}`", self.source.name)).help(help)
         })
+    }
+
+    /// The function with this name, or without a name the only one.
+    pub fn choose(&self, name: Option<&str>) -> Result<&Definition<'a>, Error> {
+        match (name, &self.definitions[..]) {
+            (Some(name), _) => self.find(name),
+            (None, [only]) => Ok(only),
+            (None, all) => Err(Error::usage(format!("{} defines {} functions: name one with `--function`", self.source.name, all.len()))),
+        }
     }
 
     /// The rest of the line at an offset, without its comment; or else the start of the function.

@@ -1,0 +1,5 @@
+//! Compares rule lists on a corpus: the measurements, their saved form, and their tables.
+
+pub mod measure;
+pub mod results;
+pub mod tables;

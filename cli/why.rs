@@ -1,0 +1,49 @@
+//! `eqflow why`
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+use super::files::{self, Input};
+use super::{Rules, Verdict};
+use crate::explain::why::why;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+/// Ask why two blocks were not merged, or what happened to one
+#[derive(Args)]
+#[command(after_help = "Examples:\n  eqflow why in.ll --function f entry outer\n  eqflow why in.ll --function f --target amdgpu flow.1\n  eqflow why in.ll --function f --rule merge-tails early late --format json")]
+pub struct Why {
+    input: PathBuf,
+    /// One block or two, by their names in the input; or one block that eqflow adds
+    #[arg(required = true, num_args = 1..=2, value_name = "BLOCK")]
+    blocks: Vec<String>,
+    /// The function; it can be left out if the module defines just one
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    #[command(flatten)]
+    rules: Rules,
+    /// Ask about this rule only
+    #[arg(long, value_name = "NAME")]
+    rule: Option<String>,
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+impl Why {
+    pub fn run(self) -> Verdict {
+        let input = Input::read(&self.input)?;
+        let (module, blocks): (_, Vec<&str>) = (input.module()?, self.blocks.iter().map(String::as_str).collect());
+        let settings = self.rules.settings(module.triple);
+        let answer = why(&settings, &settings.rulebook()?, &module, module.choose(self.function.as_deref())?, &blocks, self.rule.as_deref())?;
+        match self.format {
+            Format::Text => files::print(&answer.to_string())?,
+            Format::Json => files::print(&files::json(&answer)?)?,
+        }
+        Ok(true)
+    }
+}

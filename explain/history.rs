@@ -1,0 +1,119 @@
+//! One traced run over one function, and where each block of the input ended up.
+
+use codespan_reporting::diagnostic::Severity;
+
+use super::{CostTerm, Finding, Remark, Verdict};
+use crate::engine::module::{block_name, read};
+use crate::engine::rounds::{Illegal, Refusal, Watch, optimise};
+use crate::engine::rulebook::Rulebook;
+use crate::engine::trace::{Event, Fate, Note, Trace, marks};
+use crate::frontend::cfg::{PerBlock, per_block};
+use crate::frontend::diagnostic::{Error, Fault};
+use crate::frontend::dsl::target::WEIGHT_NAMES;
+use crate::frontend::dsl::{Expr, RuleId};
+use crate::frontend::ir::{BlockId, Body, Definition, Function, Module};
+
+pub struct History<'h, 'a> {
+    pub book: &'h Rulebook,
+    pub module: &'h Module<'a>,
+    pub definition: &'h Definition<'a>,
+    pub function: Function<'a>,
+    changed: Option<Body>,
+    pub illegal: Option<Illegal>,
+    pub events: Vec<Event>,
+    /// For each block of the input, the blocks of the output that hold its contents or have its name.
+    pub homes: PerBlock<Vec<BlockId>>,
+}
+
+impl<'h, 'a> History<'h, 'a> {
+    pub fn new(book: &'h Rulebook, module: &'h Module<'a>, definition: &'h Definition<'a>) -> Result<Self, Error> {
+        let (mut function, cfg) = read(module, definition)?;
+        let mut watch = Watch::new(Some(Trace::with_events()), None);
+        watch.marks_blocks = true;
+        let outcome = if function.body.blocks.len() > 1 { optimise(book, &mut function, cfg, book.model(module), &mut watch) } else { Ok(Default::default()) };
+        let (changed, illegal) = match outcome {
+            Ok(result) => (result.body, None),
+            Err(Refusal::Illegal(illegal)) => (None, Some(illegal)),
+            Err(refusal) => return Err(book.explain_refusal(module, definition, &function, &refusal)),
+        };
+        let (mut homes, output) = (per_block(&function.body, Vec::new()), changed.as_ref().unwrap_or(&function.body));
+        for (id, block) in output.blocks.iter_enumerated() {
+            for origin in block.origin.into_iter().chain(marks(&function.pool, output, block.code.iter().copied())) {
+                if homes[origin].last() != Some(&id) {
+                    homes[origin].push(id);
+                }
+            }
+        }
+        Ok(History { book, module, definition, function, changed, illegal, events: watch.trace.unwrap_or_default().events, homes })
+    }
+
+    pub fn output(&self) -> &Body {
+        self.changed.as_ref().unwrap_or(&self.function.body)
+    }
+
+    pub fn name(&self, block: BlockId) -> String {
+        block_name(&self.function, block)
+    }
+
+    pub fn about(&self, rule: RuleId, verdict: Verdict, reason: String) -> Finding {
+        let (program, rule) = (self.book.program(), &self.book.program().rules[rule]);
+        let (file, line) = program.locate(&rule.place);
+        Finding { verdict, rule: rule.name.clone(), file: file.to_owned(), line, clause: None, reason, remarks: Vec::new(), costs: Vec::new() }
+    }
+
+    fn remark(&self, note: &Note) -> Remark {
+        let (source, span) = (self.module.source, note.at.map(|_| self.module.statement_at(note.at, self.definition)));
+        let located = span.clone().map_or_else(|| Error::new(&note.text), |span| source.locate(Fault::new(span, &note.text)));
+        let (line, code) = span.map(|span| (source.line_of(span.start), source.text[span].to_owned())).unzip();
+        Remark { text: note.text.clone(), line, code, rendered: located.render(Severity::Note) }
+    }
+
+    pub fn finding(&self, event: &Event) -> Finding {
+        let (program, verdict) = (self.book.program(), verdict_of(self.book, &event.fate));
+        let mut finding = self.about(event.rule, verdict, reason_of(self.book, event));
+        match &event.fate {
+            Fate::Rejected { clauses, notes, .. } => {
+                let clause = clauses.iter().map(|&clause| &program.clauses[clause]).find(|clause| clause.reason.is_some()).unwrap_or(&program.clauses[clauses[0]]);
+                let (file, line) = program.locate(&clause.place);
+                finding.clause = Some(format!("{} ({file}:{line})", program.quote(&clause.place)));
+                finding.remarks = notes.iter().map(|note| self.remark(note)).collect();
+            }
+            Fate::Flagged { notes, .. } => finding.remarks = notes.iter().map(|note| self.remark(note)).collect(),
+            Fate::Dearer { offered, chosen } => {
+                let weights = &self.book.weights;
+                let term = |(index, name): (usize, &str)| CostTerm { term: name.to_owned(), offered: offered.terms()[index] * weights.0[index], chosen: chosen.terms()[index] * weights.0[index] };
+                finding.costs = WEIGHT_NAMES.into_iter().enumerate().map(term).collect();
+                finding.costs.push(CostTerm { term: "total".to_owned(), offered: offered.total(weights).0, chosen: chosen.total(weights).0 });
+            }
+            _ => {}
+        }
+        finding
+    }
+}
+
+pub fn verdict_of(book: &Rulebook, fate: &Fate) -> Verdict {
+    match fate {
+        Fate::Rejected { clauses, .. } if matches!(book.program().clauses[clauses[0]].expr, Expr::Option(_)) => Verdict::Disabled,
+        Fate::Rejected { .. } => Verdict::Rejected,
+        Fate::OutOfBudget => Verdict::OutOfBudget,
+        Fate::Flagged { .. } | Fate::Forbidden(_) => Verdict::Forbidden,
+        Fate::Applied => Verdict::Applied,
+        Fate::Dearer { .. } | Fate::Offered | Fate::Superseded => Verdict::Dearer,
+    }
+}
+
+pub fn reason_of(book: &Rulebook, event: &Event) -> String {
+    let program = book.program();
+    match &event.fate {
+        Fate::Rejected { reason, clauses, .. } if reason.is_empty() => format!("`{}` fails", program.quote(&program.clauses[clauses[0]].place)),
+        Fate::Rejected { reason, .. } | Fate::Flagged { reason, .. } => reason.clone(),
+        Fate::OutOfBudget => match book.budget {
+            Some(budget) => format!("the e-graph had reached `--budget {budget}`, or the rule its limit of steps"),
+            None => "the e-graph had reached the default `--budget`, or the rule its limit of steps".to_owned(),
+        },
+        Fate::Forbidden(forbid) => format!("its result breaks the forbid {}: {}", book.cite(*forbid), program.rules[*forbid].reason),
+        Fate::Dearer { .. } => "its result costs no less than the form that was chosen".to_owned(),
+        Fate::Offered | Fate::Superseded => "a rule further out gave a cheaper form without it".to_owned(),
+        Fate::Applied => program.rules[event.rule].doc.replace('\n', " "),
+    }
+}

@@ -1,0 +1,11 @@
+//! Tells people what the engine did: `why`, optimisation remarks, and pictures of the graph.
+
+mod answer;
+pub mod history;
+mod page;
+pub mod picture;
+pub mod remarks;
+pub mod why;
+
+pub use answer::{Answer, CostTerm, Finding, Remark, Verdict};
+pub use page::page;

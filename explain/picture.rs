@@ -1,0 +1,204 @@
+//! A function's graph before and after, as SVG and as DOT.
+
+use html_escape::encode_safe;
+use layout::core::base::Orientation;
+use layout::core::format::{ClipHandle, RenderBackend};
+use layout::core::geometry::Point;
+use layout::core::style::StyleAttr;
+use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
+use layout::topo::layout::VisualGraph;
+
+use super::history::History;
+use super::why::Question;
+use crate::frontend::cfg::uniformity::Uniformity;
+use crate::frontend::cfg::{Cfg, Nesting, Tokens};
+use crate::frontend::diagnostic::Error;
+use crate::frontend::ir::write::Writer;
+use crate::frontend::ir::{BlockId, Effects, Exit};
+
+const MAX_BLOCKS: usize = 1000;
+const CHARACTER_WIDTH: f64 = 7.8;
+const SHOWN_NAME: usize = 28;
+/// The fills of convergence regions, by depth.
+const REGION_FILLS: [&str; 4] = ["#ffffff", "#dbeafe", "#bfdbfe", "#93c5fd"];
+const DIVERGENT: &str = "#dc2626";
+const PLAIN: &str = "#334155";
+
+pub struct Node {
+    pub name: String,
+    pub code: String,
+    pub question: Question,
+    successors: Vec<(usize, &'static str)>,
+    divergent: bool,
+    added: bool,
+    /// "entry", "heart" or "anchor" for each token that it defines, and "wave" if it has another convergent call.
+    tokens: String,
+    regions: usize,
+}
+
+pub struct Graph {
+    pub title: &'static str,
+    pub nodes: Vec<Node>,
+    order: Vec<usize>,
+}
+
+impl Node {
+    fn fill(&self) -> &'static str {
+        REGION_FILLS[self.regions.min(REGION_FILLS.len() - 1)]
+    }
+
+    fn stroke(&self) -> &'static str {
+        if self.divergent { DIVERGENT } else { PLAIN }
+    }
+
+    fn caption(&self) -> String {
+        let ellipsis = if self.name.chars().count() > SHOWN_NAME { "…" } else { "" };
+        self.name.chars().take(SHOWN_NAME).chain(ellipsis.chars()).collect()
+    }
+
+    fn size(&self) -> Point {
+        let width = self.caption().chars().count().max(self.tokens.chars().count()) as f64 * CHARACTER_WIDTH + 24.0;
+        Point::new(width, if self.tokens.is_empty() { 28.0 } else { 42.0 })
+    }
+}
+
+pub fn graphs(history: &History<'_, '_>) -> Result<[Graph; 2], Error> {
+    let (function, pool) = (&history.function, &history.function.pool);
+    if function.body.blocks.len().max(history.output().blocks.len()) > MAX_BLOCKS {
+        return Err(Error::new(format!("`@{}` has more blocks than the {MAX_BLOCKS} that can be drawn", history.definition.name)));
+    }
+    Ok([("before", &function.body), ("after", history.output())].map(|(title, body)| {
+        let (cfg, writer) = (Cfg::new(body), Writer::new(pool, body));
+        let [loops, regions] = [Tokens::Ignored, Tokens::OpenScopes].map(|tokens| Nesting::new(pool, body, &cfg, tokens));
+        let uniformity = Uniformity::new(function, body, &cfg, &loops, history.book.model(history.module));
+        let node = |id: BlockId| {
+            let (block, mut code) = (&body.blocks[id], String::new());
+            writer.code(&mut code, id);
+            writer.terminator(&mut code, id);
+            let has = |wanted: Effects, unwanted: Effects| block.code.iter().map(|&value| body.effects(pool, value)).any(|effects| effects.contains(wanted) && !effects.intersects(unwanted));
+            let kinds = [(Effects::ENTRY, "◆ entry"), (Effects::HEART, "◆ heart"), (Effects::ANCHOR, "◆ anchor")];
+            let tokens = kinds.into_iter().filter(|kind| has(kind.0, Effects::empty())).map(|kind| kind.1);
+            let labels = if let Exit::Branch(_) = block.terminator.exit { &["T", "F"][..] } else { &[] };
+            Node {
+                name: if title == "before" { history.name(id)[1..].to_owned() } else { writer.block_name(id) },
+                code,
+                question: block.origin.map_or(Question::Added(id), Question::One),
+                successors: block.successors().enumerate().map(|(index, to)| (to.index(), labels.get(index).copied().unwrap_or(""))).collect(),
+                divergent: uniformity.branches[id].is_some() && block.terminator.is_conditional() && !block.terminator.marked,
+                added: block.origin.is_none(),
+                tokens: tokens.chain(has(Effects::CONVERGENT, Effects::TOKEN).then_some("≈ wave")).collect::<Vec<_>>().join(" "),
+                regions: regions.around(id).count(),
+            }
+        };
+        let order = cfg.order.iter().copied().chain(body.blocks.indices().filter(|&id| !cfg.is_reachable(id))).map(BlockId::index).collect();
+        Graph { title, nodes: body.blocks.indices().map(node).collect(), order }
+    }))
+}
+
+/// Takes the arrows that the layout crate routes. The boxes are drawn from their positions.
+#[derive(Default)]
+struct Arrows {
+    svg: String,
+    corner: (f64, f64),
+}
+
+impl RenderBackend for Arrows {
+    fn draw_rect(&mut self, xy: Point, size: Point, _: &StyleAttr, _: Option<String>, _: Option<ClipHandle>) {
+        self.corner = (self.corner.0.max(xy.x + size.x), self.corner.1.max(xy.y + size.y));
+    }
+
+    fn draw_line(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>) {}
+
+    fn draw_circle(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>) {}
+
+    fn draw_text(&mut self, _: Point, _: &str, _: &StyleAttr) {}
+
+    fn draw_arrow(&mut self, path: &[(Point, Point)], _: bool, (at_start, _): (bool, bool), _: &StyleAttr, style: Option<String>, _: &str) {
+        let mut curve = String::new();
+        for (index, (one, two)) in path.iter().enumerate() {
+            let (first, second) = [("M", "C"), ("", "")].get(index).copied().unwrap_or(("S", ""));
+            curve += &format!("{first}{:.1} {:.1} {second}{:.1} {:.1} ", one.x, one.y, two.x, two.y);
+            self.corner = (self.corner.0.max(one.x).max(two.x), self.corner.1.max(one.y).max(two.y));
+        }
+        let end = if at_start { "start" } else { "end" };
+        self.svg += &format!("<path d=\"{curve}\" fill=\"none\" {} marker-{end}=\"url(#head)\"/>\n", style.unwrap_or_default());
+    }
+
+    fn create_clip(&mut self, _: Point, _: Point, _: usize) -> ClipHandle {
+        0
+    }
+}
+
+pub const MARKER: &str = "<defs><marker id=\"head\" viewBox=\"0 0 10 10\" refX=\"9\" refY=\"5\" markerWidth=\"8\" markerHeight=\"8\" markerUnits=\"userSpaceOnUse\" orient=\"auto-start-reverse\"><path d=\"M0 0L10 5L0 10z\" fill=\"context-stroke\"/></marker></defs>";
+
+impl Graph {
+    /// The contents of an `<svg>`, and their width and height.
+    pub fn drawing(&self) -> (String, f64, f64) {
+        let mut layout = VisualGraph::new(Orientation::TopToBottom);
+        let element = |node: &Node| Element::create(ShapeKind::new_box(""), StyleAttr::simple(), Orientation::LeftToRight, node.size());
+        let handles: Vec<_> = self.nodes.iter().map(|node| layout.add_node(element(node))).collect();
+        for &from in &self.order {
+            for &(to, label) in &self.nodes[from].successors {
+                let dashes = if label == "F" { " stroke-dasharray=\"5 3\"" } else { "" };
+                let style = format!("stroke=\"{}\" stroke-width=\"1.4\"{dashes}", self.nodes[from].stroke());
+                // A label gives an edge a lane of its own, so that a back edge does not hide the edge that it answers.
+                let is_answer = from > to && self.nodes[to].successors.iter().any(|edge| edge.0 == from);
+                layout.add_edge(Arrow::simple_with_properties(if is_answer { " " } else { "" }, style), handles[from], handles[to]);
+            }
+        }
+        let mut arrows = Arrows::default();
+        stacker::grow(64 << 20, || layout.do_it(false, false, false, &mut arrows));
+        let mut svg = arrows.svg;
+        for (index, (node, &handle)) in self.nodes.iter().zip(&handles).enumerate() {
+            let (centre, size) = (layout.pos(handle).center(), node.size());
+            let (left, top) = (centre.x - size.x / 2.0, centre.y - size.y / 2.0);
+            let classes = [(node.divergent, " divergent"), (node.added, " added"), (node.regions > 0, " region")].map(|(holds, class)| if holds { class } else { "" }).concat();
+            svg += &format!(
+                "<g class=\"block{classes}\" data-block=\"{}-{index}\" tabindex=\"0\" role=\"button\" text-anchor=\"middle\" font-family=\"monospace\">\
+                 <rect x=\"{left:.1}\" y=\"{top:.1}\" width=\"{:.1}\" height=\"{:.1}\" rx=\"{}\" fill=\"{}\" stroke=\"{}\" stroke-width=\"{}\"{}/>\
+                 <text x=\"{x:.1}\" y=\"{:.1}\" font-size=\"13\"{}>{}</text><text x=\"{x:.1}\" y=\"{:.1}\" font-size=\"11\" fill=\"#6d28d9\">{}</text></g>\n",
+                self.title,
+                size.x,
+                size.y,
+                if node.added { 14 } else { 3 },
+                node.fill(),
+                node.stroke(),
+                if node.divergent { 2.2 } else { 1.2 },
+                if node.added { " stroke-dasharray=\"3 2\"" } else { "" },
+                top + 18.5,
+                if node.added { " font-style=\"italic\"" } else { "" },
+                encode_safe(&node.caption().replace(char::is_control, "?")),
+                top + 34.0,
+                node.tokens,
+                x = centre.x,
+            );
+        }
+        (svg, arrows.corner.0 + 30.0, arrows.corner.1 + 30.0)
+    }
+}
+
+pub fn svg(graphs: &[Graph; 2]) -> String {
+    let (mut contents, mut width, mut height) = (String::new(), 0.0, 0.0);
+    for graph in graphs {
+        let (drawing, own_width, own_height) = graph.drawing();
+        contents += &format!("<g transform=\"translate({width:.0} 20)\"><text x=\"20\" y=\"4\" font-family=\"sans-serif\">{}</text>\n{drawing}</g>\n", graph.title);
+        (width, height) = (width + own_width, f64::max(height, own_height + 20.0));
+    }
+    format!("<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width:.0}\" height=\"{height:.0}\">{MARKER}<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n{contents}</svg>\n")
+}
+
+pub fn dot(graphs: &[Graph; 2]) -> String {
+    let mut text = "digraph eqflow {\n  node [shape=box, fontname=monospace];\n".to_owned();
+    for Graph { title, nodes, .. } in graphs {
+        text += &format!("  subgraph cluster_{title} {{\n    label=\"{title}\";\n");
+        for (index, node) in nodes.iter().enumerate() {
+            let name = node.name.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace(char::is_control, "?");
+            let label = if node.tokens.is_empty() { name } else { format!("{name}\\n{}", node.tokens) };
+            let style = if node.added { "filled,dashed,rounded" } else { "filled" };
+            text += &format!("    {title}{index} [label=\"{label}\", style=\"{style}\", fillcolor=\"{}\", color=\"{}\"];\n", node.fill(), node.stroke());
+            text.extend(node.successors.iter().map(|(to, label)| format!("    {title}{index} -> {title}{to} [label=\"{label}\", color=\"{}\"];\n", node.stroke())));
+        }
+        text += "  }\n";
+    }
+    text + "}\n"
+}
