@@ -53,7 +53,7 @@ impl<'b> Analysis<'b> {
         };
         let natural = Nesting::new(pool, &body, &cfg, Tokens::Ignored);
         let uniformity = Uniformity::new(function, &body, &cfg, &natural, model);
-        let nesting = if has_tokens { Nesting::new(pool, &body, &cfg, Tokens::OpenScopes) } else { natural };
+        let nesting = if has_tokens { Nesting::new(pool, &body, &cfg, Tokens::ExtendLoops) } else { natural };
         let mut analysis = Analysis {
             uses: body.live_uses(pool, &cfg, false),
             feeds_branch: IndexVec::from_vec(vec![false; body.values.len()]),
@@ -69,6 +69,18 @@ impl<'b> Analysis<'b> {
         analysis.find_branch_feeders(pool);
         analysis.survey_cycles(pool);
         analysis
+    }
+
+    pub fn has_token_scopes(&self) -> bool {
+        self.nesting.scopes.iter().any(|scope| scope.kind == ScopeKind::Token)
+    }
+
+    /// A required rule needs every token's region as a subterm, to reorder it as a whole. Other rounds go
+    /// without, because a region may end in the middle of a legal selection.
+    pub fn nest(&mut self, pool: &Pool<'_>, tokens: Tokens) {
+        if self.has_token_scopes() {
+            self.nesting = Nesting::new(pool, &self.body, &self.cfg, tokens);
+        }
     }
 
     pub fn whole(&self) -> &Body {

@@ -18,7 +18,7 @@ use super::rulebook::{Effort, Rulebook, Strategy};
 use super::saturate::{Misrule, Mode, Round};
 use super::trace::{Fate, Trace};
 use crate::frontend::cfg::uniformity::Model;
-use crate::frontend::cfg::{Cfg, PerBlock, regions};
+use crate::frontend::cfg::{Cfg, PerBlock, Tokens, regions};
 use crate::frontend::dsl::{Op, RuleId};
 use crate::frontend::ir::validate::Violation;
 use crate::frontend::ir::{BlockId, Body, Effects, Function, LoopIdentity, Name, Opcode, Shape, SiteId, TypeId, Value};
@@ -83,20 +83,19 @@ struct Candidate<'b> {
     round: usize,
 }
 
-/// How many rounds each phase may take, and the least share of the cost that a round has to gain to earn the next.
+/// How many rounds each phase may take, and how many times its size a function's e-graph may grow.
 struct Schedule {
     prepare: usize,
     polish: usize,
     optimise: usize,
-    least_gain: f64,
     growth: usize,
 }
 
 fn schedule(effort: Effort) -> Schedule {
     match effort {
-        Effort::Low => Schedule { prepare: 1, polish: 0, optimise: 1, least_gain: 0.0, growth: 8 },
-        Effort::Default => Schedule { prepare: 2, polish: 3, optimise: 8, least_gain: 0.0, growth: 16 },
-        Effort::High => Schedule { prepare: 16, polish: 16, optimise: 32, least_gain: 0.0, growth: 64 },
+        Effort::Low => Schedule { prepare: 1, polish: 0, optimise: 1, growth: 8 },
+        Effort::Default => Schedule { prepare: 2, polish: 1, optimise: 6, growth: 16 },
+        Effort::High => Schedule { prepare: 16, polish: 16, optimise: 32, growth: 64 },
     }
 }
 
@@ -209,71 +208,85 @@ struct Progress {
     prepared: usize,
     repaired: usize,
     improved: usize,
-    /// The cost before the last round of preparation.
-    previous: Option<f64>,
-    was_illegal: bool,
+    /// The last round of preparation changed nothing.
+    is_prepared: bool,
+}
+
+impl Progress {
+    /// The next round for a body that is legal or not, and the best so far or not.
+    fn next(&mut self, book: &Rulebook, optional: bool, is_legal: bool, is_best: bool) -> Option<Mode> {
+        let (plan, forbids) = (schedule(book.effort), book.has_forbids());
+        let (counter, mode) = if is_legal {
+            let most = if let Strategy::Force(_) = book.strategy { 1 } else if self.repaired > 0 { plan.polish } else { plan.optimise };
+            (is_best && optional && self.improved < most).then_some((&mut self.improved, Mode { optional, forbids, required: false }))?
+        } else if optional && !self.is_prepared && self.improved + self.repaired == 0 && self.prepared < plan.prepare {
+            (&mut self.prepared, Mode { optional, forbids: false, required: false })
+        } else {
+            // With time to spare, the first repair is weighed against every alternative.
+            let optional = optional && book.effort == Effort::High && self.repaired == 0;
+            (self.repaired < REPAIRS).then_some((&mut self.repaired, Mode { optional, forbids, required: true }))?
+        };
+        *counter += 1;
+        Some(mode)
+    }
 }
 
 impl<'b> Rounds<'b, '_> {
     fn run(mut self, cfg: Cfg) -> Result<Optimised, Refusal> {
-        let (book, plan) = (self.book, schedule(self.book.effort));
-        let is_frozen = self.function.frozen.is_some();
-        let optional = book.has_optional_rules() && !self.function.is_optnone && !is_frozen;
-        let forbids = book.has_forbids();
+        let book = self.book;
+        let optional = book.has_optional_rules() && !self.function.is_optnone;
         let mut analysis = first_analysis(book, self.function, self.input, cfg, self.model);
         let (mut best, mut progress): (Option<Candidate<'b>>, _) = (None, Progress::default());
-        let ending = loop {
+        // While a function is being prepared, it is taken to stay illegal.
+        let mut preparing: Option<(Cost, Option<Illegal>)> = None;
+        let (cost, illegal) = loop {
             let mut round = Round::new(book, Leaves::new(&mut self.function.pool, &analysis));
             let tree = import(&mut round.leaves);
-            let (cost, illegal) = round.measure(&tree, forbids);
-            let total = cost.total(&book.weights).0;
-            let gain = best.as_ref().map(|best| best.cost.total(&book.weights).0 - total);
-            let is_forced = matches!(book.strategy, Strategy::Force(_));
-            let is_best = illegal.is_none() && (is_forced || gain.is_none_or(|gain| gain > 1e-6));
-            progress.was_illegal |= illegal.is_some();
-
-            // The modes to try in turn, until one changes something.
-            let mut modes = Vec::new();
-            let worthwhile = |gain: f64| gain > 1e-6 + plan.least_gain * total;
-            if illegal.is_some() && !is_frozen && progress.repaired < REPAIRS {
-                if optional && best.is_none() && progress.repaired == 0 && progress.prepared < plan.prepare && progress.previous.is_none_or(|before| worthwhile(before - total)) {
-                    modes.push(Mode { optional, forbids: false, required: false });
-                }
-                modes.push(Mode { optional: optional && book.effort == Effort::High && progress.repaired == 0, forbids, required: true });
-            } else if is_best && optional && gain.is_none_or(worthwhile) && progress.improved < if is_forced { 1 } else if progress.was_illegal { plan.polish } else { plan.optimise } {
-                modes.push(Mode { optional, forbids, required: false });
-            }
-
+            let was_preparing = preparing.is_some();
+            let (cost, illegal) = preparing.take().unwrap_or_else(|| round.measure(&tree, book.has_forbids()));
+            let is_cheaper = |best: &Candidate<'_>| cost.total(&book.weights) + 1e-6 < best.cost.total(&book.weights) || matches!(book.strategy, Strategy::Force(_));
+            let is_best = illegal.is_none() && best.as_ref().is_none_or(is_cheaper);
+            let mode = progress.next(book, optional, illegal.is_none(), is_best).filter(|_| self.function.frozen.is_none());
             let (used, rounds) = (self.result.used.len(), self.watch.trace.as_ref().map_or(0, |trace| trace.round));
-            (round.trace, round.quota) = (self.watch.trace.as_mut(), self.watch.quota.unwrap_or(usize::MAX));
-            let mut next = None;
-            for mode in modes {
-                let budget = book.budget.unwrap_or(plan.growth * tree.len() + 1000);
-                next = saturate_and_emit(&mut round, &tree, mode, budget, &mut self.result)?;
-                self.watch.last_rewrite = round.last_rewrite.take().map(|(rule, at)| (rule, round.block_of(at))).or(self.watch.last_rewrite);
-                *(if mode.required { &mut progress.repaired } else if illegal.is_some() { &mut progress.prepared } else { &mut progress.improved }) += 1;
-                if next.is_some() {
-                    break;
+            let next = match mode {
+                Some(mode) if mode.required && analysis.has_token_scopes() => {
+                    drop(round);
+                    analysis.nest(&self.function.pool, Tokens::OpenScopes);
+                    let mut round = Round::new(book, Leaves::new(&mut self.function.pool, &analysis));
+                    let tree = import(&mut round.leaves);
+                    saturate_and_emit(round, &tree, mode, self.watch, &mut self.result)?
                 }
-            }
-            self.watch.quota = self.watch.quota.map(|_| round.quota);
-            progress.previous = Some(total);
-            drop(round);
+                Some(mode) => saturate_and_emit(round, &tree, mode, self.watch, &mut self.result)?,
+                None => (drop(round), None).1,
+            };
+            let is_preparing = mode.is_some_and(|mode| illegal.is_some() && !mode.required);
+            preparing = is_preparing.then(|| (cost, illegal.clone()));
+            progress.is_prepared |= is_preparing && next.is_none();
             if let Some(body) = next.as_ref().filter(|_| self.watch.audits_rounds) {
                 self.audit(body, used)?;
             }
-            let chosen = best.as_ref().map_or(cost, |best| best.cost);
-            if is_best {
-                best = Some(Candidate { analysis, cost, used, round: rounds });
-            }
-            let Some(body) = next else { break illegal.ok_or(Fate::Dearer { offered: cost, chosen }) };
+            let Some(body) = next else {
+                if is_best {
+                    best = Some(Candidate { analysis, cost, used, round: rounds });
+                } else if is_preparing || was_preparing {
+                    analysis.nest(&self.function.pool, Tokens::ExtendLoops);
+                    continue;
+                }
+                break (cost, illegal);
+            };
             let cfg = Cfg::new(&body);
-            analysis = Analysis::new(self.function, Cow::Owned(body), cfg, self.model);
+            let measured = std::mem::replace(&mut analysis, Analysis::new(self.function, Cow::Owned(body), cfg, self.model));
+            if is_best {
+                best = Some(Candidate { analysis: measured, cost, used, round: rounds });
+            }
         };
-        match (best, ending) {
-            (Some(best), ending) => self.finish(best, &ending.map_or_else(|dearer| dearer, |illegal| Fate::Forbidden(illegal.forbid))),
-            (None, Ok(illegal)) => Err(Refusal::Illegal(illegal)),
-            (None, Err(_)) => unreachable!("the first legal body is the best so far"),
+        match (best, illegal) {
+            (Some(best), illegal) => {
+                let fate = illegal.map_or(Fate::Dearer { offered: cost, chosen: best.cost }, |illegal| Fate::Forbidden(illegal.forbid));
+                self.finish(best, &fate)
+            }
+            (None, Some(illegal)) => Err(Refusal::Illegal(illegal)),
+            (None, None) => unreachable!("the first legal body is the best so far"),
         }
     }
 
@@ -312,8 +325,11 @@ impl<'b> Rounds<'b, '_> {
 }
 
 /// One round. `None` if extraction leaves the term as it is.
-fn saturate_and_emit(round: &mut Round<'_, '_>, tree: &Tree, mode: Mode, budget: usize, result: &mut Optimised) -> Result<Option<Body>, Refusal> {
-    let root = round.run(tree, mode, budget);
+fn saturate_and_emit<'r>(mut round: Round<'r, '_>, tree: &Tree, mode: Mode, watch: &'r mut Watch, result: &mut Optimised) -> Result<Option<Body>, Refusal> {
+    (round.trace, round.quota) = (watch.trace.as_mut(), watch.quota.unwrap_or(usize::MAX));
+    let root = round.run(tree, mode, round.book.budget.unwrap_or(schedule(round.book.effort).growth * tree.len() + 1000));
+    watch.quota = watch.quota.map(|_| round.quota);
+    watch.last_rewrite = round.last_rewrite.map(|(rule, at)| (rule, round.block_of(at))).or(watch.last_rewrite);
     if let Some(misrule) = round.misrule {
         return Err(Refusal::Misrule(misrule));
     }
@@ -330,5 +346,5 @@ fn saturate_and_emit(round: &mut Round<'_, '_>, tree: &Tree, mode: Mode, budget:
     if round.graph.facts(root).cost.blocks as usize > 200 * tree.len() + 100_000 {
         return Err(Refusal::Misrule(Misrule::Endless(blamed)));
     }
-    emit(round, root).map(Some).ok_or(Refusal::Misrule(Misrule::EscapingLabel(blamed)))
+    emit(&mut round, root).map(Some).ok_or(Refusal::Misrule(Misrule::EscapingLabel(blamed)))
 }

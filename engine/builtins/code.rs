@@ -40,6 +40,8 @@ builtins! { |r|
     "size"(a: Code) -> Number = f64::from(r.leaves.codes[a].size);
     /// It has the identity of a basic block. Code without one goes into the block before it.
     "named"(a: Code) -> Bool = r.leaves.codes[a].name.is_some();
+    /// It makes a block even between two edges: it is named, has instructions, or is `flow`.
+    "solid"(a: Code) -> Bool = !r.leaves.codes[a].is_bare();
     /// `a` and then `b`, under the first name that they have.
     [First] "concat"(a: Code, b: Code) -> Code = r.leaves.concat(a, b);
     /// The same instructions without a block of their own.

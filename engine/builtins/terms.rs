@@ -30,8 +30,6 @@ builtins! { |r|
     "sole_exit"(t: Term) -> Label = Some(&r.graph.facts(t).exits).filter(|exits| exits.len() == 1)?.iter().next()?.0;
     /// Some path in it ends without a jump: in `unreachable`, a `leave`, or a loop that has no exit.
     "stops"(t: Term) -> Bool = r.graph.facts(t).stops;
-    /// It starts with a block of its own.
-    "enters_block"(t: Term) -> Bool = r.graph.facts(t).start == Start::Named;
     /// It starts at the header of a loop.
     "enters_loop"(t: Term) -> Bool = r.graph.facts(t).start == Start::Loop;
     /// It holds a convergent operation.

@@ -28,12 +28,13 @@ struct Drafter<'d, 'e, 'r, 'a> {
     bindings: HashMap<Label, Binding>,
     /// The rule that made the part of the term which is being walked.
     maker: Option<RuleId>,
+    knot: Option<BlockId>,
 }
 
 pub fn draft(out: &mut Emitter<'_, '_, '_>, graph: &Graph, applications: &[Application], root: Id) -> Option<()> {
     let entry = out.add_block();
     out.roles[entry].solid = true;
-    Drafter { out, graph, applications, bindings: HashMap::new(), maker: None }.term(root, entry)
+    Drafter { out, graph, applications, bindings: HashMap::new(), maker: None, knot: None }.term(root, entry)
 }
 
 impl Emitter<'_, '_, '_> {
@@ -92,6 +93,7 @@ impl Emitter<'_, '_, '_> {
         let edge = &mut self.body.blocks[block].terminator.edges[index];
         let onward = Edge { arguments: std::mem::take(&mut edge.arguments), ..Edge::to(std::mem::replace(&mut edge.to, middle)) };
         self.body.blocks[middle].maker = self.body.blocks[block].maker;
+        self.roles[middle].knot = self.roles[block].knot;
         self.body.blocks[middle].terminator.exit = Exit::Jump;
         self.body.blocks[middle].terminator.edges.push(onward);
         middle
@@ -101,7 +103,7 @@ impl Emitter<'_, '_, '_> {
 impl Drafter<'_, '_, '_, '_> {
     fn new_block(&mut self) -> BlockId {
         let block = self.out.add_block();
-        self.out.body.blocks[block].maker = self.maker;
+        (self.out.body.blocks[block].maker, self.out.roles[block].knot) = (self.maker, self.knot);
         block
     }
 
@@ -235,7 +237,10 @@ impl Drafter<'_, '_, '_, '_> {
                     let (header, old) = (self.block_after(source), self.out.leaves.labels[label].block);
                     self.out.roles[header].solid = true;
                     self.out.body.blocks[header].heads = old.and_then(|old| self.out.leaves.analysis.body.blocks[old].heads);
+                    let outer = self.knot;
+                    self.knot = outer.or(old.is_none().then_some(header));
                     self.within(label, Binding::Block(header), first, header)?;
+                    (self.knot, self.out.roles[header].knot_size) = (outer, (self.out.roles.len() - header.index()) as u32);
                 }
                 Op::Knot => self.knot(first, second, block)?,
                 Op::Jump if self.returns(node) => self.finish(block, MovesId::from_raw(node.leaves[1])),

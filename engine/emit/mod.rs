@@ -9,6 +9,7 @@ mod draft;
 mod selector;
 mod ssa;
 
+mod transport;
 mod values;
 
 use egg::Id;
@@ -36,6 +37,10 @@ struct Role {
     flow: Flow,
     /// It is only reached by the lanes that are, or are not, heading for these labels.
     narrows: Option<(LabelsId, bool)>,
+    /// The header of the outermost loop around it that lanes go round while they are heading for a label.
+    knot: Option<BlockId>,
+    /// For such a header, how many blocks the loop has.
+    knot_size: u32,
 }
 
 struct Definition {
@@ -68,7 +73,7 @@ struct Emitter<'e, 'r, 'a> {
     moving: Vec<(BlockId, usize, MovesId)>,
     selector_reads: Vec<selector::SelectorRead>,
     selector_numbers: HashMap<Label, i64>,
-    /// Variables from here on are emit's own.
+    /// Variables from here on stand for the selector, which no departure drops.
     first_private: Variable,
 }
 
@@ -94,6 +99,7 @@ pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Option<Body> {
     draft::draft(&mut emitter, &round.graph, &round.applications, root)?;
     emitter.place_moves();
     let cfg = Cfg::new(&emitter.body);
+    emitter.share_far_phis(&cfg);
     emitter.lower_selector(&cfg);
     emitter.connect_reads(&cfg);
     emitter.simplify(&cfg);
@@ -111,7 +117,7 @@ pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Option<Body> {
 
 impl Emitter<'_, '_, '_> {
     fn add_block(&mut self) -> BlockId {
-        self.roles.push(Role { name: None, solid: false, has_code: false, flat: false, flow: Flow::Plain, narrows: None });
+        self.roles.push(Role { name: None, solid: false, has_code: false, flat: false, flow: Flow::Plain, narrows: None, knot: None, knot_size: 0 });
         self.body.blocks.push(Block::added())
     }
 

@@ -111,14 +111,18 @@ impl Emitter<'_, '_, '_> {
         }
     }
 
-    fn mark_needed(&self, connector: &mut Connector<'_>, variable: Variable, reads: &[Read]) {
+    /// Follows the lanes back from the reads. Gives the rank before which none of them carries the variable.
+    fn mark_needed(&self, connector: &mut Connector<'_>, variable: Variable, reads: &[Read]) -> u32 {
         let Connector { cfg, states, departures, work } = connector;
+        let mut earliest = u32::MAX;
         work.extend(reads.iter().filter(|read| !read.is_debug).map(|read| read.block));
         while let Some(block) = work.pop() {
             if stamped(states[block].on_entry, variable).is_some() {
                 continue;
             }
             let mut pass = |source: BlockId| {
+                let goes_round = self.roles[block].knot.filter(|_| cfg.rank[source] > cfg.rank[block]);
+                earliest = earliest.min(cfg.rank[goes_round.unwrap_or(source)]);
                 if states[source].needed.replace(variable) != Some(variable) && stamped(states[source].on_exit, variable).is_none() {
                     work.push(source);
                 }
@@ -128,13 +132,12 @@ impl Emitter<'_, '_, '_> {
                 _ => cfg.sources(block).iter().for_each(|source| pass(source.0)),
             }
         }
+        earliest
     }
 
     fn connect(&mut self, connector: &mut Connector<'_>, variable: Variable, reads: &[Read]) {
         let may_drop = !connector.departures.is_empty() && variable < self.first_private;
-        if may_drop {
-            self.mark_needed(connector, variable, reads);
-        }
+        let earliest = if may_drop { self.mark_needed(connector, variable, reads) } else { 0 };
         let Connector { cfg, states, departures, work } = connector;
         let mut live: Vec<BlockId> = Vec::new();
         work.extend(reads.iter().filter(|read| !read.is_debug).map(|read| read.block));
@@ -148,7 +151,7 @@ impl Emitter<'_, '_, '_> {
                     Flow::Depart(label) => may_drop && states[source].needed != Some(variable) && departures.contains_key(&label),
                     flow => flow == Flow::Nowhere,
                 };
-                if is_dropped {
+                if is_dropped || cfg.rank[source] < earliest {
                     states[source].on_exit = Some((variable, Operand::POISON));
                 } else if stamped(states[source].on_exit, variable).is_none() {
                     work.push(source);

@@ -16,7 +16,9 @@ define_index_type! { pub struct ScopeId = u32; }
 pub enum Tokens {
     /// A loop is its natural loop.
     Ignored,
-    /// A token's definition opens a scope that holds every path to its uses.
+    /// A loop is its convergence region: it also holds every path to the uses of the tokens that it defines.
+    ExtendLoops,
+    /// Any token's definition opens a scope that holds every path to its uses.
     OpenScopes,
 }
 
@@ -75,7 +77,7 @@ pub struct Nesting {
 impl Nesting {
     pub fn new(pool: &Pool<'_>, body: &Body, cfg: &Cfg, tokens: Tokens) -> Self {
         let mut nesting = Nesting { scopes: IndexVec::new(), places: per_block(body, Place::default()) };
-        let mut token_uses = if tokens == Tokens::OpenScopes { token_uses(pool, body, cfg) } else { Vec::new() };
+        let mut token_uses = if tokens == Tokens::Ignored { Vec::new() } else { token_uses(pool, body, cfg) };
         let mut knots = knots(body, cfg);
         let mut outermost = IndexVec::new();
         for &block in cfg.order.iter().rev() {
@@ -91,6 +93,9 @@ impl Nesting {
                 let knot = nesting.collect(cfg, ScopeKind::Knot, members.clone(), work, &mut outermost);
                 members.iter().for_each(|&member| nesting.places[member].knot = Some(knot));
             }
+        }
+        if tokens == Tokens::ExtendLoops {
+            nesting.dissolve_token_scopes();
         }
         nesting.number_scopes();
         cfg.order[1..].iter().for_each(|&block| nesting.hang(cfg, block));
@@ -119,6 +124,19 @@ impl Nesting {
             }
         }
         scope
+    }
+
+    fn dissolve_token_scopes(&mut self) {
+        let cycle = |scopes: &IndexVec<ScopeId, Scope>, scope: Option<ScopeId>| {
+            scope.and_then(|scope| if scopes[scope].kind == ScopeKind::Token { scopes[scope].parent } else { Some(scope) })
+        };
+        for id in self.scopes.indices().rev() {
+            self.scopes[id].parent = cycle(&self.scopes, self.scopes[id].parent);
+        }
+        for place in &mut self.places {
+            place.scope = cycle(&self.scopes, place.scope);
+            place.opens.take_if(|scope| self.scopes[*scope].kind == ScopeKind::Token);
+        }
     }
 
     /// A parent always comes after its children.
