@@ -19,7 +19,7 @@ pub fn count(judge: &Rulebook, file: &str, text: &str, seconds: f64) -> Result<F
     let module = Module::scan(source)?;
     let one = |definition: &Definition<'_>| -> Result<(String, Counters), Error> {
         let mut function = read(&module, definition)?.0;
-        let (Size { blocks, instructions, phis, branches }, (cost, illegal)) = (Size::of(&function.pool, &function.body), measure(judge, &mut function, judge.model(&module)));
+        let (Size { blocks, instructions, phis, branches }, (cost, illegal)) = (Size::of(&function.pool, &function.body), measure(judge, &mut function, judge.model(&module), None));
         let (divergent, cost, legal) = (cost.divergent as usize, cost.total(&judge.weights).0, usize::from(illegal.is_none()));
         Ok((definition.name.to_string(), Counters { functions: 1, blocks, instructions, phis, branches, divergent, cost, legal, ..Counters::default() }))
     };

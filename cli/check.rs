@@ -8,7 +8,7 @@ use super::{Verdict, files, progress, report, use_threads, warn};
 use crate::Settings;
 use crate::frontend::diagnostic::{Error, Fault};
 use crate::frontend::dsl::pipeline::Pipeline;
-use crate::frontend::dsl::{ClauseId, Expr, Origin, Place, Program, RuleId, Sense, SetId};
+use crate::frontend::dsl::{ClauseId, Expr, FunctionKind, Origin, Place, Program, RuleId, Sense, SetId};
 use crate::verify::examples::{self, Coverage};
 use crate::verify::hunt::{Counterexample, hunt};
 
@@ -47,8 +47,14 @@ fn guards_of(program: &Program, rule: RuleId) -> Vec<ClauseId> {
 fn is_about_soundness(program: &Program, clause: ClauseId) -> bool {
     let mut is_setting = |expr: &Expr| matches!(expr, Expr::Option(_)) || matches!(expr, Expr::Builtin(index, _) if program.builtins[*index].name.starts_with("target."));
     let expr = &program.clauses[clause].expr;
-    let is_delegated = matches!(expr, Expr::Call(function, _) if !program.functions[*function].equations[0].clauses.is_empty());
-    program.clauses[clause].sense != Sense::Limit && !is_delegated && !expr.any(&mut is_setting)
+    let is_sound_inside = match expr {
+        Expr::Call(function, _) if program.functions[*function].kind == FunctionKind::Guard => {
+            let inner = &program.functions[*function].equations[0].clauses;
+            inner.iter().any(|&inner| !matches!(program.clauses[inner].expr, Expr::Call(..)) && is_about_soundness(program, inner))
+        }
+        _ => true,
+    };
+    matches!(program.clauses[clause].sense, Sense::When | Sense::Unless) && is_sound_inside && !expr.any(&mut is_setting)
 }
 
 fn unsound(program: &Program, rule: RuleId, example: &Counterexample) -> String {

@@ -26,7 +26,7 @@ pub struct Cost {
     pub divergent: u32,
     /// The instructions that a lane is expected to run, with one trip of each loop.
     pub path: f64,
-    /// The same for one trip of each loop, summed over the loops.
+    /// The same for one trip of each loop, summed over the loops that it is expected to enter.
     pub looped: f64,
 }
 
@@ -41,7 +41,7 @@ impl Cost {
     }
 
     fn scaled_path(self, share: f64) -> Cost {
-        Cost { path: self.path * share, ..self }
+        Cost { path: self.path * share, looped: self.looped * share, ..self }
     }
 
     fn add_block(&mut self) {

@@ -153,11 +153,12 @@ impl Round<'_, '_> {
 }
 
 /// The cost of a function as it stands, and what is forbidden in it.
-pub fn measure(book: &Rulebook, function: &mut Function<'_>, model: Model) -> (Cost, Option<Illegal>) {
+pub fn measure(book: &Rulebook, function: &mut Function<'_>, model: Model, trace: Option<&mut Trace>) -> (Cost, Option<Illegal>) {
     let body = std::mem::take(&mut function.body);
     let analysis = first_analysis(book, function, &body, Cfg::new(&body), model);
     let mut round = Round::new(book, Leaves::new(&mut function.pool, &analysis));
     let tree = import(&mut round.leaves);
+    round.trace = trace;
     // LLVM's back end also takes a branch without a mark, if its analysis finds it uniform.
     let conds = round.leaves.conds.iter_mut().map(|cond| &mut cond.branch);
     conds.chain(round.leaves.keys.iter_mut().map(|key| &mut key.branch)).for_each(|branch| branch.marked |= !branch.divergent);

@@ -4,7 +4,7 @@ use super::compare::{Comparison, Trial, compare};
 use super::generate::PRELUDE;
 use crate::Settings;
 use crate::engine::module::read;
-use crate::engine::rounds::{Refusal, Watch, optimise};
+use crate::engine::rounds::{Refusal, Watch, measure, optimise};
 use crate::engine::trace::{Fate, Trace};
 use crate::frontend::diagnostic::{Error, Fault, Source};
 use crate::frontend::dsl::pipeline::Pipeline;
@@ -32,13 +32,14 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
     let ir = Source::new(source.name, &text);
     let module = Module::scan(ir)?;
     let separator = if example.with.is_empty() || example.with.starts_with('<') { "" } else { "," };
-    let mut settings = Settings { rules: format!("{}{separator}{}", pipeline.spelling(set), example.with), ..Settings::default() };
+    let mut settings = Settings { rules: format!("{}{separator}{}", pipeline.spelling(set), example.with), weights: example.weights.clone(), ..Settings::default() };
     settings.target = example.target.clone().unwrap_or(settings.target);
     let book = settings.rulebook_with(program.clone()).map_err(|error| source.locate(error.at(example.place.span.clone())))?;
 
     let definition = module.definitions.first().ok_or_else(|| fail(&example.place.span, "it defines no function".to_owned()))?;
     let (mut function, cfg) = read(&module, definition)?;
     let (mut watch, model) = (Watch::new(Some(Trace::with_events()), None), book.model(&module));
+    measure(&book, &mut function, model, watch.trace.as_mut());
     let result = match optimise(&book, &mut function, cfg, model, &mut watch) {
         Ok(result) => result,
         Err(Refusal::Illegal(_)) if example.expectations.iter().all(|(expectation, _)| matches!(expectation, Expectation::Applies(rule) if program.rules[*rule].kind == RuleKind::Forbid)) => Default::default(),

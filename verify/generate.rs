@@ -228,7 +228,7 @@ impl Generator<'_> {
                 inner.token = Some(self.value(format!("call token @llvm.experimental.convergence.loop() [ \"convergencectrl\"(token {parent}) ]")));
             }
             inner.variables[TRIPS] = self.value(format!("add i32 {}, 1", inner.variables[TRIPS]));
-            if matches!(unnamed(body), Pattern::Any | Pattern::Bind(_)) && self.chance(85) {
+            if self.chance(if matches!(unnamed(body), Pattern::Any | Pattern::Bind(_)) { 85 } else { 70 }) {
                 let more = self.value(format!("icmp ult i32 {}, 6", inner.variables[TRIPS]));
                 let (inside, outside) = (self.name("b"), self.name("b"));
                 self.lines.push(format!("  br i1 {more}, label %{inside}, label %{outside}"));
@@ -247,7 +247,7 @@ impl Generator<'_> {
     }
 
     fn switch(&mut self, state: &State, mut list: &Pattern, room: usize) {
-        let mut arms = vec![&Pattern::Any; self.random.usize(..2)];
+        let mut arms = vec![&Pattern::Any; self.random.usize(..3)];
         while let Pattern::Node(op @ (Op::Case | Op::Default), parts) = unnamed(list) {
             arms.push(&parts[1]);
             list = if *op == Op::Case { &parts[2] } else { &Pattern::Same(0) };
@@ -255,8 +255,8 @@ impl Generator<'_> {
         if !matches!(list, Pattern::Same(_)) {
             arms.extend(vec![&Pattern::Any; self.random.usize(1..4)]);
         }
-        let (source, mask) = (["%a", "%c", &state.variables[0], &state.variables[TRIPS]][self.random.usize(..4)], [1, 3, 7][self.random.usize(..3)]);
-        let (key, mut values) = (self.value(format!("and i32 {source}, {mask}")), vec![0, 1, 2, 3, 4, 9]);
+        let (source, mask) = (["%a", "%c", &state.variables[0], &state.variables[TRIPS]][self.random.usize(..4)], [1, 1, 3, 7][self.random.usize(..4)]);
+        let (key, mut values) = (if self.chance(15) { "%c".to_owned() } else { self.value(format!("and i32 {source}, {mask}")) }, vec![0, 1, 2, 3, 4, 9]);
         if self.random.bool() {
             self.random.shuffle(&mut values);
         }
@@ -301,7 +301,12 @@ impl Generator<'_> {
 
     fn any(&mut self, mut state: State, room: usize) {
         if let Some(pattern) = self.planted.take_if(|_| room <= self.plant_at) {
-            return self.join(state, [&Pattern::Any, pattern, &Pattern::Any], room + 3);
+            if !self.has_waves || self.has_tokens || self.chance(50) {
+                return self.join(state, [&Pattern::Any, pattern, &Pattern::Any], room + 3);
+            }
+            // Without tokens, what a rule does to the loop nest decides which lanes meet.
+            let in_loop = Pattern::Node(Op::Loop, vec![Pattern::Any, Pattern::Any, Pattern::Node(Op::Block, vec![Pattern::Any, pattern.clone()])]);
+            return self.join(state, [&Pattern::Any, &in_loop, &Pattern::Any], room + 3);
         }
         self.code(&mut state);
         let node = |op: Op| Pattern::Node(op, vec![Pattern::Any; op.parts().len()]);

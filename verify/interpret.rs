@@ -227,7 +227,8 @@ impl<'p> Program<'p> {
                 _ if state.lane.events.last().is_some_and(|event| event.callee == "llvm.trap") => return Ok(state.lane),
                 Exit::Unreachable | Exit::Pinned(_) => return Err("`unreachable`"),
             };
-            if block.terminator.marked {
+            // In a knot, nothing says which visits of different lanes belong together.
+            if block.terminator.marked && self.loops.around(id).all(|scope| self.loops.scopes[scope].kind != ScopeKind::Knot) {
                 state.lane.promises.push((id, Self::instance(&self.loops, &state.trips, id, id.index()), edge.to));
             }
             let phis = &self.body.blocks[edge.to].phis;

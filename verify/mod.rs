@@ -5,4 +5,6 @@ pub mod examples;
 pub mod generate;
 pub mod hunt;
 mod interpret;
+#[cfg(test)]
+mod properties;
 mod shrink;

@@ -14,8 +14,8 @@ builtins! { |r|
     "in_knot"(l: Label) -> Bool = r.leaves.labels[l].block.is_some_and(|block| r.leaves.analysis.nesting.places[block].knot.is_some());
     /// Some jump to it decides the branch that ends its block.
     "decided"(l: Label) -> Bool = r.leaves.is_decided(l);
-    /// A new label for a `join`, the same one for the same argument.
-    [First] "fresh"(l: Label) -> Label = r.leaves.labels.push(LabelInfo { is_loop: false, ..r.leaves.labels[l] });
+    /// A new label of the same kind, the same one for the same argument.
+    [First] "fresh"(l: Label) -> Label = r.leaves.labels.push(r.leaves.labels[l]);
     /// A new label for what runs when `c` holds.
     [First] "fresh"(c: Cond) -> Label = r.leaves.arm_label(c);
     /// A new label for the default of a switch.

@@ -36,6 +36,8 @@ builtins! { |r|
     "convergent"(t: Term) -> Bool = r.graph.facts(t).effects.contains(Effects::CONVERGENT);
     /// It holds nothing convergent, `noduplicate` or unique.
     "duplicable"(t: Term) -> Bool = !r.graph.facts(t).effects.intersects(Effects::CONVERGENT | Effects::NO_DUPLICATE);
+    /// None of its branches is divergent.
+    "uniform"(t: Term) -> Bool = r.graph.facts(t).cost.divergent == 0;
     /// No `forbid` holds anywhere in it.
     "legal"(t: Term) -> Bool = r.graph.facts(t).forbidden == 0;
     /// One of its jumps to the label is an arm of a branch that only an `allow` makes legal.

@@ -116,6 +116,9 @@ impl Emitter<'_, '_, '_> {
     /// Numbers the blocks and values that are left.
     pub(super) fn compact(mut self) -> Body {
         let cfg = Cfg::new(&self.body);
+        if self.roles[BlockId::ENTRY].name.is_none() && cfg.order.iter().all(|&block| self.roles[block].name != Some(BlockId::ENTRY)) {
+            self.name_block(BlockId::ENTRY, BlockId::ENTRY);
+        }
         let order = self.order(&cfg);
         self.resolve_all(&order);
         let mut body = self.body;

@@ -73,6 +73,8 @@ struct Emitter<'e, 'r, 'a> {
     moving: Vec<(BlockId, usize, MovesId)>,
     selector_reads: Vec<selector::SelectorRead>,
     selector_numbers: HashMap<Label, i64>,
+    /// The values that now give the opposite of what they did.
+    inverted: Vec<ValueId>,
     /// Variables from here on stand for the selector, which no departure drops.
     first_private: Variable,
 }
@@ -90,6 +92,7 @@ pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Option<Body> {
         moving: Vec::new(),
         selector_reads: Vec::new(),
         selector_numbers: HashMap::new(),
+        inverted: Vec::new(),
         first_private: ValueId::new(variables),
         leaves: &mut round.leaves,
     };
@@ -100,8 +103,8 @@ pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Option<Body> {
     emitter.place_moves();
     let cfg = Cfg::new(&emitter.body);
     emitter.share_far_phis(&cfg);
-    emitter.lower_selector(&cfg);
-    emitter.connect_reads(&cfg);
+    let possible = emitter.lower_selector(&cfg);
+    emitter.connect_reads(&cfg, &possible);
     emitter.simplify(&cfg);
     emitter.drop_dead(&cfg, |emitter, uses| emitter.dissolve(&cfg, uses));
 

@@ -7,8 +7,8 @@ use crate::engine::leaves::{Flow, Label, LabelsId};
 use crate::frontend::cfg::{Cfg, PerBlock, per_block};
 use crate::frontend::ir::{BlockId, Case, Name, Operand, Predicate, Stem, TypeId, Value, ValueId};
 
-/// A test gets its own `i1` if that takes no more phis than this. An `i32` takes a comparison, and shares its phis.
-const FLAG_PHIS: usize = 3;
+/// A test that is fed by more joins than this reads the `i32`, whose phis all such tests share.
+const FLAG_JOINS: usize = 5;
 const TRACKED_LABELS: usize = 6;
 
 pub struct SelectorRead {
@@ -18,8 +18,16 @@ pub struct SelectorRead {
     question: Option<(LabelsId, bool)>,
 }
 
+/// What an `i1` for one test takes.
+struct Flag {
+    /// The nearest blocks before the test at whose end its answer is known.
+    answers: Vec<(BlockId, Operand)>,
+    /// The joins between those and the test.
+    joins: Vec<BlockId>,
+}
+
 /// The labels that the lanes at the end of a block may be heading for, unless they are many.
-type Possible = Option<SmallVec<[Label; TRACKED_LABELS]>>;
+pub type Possible = Option<SmallVec<[Label; TRACKED_LABELS]>>;
 
 impl Emitter<'_, '_, '_> {
     pub(super) fn read_selector(&mut self, block: BlockId, question: Option<(LabelsId, bool)>) -> Operand {
@@ -66,17 +74,27 @@ impl Emitter<'_, '_, '_> {
         self.leaves.add_variable(Value::phi(ty, Name::Fresh(Stem::Heading)))
     }
 
-    pub(super) fn lower_selector(&mut self, cfg: &Cfg) {
+    /// Gives, for each block, the labels that its lanes may be heading for.
+    pub(super) fn lower_selector(&mut self, cfg: &Cfg) -> PerBlock<Possible> {
         if self.selector_reads.is_empty() {
-            return;
+            return PerBlock::new();
         }
         let (possible, mut visited) = (self.possible(cfg), per_block(&self.body, usize::MAX));
-        let mut number = None;
-        for (index, SelectorRead { block, placeholder, question }) in std::mem::take(&mut self.selector_reads).into_iter().enumerate() {
-            if !cfg.is_reachable(block) {
-                continue;
+        let mut reads = std::mem::take(&mut self.selector_reads);
+        reads.retain(|read| cfg.is_reachable(read.block));
+        let ask = |(index, read): (usize, &SelectorRead)| self.answers(cfg, &possible, (&mut visited, index), read.block, read.question?);
+        let flags: Vec<Option<Flag>> = reads.iter().enumerate().map(ask).collect();
+        // The joins at which the `i32` has a phi in any case.
+        let mut has_number = per_block(&self.body, false);
+        let mut work: Vec<BlockId> = reads.iter().zip(&flags).filter(|(_, flag)| flag.is_none()).map(|(read, _)| read.block).collect();
+        while let Some(block) = work.pop() {
+            if self.roles[block].flow == Flow::Plain && !std::mem::replace(&mut has_number[block], true) {
+                work.extend(cfg.sources(block).iter().map(|source| source.0));
             }
-            let answers = question.and_then(|question| self.answers(cfg, &possible, (&mut visited, index), block, question));
+        }
+        let mut number = None;
+        for (SelectorRead { block, placeholder, question }, flag) in reads.into_iter().zip(flags) {
+            let answers = flag.filter(|flag| flag.joins.iter().filter(|&&join| has_number[join]).count() <= 1).map(|flag| flag.answers);
             if let Some(&[(_, answer)]) = answers.as_deref().filter(|answers| answers.first().is_some_and(|first| first.0 == block)) {
                 self.aliases[placeholder] = Some(answer);
             } else if let Some(answers) = answers {
@@ -91,12 +109,12 @@ impl Emitter<'_, '_, '_> {
                 self.aliases[placeholder] = Some(value);
             }
         }
+        possible
     }
 
-    /// The nearest blocks before `block` at whose end the answer is known, if few joins lie between.
-    fn answers(&self, cfg: &Cfg, possible: &PerBlock<Possible>, (visited, stamp): (&mut PerBlock<usize>, usize), block: BlockId, (asked, negated): (LabelsId, bool)) -> Option<Vec<(BlockId, Operand)>> {
+    fn answers(&self, cfg: &Cfg, possible: &PerBlock<Possible>, (visited, stamp): (&mut PerBlock<usize>, usize), block: BlockId, (asked, negated): (LabelsId, bool)) -> Option<Flag> {
         let is_asked = |label: &Label| self.leaves.members(asked).binary_search(label).is_ok();
-        let (mut work, mut answers, mut joins) = (vec![block], Vec::new(), 0);
+        let (mut work, mut answers, mut joins) = (vec![block], Vec::new(), Vec::new());
         visited[block] = stamp;
         while let Some(block) = work.pop() {
             let answer = match (possible[block].as_deref(), self.roles[block].narrows) {
@@ -109,13 +127,13 @@ impl Emitter<'_, '_, '_> {
                 answers.push((block, answer));
                 continue;
             }
-            joins += usize::from(cfg.sources(block).len() > 1);
-            if joins > FLAG_PHIS {
+            joins.extend((cfg.sources(block).len() > 1).then_some(block));
+            if joins.len() > FLAG_JOINS {
                 return None;
             }
             work.extend(cfg.sources(block).iter().map(|source| source.0).filter(|&source| std::mem::replace(&mut visited[source], stamp) != stamp));
         }
-        Some(answers)
+        Some(Flag { answers, joins })
     }
 
     fn number_variable(&mut self) -> Variable {

@@ -5,6 +5,7 @@
 
 use hashbrown::HashMap;
 
+use super::selector::Possible;
 use super::{Definition, Emitter, Read, Variable};
 use crate::engine::leaves::{Flow, Label};
 use crate::frontend::cfg::{Cfg, PerBlock, per_block};
@@ -29,6 +30,9 @@ struct Connector<'c> {
     states: PerBlock<State>,
     /// For each label at which lanes arrive, the blocks from which they depart.
     departures: HashMap<Label, Vec<BlockId>>,
+    possible: &'c PerBlock<Possible>,
+    /// For each label, the last variable that was found to be live where its lanes arrive.
+    wanted: HashMap<Label, Variable>,
     work: Vec<BlockId>,
 }
 
@@ -69,7 +73,7 @@ impl Emitter<'_, '_, '_> {
         }
     }
 
-    pub(super) fn connect_reads(&mut self, cfg: &Cfg) {
+    pub(super) fn connect_reads(&mut self, cfg: &Cfg, possible: &PerBlock<Possible>) {
         let (mut definitions, mut reads) = (std::mem::take(&mut self.definitions), std::mem::take(&mut self.reads));
         // Most variables have one definition, which dominates its reads.
         let mut sole: Vec<Option<&Definition>> = vec![None; self.leaves.variable_count()];
@@ -89,7 +93,7 @@ impl Emitter<'_, '_, '_> {
         definitions.sort_by_key(|definition| definition.variable);
         reads.sort_by_key(|read| read.variable);
 
-        let mut connector = Connector { cfg, states: per_block(&self.body, State::default()), departures: HashMap::new(), work: Vec::new() };
+        let mut connector = Connector { cfg, states: per_block(&self.body, State::default()), departures: HashMap::new(), possible, wanted: HashMap::new(), work: Vec::new() };
         for role in &self.roles {
             if let Flow::Arrive(label) = role.flow {
                 connector.departures.entry(label).or_default();
@@ -113,7 +117,7 @@ impl Emitter<'_, '_, '_> {
 
     /// Follows the lanes back from the reads. Gives the rank before which none of them carries the variable.
     fn mark_needed(&self, connector: &mut Connector<'_>, variable: Variable, reads: &[Read]) -> u32 {
-        let Connector { cfg, states, departures, work } = connector;
+        let Connector { cfg, states, departures, wanted, work, .. } = connector;
         let mut earliest = u32::MAX;
         work.extend(reads.iter().filter(|read| !read.is_debug).map(|read| read.block));
         while let Some(block) = work.pop() {
@@ -128,7 +132,10 @@ impl Emitter<'_, '_, '_> {
                 }
             };
             match self.roles[block].flow {
-                Flow::Arrive(label) if !departures[&label].is_empty() => departures[&label].iter().copied().for_each(pass),
+                Flow::Arrive(label) if !departures[&label].is_empty() => {
+ wanted.insert(label, variable);
+ departures[&label].iter().copied().for_each(pass);
+}
                 _ => cfg.sources(block).iter().for_each(|source| pass(source.0)),
             }
         }
@@ -138,7 +145,8 @@ impl Emitter<'_, '_, '_> {
     fn connect(&mut self, connector: &mut Connector<'_>, variable: Variable, reads: &[Read]) {
         let may_drop = !connector.departures.is_empty() && variable < self.first_private;
         let earliest = if may_drop { self.mark_needed(connector, variable, reads) } else { 0 };
-        let Connector { cfg, states, departures, work } = connector;
+        let Connector { cfg, states, departures, possible, wanted, work } = connector;
+        let is_unwanted = |label: &Label| wanted.get(label) != Some(&variable) && departures.contains_key(label);
         let mut live: Vec<BlockId> = Vec::new();
         work.extend(reads.iter().filter(|read| !read.is_debug).map(|read| read.block));
         while let Some(block) = work.pop() {
@@ -147,9 +155,12 @@ impl Emitter<'_, '_, '_> {
             }
             live.push(block);
             for &(source, _) in cfg.sources(block) {
-                let is_dropped = match self.roles[source].flow {
-                    Flow::Depart(label) => may_drop && states[source].needed != Some(variable) && departures.contains_key(&label),
-                    flow => flow == Flow::Nowhere,
+                let is_unneeded = may_drop && states[source].needed != Some(variable);
+                let is_dropped = match (self.roles[source].flow, self.roles[source].narrows) {
+                    (Flow::Depart(label), _) => is_unneeded && departures.contains_key(&label),
+                    // The lanes that wanted it have just turned off.
+                    (Flow::Plain, Some(_)) => is_unneeded && possible[source].as_ref().is_some_and(|labels| labels.iter().all(is_unwanted)),
+                    (flow, _) => flow == Flow::Nowhere,
                 };
                 if is_dropped || cfg.rank[source] < earliest {
                     states[source].on_exit = Some((variable, Operand::POISON));

@@ -5,7 +5,7 @@ use index_vec::IndexVec;
 
 use super::Emitter;
 use crate::frontend::cfg::Cfg;
-use crate::frontend::ir::{BlockId, Effects, Exit, Name, Opcode, Operand, Operands, TypeId, Value, ValueId};
+use crate::frontend::ir::{BlockId, Effects, Exit, Name, Opcode, Operand, Operands, Predicate, TypeId, Value, ValueId};
 
 /// Each pass reaches one loop further out. What is left waits for the next round.
 const PASSES: usize = 6;
@@ -177,22 +177,79 @@ impl Emitter<'_, '_, '_> {
         }
     }
 
-    /// An added `not` of a comparison that nothing else uses becomes the opposite comparison.
+    /// Whether a value can give its opposite at no cost: it has one use, and comes from comparisons by logic alone.
+    fn is_invertible(&self, operand: Operand, uses: &Uses, depth: u32) -> bool {
+        let Operand::Value(id) = operand else { return matches!(operand, Operand::TRUE | Operand::FALSE) };
+        let (value, shape) = (&self.body.values[id], &self.leaves.pool.shapes[self.body.values[id].shape]);
+        let all = |operands: &[Operand]| depth > 0 && operands.iter().all(|&operand| self.is_invertible(operand, uses, depth - 1));
+        uses[id] == 1
+            && match shape.opcode {
+                Opcode::ICmp | Opcode::FCmp => true,
+                Opcode::And | Opcode::Or => shape.flags.is_empty() && all(&value.operands),
+                Opcode::Select => all(&value.operands[1..]),
+                _ => false,
+            }
+    }
+
+    /// Turns an invertible value into its opposite, in its place. Debug records of the old value lose it.
+    fn invert(&mut self, operand: Operand) -> Operand {
+        let Operand::Value(id) = operand else { return Operand::boolean(operand == Operand::FALSE) };
+        let (pool, mut value) = (&mut *self.leaves.pool, self.body.values[id].clone());
+        let inverted = match pool.shapes[value.shape].opcode {
+            Opcode::Select => 1..3,
+            Opcode::And | Opcode::Or => {
+                let dual = if pool.shapes[value.shape].opcode == Opcode::And { Opcode::Or } else { Opcode::And };
+                value.shape = pool.operation(dual, Predicate::EQ, TypeId::I1);
+                0..2
+            }
+            _ => {
+                value.shape = pool.shapes.push(pool.shapes[value.shape].inverted());
+                0..0
+            }
+        };
+        inverted.for_each(|position| value.operands[position] = self.invert(value.operands[position]));
+        value.name = if let Name::Given(name) | Name::After(name) = value.name { Name::Not(name) } else { value.name };
+        self.body.values[id] = value;
+        self.inverted.push(id);
+        operand
+    }
+
+    /// An added `not` goes if what it negates can be inverted instead.
     pub(super) fn fold_negations(&mut self, cfg: &Cfg, uses: &mut Uses) {
-        let mut changed = false;
+        let tested = |(id, value): (ValueId, &Value)| {
+            let shape = &self.leaves.pool.shapes[value.shape];
+            let is_plain = shape.opcode == Opcode::Select && shape.at.is_none() && uses[id] > 0 && value.operands[1..] != [Operand::FALSE, Operand::TRUE];
+            Some((value.operands.first().filter(|_| is_plain)?.value()?, id))
+        };
+        let mut selects: Vec<(ValueId, ValueId)> = self.body.values.iter_enumerated().filter_map(tested).collect();
+        selects.sort_unstable();
         for id in self.body.values.indices() {
-            let (pool, value) = (&mut *self.leaves.pool, &self.body.values[id]);
-            let (Opcode::Xor | Opcode::Select, None) = (pool.shapes[value.shape].opcode, pool.shapes[value.shape].at) else { continue };
+            let (shape, value) = (&self.leaves.pool.shapes[self.body.values[id].shape], &self.body.values[id]);
+            let (Opcode::Xor | Opcode::Select, None) = (shape.opcode, shape.at) else { continue };
             let (&[Operand::Value(inner), Operand::TRUE] | &[Operand::Value(inner), Operand::FALSE, Operand::TRUE]) = &value.operands[..] else { continue };
-            let compared = &self.body.values[inner];
-            if uses[id] > 0 && uses[inner] == 1 && matches!(pool.shapes[compared.shape].opcode, Opcode::ICmp | Opcode::FCmp) {
-                let name = if let Name::Given(name) | Name::After(name) = compared.name { Name::Not(name) } else { compared.name };
-                self.body.values[id] = Value { shape: pool.shapes.push(pool.shapes[compared.shape].inverted()), name, ..compared.clone() };
-                (uses[inner], changed) = (0, true);
+            // A select that tests the value too can swap its arms.
+            let swapped = || selects[selects.partition_point(|select| select.0 < inner)..].iter().take_while(|select| select.0 == inner).map(|select| select.1).filter(|&select| select != id);
+            let others = swapped().count() as u32;
+            if uses[id] > 0 && uses[inner] == others + 1 && self.aliases[inner].is_none() {
+                uses[inner] = 1;
+                if self.is_invertible(Operand::Value(inner), uses, 3) {
+                    self.aliases[id] = Some(self.invert(Operand::Value(inner)));
+                    swapped().for_each(|select| self.body.values[select].operands.swap(1, 2));
+                    uses[inner] = std::mem::take(&mut uses[id]);
+                }
+                uses[inner] += others;
             }
         }
-        if changed {
-            self.sweep(cfg, uses);
+        if self.inverted.is_empty() {
+            return;
         }
+        self.inverted.sort_unstable();
+        let is_debug = |value: &&mut Value| self.leaves.pool.shapes[value.shape].effects.contains(Effects::DEBUG);
+        for operand in self.body.values.iter_mut().filter(is_debug).flat_map(|record| &mut record.operands) {
+            if operand.value().is_some_and(|value| self.inverted.binary_search(&value).is_ok()) {
+                *operand = Operand::POISON;
+            }
+        }
+        self.sweep(cfg, uses);
     }
 }

@@ -119,6 +119,9 @@ struct Spread<'f> {
     sides: Vec<u32>,
     pending: BinaryHeap<Reverse<u32>>,
     fresh_side: u32,
+    /// The knots that lanes enter, go round or leave apart, until their values are tainted.
+    split_knots: Vec<ScopeId>,
+    is_split: IndexVec<ScopeId, bool>,
 }
 
 impl Uniformity {
@@ -166,7 +169,6 @@ impl Uniformity {
                 _ => {}
             }
         }
-        let mut knots_tainted = false;
         while let Some(user) = spread.work.pop() {
             match user {
                 User::Value(value) => {
@@ -179,8 +181,8 @@ impl Uniformity {
                 User::Branch(block) => {
                     let targets: Vec<u32> = body.blocks[block].successors().map(|to| spread.target(block, to)).collect();
                     spread.part(block, &targets);
-                    if !std::mem::replace(&mut knots_tainted, true) {
-                        spread.taint_knots(block);
+                    while let Some(knot) = spread.split_knots.pop() {
+                        spread.taint_knot(knot, block);
                     }
                 }
             }
@@ -204,6 +206,8 @@ impl<'f> Spread<'f> {
             sides: vec![END; steps.len()],
             pending: BinaryHeap::new(),
             fresh_side: 0,
+            split_knots: Vec::new(),
+            is_split: IndexVec::from_vec(vec![false; nesting.scopes.len()]),
             steps,
         };
         for (position, &step) in spread.steps.iter().enumerate() {
@@ -260,7 +264,10 @@ impl<'f> Spread<'f> {
                 self.sides[target as usize] = self.new_side();
                 let join = match self.steps[target as usize] {
                     Step::Block(block) => block,
-                    Step::End(scope) => self.nesting.scopes[scope].heads[0],
+                    Step::End(scope) => {
+ self.split(scope);
+ self.nesting.scopes[scope].heads[0]
+ }
                 };
                 self.body.blocks[join].phis.iter().for_each(|&phi| self.taint(User::Value(phi), Cause::Join(branch)));
             }
@@ -279,6 +286,7 @@ impl<'f> Spread<'f> {
                 break;
             }
             if let Step::End(scope) = self.steps[position as usize] {
+                self.split(scope);
                 std::mem::take(&mut self.escapes[scope]).into_iter().for_each(|user| self.taint(user, Cause::Trips(branch)));
             }
             for index in 0..self.frontier[position as usize].len() {
@@ -287,21 +295,21 @@ impl<'f> Spread<'f> {
         }
     }
 
-    /// Once any lanes have parted, nothing is known about those in an irreducible cycle.
-    fn taint_knots(&mut self, branch: BlockId) {
-        let (body, nesting) = (self.body, self.nesting);
-        let mut in_knot = IndexVec::<ScopeId, bool>::from_vec(vec![false; nesting.scopes.len()]);
-        for (id, scope) in nesting.scopes.iter_enumerated().rev() {
-            in_knot[id] = scope.kind == ScopeKind::Knot || scope.parent.is_some_and(|parent| in_knot[parent]);
-            if scope.kind == ScopeKind::Knot {
-                let exits = self.frontier[self.end_position[id] as usize].repeat(2);
-                self.part(branch, &exits);
-            }
+    fn split(&mut self, scope: ScopeId) {
+        if self.nesting.scopes[scope].kind == ScopeKind::Knot && !std::mem::replace(&mut self.is_split[scope], true) {
+            self.split_knots.push(scope);
         }
-        for (id, block) in body.blocks.iter_enumerated() {
-            if nesting.places[id].scope.is_some_and(|scope| in_knot[scope]) {
+    }
+
+    /// Nothing is known about lanes that are apart in an irreducible cycle, nor about where they leave it.
+    fn taint_knot(&mut self, knot: ScopeId, branch: BlockId) {
+        let end = self.end_position[knot];
+        for position in self.position[self.nesting.scopes[knot].heads[0]]..end {
+            if let Step::Block(block) = self.steps[position as usize] {
+                let block = &self.body.blocks[block];
                 block.phis.iter().chain(&block.code).for_each(|&value| self.taint(User::Value(value), Cause::Knot));
             }
         }
+        self.part(branch, &self.frontier[end as usize].repeat(2));
     }
 }

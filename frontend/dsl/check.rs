@@ -172,6 +172,7 @@ impl Checker<'_> {
             place: self.place(&syntax.parts[0]),
             target: syntax.part(Kind::example_target).map(|target| target.name().text.to_owned()),
             with: syntax.part(Kind::example_rules).map_or("", Syntax::unquoted).to_owned(),
+            weights: syntax.all(Kind::example_weight).map(|weight| (weight.name().text.to_owned(), weight.parts[1].text.parse().unwrap_or(f64::NAN))).collect(),
             expectations,
             listing,
         };

@@ -284,6 +284,7 @@ pub struct Example {
     pub target: Option<String>,
     /// What follows the set's name in the rule list: options, and further sets.
     pub with: String,
+    pub weights: Vec<(String, f64)>,
     pub expectations: Vec<(Expectation, Range<usize>)>,
     pub listing: Range<usize>,
 }

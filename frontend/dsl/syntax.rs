@@ -119,7 +119,7 @@ fn describe(kind: Kind) -> &'static str {
         Kind::starter | Kind::item | Kind::doc | Kind::EOI => "the next item, such as `rule`",
         Kind::parts | Kind::optional | Kind::parameters => "`(`, `,`, `)` or `=>`",
         Kind::relation | Kind::additive | Kind::multiplicative => "an operator, `,` or `)`",
-        Kind::example_target | Kind::example_rules => "`for` or `with`",
+        Kind::example_target | Kind::example_rules | Kind::example_weight => "`for`, `with` or `weighing`",
         _ => "an expression",
     }
 }

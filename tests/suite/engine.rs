@@ -1,0 +1,75 @@
+//! That the e-graph is real, and what holds of every function.
+
+use eqflow::{Optimiser, Settings};
+
+use crate::shell::{Shell, holds};
+
+fn optimiser(target: &str, rules: &str) -> Optimiser {
+    let mut settings = Settings::default();
+    (settings.target, settings.rules) = (target.to_owned(), rules.to_owned());
+    Optimiser::new(settings).unwrap()
+}
+
+/// `count` triangles in a row, each of which may stay a branch or become a select.
+fn choices(count: usize) -> String {
+    let triangle = |i: usize| {
+        let next = i + 1;
+        format!("%c{i} = icmp ult i32 %x{i}, %a\nbr i1 %c{i}, label %t{i}, label %b{next}\nt{i}:\n%y{i} = xor i32 %x{i}, {i}\nbr label %b{next}\nb{next}:\n%x{next} = phi i32 [ %y{i}, %t{i} ], [ %x{i}, %b{i} ]\n")
+    };
+    format!("define i32 @f(i32 %x0, i32 %a) {{\nb0:\n{}ret i32 %x{count}\n}}", (0..count).map(triangle).collect::<String>())
+}
+
+#[test]
+fn independent_choices_take_linear_space() {
+    let optimiser = optimiser("generic", "simplifycfg");
+    let [ten, twenty, thirty] = [10, 20, 30].map(|count| optimiser.optimise("", &choices(count)).unwrap().statistics);
+    assert_eq!(thirty.rewrites["branch-to-select"], 30);
+    assert_eq!(thirty.e_nodes - twenty.e_nodes, twenty.e_nodes - ten.e_nodes);
+    assert!(thirty.e_nodes < 30 * 60);
+}
+
+#[test]
+fn greedy_rewriting_in_any_order_ends_dearer() {
+    // Three selects cost more than the branch. Only the join around them shows that three phis go.
+    let shell = Shell::new();
+    let phis: String = (0..3).map(|i| format!("%r{i} = phi i32 [ {i}, %entry ], [ %x, %then ]\n")).collect();
+    shell.write("in.ll", format!("declare void @use(i32, i32, i32)\ndefine void @f(i1 %p, i32 %x) {{\nentry:\nbr i1 %p, label %then, label %done\nthen:\nbr label %done\ndone:\n{phis}call void @use(i32 %r0, i32 %r1, i32 %r2)\nret void\n}}"));
+    let rules = [
+        "rule select if(c, block?(a, jump(l, m)), block?(b, jump(l, n))) => block(concat(evaluate(c), selects(evaluated(c), m, n)), jump(l, selected(evaluated(c), m, n))) given size(a) + size(b) == 0",
+        "rule inline join(l, block(a, jump(l, m)), after) => block(concat(a, copies(m)), after)",
+        "rule merge block(a, block(b, rest)) => block(concat(a, b), rest)",
+    ];
+    for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+        shell.write("three.rules", order.map(|index| rules[index]).join("\n"));
+        let rows = &shell.json("eqflow bench --rules three.rules --format json in.ll")["rows"];
+        assert_eq!((rows[0]["instructions"].as_u64(), rows[1]["instructions"].as_u64()), (Some(5), Some(7)));
+        assert_eq!(rows[1]["name"], "greedy: three.rules");
+    }
+}
+
+#[test]
+fn a_rule_in_a_users_file_changes_the_output() {
+    let shell = Shell::new();
+    shell.write("mine.rules", "rule merge block(a, block(b, rest)) => block(concat(a, b), rest)");
+    assert!(!shell.ok("eqflow opt ir/anchors-merge.ll --rules ./mine.rules").contains("\nrest:"));
+    shell.fails("eqflow opt ir/wave-before-heart.ll --rules ./mine.rules", 1, &["is wrong", "`merge` (./mine.rules:1)", "To reproduce"]);
+}
+
+#[test]
+fn endless_growth_stops_at_the_budget_and_names_the_rule() {
+    let shell = Shell::new();
+    shell.write("grow.rules", "rule grow if(c, t, e) => if(both(c, c), t, e)");
+    let ran = shell.run("eqflow opt ir/guarded-tests.ll --rules default,grow.rules --target amdgpu --budget 500 -o out.ll; eqflow verify ir/guarded-tests.ll out.ll");
+    assert_eq!(ran.status, 0, "{}", ran.err);
+    holds(&ran.err, &["budget", "`grow`"]);
+}
+
+#[test]
+fn depth_does_not_overflow_the_stack() {
+    const DEPTH: usize = 5000;
+    let heads: String = (0..DEPTH).map(|i| format!("h{i}:\n%c{i} = call i1 @g()\nbr i1 %c{i}, label %e{i}, label %h{}\n", i + 1)).collect();
+    let ends: String = (1..=DEPTH).rev().map(|i| format!("e{i}:\ncall i1 @g()\nbr label %e{}\n", i - 1)).collect();
+    let text = format!("declare i1 @g()\ndefine void @f() {{\n{heads}h{DEPTH}:\nbr label %e{DEPTH}\n{ends}e0:\nret void\n}}");
+    let output = optimiser("amdgpu", "default").optimise("", &text).unwrap();
+    assert_eq!(output.statistics.after.branches, DEPTH);
+}

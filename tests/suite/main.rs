@@ -1,0 +1,12 @@
+//! End-to-end tests. They need LLVM 22, spirv-val and Chromium; `tests/install-tools` installs them.
+
+mod bench;
+mod command_line;
+mod documents;
+mod engine;
+mod explanations;
+mod files;
+mod hostile;
+mod rule_language;
+mod shell;
+mod toolchain;

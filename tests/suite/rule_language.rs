@@ -1,0 +1,73 @@
+//! `check`, `verify` and `rules`.
+
+use crate::shell::{Shell, holds};
+
+const SETS: &str = "simplifycfg degenerate-loops branch-folder fallthrough structurizecfg merge-region-exits";
+
+#[test]
+fn shipped_and_example_rules_have_examples_and_are_sound() {
+    let ran = Shell::new().run(&format!("eqflow check {SETS} examples/*.rules --trials 20"));
+    assert_eq!((ran.status, ran.err.as_str()), (0, ""), "{}", ran.out);
+    holds(&ran.out, &["thread-jump: passed", "unswitch: passed"]);
+}
+
+#[test]
+fn every_fault_of_a_file_is_reported() {
+    let shell = Shell::new();
+    shell.write(
+        "bad.rules",
+        "rule one block(a, t) => blok(a, t)\nrule two block(a, t) => block(t, t)\nrule three block(a, t) => block(a, rest)\n\
+         rule four join(l, body, _) => body\nrule one if(c, t, e => t\nrule two if(_, t, _) => t\nrule five block(a, t) =>\n",
+    );
+    let faults = ["did you mean `block`", "expected `code`, found `term`", "unbound variable `rest`", "`l` escapes its binder", "bad.rules:5:", "duplicate name: `two`", "bad.rules:8:"];
+    shell.fails("eqflow check bad.rules", 1, &faults);
+}
+
+#[test]
+fn the_hunt_finds_and_shrinks_a_counterexample() {
+    let shell = Shell::new();
+    shell.write("wrong.rules", "rule eager branch(c, block(a, t), e) => block(unnamed(a), if(c, t, e))\nrule idle block(a, t) => t given calls(a, \"nothing\")");
+    let ran = shell.run("eqflow check wrong.rules --trials 20");
+    assert_eq!(ran.status, 1);
+    holds(&ran.err, &["`eager` is unsound", "define i32 @f"]);
+    holds(&ran.out, &["idle: untested"]);
+    assert!(ran.err.lines().count() < 90, "{}", ran.err);
+}
+
+#[test]
+fn the_hunt_notices_a_missing_guard() {
+    let report = Shell::new().ok("eqflow check simplifycfg --rule thread-jump --mutants --trials 100");
+    holds(&report, &["without `when duplicable(a)`: caught"]);
+    assert!(!report.contains("MISSED"), "{report}");
+}
+
+#[test]
+fn a_failing_example_is_an_error() {
+    let shell = Shell::new();
+    shell.write("mine.rules", "rule drop stranded(_, t) => t\nexample \"nothing is stranded\"\n applies drop\n ```\n entry:\n br label %x\n x:\n ret void\n ```\n");
+    let ran = shell.run("eqflow check mine.rules --trials 0");
+    assert_eq!(ran.status, 1);
+    holds(&ran.err, &["mine.rules:3:", "does not match"]);
+}
+
+#[test]
+fn verify_tells_results_poison_and_convergence_apart() {
+    let shell = Shell::new();
+    for (file, edit, fault) in [
+        ("fall-through", "s/emit(i32 %a)/emit(i32 %b)/", "where the original calls @emit"),
+        ("merged-flags", "s/%y = add/%y = add nuw/", "poison"),
+        ("wave-in-break", "/%peers = /s/token %trip/token %whole/", "other lanes meet"),
+    ] {
+        let ran = shell.run(&format!("sed '{edit}' ir/{file}.ll > after.ll; eqflow verify ir/{file}.ll after.ll"));
+        assert_eq!(ran.status, 1);
+        holds(&ran.out, &[fault]);
+    }
+    holds(&shell.ok("eqflow verify ir/spellings.ll ir/spellings.ll"), &["@odd name: not run: it has"]);
+}
+
+#[test]
+fn a_printed_set_can_be_edited_and_used() {
+    let shell = Shell::new();
+    shell.ok("eqflow rules simplifycfg > mine.rules; cmp <(eqflow opt examples/search.ll --rules mine.rules) <(eqflow opt examples/search.ll --rules simplifycfg)");
+    holds(&shell.ok("eqflow rules"), &["option enable-tail-merge = false", "forbid unstructured-branch", "speculatable(a: code) -> bool"]);
+}

@@ -1,0 +1,112 @@
+//! Seeded properties of the whole engine, on generated functions.
+
+use super::compare::{Comparison, Trial, compare};
+use super::generate;
+use crate::engine::module::read;
+use crate::engine::rounds::measure;
+use crate::explain::history::History;
+use crate::explain::why::Question;
+use crate::frontend::diagnostic::Source;
+use crate::frontend::dsl::target::Target;
+use crate::frontend::dsl::{Origin, Program};
+use crate::frontend::ir::write::Writer;
+use crate::frontend::ir::{Function, Module};
+use crate::{Optimiser, Settings, Verdict};
+
+fn optimisers() -> Vec<Optimiser> {
+    let optimiser = |target: &Target| Optimiser::new(Settings { target: target.name.to_owned(), ..Settings::default() }).unwrap();
+    Target::all().iter().map(optimiser).collect()
+}
+
+fn function(text: &str) -> Option<(Module<'_>, Function<'_>)> {
+    let module = Module::scan(Source::new("", text)).ok()?;
+    let function = read(&module, &module.definitions[0]).ok()?.0;
+    Some((module, function))
+}
+
+/// `EQFLOW_SEEDS=20000` makes a long run of it.
+fn valid_modules() -> impl Iterator<Item = String> {
+    let seeds = std::env::var("EQFLOW_SEEDS").map_or(250, |seeds| seeds.parse().unwrap());
+    (0..seeds).map(|seed| generate::module(seed, 4 + seed as usize % 40, None)).filter(|text| function(text).is_some())
+}
+
+#[test]
+fn results_behave_alike_are_legal_and_never_grow_in_a_second_run() {
+    let optimisers = optimisers();
+    for text in valid_modules() {
+        for optimiser in &optimisers {
+            let (book, first) = (&optimiser.book, optimiser.optimise("", &text).unwrap_or_else(|error| panic!("{error}\n{text}")));
+            let ((module, before), (_, mut after)) = (function(&text).unwrap(), function(&first.text).unwrap());
+            let trial = Trial { waves: 4, most_steps: 600, model: book.model(&module), by_loop_nest: book.target.reconverges_by_loop_nest };
+            let comparison = compare(&before, &after.pool, &after.body, trial);
+            assert!(!matches!(comparison, Comparison::Differs(_)), "{}: {comparison:?}\n{text}\n{}", book.target.name, first.text);
+            assert!(measure(book, &mut after, trial.model, None).1.is_none());
+            let second = optimiser.optimise("", &first.text).unwrap().statistics;
+            assert!(second.after.instructions <= second.before.instructions, "{}:\n{}", book.target.name, first.text);
+        }
+    }
+}
+
+#[test]
+fn why_follows_the_very_run_that_opt_makes() {
+    let (optimisers, mut pairs) = (optimisers(), 0);
+    for (text, optimiser) in valid_modules().take(120).zip(optimisers.iter().cycle()) {
+        let (module, output) = (Module::scan(Source::new("", &text)).unwrap(), optimiser.optimise("", &text).unwrap().text);
+        let history = History::new(&optimiser.book, &module, &module.definitions[0]).unwrap();
+        assert!(output == text || output.contains(&Writer::new(&history.function.pool, history.output()).body(|_| false)));
+        let survives = |block| output.contains(&format!("\n{}:", &history.name(block)[1..]));
+        for (from, block) in history.function.body.blocks.iter_enumerated() {
+            for to in block.successors().filter(|&to| to != from) {
+                let answer = history.answer(Question::Pair(from, to), None);
+                assert!(!answer.summary.is_empty());
+                match (survives(from), survives(to)) {
+                    (true, true) => assert_ne!(answer.verdict, Verdict::Applied, "{answer}\n{text}"),
+                    _ => assert!(answer.verdict != Verdict::Applied || !answer.findings.is_empty(), "{answer}\n{text}"),
+                }
+                pairs += 1;
+            }
+        }
+    }
+    assert!(pairs > 500);
+}
+
+#[test]
+fn the_thread_count_changes_nothing() {
+    let body = |(index, text): (usize, String)| text.lines().filter(|line| !line.starts_with(['d', 't']) || line.starts_with("define")).map(|line| line.replace("@f(", &format!("@f{index}(")) + "\n").collect::<String>();
+    let text = valid_modules().take(60).enumerate().map(body).collect::<String>() + generate::PRELUDE;
+    let optimiser = &optimisers()[1];
+    let [one, many] = [1, 5].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| optimiser.optimise("", &text).unwrap().text));
+    assert_eq!(one, many);
+}
+
+/// Cuts a text off, or drops, repeats or moves one of its words.
+fn damaged(text: &str, random: &mut fastrand::Rng) -> String {
+    let mut words: Vec<&str> = text.split_inclusive([' ', '\n', '(', ',']).collect();
+    let [one, two] = [(); 2].map(|()| random.usize(..words.len()));
+    match random.u8(..4) {
+        0 => words.truncate(one),
+        1 => drop(words.remove(one)),
+        2 => words.insert(one, words[two]),
+        _ => words[one] = words[two],
+    }
+    words.concat()
+}
+
+#[test]
+fn damaged_text_is_taken_or_refused_with_its_place() {
+    let (optimisers, mut random, mut refused) = (optimisers(), fastrand::Rng::with_seed(1), 0);
+    for text in valid_modules() {
+        for optimiser in &optimisers {
+            if let Err(error) = optimiser.optimise("in.ll", &damaged(&text, &mut random)) {
+                assert!(error.location().is_some(), "{error}");
+                refused += 1;
+            }
+        }
+    }
+    for _ in 0..300 {
+        let text = damaged(include_str!("../examples/rotate-loop.rules"), &mut random);
+        let loaded = Program::new(crate::engine::builtins::signatures()).load_text(&Origin::of("in.rules"), "in.rules".to_owned(), text.into(), &mut Vec::new());
+        assert!(loaded.is_ok() || loaded.is_err_and(|error| error.location().is_some()));
+    }
+    assert!(refused > 100);
+}
