@@ -78,7 +78,8 @@ impl Optimiser {
     pub fn optimise(&self, name: &str, text: &str) -> Result<Output, Error> {
         let module = Module::scan(Source::new(name, text))?;
         let reports = self.book.run(&module, &Job { keep_going: self.settings.keep_going, ..Job::default() })?;
-        let warnings = self.book.omissions().chain(reports.iter().flatten().filter_map(|report| report.warning.clone()));
+        let warnings =
+            self.book.omissions().chain(reports.iter().flatten().filter_map(|report| report.warning.clone()));
         Ok(Output {
             text: pieces(&module, &reports).concat(),
             statistics: self.book.statistics(&reports),

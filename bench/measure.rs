@@ -19,27 +19,57 @@ pub fn count(judge: &Rulebook, file: &str, text: &str, seconds: f64) -> Result<F
     let module = Module::scan(source)?;
     let one = |definition: &Definition<'_>| -> Result<(String, Counters), Error> {
         let mut function = read(&module, definition)?.0;
-        let (Size { blocks, instructions, phis, branches }, (cost, illegal)) = (Size::of(&function.pool, &function.body), measure(judge, &mut function, judge.model(&module), None));
-        let (divergent, cost, legal) = (cost.divergent as usize, cost.total(&judge.weights).0, usize::from(illegal.is_none()));
-        Ok((definition.name.to_string(), Counters { functions: 1, blocks, instructions, phis, branches, divergent, cost, legal, ..Counters::default() }))
+        let (Size { blocks, instructions, phis, branches }, (cost, illegal)) =
+            (Size::of(&function.pool, &function.body), measure(judge, &mut function, judge.model(&module), None));
+        let (divergent, cost, legal) =
+            (cost.divergent as usize, cost.total(&judge.weights).0, usize::from(illegal.is_none()));
+        Ok((
+            definition.name.to_string(),
+            Counters {
+                functions: 1,
+                blocks,
+                instructions,
+                phis,
+                branches,
+                divergent,
+                cost,
+                legal,
+                ..Counters::default()
+            },
+        ))
     };
-    let by_function: Vec<(String, Counters)> = module.definitions.par_iter().map(one).collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?;
-    Ok(FileResult { file: file.to_owned(), counters: by_function.iter().map(|function| function.1).sum(), seconds, by_function })
+    let by_function: Vec<(String, Counters)> =
+        module.definitions.par_iter().map(one).collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?;
+    Ok(FileResult {
+        file: file.to_owned(),
+        counters: by_function.iter().map(|function| function.1).sum(),
+        seconds,
+        by_function,
+    })
 }
 
 /// The time is from text to text. With `by_rule`, it includes the clocks around each rule.
-pub fn run(book: &Rulebook, judge: &Rulebook, source: Source<'_>, by_rule: Option<&mut HashMap<String, RuleTotals>>) -> Result<FileResult, Error> {
+pub fn run(
+    book: &Rulebook,
+    judge: &Rulebook,
+    source: Source<'_>,
+    by_rule: Option<&mut HashMap<String, RuleTotals>>,
+) -> Result<FileResult, Error> {
     let started = Instant::now();
     let module = Module::scan(source)?;
-    let reports = book.run(&module, &Job { keep_going: true, trace: by_rule.is_some().then(Trace::with_time), ..Job::default() })?;
+    let reports = book
+        .run(&module, &Job { keep_going: true, trace: by_rule.is_some().then(Trace::with_time), ..Job::default() })?;
     let text = pieces(&module, &reports).concat();
-    let (mut result, statistics) = (count(judge, source.name, &text, started.elapsed().as_secs_f64())?, book.statistics(&reports));
+    let (mut result, statistics) =
+        (count(judge, source.name, &text, started.elapsed().as_secs_f64())?, book.statistics(&reports));
     (result.counters.e_nodes, result.counters.over_budget) = (statistics.e_nodes, statistics.over_budget);
     if let Some(by_rule) = by_rule {
         for rule in book.pipeline.listed_rules() {
             by_rule.entry(book.program().rules[rule].name.clone()).or_default();
         }
-        for (&rule, counts) in reports.iter().flatten().filter_map(|report| report.trace.as_ref()).flat_map(|trace| &trace.by_rule) {
+        for (&rule, counts) in
+            reports.iter().flatten().filter_map(|report| report.trace.as_ref()).flat_map(|trace| &trace.by_rule)
+        {
             by_rule.entry(book.program().rules[rule].name.clone()).or_default().add(book, counts);
         }
     }

@@ -90,13 +90,17 @@ impl Results {
 
     pub fn parse(source: Source<'_>) -> Result<Self, Error> {
         let malformed = |error: serde_json::Error| {
-            let line: usize = source.text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+            let line: usize =
+                source.text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
             let at = line + error.column().saturating_sub(1);
             source.locate(Fault::new(at..at + 1, format!("these are no saved results of `eqflow bench`: {error}")))
         };
         let value: serde_json::Value = serde_json::from_str(source.text).map_err(malformed)?;
         match value["version"].as_u64().filter(|_| value["format"] == FORMAT) {
-            Some(version) if version > VERSION.into() => Err(Error::new(format!("{} has format version {version}, and this eqflow reads up to {VERSION}", source.name))),
+            Some(version) if version > VERSION.into() => Err(Error::new(format!(
+                "{} has format version {version}, and this eqflow reads up to {VERSION}",
+                source.name
+            ))),
             Some(_) => serde_json::from_str(source.text).map_err(malformed),
             None => Err(Error::new(format!("{} is not a file that `eqflow bench --save` wrote", source.name))),
         }
@@ -106,23 +110,44 @@ impl Results {
     pub fn regressions(&self, baseline: &Results) -> Result<Vec<String>, Error> {
         let (mut found, mut compared) = (Vec::new(), 0);
         // With one list on each side, the two are compared whatever they are called.
-        let lists = |results: &Results| results.rows.iter().filter(|row| !row.name.starts_with("greedy: ") && !row.name.starts_with("llvm: ")).count();
+        let lists = |results: &Results| {
+            results
+                .rows
+                .iter()
+                .filter(|row| !row.name.starts_with("greedy: ") && !row.name.starts_with("llvm: "))
+                .count()
+        };
         for (index, row) in self.rows.iter().enumerate() {
             let alone = baseline.rows.first().filter(|_| index == 0 && lists(self) == 1 && lists(baseline) == 1);
             let Some(old) = baseline.rows.iter().find(|old| old.name == row.name).or(alone) else { continue };
             for was in &old.files {
                 let Some(now) = row.files.iter().find(|now| now.file == was.file).map(|now| now.counters) else {
                     compared += usize::from(self.failures.iter().any(|failure| failure.file == was.file));
-                    found.extend(self.failures.iter().find(|failure| failure.file == was.file).map(|_| format!("{}: {} now fails", row.name, was.file)));
+                    found.extend(
+                        self.failures
+                            .iter()
+                            .find(|failure| failure.file == was.file)
+                            .map(|_| format!("{}: {} now fails", row.name, was.file)),
+                    );
                     continue;
                 };
                 compared += 1;
                 let illegal = |counters: Counters| counters.functions.saturating_sub(counters.legal) as f64;
-                let measures = [("instructions", was.counters.instructions as f64, now.instructions as f64), ("cost", was.counters.cost, now.cost), ("illegal functions", illegal(was.counters), illegal(now))];
+                let measures = [
+                    ("instructions", was.counters.instructions as f64, now.instructions as f64),
+                    ("cost", was.counters.cost, now.cost),
+                    ("illegal functions", illegal(was.counters), illegal(now)),
+                ];
                 let worse = measures.into_iter().filter(|(_, before, after)| *after > before * (1.0 + 1e-9) + 1e-6);
-                found.extend(worse.map(|(what, before, after)| format!("{}: {}: {what} rose from {before:.0} to {after:.0}", row.name, was.file)));
+                found.extend(worse.map(|(what, before, after)| {
+                    format!("{}: {}: {what} rose from {before:.0} to {after:.0}", row.name, was.file)
+                }));
             }
         }
-        if compared == 0 { Err(Error::new("the baseline shares no rule list and file with this run, so nothing was compared")) } else { Ok(found) }
+        if compared == 0 {
+            Err(Error::new("the baseline shares no rule list and file with this run, so nothing was compared"))
+        } else {
+            Ok(found)
+        }
     }
 }

@@ -36,30 +36,88 @@ pub fn summary(results: &Results) -> Table {
     let first = &results.rows[0];
     let row = |Row { name, total, seconds, .. }: &Row| {
         let counts = [total.blocks, total.instructions, total.phis, total.branches, total.divergent].map(Value::from);
-        let rest = [json!(total.cost.round() as u64), json!(total.legal), json!(total.functions), json!(total.e_nodes), json!(total.over_budget), rounded(*seconds, 3)];
-        let ratios = [ratio(total.instructions as f64, first.total.instructions as f64), ratio(total.cost, first.total.cost), ratio(*seconds, first.seconds)];
+        let rest = [
+            json!(total.cost.round() as u64),
+            json!(total.legal),
+            json!(total.functions),
+            json!(total.e_nodes),
+            json!(total.over_budget),
+            rounded(*seconds, 3),
+        ];
+        let ratios = [
+            ratio(total.instructions as f64, first.total.instructions as f64),
+            ratio(total.cost, first.total.cost),
+            ratio(*seconds, first.seconds),
+        ];
         [json!(name)].into_iter().chain(counts).chain(rest).chain(ratios).collect()
     };
-    let headings = vec!["rules", "blocks", "instructions", "phis", "branches", "divergent", "cost", "legal", "functions", "e-nodes", "over budget", "seconds", "size ratio", "cost ratio", "time ratio"];
+    let headings = vec![
+        "rules",
+        "blocks",
+        "instructions",
+        "phis",
+        "branches",
+        "divergent",
+        "cost",
+        "legal",
+        "functions",
+        "e-nodes",
+        "over budget",
+        "seconds",
+        "size ratio",
+        "cost ratio",
+        "time ratio",
+    ];
     Table { title: "summary", headings, rows: results.rows.iter().map(row).collect() }
 }
 
 /// For each row after the first, the `most` largest wins and losses in instructions.
 pub fn differences(results: &Results, by_function: bool, most: usize) -> Table {
     let parts = |row: &Row| -> Vec<(String, Counters)> {
-        let functions = row.files.iter().flat_map(|file| file.by_function.iter().map(|(name, counters)| (format!("{}: @{name}", file.file), *counters)));
-        if by_function { functions.collect() } else { row.files.iter().map(|file| (file.file.clone(), file.counters)).collect() }
+        let functions = row.files.iter().flat_map(|file| {
+            file.by_function.iter().map(|(name, counters)| (format!("{}: @{name}", file.file), *counters))
+        });
+        if by_function {
+            functions.collect()
+        } else {
+            row.files.iter().map(|file| (file.file.clone(), file.counters)).collect()
+        }
     };
     let (first, mut rows): (HashMap<String, Counters>, _) = (parts(&results.rows[0]).into_iter().collect(), Vec::new());
     for row in &results.rows[1..] {
-        let change = |(name, own): (String, Counters)| Some((own.instructions as i64 - first.get(&name)?.instructions as i64, name, own.instructions as i64));
+        let change = |(name, own): (String, Counters)| {
+            Some((own.instructions as i64 - first.get(&name)?.instructions as i64, name, own.instructions as i64))
+        };
         let mut changes: Vec<(i64, String, i64)> = parts(row).into_iter().filter_map(change).collect();
         changes.sort();
-        let (wins, losses) = (changes.iter().filter(|change| change.0 < 0).take(most), changes.iter().rev().filter(|change| change.0 > 0).take(most));
-        let line = |(change, name, own): &(i64, String, i64)| vec![json!(row.name), json!(name), json!(own - change), json!(own), json!(change), ratio(*own as f64, (own - change) as f64)];
+        let (wins, losses) = (
+            changes.iter().filter(|change| change.0 < 0).take(most),
+            changes.iter().rev().filter(|change| change.0 > 0).take(most),
+        );
+        let line = |(change, name, own): &(i64, String, i64)| {
+            vec![
+                json!(row.name),
+                json!(name),
+                json!(own - change),
+                json!(own),
+                json!(change),
+                ratio(*own as f64, (own - change) as f64),
+            ]
+        };
         rows.extend(wins.chain(losses).map(line));
     }
-    Table { title: "differences", headings: vec!["rules", if by_function { "function" } else { "file" }, "first row", "instructions", "change", "ratio"], rows }
+    Table {
+        title: "differences",
+        headings: vec![
+            "rules",
+            if by_function { "function" } else { "file" },
+            "first row",
+            "instructions",
+            "change",
+            "ratio",
+        ],
+        rows,
+    }
 }
 
 pub fn by_rule<'t>(lists: impl Iterator<Item = (&'t str, &'t HashMap<String, RuleTotals>)>) -> Table {
@@ -68,12 +126,25 @@ pub fn by_rule<'t>(lists: impl Iterator<Item = (&'t str, &'t HashMap<String, Rul
         let mut totals: Vec<_> = totals.iter().collect();
         totals.sort_by_key(|(name, total)| (std::cmp::Reverse(total.uses), *name));
         for (name, total) in totals {
-            let guards: Vec<String> = total.rejections.iter().map(|(guard, count)| format!("{count} × {guard}")).collect();
+            let guards: Vec<String> =
+                total.rejections.iter().map(|(guard, count)| format!("{count} × {guard}")).collect();
             let rejected: u64 = total.rejections.values().sum();
-            rows.push(vec![json!(list), json!(name), json!(total.matches), json!(rejected), json!(total.uses), rounded(total.seconds, 3), json!(guards.join("; "))]);
+            rows.push(vec![
+                json!(list),
+                json!(name),
+                json!(total.matches),
+                json!(rejected),
+                json!(total.uses),
+                rounded(total.seconds, 3),
+                json!(guards.join("; ")),
+            ]);
         }
     }
-    Table { title: "rules", headings: vec!["rules", "rule", "matches", "rejected", "uses", "seconds", "rejected by"], rows }
+    Table {
+        title: "rules",
+        headings: vec!["rules", "rule", "matches", "rejected", "uses", "seconds", "rejected by"],
+        rows,
+    }
 }
 
 impl Table {
@@ -81,7 +152,9 @@ impl Table {
         let cell = |(value, heading): (&Value, &&str)| match value {
             Value::String(text) => escape(text),
             Value::Null => "-".to_owned(),
-            Value::Number(number) if heading.ends_with("ratio") || *heading == "seconds" => format!("{:.3}", number.as_f64().unwrap_or(0.0)),
+            Value::Number(number) if heading.ends_with("ratio") || *heading == "seconds" => {
+                format!("{:.3}", number.as_f64().unwrap_or(0.0))
+            }
             other => other.to_string(),
         };
         let rows = self.rows.iter().map(|row| row.iter().zip(&self.headings).map(cell).collect());
@@ -89,14 +162,22 @@ impl Table {
     }
 
     pub fn to_json(&self) -> Value {
-        let object = |row: &Vec<Value>| self.headings.iter().map(|heading| heading.replace([' ', '-'], "_")).zip(row.iter().cloned()).collect::<Value>();
+        let object = |row: &Vec<Value>| {
+            self.headings
+                .iter()
+                .map(|heading| heading.replace([' ', '-'], "_"))
+                .zip(row.iter().cloned())
+                .collect::<Value>()
+        };
         self.rows.iter().map(object).collect()
     }
 
     pub fn render(&self, format: Format) -> String {
         let grid = |cells: Vec<Vec<String>>| {
             let mut table = Builder::from(cells).build();
-            for (column, _) in self.rows.first().into_iter().flatten().enumerate().filter(|(_, value)| !value.is_string()) {
+            for (column, _) in
+                self.rows.first().into_iter().flatten().enumerate().filter(|(_, value)| !value.is_string())
+            {
                 table.modify(Columns::one(column), Alignment::right());
             }
             table
@@ -105,15 +186,28 @@ impl Table {
         match format {
             Format::Table => grid(self.cells(plain)).with(Style::psql()).to_string(),
             Format::Markdown => {
-                let escape = |text: &str| plain(text).chars().flat_map(|c| "\\|<>*_`[]&".contains(c).then_some('\\').into_iter().chain([c])).collect();
+                let escape = |text: &str| {
+                    plain(text)
+                        .chars()
+                        .flat_map(|c| "\\|<>*_`[]&".contains(c).then_some('\\').into_iter().chain([c]))
+                        .collect()
+                };
                 grid(self.cells(escape)).with(Style::markdown()).to_string()
             }
             Format::Csv => {
                 // A spreadsheet would run a cell that starts like a formula.
-                let defuse = |text: &str| if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.to_owned() };
+                let defuse = |text: &str| {
+                    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+                        format!("'{text}")
+                    } else {
+                        text.to_owned()
+                    }
+                };
                 let mut writer = csv::Writer::from_writer(Vec::new());
                 let written = self.cells(defuse).into_iter().try_for_each(|record| writer.write_record(record));
-                String::from_utf8_lossy(&written.ok().and_then(|()| writer.into_inner().ok()).unwrap_or_default()).trim_end().to_owned()
+                String::from_utf8_lossy(&written.ok().and_then(|()| writer.into_inner().ok()).unwrap_or_default())
+                    .trim_end()
+                    .to_owned()
             }
             Format::Json => self.to_json().to_string(),
         }

@@ -88,10 +88,17 @@ struct Runner<'b> {
 fn corpus(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     let mut found = Vec::new();
     for path in paths {
-        let is_module = |path: &Path| path.extension().is_some_and(|extension| extension == "ll" || extension == "bc") && !path.is_dir();
+        let is_module = |path: &Path| {
+            path.extension().is_some_and(|extension| extension == "ll" || extension == "bc") && !path.is_dir()
+        };
         let entries = walkdir::WalkDir::new(path).sort_by_file_name().into_iter();
         // What cannot be read is kept, so that it is reported.
-        let paths = entries.filter_map(|entry| entry.map_or_else(|error| error.path().map(Path::to_owned), |entry| Some(entry.into_path()).filter(|path| is_module(path))));
+        let paths = entries.filter_map(|entry| {
+            entry.map_or_else(
+                |error| error.path().map(Path::to_owned),
+                |entry| Some(entry.into_path()).filter(|path| is_module(path)),
+            )
+        });
         found.extend(if path.is_dir() { paths.collect() } else { vec![path.clone()] });
     }
     if found.is_empty() { Err(Error::new("there is no .ll or .bc file in the corpus")) } else { Ok(found) }
@@ -109,7 +116,10 @@ impl Runner<'_> {
             if let Contender::Rules { list, without, strategy } = contender {
                 let mut settings = self.bench.tuning.settings(list, triple);
                 settings.disable.extend(without.clone());
-                self.books.insert((target, row), Rulebook { strategy: *strategy, ..settings.rulebook_with(judge.program().clone())? });
+                self.books.insert(
+                    (target, row),
+                    Rulebook { strategy: *strategy, ..settings.rulebook_with(judge.program().clone())? },
+                );
             }
         }
         self.books.insert((target, self.contenders.len()), judge);
@@ -122,11 +132,23 @@ impl Runner<'_> {
         let (judge, source) = (&self.books[&(target, self.contenders.len())], Source::new(&input.name, &input.text));
         let run = |(row, (_, contender)): (usize, &(String, Contender))| {
             let result = match contender {
-                Contender::Rules { .. } => measure::run(&self.books[&(target, row)], judge, source, self.by_rule.get_mut(row)),
+                Contender::Rules { .. } => {
+                    measure::run(&self.books[&(target, row)], judge, source, self.by_rule.get_mut(row))
+                }
                 Contender::Llvm(opt, passes) => {
                     let started = Instant::now();
-                    let output = files::pipe(Command::new(opt).args(["-S", &format!("-passes={passes}")]), source.text.as_bytes());
-                    output.and_then(|output| measure::count(judge, source.name, &String::from_utf8_lossy(&output), started.elapsed().as_secs_f64()))
+                    let output = files::pipe(
+                        Command::new(opt).args(["-S", &format!("-passes={passes}")]),
+                        source.text.as_bytes(),
+                    );
+                    output.and_then(|output| {
+                        measure::count(
+                            judge,
+                            source.name,
+                            &String::from_utf8_lossy(&output),
+                            started.elapsed().as_secs_f64(),
+                        )
+                    })
                 }
             };
             result.map_err(|error| (row, error))
@@ -137,37 +159,73 @@ impl Runner<'_> {
 
 impl Bench {
     fn contenders(&self, triple: &str) -> Result<Vec<(String, Contender)>, Error> {
-        let rules = |list: &String, without: Option<String>, strategy: Strategy| Contender::Rules { list: list.clone(), without, strategy };
+        let rules = |list: &String, without: Option<String>, strategy: Strategy| Contender::Rules {
+            list: list.clone(),
+            without,
+            strategy,
+        };
         let first = &self.rules[0];
-        let mut all: Vec<_> = self.rules.iter().map(|list| (list.clone(), rules(list, None, Strategy::Saturate))).collect();
+        let mut all: Vec<_> =
+            self.rules.iter().map(|list| (list.clone(), rules(list, None, Strategy::Saturate))).collect();
         for passes in &self.llvm {
-            let opt = self.opt.clone().or_else(|| files::llvm_tool("opt")).ok_or_else(|| Error::new("`--llvm` needs `opt`, which is not installed"))?;
+            let opt = self
+                .opt
+                .clone()
+                .or_else(|| files::llvm_tool("opt"))
+                .ok_or_else(|| Error::new("`--llvm` needs `opt`, which is not installed"))?;
             all.push((format!("llvm: {passes}"), Contender::Llvm(opt, passes.clone())));
         }
-        let books: Vec<Rulebook> = self.rules.iter().map(|list| self.tuning.settings(list, triple).rulebook()).collect::<Result<_, _>>()?;
+        let books: Vec<Rulebook> =
+            self.rules.iter().map(|list| self.tuning.settings(list, triple).rulebook()).collect::<Result<_, _>>()?;
         let rewriting = self.rules.iter().zip(&books).find(|(_, book)| book.has_optional_rules() && !self.no_greedy);
         all.extend(rewriting.map(|(list, _)| (format!("greedy: {list}"), rules(list, None, Strategy::Greedy))));
         let pipeline = &books[0].pipeline;
-        let listed = pipeline.listed_rules().filter(|rule| self.ablate && !pipeline.disabled_rules.contains(rule)).map(|rule| &pipeline.program.rules[rule]);
+        let listed = pipeline
+            .listed_rules()
+            .filter(|rule| self.ablate && !pipeline.disabled_rules.contains(rule))
+            .map(|rule| &pipeline.program.rules[rule]);
         let optional = listed.filter(|rule| matches!(rule.kind, RuleKind::Optional | RuleKind::Replacing));
-        all.extend(optional.map(|rule| (format!("without {}", rule.name), rules(first, Some(rule.name.clone()), Strategy::Saturate))));
+        all.extend(
+            optional.map(|rule| {
+                (format!("without {}", rule.name), rules(first, Some(rule.name.clone()), Strategy::Saturate))
+            }),
+        );
         Ok(all)
     }
 
     pub fn run(self) -> Verdict {
         use_threads(self.jobs)?;
-        let baseline = self.baseline.as_deref().map(|path| Input::read(path).and_then(|saved| Results::parse(Source::new(&saved.name, &saved.text)))).transpose()?;
+        let baseline = self
+            .baseline
+            .as_deref()
+            .map(|path| Input::read(path).and_then(|saved| Results::parse(Source::new(&saved.name, &saved.text))))
+            .transpose()?;
         let paths = corpus(&self.corpus)?;
-        let triple = paths.iter().filter(|path| !files::is_standard(path)).find_map(|path| Some(Input::read(path).ok()?.module().ok()?.triple.to_owned()));
+        let triple = paths
+            .iter()
+            .filter(|path| !files::is_standard(path))
+            .find_map(|path| Some(Input::read(path).ok()?.module().ok()?.triple.to_owned()));
         let by_rule = vec![HashMap::new(); if self.by == Some(By::Rule) { self.rules.len() } else { 0 }];
-        let mut runner = Runner { bench: &self, contenders: self.contenders(&triple.unwrap_or_default())?, books: HashMap::new(), by_rule };
-        let (mut results, bar) = (Results::new(runner.contenders.iter().map(|contender| contender.0.clone())), progress(paths.len(), "files"));
+        let mut runner = Runner {
+            bench: &self,
+            contenders: self.contenders(&triple.unwrap_or_default())?,
+            books: HashMap::new(),
+            by_rule,
+        };
+        let (mut results, bar) = (
+            Results::new(runner.contenders.iter().map(|contender| contender.0.clone())),
+            progress(paths.len(), "files"),
+        );
         for path in bar.wrap_iter(paths.iter()) {
             match runner.file(path) {
                 Ok(file) => results.add_file(file),
                 Err((row, error)) => {
                     bar.suspend(|| report(&format!("{error}\n")));
-                    results.failures.push(Failure { file: path.display().to_string(), row: results.rows[row].name.clone(), error: error.message().to_owned() });
+                    results.failures.push(Failure {
+                        file: path.display().to_string(),
+                        row: results.rows[row].name.clone(),
+                        error: error.message().to_owned(),
+                    });
                 }
             }
         }
@@ -184,11 +242,21 @@ impl Bench {
 
     fn print(&self, results: &Results, detail: Option<Table>) -> Result<(), Error> {
         let failed: Vec<String> = results.failures.iter().map(|failure| format!("{:?}", failure.file)).collect();
-        let note = (!failed.is_empty()).then(|| format!("{} of {} files failed, and are in no row: {}", failed.len(), failed.len() + results.rows[0].files.len(), failed.join(", ")));
+        let note = (!failed.is_empty()).then(|| {
+            format!(
+                "{} of {} files failed, and are in no row: {}",
+                failed.len(),
+                failed.len() + results.rows[0].files.len(),
+                failed.join(", ")
+            )
+        });
         let text = match self.format {
             Format::Json => {
                 let mut json = serde_json::to_value(results).unwrap_or_default();
-                [tables::summary(results)].into_iter().chain(detail).for_each(|table| json[table.title] = table.to_json());
+                [tables::summary(results)]
+                    .into_iter()
+                    .chain(detail)
+                    .for_each(|table| json[table.title] = table.to_json());
                 files::json(&json)?
             }
             // A CSV file holds one table.
@@ -196,7 +264,13 @@ impl Bench {
                 note.iter().for_each(|note| report(&format!("warning: {note}")));
                 detail.unwrap_or_else(|| tables::summary(results)).render(Format::Csv)
             }
-            format => [tables::summary(results)].into_iter().chain(detail).map(|table| table.render(format)).chain(note).collect::<Vec<_>>().join("\n\n"),
+            format => [tables::summary(results)]
+                .into_iter()
+                .chain(detail)
+                .map(|table| table.render(format))
+                .chain(note)
+                .collect::<Vec<_>>()
+                .join("\n\n"),
         };
         files::print(&text)
     }

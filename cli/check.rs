@@ -14,7 +14,9 @@ use crate::verify::hunt::{Counterexample, hunt};
 
 /// Check rule files: syntax and types, their examples, and a hunt for functions that a rule makes wrong
 #[derive(Args)]
-#[command(after_help = "Examples:\n  eqflow check mine.rules\n  eqflow check simplifycfg --rule thread-jump --trials 5000")]
+#[command(
+    after_help = "Examples:\n  eqflow check mine.rules\n  eqflow check simplifycfg --rule thread-jump --trials 5000"
+)]
 pub struct Check {
     /// Rule files, or the names of shipped sets
     #[arg(required = true, value_name = "FILE")]
@@ -40,21 +42,31 @@ fn at(program: &Program, place: &Place, message: String) -> Error {
 /// The guards that a rule's clauses can fail on, with those of the named guards that they use.
 fn guards_of(program: &Program, rule: RuleId) -> Vec<ClauseId> {
     let clauses = program.reach(&program.rules[rule].equation).0.into_iter().flat_map(|equation| &equation.clauses);
-    clauses.copied().filter(|&clause| matches!(program.clauses[clause].sense, Sense::When | Sense::Unless | Sense::Limit)).collect()
+    clauses
+        .copied()
+        .filter(|&clause| matches!(program.clauses[clause].sense, Sense::When | Sense::Unless | Sense::Limit))
+        .collect()
 }
 
 /// A `when` or `unless` about the code itself. One that asks about an option or the target is about legality.
 fn is_about_soundness(program: &Program, clause: ClauseId) -> bool {
-    let mut is_setting = |expr: &Expr| matches!(expr, Expr::Option(_)) || matches!(expr, Expr::Builtin(index, _) if program.builtins[*index].name.starts_with("target."));
+    let mut is_setting = |expr: &Expr| {
+        matches!(expr, Expr::Option(_))
+            || matches!(expr, Expr::Builtin(index, _) if program.builtins[*index].name.starts_with("target."))
+    };
     let expr = &program.clauses[clause].expr;
     let is_sound_inside = match expr {
         Expr::Call(function, _) if program.functions[*function].kind == FunctionKind::Guard => {
             let inner = &program.functions[*function].equations[0].clauses;
-            inner.iter().any(|&inner| !matches!(program.clauses[inner].expr, Expr::Call(..)) && is_about_soundness(program, inner))
+            inner.iter().any(|&inner| {
+                !matches!(program.clauses[inner].expr, Expr::Call(..)) && is_about_soundness(program, inner)
+            })
         }
         _ => true,
     };
-    matches!(program.clauses[clause].sense, Sense::When | Sense::Unless) && is_sound_inside && !expr.any(&mut is_setting)
+    matches!(program.clauses[clause].sense, Sense::When | Sense::Unless)
+        && is_sound_inside
+        && !expr.any(&mut is_setting)
 }
 
 fn unsound(program: &Program, rule: RuleId, example: &Counterexample) -> String {
@@ -69,11 +81,16 @@ impl Check {
         use_threads(None)?;
         let (mut passed, mut hunted) = (true, false);
         for file in &self.files {
-            let origin = if std::path::Path::new(file).is_file() { Origin::File(std::path::Path::new(if file.contains(['/', '.']) { "" } else { "." }).join(file)) } else { Origin::of(file) };
+            let origin = if std::path::Path::new(file).is_file() {
+                Origin::File(std::path::Path::new(if file.contains(['/', '.']) { "" } else { "." }).join(file))
+            } else {
+                Origin::of(file)
+            };
             let mut program = Program::new(crate::engine::builtins::signatures());
             match program.load(&origin) {
                 Ok(set) => {
-                    let pipeline = Settings { rules: "none".to_owned(), ..Settings::default() }.rulebook_with(program)?.pipeline;
+                    let pipeline =
+                        Settings { rules: "none".to_owned(), ..Settings::default() }.rulebook_with(program)?.pipeline;
                     passed &= self.check_set(&pipeline, set, &mut hunted)?;
                 }
                 Err(error) if error.is_usage() => return Err(error),
@@ -94,24 +111,40 @@ impl Check {
         let own = &program.sets[set];
         let failures = own.examples.iter().filter_map(|example| examples::run(pipeline, example, &mut coverage).err());
         let mut failed = failures.inspect(|error| report(&format!("{error}\n"))).count();
-        files::print(&format!("{}: {} of {} examples pass", own.file, own.examples.len() - failed, own.examples.len()))?;
+        files::print(&format!(
+            "{}: {} of {} examples pass",
+            own.file,
+            own.examples.len() - failed,
+            own.examples.len()
+        ))?;
 
-        let mut rules: Vec<RuleId> = program.rules.indices().filter(|&rule| program.rules[rule].place.set == set).collect();
+        let mut rules: Vec<RuleId> =
+            program.rules.indices().filter(|&rule| program.rules[rule].place.set == set).collect();
         for &id in rules.iter().filter(|_| failed == 0) {
             let rule = &program.rules[id];
             if !coverage.rules.contains(&id) {
                 warn(&at(program, &rule.place, format!("no example shows that `{}` applies", rule.name)));
             }
             // A guard that only decides between the cases of a helper rejects nothing itself.
-            let is_direct = |clause: &ClauseId| rule.equation.clauses.contains(clause) || program.clauses[*clause].reason.is_some() && rule.kind.rewrites() && !rule.calls_helper;
+            let is_direct = |clause: &ClauseId| {
+                rule.equation.clauses.contains(clause)
+                    || program.clauses[*clause].reason.is_some() && rule.kind.rewrites() && !rule.calls_helper
+            };
             for clause in guards_of(program, id).into_iter().filter(is_direct) {
                 if !coverage.clauses.contains(&clause) {
-                    warn(&at(program, &program.clauses[clause].place, "no example shows this guard rejecting".to_owned()));
+                    warn(&at(
+                        program,
+                        &program.clauses[clause].place,
+                        "no example shows this guard rejecting".to_owned(),
+                    ));
                     coverage.clauses.push(clause);
                 }
             }
         }
-        rules.retain(|&rule| program.rules[rule].kind.rewrites() && self.rule.as_ref().is_none_or(|name| *name == program.rules[rule].name));
+        rules.retain(|&rule| {
+            program.rules[rule].kind.rewrites()
+                && self.rule.as_ref().is_none_or(|name| *name == program.rules[rule].name)
+        });
         *hunted |= !rules.is_empty();
         let bar = progress(rules.len(), "rules");
         for rule in bar.wrap_iter(rules.into_iter().filter(|_| self.trials > 0)) {
@@ -126,7 +159,10 @@ impl Check {
                 None => format!("passed on {} random functions", result.fired),
             };
             bar.suspend(|| files::print(&format!("  {name}: {line}")))?;
-            for clause in guards_of(program, rule).into_iter().filter(|&clause| self.mutants && is_about_soundness(program, clause)) {
+            for clause in guards_of(program, rule)
+                .into_iter()
+                .filter(|&clause| self.mutants && is_about_soundness(program, clause))
+            {
                 let line = self.mutant(pipeline, rule, clause);
                 bar.suspend(|| files::print(&line))?;
             }
@@ -140,6 +176,10 @@ impl Check {
         guard.expr = Expr::Bool(guard.sense == Sense::When);
         let caught = hunt(&mutant, rule, 10 * self.trials, self.seed.into()).counterexample.is_some();
         let text = pipeline.program.quote(&pipeline.program.clauses[clause].place);
-        format!("    without `{text}`: {} in {:.1} s", if caught { "caught" } else { "MISSED" }, started.elapsed().as_secs_f64())
+        format!(
+            "    without `{text}`: {} in {:.1} s",
+            if caught { "caught" } else { "MISSED" },
+            started.elapsed().as_secs_f64()
+        )
     }
 }

@@ -33,14 +33,19 @@ pub fn llvm_tool(name: &str) -> Option<PathBuf> {
 pub fn pipe(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, Error> {
     let program = command.get_program().to_string_lossy().into_owned();
     let failed = |error: io::Error| Error::new(format!("cannot run {program}: {error}"));
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
     let stdin = child.stdin.take();
     let output = std::thread::scope(|scope| {
         scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
         child.wait_with_output().map_err(failed)
     })?;
     let complaint = String::from_utf8_lossy(&output.stderr);
-    if output.status.success() { Ok(output.stdout) } else { Err(Error::new(format!("{program} failed: {}", complaint.lines().next().unwrap_or("")))) }
+    if output.status.success() {
+        Ok(output.stdout)
+    } else {
+        Err(Error::new(format!("{program} failed: {}", complaint.lines().next().unwrap_or(""))))
+    }
 }
 
 impl Input {
@@ -52,8 +57,12 @@ impl Input {
             read_file(path, MAX_MODULE_BYTES)?
         };
         if BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
-            let missing = || Error::new(format!("{name} is LLVM bitcode, and `llvm-dis` is not installed")).help("install LLVM, or give eqflow the text form".to_owned());
-            bytes = pipe(&mut Command::new(llvm_tool("llvm-dis").ok_or_else(missing)?), &bytes).map_err(|error| Error::new(format!("{name}: {}", error.message())))?;
+            let missing = || {
+                Error::new(format!("{name} is LLVM bitcode, and `llvm-dis` is not installed"))
+                    .help("install LLVM, or give eqflow the text form".to_owned())
+            };
+            bytes = pipe(&mut Command::new(llvm_tool("llvm-dis").ok_or_else(missing)?), &bytes)
+                .map_err(|error| Error::new(format!("{name}: {}", error.message())))?;
         }
         Ok(Input { text: decode(&name, bytes)?, name })
     }
@@ -99,7 +108,9 @@ fn replace(path: &Path, pieces: &[&str]) -> io::Result<()> {
 /// Without a path, or with `-`, to standard output.
 pub fn write(path: Option<&Path>, pieces: &[&str]) -> Result<(), Error> {
     match path.filter(|path| !is_standard(path)) {
-        Some(path) => replace(path, pieces).map_err(|error| Error::new(format!("cannot write {}: {error}", path.display()))),
+        Some(path) => {
+            replace(path, pieces).map_err(|error| Error::new(format!("cannot write {}: {error}", path.display())))
+        }
         None => match write_pieces(io::stdout().lock(), pieces) {
             // The reader has all that it wants, as with `| head`.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),

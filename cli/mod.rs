@@ -49,7 +49,9 @@ enum Command {
     Rules(rules::Rules),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  eqflow completions bash > ~/.local/share/bash-completion/completions/eqflow")]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 /// The flags of every command that runs rules, besides the rule list.
@@ -111,7 +113,10 @@ fn report(text: &str) {
     let mut stderr = anstream::stderr().lock();
     for line in text.lines() {
         let colours = [("error:", AnsiColor::Red), ("warning:", AnsiColor::Yellow), ("note:", AnsiColor::Green)];
-        let (word, style) = colours.into_iter().find(|(word, _)| line.starts_with(word)).map_or(("", Style::new()), |(word, colour)| (word, colour.on_default().bold()));
+        let (word, style) = colours
+            .into_iter()
+            .find(|(word, _)| line.starts_with(word))
+            .map_or(("", Style::new()), |(word, colour)| (word, colour.on_default().bold()));
         // With standard error closed, there is nobody to tell.
         let _ = writeln!(stderr, "{style}{word}{style:#}{}", &line[word.len()..]);
     }
@@ -123,12 +128,17 @@ fn warn(warning: &Error) {
 
 /// Shown on a terminal only, and gone when the work is done.
 fn progress(length: usize, unit: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {msg}, {eta} left").unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(length as u64).with_style(style).with_message(unit.to_owned()).with_finish(ProgressFinish::AndClear)
+    let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {msg}, {eta} left")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(length as u64)
+        .with_style(style)
+        .with_message(unit.to_owned())
+        .with_finish(ProgressFinish::AndClear)
 }
 
 fn use_threads(jobs: Option<std::num::NonZeroUsize>) -> Result<(), Error> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, |jobs| jobs.get().min(256))).stack_size(16 << 20);
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, |jobs| jobs.get().min(256))).stack_size(16 << 20);
     pool.build_global().map_err(|error| Error::new(format!("cannot start threads: {error}")))
 }
 

@@ -65,7 +65,8 @@ pub struct Opt {
 
 impl Opt {
     pub fn run(self) -> Verdict {
-        let input = self.input.as_deref().map_or(Ok(Input { name: String::new(), text: String::new() }), Input::read)?;
+        let input =
+            self.input.as_deref().map_or(Ok(Input { name: String::new(), text: String::new() }), Input::read)?;
         let module = input.module()?;
         let book = self.rules.settings(module.triple).rulebook()?;
         if self.print_pipeline {
@@ -90,7 +91,10 @@ impl Opt {
         if let Some(limit) = self.limit {
             let made: usize = reports.iter().flatten().map(|report| report.rewrites).sum();
             let last = reports.iter().flatten().rev().find_map(|report| report.last_rewrite.as_ref());
-            let note = last.map_or_else(|| "no optional rewrite was made".to_owned(), |last| format!("rewrite {made} was the last: {last}"));
+            let note = last.map_or_else(
+                || "no optional rewrite was made".to_owned(),
+                |last| format!("rewrite {made} was the last: {last}"),
+            );
             report(&format!("note: with `--limit {limit}`, {note}"));
         }
         if let Some(path) = &self.remarks {
@@ -106,9 +110,16 @@ impl Opt {
 
 fn describe(statistics: &Statistics) -> String {
     let Statistics { functions, changed, before, after, .. } = statistics;
-    let table = |rows: Vec<Vec<String>>| Builder::from(rows).build().with(Style::psql()).modify(Columns::new(1..), Alignment::right()).to_string();
-    let row = |name: &str, numbers: &[usize]| [name.to_owned()].into_iter().chain(numbers.iter().map(usize::to_string)).collect();
-    let mut text = format!("functions: {functions}, changed: {changed}, over budget: {}, e-nodes: {}\n", statistics.over_budget, statistics.e_nodes);
+    let table = |rows: Vec<Vec<String>>| {
+        Builder::from(rows).build().with(Style::psql()).modify(Columns::new(1..), Alignment::right()).to_string()
+    };
+    let row = |name: &str, numbers: &[usize]| {
+        [name.to_owned()].into_iter().chain(numbers.iter().map(usize::to_string)).collect()
+    };
+    let mut text = format!(
+        "functions: {functions}, changed: {changed}, over budget: {}, e-nodes: {}\n",
+        statistics.over_budget, statistics.e_nodes
+    );
     text.extend(statistics.left_alone.iter().map(|(reason, count)| format!("left alone ({reason}): {count}\n")));
     text += "\n";
     text += &table(vec![

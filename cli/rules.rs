@@ -10,14 +10,17 @@ use crate::frontend::dsl::{Origin, Program, Rule, RuleKind, RuleOption, SetId, S
 
 /// List sets, options, rules and built-ins, or print one set's source to copy and edit
 #[derive(Args)]
-#[command(after_help = "Examples:\n  eqflow rules\n  eqflow rules simplifycfg > mine.rules\n  eqflow rules thread-jump\n  eqflow rules built-ins")]
+#[command(
+    after_help = "Examples:\n  eqflow rules\n  eqflow rules simplifycfg > mine.rules\n  eqflow rules thread-jump\n  eqflow rules built-ins"
+)]
 pub struct Rules {
     /// A set, a rule, an option, a guard, a built-in, or `built-ins`
     name: Option<String>,
 }
 
 fn spelled(builtin: &Signature) -> String {
-    let parameters: Vec<String> = builtin.parameters.iter().map(|(name, ty)| format!("{name}: {}", ty.name())).collect();
+    let parameters: Vec<String> =
+        builtin.parameters.iter().map(|(name, ty)| format!("{name}: {}", ty.name())).collect();
     let parameters = if parameters.is_empty() { String::new() } else { format!("({})", parameters.join(", ")) };
     format!("{}{parameters} -> {}", builtin.name, builtin.result.name())
 }
@@ -27,7 +30,9 @@ fn reference() -> String {
     let mut text = "# Built-ins\n\nThis page is the output of `eqflow rules built-ins`. Built-ins of one name differ in their first argument.\nOne that has nothing to give makes its rule not apply.\n".to_owned();
     for (title, section) in SECTIONS {
         text += &format!("\n## {title}\n\n| built-in | meaning |\n|---|---|\n");
-        text.extend(section.iter().map(|builtin| format!("| `{}` |{} |\n", spelled(&builtin.signature), builtin.signature.doc)));
+        text.extend(
+            section.iter().map(|builtin| format!("| `{}` |{} |\n", spelled(&builtin.signature), builtin.signature.doc)),
+        );
     }
     text
 }
@@ -67,8 +72,13 @@ fn overview(program: &Program, sets: &[SetId]) -> String {
         text += "\n";
     }
     for target in Target::all() {
-        let weights: Vec<String> = WEIGHT_NAMES.iter().zip(target.weights.0).map(|(name, weight)| format!("{name}={weight}")).collect();
-        text += &entry(&format!("target {}", target.name), &format!("{}\nrules: {}\nweights: {}", target.doc, target.rules, weights.join(" ")), 0);
+        let weights: Vec<String> =
+            WEIGHT_NAMES.iter().zip(target.weights.0).map(|(name, weight)| format!("{name}={weight}")).collect();
+        text += &entry(
+            &format!("target {}", target.name),
+            &format!("{}\nrules: {}\nweights: {}", target.doc, target.rules, weights.join(" ")),
+            0,
+        );
     }
     text += "\nbuilt-ins\n";
     text.extend(program.builtins.iter().map(|builtin| entry(&spelled(builtin), builtin.doc, 2)));
@@ -78,12 +88,17 @@ fn overview(program: &Program, sets: &[SetId]) -> String {
 impl Rules {
     pub fn run(self) -> Verdict {
         let mut program = Program::new(builtins::signatures());
-        let sets: Vec<SetId> = shipped_sets().into_iter().map(|name| program.load(&Origin::of(name))).collect::<Result<_, _>>()?;
+        let sets: Vec<SetId> =
+            shipped_sets().into_iter().map(|name| program.load(&Origin::of(name))).collect::<Result<_, _>>()?;
         let text = match self.name.as_deref() {
             None => overview(&program, &sets),
             Some("built-ins") => reference(),
-            Some(name) if shipped_sets().contains(&name) => program.load(&Origin::of(name)).map(|set| program.sets[set].text.to_string())?,
-            Some(name) if std::path::Path::new(name).is_file() => program.load(&Origin::File(name.into())).map(|set| overview(&program, &[set]))?,
+            Some(name) if shipped_sets().contains(&name) => {
+                program.load(&Origin::of(name)).map(|set| program.sets[set].text.to_string())?
+            }
+            Some(name) if std::path::Path::new(name).is_file() => {
+                program.load(&Origin::File(name.into())).map(|set| overview(&program, &[set]))?
+            }
             Some(name) => Self::describe(&program, name)?,
         };
         files::print(&text).map(|()| true)
@@ -91,9 +106,13 @@ impl Rules {
 
     fn describe(program: &Program, name: &str) -> Result<String, Error> {
         let rules = program.rules.iter().map(|rule| (&*rule.name, rule_entry(rule, 0), Some(&rule.place)));
-        let functions = program.functions.iter().map(|function| (&*function.name, entry(&function.name, &function.doc, 0), Some(&function.place)));
+        let functions = program
+            .functions
+            .iter()
+            .map(|function| (&*function.name, entry(&function.name, &function.doc, 0), Some(&function.place)));
         let options = program.options.iter().map(|option| (&*option.name, option_entry(option, 0), None));
-        let builtins = program.builtins.iter().map(|builtin| (builtin.name, entry(&spelled(builtin), builtin.doc, 0), None));
+        let builtins =
+            program.builtins.iter().map(|builtin| (builtin.name, entry(&spelled(builtin), builtin.doc, 0), None));
         let all: Vec<_> = rules.chain(functions).chain(options).chain(builtins).collect();
         let mut text = String::new();
         for (_, entry, place) in all.iter().filter(|item| item.0 == name) {
@@ -104,7 +123,10 @@ impl Rules {
                 text += &format!("\n{file}:{line}\n{}\n", source.collect::<Vec<_>>().join("\n"));
             }
         }
-        let unknown = || Error::usage(format!("nothing is named `{name}`")).help(nearest(name, all.iter().map(|item| item.0).chain(shipped_sets())));
+        let unknown = || {
+            Error::usage(format!("nothing is named `{name}`"))
+                .help(nearest(name, all.iter().map(|item| item.0).chain(shipped_sets())))
+        };
         if text.is_empty() { Err(unknown()) } else { Ok(text) }
     }
 }

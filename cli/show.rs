@@ -32,12 +32,19 @@ impl Show {
         let book = self.rules.settings(module.triple).rulebook()?;
         let history = History::new(&book, &module, module.choose(self.function.as_deref())?)?;
         let graphs = picture::graphs(&history)?;
-        let extension = self.output.as_deref().and_then(|path| path.extension()).map(|extension| extension.to_string_lossy().to_lowercase());
+        let extension = self
+            .output
+            .as_deref()
+            .and_then(|path| path.extension())
+            .map(|extension| extension.to_string_lossy().to_lowercase());
         let text = match extension.as_deref() {
             None | Some("html" | "htm") => page(&history, &graphs),
             Some("svg") => picture::svg(&graphs),
             Some("dot" | "gv") => picture::dot(&graphs),
-            Some(other) => return Err(Error::usage(format!("cannot write a `.{other}` file")).help("end the name with .html, .svg or .dot".to_owned())),
+            Some(other) => {
+                return Err(Error::usage(format!("cannot write a `.{other}` file"))
+                    .help("end the name with .html, .svg or .dot".to_owned()));
+            }
         };
         files::write(self.output.as_deref(), &[&text]).map(|()| true)
     }

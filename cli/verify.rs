@@ -38,18 +38,28 @@ impl Verify {
         let inputs = [Input::read(&self.before)?, Input::read(&self.after)?];
         let (before, after) = (inputs[0].module()?, inputs[1].module()?);
         let target = self.target.as_deref().map_or(Ok(Target::of_triple(before.triple)), Target::named)?;
-        let trial = Trial { waves: self.waves, most_steps: 50_000, model: Model::of(before.triple, target.is_gpu), by_loop_nest: target.reconverges_by_loop_nest };
-        let mut wanted: Vec<&Definition<'_>> = self.function.iter().map(|name| before.find(name)).collect::<Result<_, _>>()?;
+        let trial = Trial {
+            waves: self.waves,
+            most_steps: 50_000,
+            model: Model::of(before.triple, target.is_gpu),
+            by_loop_nest: target.reconverges_by_loop_nest,
+        };
+        let mut wanted: Vec<&Definition<'_>> =
+            self.function.iter().map(|name| before.find(name)).collect::<Result<_, _>>()?;
         if wanted.is_empty() {
             wanted.extend(&before.definitions);
         }
-        let twins: HashMap<&str, &Definition<'_>> = after.definitions.iter().map(|definition| (&*definition.name, definition)).collect();
+        let twins: HashMap<&str, &Definition<'_>> =
+            after.definitions.iter().map(|definition| (&*definition.name, definition)).collect();
         let one = |definition: &&Definition<'_>| -> Result<Comparison, Error> {
-            let Some(twin) = twins.get(&*definition.name) else { return Ok(Comparison::Differs(format!("{} does not define it", inputs[1].name))) };
+            let Some(twin) = twins.get(&*definition.name) else {
+                return Ok(Comparison::Differs(format!("{} does not define it", inputs[1].name)));
+            };
             let (old, new) = (read(&before, definition)?.0, read(&after, twin)?.0);
             Ok(compare(&old, &new.pool, &new.body, trial))
         };
-        let results: Vec<Comparison> = wanted.par_iter().map(one).collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?;
+        let results: Vec<Comparison> =
+            wanted.par_iter().map(one).collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?;
         let (mut text, mut counts) = (String::new(), [0; 3]);
         for (definition, result) in wanted.iter().zip(results) {
             let (kind, line) = match result {

@@ -16,7 +16,9 @@ enum Format {
 
 /// Ask why two blocks were not merged, or what happened to one
 #[derive(Args)]
-#[command(after_help = "Examples:\n  eqflow why in.ll --function f entry outer\n  eqflow why in.ll --function f --target amdgpu flow.1\n  eqflow why in.ll --function f --rule merge-tails early late --format json")]
+#[command(
+    after_help = "Examples:\n  eqflow why in.ll --function f entry outer\n  eqflow why in.ll --function f --target amdgpu flow.1\n  eqflow why in.ll --function f --rule merge-tails early late --format json"
+)]
 pub struct Why {
     input: PathBuf,
     /// One block or two, by their names in the input; or one block that eqflow adds
@@ -39,7 +41,14 @@ impl Why {
         let input = Input::read(&self.input)?;
         let (module, blocks): (_, Vec<&str>) = (input.module()?, self.blocks.iter().map(String::as_str).collect());
         let settings = self.rules.settings(module.triple);
-        let answer = why(&settings, &settings.rulebook()?, &module, module.choose(self.function.as_deref())?, &blocks, self.rule.as_deref())?;
+        let answer = why(
+            &settings,
+            &settings.rulebook()?,
+            &module,
+            module.choose(self.function.as_deref())?,
+            &blocks,
+            self.rule.as_deref(),
+        )?;
         match self.format {
             Format::Text => files::print(&answer.to_string())?,
             Format::Json => files::print(&files::json(&answer)?)?,

@@ -6,7 +6,9 @@ use index_vec::IndexVec;
 
 use crate::frontend::cfg::uniformity::{Model, Uniformity};
 use crate::frontend::cfg::{Cfg, Nesting, PerBlock, ScopeId, ScopeKind, Tokens, per_block};
-use crate::frontend::ir::{Block, BlockId, Body, Edge, Effects, Exit, Function, Operand, Pool, SiteId, Terminator, ValueId};
+use crate::frontend::ir::{
+    Block, BlockId, Body, Edge, Effects, Exit, Function, Operand, Pool, SiteId, Terminator, ValueId,
+};
 
 pub struct Analysis<'b> {
     pub body: Cow<'b, Body>,
@@ -99,12 +101,19 @@ impl<'b> Analysis<'b> {
             wanted.extend(block.terminator.operand().filter(|_| block.terminator.is_conditional()));
             let mut code = block.code.iter().rev();
             while let Some(&value) = code.next().filter(|_| (1..8).contains(&wanted.len())) {
-                let Some(position) = wanted.iter().position(|&operand| operand == Operand::Value(value)) else { continue };
+                let Some(position) = wanted.iter().position(|&operand| operand == Operand::Value(value)) else {
+                    continue;
+                };
                 wanted.swap_remove(position);
                 if self.uses[value] == 1 && !self.body.effects(pool, value).contains(Effects::GUARDED) {
                     self.feeds_branch[value] = true;
                     self.branch_cost[id] += 1;
-                    wanted.extend(self.body.values[value].operands.iter().filter(|operand| operand.value().is_some_and(|value| self.uses[value] == 1)));
+                    wanted.extend(
+                        self.body.values[value]
+                            .operands
+                            .iter()
+                            .filter(|operand| operand.value().is_some_and(|value| self.uses[value] == 1)),
+                    );
                 }
             }
         }
@@ -119,7 +128,9 @@ impl<'b> Analysis<'b> {
         for &id in self.cfg.order.iter().filter(|&&id| self.nesting.depth(id) > 0) {
             let block = &self.body.blocks[id];
             if block.instructions().any(|value| depends_on_nest(self.body.effects(pool, value))) {
-                self.cycles_around(id).take_while(|&cycle| !std::mem::replace(&mut cycles[cycle].nest_matters, true)).count();
+                self.cycles_around(id)
+                    .take_while(|&cycle| !std::mem::replace(&mut cycles[cycle].nest_matters, true))
+                    .count();
             }
             for to in block.successors() {
                 let mut around = self.cycles_around(id).peekable();
@@ -143,7 +154,8 @@ impl<'b> Analysis<'b> {
         let terminator = &self.body.blocks[block].terminator;
         let (to, mut around) = (terminator.edges[edge].to, self.cycles_around(block));
         let Some(inner) = around.next() else { return true };
-        let outer_matters = self.cycles_around(block).last().is_some_and(|outermost| self.cycles[outermost].nest_matters);
+        let outer_matters =
+            self.cycles_around(block).last().is_some_and(|outermost| self.cycles[outermost].nest_matters);
         let holds_target = |cycle: ScopeId| self.cycles[cycle].nest_matters && self.nesting.contains(cycle, to);
         if !outer_matters || !self.cycles_around(block).any(holds_target) {
             return true;
@@ -153,13 +165,16 @@ impl<'b> Analysis<'b> {
         self.nesting.scopes[inner].kind == ScopeKind::Loop
             && self.nesting.contains(inner, to)
             && terminator.edges.iter().enumerate().all(reaches_latch)
-            && (around.next().is_none() || self.cycles[inner].way_out.is_some_and(|exit| self.cfg.dominates(exit, block)))
+            && (around.next().is_none()
+                || self.cycles[inner].way_out.is_some_and(|exit| self.cfg.dominates(exit, block)))
     }
 
     /// Whether this edge is the only way out of a cycle.
     pub fn is_last_exit(&self, block: BlockId, edge: usize) -> bool {
         let to = self.body.blocks[block].terminator.edges[edge].to;
-        self.cycles_around(block).take_while(|&cycle| !self.nesting.contains(cycle, to)).any(|cycle| self.cycles[cycle].exits == 1)
+        self.cycles_around(block)
+            .take_while(|&cycle| !self.nesting.contains(cycle, to))
+            .any(|cycle| self.cycles[cycle].exits == 1)
     }
 }
 
@@ -181,7 +196,8 @@ fn split_at_token_changes(pool: &Pool<'_>, input: &Body) -> Option<Body> {
             let mut jump = Terminator::new(Exit::Jump, SiteId::NONE);
             jump.edges.push(Edge::to(blocks.next_idx()));
             let terminator = std::mem::replace(&mut blocks[id].terminator, jump);
-            let piece = Block { code: blocks[id].code.split_off(cut), terminator, origin: block.origin, ..Block::added() };
+            let piece =
+                Block { code: blocks[id].code.split_off(cut), terminator, origin: block.origin, ..Block::added() };
             blocks.push(piece);
         }
     }

@@ -103,7 +103,10 @@ impl Round<'_, '_> {
                 let values = self.operands(parts, frame)?;
                 let mut node = Node::new(*op, &[], &[]);
                 node.leaves.iter_mut().zip(&values[..op.leaves()]).for_each(|(leaf, value)| *leaf = value.raw());
-                node.children_mut().iter_mut().zip(&values[op.leaves()..]).for_each(|(child, &value)| *child = self.closed(value.into()));
+                node.children_mut()
+                    .iter_mut()
+                    .zip(&values[op.leaves()..])
+                    .for_each(|(child, &value)| *child = self.closed(value.into()));
                 self.intern(node.at(self.tier)).into()
             }
             Expr::Builtin(index, parts) => {
@@ -111,7 +114,8 @@ impl Round<'_, '_> {
                 self.builtin(*index, values)?
             }
             Expr::Call(function, parts) => {
-                let arguments = parts.iter().map(|part| self.evaluate(part, frame)).collect::<Result<Arguments, Stop>>()?;
+                let arguments =
+                    parts.iter().map(|part| self.evaluate(part, frame)).collect::<Result<Arguments, Stop>>()?;
                 self.call(*function, arguments)?
             }
         })
@@ -145,7 +149,8 @@ impl Round<'_, '_> {
                 made
             }
         };
-        made.map(|both| Val::leaf((both.0 >> if sharing == Sharing::Second { 32 } else { 0 }) as u32)).ok_or(Stop::Nothing)
+        made.map(|both| Val::leaf((both.0 >> if sharing == Sharing::Second { 32 } else { 0 }) as u32))
+            .ok_or(Stop::Nothing)
     }
 
     /// Checks the clauses in order, and gives the one that fails.
@@ -191,7 +196,12 @@ impl Round<'_, '_> {
                 let equation = &function.equations[0];
                 let frame = self.open_frame(equation);
                 self.stack[frame..frame + arguments.len()].copy_from_slice(&arguments);
-                let body = |round: &mut Self| round.clauses(equation, frame).map_err(|failure| failure.1).and_then(|()| round.evaluate(&equation.result, frame));
+                let body = |round: &mut Self| {
+                    round
+                        .clauses(equation, frame)
+                        .map_err(|failure| failure.1)
+                        .and_then(|()| round.evaluate(&equation.result, frame))
+                };
                 let outcome = if self.depth % 8 == 0 { deeper(|| body(self)) } else { body(self) };
                 self.stack.truncate(frame);
                 if kind == FunctionKind::Guard && outcome == Err(Stop::Nothing) { Ok(false.into()) } else { outcome }
@@ -249,7 +259,8 @@ impl Round<'_, '_> {
         for (child, &ty) in node.children_mut().iter_mut().zip(&original.op.parts()[original.op.leaves()..]) {
             let mut inner = arguments.clone();
             inner[0] = (*child).into();
-            let rebuilt = if ty == subject { self.call(id, inner)?.into() } else { deeper(|| self.walk(id, arguments, *child))? };
+            let rebuilt =
+                if ty == subject { self.call(id, inner)?.into() } else { deeper(|| self.walk(id, arguments, *child))? };
             *child = self.closed(rebuilt);
         }
         if node == original {

@@ -31,7 +31,11 @@ pub struct Jumps {
 
 impl Jumps {
     fn and(self, other: Jumps) -> Jumps {
-        Jumps { count: self.count.saturating_add(other.count), phis: self.phis.max(other.phis), way: self.way | other.way }
+        Jumps {
+            count: self.count.saturating_add(other.count),
+            phis: self.phis.max(other.phis),
+            way: self.way | other.way,
+        }
     }
 }
 
@@ -73,7 +77,9 @@ impl Exits {
     pub fn add(&mut self, label: Label, jumps: Jumps) {
         match self {
             Exits::Many(map) => map.insert_mut(label, map.get(&label).map_or(jumps, |known| known.and(jumps))),
-            Exits::Few(list) if let Some(at) = list.iter().position(|exit| exit.0 == label) => list[at].1 = list[at].1.and(jumps),
+            Exits::Few(list) if let Some(at) = list.iter().position(|exit| exit.0 == label) => {
+                list[at].1 = list[at].1.and(jumps)
+            }
             Exits::Few(list) if list.len() < FEW => list.push((label, jumps)),
             Exits::Few(list) => *self = Exits::Many(list.iter().copied().chain([(label, jumps)]).collect()),
         }
@@ -96,8 +102,12 @@ impl Exits {
             return self.absorb(&smaller, way);
         }
         match other {
-            Exits::Few(list) => list.iter().for_each(|&(label, jumps)| self.add(label, Jumps { way: jumps.way | way, ..jumps })),
-            Exits::Many(_) => other.iter().for_each(|(label, jumps)| self.add(label, Jumps { way: jumps.way | way, ..jumps })),
+            Exits::Few(list) => {
+                list.iter().for_each(|&(label, jumps)| self.add(label, Jumps { way: jumps.way | way, ..jumps }))
+            }
+            Exits::Many(_) => {
+                other.iter().for_each(|(label, jumps)| self.add(label, Jumps { way: jumps.way | way, ..jumps }))
+            }
         }
     }
 

@@ -32,7 +32,8 @@ pub struct Cost {
 
 impl Cost {
     pub fn terms(&self) -> [f64; 8] {
-        let counts = [self.instructions, self.phis, self.blocks, self.branches, self.cases, self.divergent].map(f64::from);
+        let counts =
+            [self.instructions, self.phis, self.blocks, self.branches, self.cases, self.divergent].map(f64::from);
         [counts[0], counts[1], counts[2], counts[3], counts[4], counts[5], self.path, self.looped]
     }
 
@@ -180,7 +181,9 @@ impl Facts {
                     facts.cost.add_instructions(cond.branch.feeders + clash);
                     let jumps = facts.exits.iter().next();
                     facts.exits = Exits::default();
-                    jumps.into_iter().for_each(|(label, jumps)| facts.exits.add(label, Jumps { count: 1, way: Way::empty(), ..jumps }));
+                    jumps.into_iter().for_each(|(label, jumps)| {
+                        facts.exits.add(label, Jumps { count: 1, way: Way::empty(), ..jumps })
+                    });
                 } else {
                     facts.cost.add_branch(cond.branch);
                     facts.cost.blocks += clash.min(1);
@@ -275,7 +278,8 @@ impl Graph {
     fn clash(&self, one: Id, two: Id, leaves: &Leaves<'_, '_>) -> u32 {
         match self.bare_jump(one).zip(self.bare_jump(two)) {
             Some(((label, first), (other, second))) if label == other && label != Label::RETURN => {
-                leaves.differences(first, second).count() as u32 + u32::from(leaves.moves[first].flow != leaves.moves[second].flow)
+                leaves.differences(first, second).count() as u32
+                    + u32::from(leaves.moves[first].flow != leaves.moves[second].flow)
             }
             _ => 0,
         }
@@ -292,7 +296,8 @@ impl Graph {
 
     /// The best nodes of a list of arms or members.
     pub fn list(&self, class: Id) -> impl Iterator<Item = &Node> {
-        let next = |node: &&Node| matches!(node.op, Op::Case | Op::Member).then(|| self.node(self.best(node.children[1])));
+        let next =
+            |node: &&Node| matches!(node.op, Op::Case | Op::Member).then(|| self.node(self.best(node.children[1])));
         std::iter::successors(Some(self.node(self.best(class))), next).filter(|node| node.op != Op::End)
     }
 

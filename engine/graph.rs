@@ -135,7 +135,15 @@ impl Graph {
     }
 
     pub fn describe(&mut self, id: Id, facts: Facts) {
-        self.entries.push(Entry { facts, forbid: None, application: None, source: None, best: id, open: false, grown: false });
+        self.entries.push(Entry {
+            facts,
+            forbid: None,
+            application: None,
+            source: None,
+            best: id,
+            open: false,
+            grown: false,
+        });
     }
 
     /// A class of its own for `node`, which nothing else will find.
@@ -195,7 +203,8 @@ impl Graph {
             if !std::mem::replace(&mut seen[usize::from(id)], true) {
                 nodes.push(id);
                 let node = self.node(id);
-                let is_dead_join = node.op == Op::Join && self.facts(node.children[0]).exits.get(Label::from_raw(node.leaves[0])).is_none();
+                let is_dead_join = node.op == Op::Join
+                    && self.facts(node.children[0]).exits.get(Label::from_raw(node.leaves[0])).is_none();
                 stack.extend(node.children().iter().take(if is_dead_join { 1 } else { 2 }).rev());
             }
         }

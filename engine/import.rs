@@ -20,7 +20,8 @@ struct Importer<'l, 'r, 'a> {
 pub fn import(leaves: &mut Leaves<'_, '_>) -> Tree {
     let analysis = leaves.analysis;
     let (body, cfg) = (&*analysis.body, &analysis.cfg);
-    let mut importer = Importer { leaves, tree: Vec::with_capacity(4 * body.blocks.len()), terms: per_block(body, Id::from(0)) };
+    let mut importer =
+        Importer { leaves, tree: Vec::with_capacity(4 * body.blocks.len()), terms: per_block(body, Id::from(0)) };
     for step in analysis.nesting.steps(body, cfg).into_iter().rev() {
         if let Step::Block(block) = step {
             importer.terms[block] = importer.block(block);
@@ -29,7 +30,9 @@ pub fn import(leaves: &mut Leaves<'_, '_>) -> Tree {
     let mut root = importer.terms[BlockId::ENTRY];
     if cfg.order.len() < body.blocks.len() {
         let stranded = body.blocks.iter_enumerated().filter(|(id, _)| !cfg.is_reachable(*id));
-        let code = importer.leaves.code_of(stranded.clone().flat_map(|(_, block)| block.instructions()).map(Item::Instruction));
+        let code = importer
+            .leaves
+            .code_of(stranded.clone().flat_map(|(_, block)| block.instructions()).map(Item::Instruction));
         importer.leaves.codes[code].cost += stranded.count() as u32;
         root = importer.add(Op::Stranded, &[code.raw()], &[root]);
     }
@@ -46,7 +49,8 @@ impl Importer<'_, '_, '_> {
     fn moves(&mut self, from: BlockId, index: u32) -> MovesId {
         let blocks = &self.leaves.analysis.body.blocks;
         let edge = &blocks[from].terminator.edges[index as usize];
-        self.leaves.moves_of(blocks[edge.to].phis.iter().copied().zip(edge.arguments.iter().copied()), Some((from, index)))
+        self.leaves
+            .moves_of(blocks[edge.to].phis.iter().copied().zip(edge.arguments.iter().copied()), Some((from, index)))
     }
 
     fn arm(&mut self, from: BlockId, index: usize) -> Id {
@@ -77,7 +81,8 @@ impl Importer<'_, '_, '_> {
         let edges = &self.leaves.analysis.body.blocks[id].terminator.edges;
         let (knowledge, pool) = self.leaves.knowledge();
         let known = bits.and_then(|bits| {
-            let values = edges.iter().flat_map(|edge| &edge.cases).map(|case| pool.integer(Operand::Const(case.value), bits));
+            let values =
+                edges.iter().flat_map(|edge| &edge.cases).map(|case| pool.integer(Operand::Const(case.value), bits));
             Some(knowledge.possible(pool, key, bits, id, &values.collect::<Option<Vec<u64>>>()?))
         });
         let (possible, others) = known.unwrap_or((Vec::new(), true));
@@ -92,7 +97,9 @@ impl Importer<'_, '_, '_> {
 
     fn terminator(&mut self, id: BlockId) -> Id {
         let terminator = &self.leaves.analysis.body.blocks[id].terminator;
-        let key = |leaves: &mut Leaves<'_, '_>, subject: Subject| leaves.keys.push(Key { subject, branch: leaves.branch_of(id) }).raw();
+        let key = |leaves: &mut Leaves<'_, '_>, subject: Subject| {
+            leaves.keys.push(Key { subject, branch: leaves.branch_of(id) }).raw()
+        };
         match terminator.exit {
             Exit::Jump => self.arm(id, 0),
             Exit::Unreachable => self.add(Op::Unreachable, &[], &[]),
@@ -107,7 +114,10 @@ impl Importer<'_, '_, '_> {
             }
             Exit::Return(result) => {
                 let pair = result.map(|(operand, ty)| {
-                    let variable = self.leaves.result.unwrap_or_else(|| self.leaves.add_variable(Value::phi(ty, Name::Fresh(Stem::Merged))));
+                    let variable = self
+                        .leaves
+                        .result
+                        .unwrap_or_else(|| self.leaves.add_variable(Value::phi(ty, Name::Fresh(Stem::Merged))));
                     (*self.leaves.result.insert(variable), operand)
                 });
                 let moves = self.leaves.moves_of(pair, Some((id, 0)));
@@ -136,7 +146,8 @@ impl Importer<'_, '_, '_> {
                 Unit::Knot(knot) => {
                     let mut members = self.add(Op::End, &[], &[]);
                     for &member in self.leaves.analysis.nesting.scopes[knot].heads.iter().rev() {
-                        members = self.add(Op::Member, &[Label::into_block(member).raw()], &[self.terms[member], members]);
+                        members =
+                            self.add(Op::Member, &[Label::into_block(member).raw()], &[self.terms[member], members]);
                     }
                     self.add(Op::Knot, &[], &[term, members])
                 }
@@ -148,7 +159,8 @@ impl Importer<'_, '_, '_> {
     fn code(&mut self, id: BlockId, entering: MovesId, is_header: bool) -> CodeId {
         let analysis = self.leaves.analysis;
         let block = &analysis.body.blocks[id];
-        let copies: Vec<Item> = self.leaves.pairs(entering).iter().map(|&(phi, operand)| Item::Copy(phi, operand)).collect();
+        let copies: Vec<Item> =
+            self.leaves.pairs(entering).iter().map(|&(phi, operand)| Item::Copy(phi, operand)).collect();
         let code = self.leaves.code_of(copies.into_iter().chain(block.code.iter().copied().map(Item::Instruction)));
         let own = &mut self.leaves.codes[code];
         own.name = Some(id).filter(|&id| id < analysis.first_piece);

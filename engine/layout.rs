@@ -29,15 +29,30 @@ fn edge_facts(body: &Body, cfg: &Cfg, depth: impl Fn(BlockId) -> u32) -> Vec<Edg
     frequencies[BlockId::ENTRY] = 1.0;
     for &from in &cfg.order {
         let terminator = &body.blocks[from].terminator;
-        let profiled = |edge: &Edge| if edge.cases.is_empty() { edge.weight.map(f64::from) } else { edge.cases.iter().map(|case| case.weight.map(f64::from)).sum() };
-        let is_unlikely = |edge: &Edge| depth(edge.to) < depth(from) || body.blocks[edge.to].terminator.exit == Exit::Unreachable;
-        let weight = |edge: &Edge| profiled(edge).map_or(if is_unlikely(edge) { 1.0 } else { BIAS }, |weight| weight + 0.01);
-        let (total, is_header): (f64, _) = (terminator.edges.iter().map(weight).sum(), cfg.latches(from).next().is_some());
+        let profiled = |edge: &Edge| {
+            if edge.cases.is_empty() {
+                edge.weight.map(f64::from)
+            } else {
+                edge.cases.iter().map(|case| case.weight.map(f64::from)).sum()
+            }
+        };
+        let is_unlikely =
+            |edge: &Edge| depth(edge.to) < depth(from) || body.blocks[edge.to].terminator.exit == Exit::Unreachable;
+        let weight =
+            |edge: &Edge| profiled(edge).map_or(if is_unlikely(edge) { 1.0 } else { BIAS }, |weight| weight + 0.01);
+        let (total, is_header): (f64, _) =
+            (terminator.edges.iter().map(weight).sum(), cfg.latches(from).next().is_some());
         let own: f64 = f64::min(frequencies[from] * if is_header { BIAS } else { 1.0 }, 1e30);
         for edge in &terminator.edges {
             let frequency = own * weight(edge) / total;
             frequencies[edge.to] += frequency;
-            edges.push(EdgeFacts { from, to: edge.to, frequency, is_jump: terminator.exit == Exit::Jump, is_backward: cfg.rank[edge.to] <= cfg.rank[from] });
+            edges.push(EdgeFacts {
+                from,
+                to: edge.to,
+                frequency,
+                is_jump: terminator.exit == Exit::Jump,
+                is_backward: cfg.rank[edge.to] <= cfg.rank[from],
+            });
         }
     }
     edges
@@ -51,7 +66,10 @@ impl Round<'_, '_> {
             self.stack[frame + slot] = Val::leaf(edge as u32);
         }
         self.steps = super::saturate::OPTIONAL_STEPS;
-        let answer = self.clauses(equation, frame).map_err(|failure| failure.1).and_then(|()| self.evaluate(&equation.result, frame));
+        let answer = self
+            .clauses(equation, frame)
+            .map_err(|failure| failure.1)
+            .and_then(|()| self.evaluate(&equation.result, frame));
         match answer {
             Ok(_) => self.note_edge(id, frame),
             Err(stop) => self.note_stop(id, frame, stop),
@@ -67,13 +85,22 @@ impl Round<'_, '_> {
         let own_cfg = (body.blocks.len() < analysis.body.blocks.len()).then(|| Cfg::new(body));
         let cfg = own_cfg.as_ref().unwrap_or(&analysis.cfg);
         self.edges = edge_facts(body, cfg, |block| analysis.nesting.depth(block));
-        let score = |edge: usize| book.layouts.iter().filter_map(|&rule| self.ask(rule, edge)).map(f64::from).sum::<f64>();
-        let count = body.blocks.iter_enumerated().filter(|(id, _)| cfg.is_reachable(*id)).map(|(_, block)| block.terminator.edges.len()).sum();
+        let score =
+            |edge: usize| book.layouts.iter().filter_map(|&rule| self.ask(rule, edge)).map(f64::from).sum::<f64>();
+        let count = body
+            .blocks
+            .iter_enumerated()
+            .filter(|(id, _)| cfg.is_reachable(*id))
+            .map(|(_, block)| block.terminator.edges.len())
+            .sum();
         let scores: Vec<f64> = (0..count).map(score).collect();
 
-        let mut ranked: Vec<usize> = (0..count).filter(|&edge| scores[edge] > 0.0 && !self.edges[edge].is_backward).collect();
+        let mut ranked: Vec<usize> =
+            (0..count).filter(|&edge| scores[edge] > 0.0 && !self.edges[edge].is_backward).collect();
         let is_in_place = |edge: &EdgeFacts| edge.to == edge.from + 1;
-        ranked.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]).then(is_in_place(&self.edges[b]).cmp(&is_in_place(&self.edges[a]))));
+        ranked.sort_by(|&a, &b| {
+            scores[b].total_cmp(&scores[a]).then(is_in_place(&self.edges[b]).cmp(&is_in_place(&self.edges[a])))
+        });
         let (mut next, mut follows, mut gain) = (per_block(body, None), per_block(body, false), 0.0);
         for &edge in &ranked {
             let EdgeFacts { from, to, .. } = self.edges[edge];
@@ -82,9 +109,14 @@ impl Round<'_, '_> {
                 gain += scores[edge];
             }
         }
-        let present: f64 = ranked.iter().filter(|&&edge| is_in_place(&self.edges[edge])).map(|&edge| scores[edge]).sum();
+        let present: f64 =
+            ranked.iter().filter(|&&edge| is_in_place(&self.edges[edge])).map(|&edge| scores[edge]).sum();
         let order = (gain > present * (1.0 + 1e-9)).then(|| {
-            let chains = cfg.order.iter().filter(|&&block| !follows[block]).flat_map(|&head| std::iter::successors(Some(head), |&block| next[block]));
+            let chains = cfg
+                .order
+                .iter()
+                .filter(|&&block| !follows[block])
+                .flat_map(|&head| std::iter::successors(Some(head), |&block| next[block]));
             chains.chain(body.blocks.indices().filter(|&block| !cfg.is_reachable(block))).collect::<Vec<BlockId>>()
         });
 

@@ -47,8 +47,17 @@ struct Search<'s, 'r, 'a> {
 
 impl<'r, 'a> Round<'r, 'a> {
     /// Calls `found` for each match, with the variables in the frame, until it says to stop. Says whether it did.
-    pub fn each_match(&mut self, pattern: &Pattern, subject: Val, root: Option<Id>, frame: usize, sight: Sight, found: &mut dyn FnMut(&mut Self) -> bool) -> bool {
-        let goal = Goal { patterns: std::slice::from_ref(pattern), values: [subject; 3], next: 0, node: None, rest: None };
+    pub fn each_match(
+        &mut self,
+        pattern: &Pattern,
+        subject: Val,
+        root: Option<Id>,
+        frame: usize,
+        sight: Sight,
+        found: &mut dyn FnMut(&mut Self) -> bool,
+    ) -> bool {
+        let goal =
+            Goal { patterns: std::slice::from_ref(pattern), values: [subject; 3], next: 0, node: None, rest: None };
         self.solve(goal, &mut Search { frame, sight, root, found })
     }
 
@@ -93,11 +102,23 @@ impl<'r, 'a> Round<'r, 'a> {
         if self.graph.node(best).tier <= tier {
             return Some(best);
         }
-        self.graph.members(class).into_iter().filter(|&member| self.graph.node(member).tier <= tier).min_by_key(|&member| self.rank(member))
+        self.graph
+            .members(class)
+            .into_iter()
+            .filter(|&member| self.graph.node(member).tier <= tier)
+            .min_by_key(|&member| self.rank(member))
     }
 
     /// Tries each visible member with this constructor.
-    fn descend(&mut self, op: Op, parts: &[Pattern], both_ways: bool, value: Val, rest: &Goal<'_>, search: &mut Search<'_, 'r, 'a>) -> bool {
+    fn descend(
+        &mut self,
+        op: Op,
+        parts: &[Pattern],
+        both_ways: bool,
+        value: Val,
+        rest: &Goal<'_>,
+        search: &mut Search<'_, 'r, 'a>,
+    ) -> bool {
         let class: Id = value.into();
         let (members, tier) = match (search.root.filter(|_| rest.node.is_none()), search.sight) {
             (Some(root), _) => (smallvec::smallvec![root], Tier::Final),
@@ -112,10 +133,12 @@ impl<'r, 'a> Round<'r, 'a> {
             let leaves = op.leaves();
             let mut values = [Val::default(); 3];
             for (index, value) in values.iter_mut().enumerate().take(parts.len()) {
-                *value = if index < leaves { Val::leaf(node.leaves[index]) } else { node.children[index - leaves].into() };
+                *value =
+                    if index < leaves { Val::leaf(node.leaves[index]) } else { node.children[index - leaves].into() };
             }
             let parent = rest.node.map(|(place, leaves)| (place, (rest.next - 1).wrapping_sub(leaves)));
-            let goal = Goal { patterns: parts, values, next: 0, node: Some((self.trail.len(), leaves)), rest: Some(rest) };
+            let goal =
+                Goal { patterns: parts, values, next: 0, node: Some((self.trail.len(), leaves)), rest: Some(rest) };
             self.trail.push(Covered { class, member, parent });
             let mut done = self.solve(goal, search);
             if both_ways && !done {

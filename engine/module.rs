@@ -35,7 +35,9 @@ impl Size {
     pub(crate) fn of(pool: &Pool<'_>, body: &Body) -> Self {
         let mut size = Size { blocks: body.blocks.len(), ..Size::default() };
         for block in &body.blocks {
-            size.instructions += 1 + block.phis.len() + block.code.iter().filter(|&&value| !body.effects(pool, value).contains(Effects::DEBUG)).count();
+            size.instructions += 1
+                + block.phis.len()
+                + block.code.iter().filter(|&&value| !body.effects(pool, value).contains(Effects::DEBUG)).count();
             size.phis += block.phis.len();
             size.branches += usize::from(block.terminator.is_conditional());
         }
@@ -107,8 +109,9 @@ pub struct Report {
 pub fn read<'a>(module: &Module<'a>, definition: &Definition<'a>) -> Result<(Function<'a>, Cfg), Error> {
     let function = module.read(definition).map_err(|fault| module.source.locate(fault))?;
     let cfg = Cfg::new(&function.body);
-    validate::check(&function.pool, &function.body, &cfg, function.is_convergent)
-        .map_err(|violation| module.source.locate(Fault::new(module.statement_at(violation.at, definition), violation.message)))?;
+    validate::check(&function.pool, &function.body, &cfg, function.is_convergent).map_err(|violation| {
+        module.source.locate(Fault::new(module.statement_at(violation.at, definition), violation.message))
+    })?;
     Ok((function, cfg))
 }
 
@@ -128,42 +131,77 @@ impl Rulebook {
         format!("`{}` ({file}:{line})", rule.name)
     }
 
-    pub fn explain_refusal(&self, module: &Module<'_>, definition: &Definition<'_>, function: &Function<'_>, refusal: &Refusal) -> Error {
+    pub fn explain_refusal(
+        &self,
+        module: &Module<'_>,
+        definition: &Definition<'_>,
+        function: &Function<'_>,
+        refusal: &Refusal,
+    ) -> Error {
         let name = &definition.name;
         let (at, message, help) = match refusal {
             Refusal::Illegal(illegal) => {
                 let site = illegal.block.map(|block| function.body.blocks[block].terminator.site);
-                let place = illegal.block.map_or_else(|| "a branch that eqflow added".to_owned(), |block| format!("the branch in {}", block_name(function, block)));
+                let place = illegal.block.map_or_else(
+                    || "a branch that eqflow added".to_owned(),
+                    |block| format!("the branch in {}", block_name(function, block)),
+                );
                 let why = match function.frozen {
                     Some(reason) => format!("the function cannot be rewritten safely ({reason})"),
                     None => "no enabled rule repairs it".to_owned(),
                 };
-                let message = format!("`@{name}` has no legal form for {}: {place} breaks the forbid {}", self.target.name, self.cite(illegal.forbid));
+                let message = format!(
+                    "`@{name}` has no legal form for {}: {place} breaks the forbid {}",
+                    self.target.name,
+                    self.cite(illegal.forbid)
+                );
                 let reason = &self.program().rules[illegal.forbid].reason;
                 let help = format!("{reason}, and {why}; `--keep-going` leaves such functions as they are");
                 (site.and_then(|site| function.pool.sites[site].at), message, help)
             }
-            Refusal::Misrule(Misrule::EscapingLabel(rule)) => {
-                (None, format!("in `@{name}`, the rule {} made a jump to a label that nothing binds", self.cite(*rule)), "`eqflow check` tests a rule file".to_owned())
-            }
-            Refusal::Misrule(Misrule::Endless(rule)) => {
-                (None, format!("in `@{name}`, the rule {} grew past the hard limit", self.cite(*rule)), "the limit is 200 times the size of the function".to_owned())
-            }
+            Refusal::Misrule(Misrule::EscapingLabel(rule)) => (
+                None,
+                format!("in `@{name}`, the rule {} made a jump to a label that nothing binds", self.cite(*rule)),
+                "`eqflow check` tests a rule file".to_owned(),
+            ),
+            Refusal::Misrule(Misrule::Endless(rule)) => (
+                None,
+                format!("in `@{name}`, the rule {} grew past the hard limit", self.cite(*rule)),
+                "the limit is 200 times the size of the function".to_owned(),
+            ),
             Refusal::Wrong { at, message, rules } => {
                 let rules: Vec<String> = rules.iter().map(|&rule| self.cite(rule)).collect();
                 let quoted = |text: &str| shlex::try_quote(text).map_or_else(|_| text.to_owned(), Into::into);
-                let command = format!("eqflow opt {} --target {} --rules {} --function {}", quoted(module.source.name), self.target.name, quoted(&self.pipeline.list()), quoted(name));
-                let help = format!("nothing was written. To reproduce it, run `{command}`; `--limit N` finds the rewrite");
+                let command = format!(
+                    "eqflow opt {} --target {} --rules {} --function {}",
+                    quoted(module.source.name),
+                    self.target.name,
+                    quoted(&self.pipeline.list()),
+                    quoted(name)
+                );
+                let help =
+                    format!("nothing was written. To reproduce it, run `{command}`; `--limit N` finds the rewrite");
                 (*at, format!("the result for `@{name}` is wrong: {message}, after {}", rules.join(", ")), help)
             }
         };
         module.source.locate(Fault::new(module.statement_at(at, definition), message).help(help))
     }
 
-    fn function<'a>(&self, module: &Module<'a>, definition: &Definition<'a>, job: &Job<'_>, quota: &mut Option<usize>) -> Result<Report, Error> {
+    fn function<'a>(
+        &self,
+        module: &Module<'a>,
+        definition: &Definition<'a>,
+        job: &Job<'_>,
+        quota: &mut Option<usize>,
+    ) -> Result<Report, Error> {
         let (mut function, cfg) = read(module, definition)?;
         let size = Size::of(&function.pool, &function.body);
-        let mut report = Report { before: size, after: size, left_alone: function.frozen.or(function.is_optnone.then_some("optnone")), ..Report::default() };
+        let mut report = Report {
+            before: size,
+            after: size,
+            left_alone: function.frozen.or(function.is_optnone.then_some("optnone")),
+            ..Report::default()
+        };
         let mut result = Optimised::default();
         if function.body.blocks.len() > 1 && !self.pipeline.sets.is_empty() {
             let mut watch = Watch::new(job.trace.clone(), *quota);
@@ -185,14 +223,20 @@ impl Rulebook {
             (*quota, report.trace) = (watch.quota, watch.trace.map(Box::new));
         }
         if let Some(busiest) = result.over_budget {
-            let blame = busiest.map_or_else(String::new, |rule| format!(", most of them made by the rule {}", self.cite(rule)));
+            let blame =
+                busiest.map_or_else(String::new, |rule| format!(", most of them made by the rule {}", self.cite(rule)));
             let message = format!("`@{}` stopped at its budget of e-nodes{blame}", definition.name);
-            report.warning = Some(Error::new(message).help("the result is right and legal; `--budget` may make it smaller".to_owned()));
+            report.warning = Some(
+                Error::new(message).help("the result is right and legal; `--budget` may make it smaller".to_owned()),
+            );
         }
         if let Some(body) = result.body.as_ref().or(job.listing.then_some(&function.body)) {
-            let text = Writer::new(&function.pool, body).body(|block| job.listing && result.falls.get(block) == Some(&true));
-            report.text = Some(if module.newline() == "\n" { text } else { text.replace("\r\n", "\n").replace('\n', "\r\n") });
-            (report.after, report.left_alone) = (Size::of(&function.pool, body), report.left_alone.filter(|_| result.body.is_none()));
+            let text =
+                Writer::new(&function.pool, body).body(|block| job.listing && result.falls.get(block) == Some(&true));
+            report.text =
+                Some(if module.newline() == "\n" { text } else { text.replace("\r\n", "\n").replace('\n', "\r\n") });
+            (report.after, report.left_alone) =
+                (Size::of(&function.pool, body), report.left_alone.filter(|_| result.body.is_none()));
         }
         Ok(Report { nodes: result.nodes, used: result.used, over_budget: result.over_budget.is_some(), ..report })
     }
@@ -215,7 +259,15 @@ impl Rulebook {
             true => one(definition, &mut None).inspect_err(|_| _ = first_fault.fetch_min(index, Relaxed)),
             false => Ok(None),
         };
-        module.definitions.par_iter().enumerate().with_max_len(16).map(guarded).collect::<Vec<_>>().into_iter().collect()
+        module
+            .definitions
+            .par_iter()
+            .enumerate()
+            .with_max_len(16)
+            .map(guarded)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .collect()
     }
 
     pub fn statistics(&self, reports: &[Option<Report>]) -> Statistics {
@@ -228,7 +280,10 @@ impl Rulebook {
             statistics.e_nodes += report.nodes;
             statistics.before.add(report.before);
             statistics.after.add(report.after);
-            report.left_alone.into_iter().for_each(|reason| *statistics.left_alone.entry(reason.to_owned()).or_default() += 1);
+            report
+                .left_alone
+                .into_iter()
+                .for_each(|reason| *statistics.left_alone.entry(reason.to_owned()).or_default() += 1);
             report.used.iter().for_each(|rule| uses[rule.index()] += 1);
         }
         for (rule, count) in self.program().rules.iter().zip(uses).filter(|(_, count)| *count > 0) {
@@ -240,7 +295,9 @@ impl Rulebook {
     /// A warning for each set that the target needs and the run leaves out.
     pub fn omissions(&self) -> impl Iterator<Item = Error> {
         let is_missing = |name: &&&str| self.pipeline.sets.iter().all(|&set| self.program().sets[set].name != **name);
-        let warn = |name: &&str| Error::new(format!("without `{name}`, the output may not suit the {} back end", self.target.name));
+        let warn = |name: &&str| {
+            Error::new(format!("without `{name}`, the output may not suit the {} back end", self.target.name))
+        };
         self.target.needs.iter().filter(is_missing).map(warn)
     }
 }

@@ -58,7 +58,11 @@ pub enum Refusal {
     Illegal(Illegal),
     Misrule(Misrule),
     /// The result failed the audit. The rules are those of the first round that fails it.
-    Wrong { at: Option<u32>, message: String, rules: Vec<RuleId> },
+    Wrong {
+        at: Option<u32>,
+        message: String,
+        rules: Vec<RuleId>,
+    },
 }
 
 #[derive(Default)]
@@ -104,7 +108,8 @@ fn annotate(function: &mut Function<'_>, cfg: &Cfg, marks_blocks: bool) {
     let (pool, body) = (&mut function.pool, &mut function.body);
     for &header in cfg.order.iter().filter(|&&header| cfg.latches(header).next().is_some()) {
         let mut sites = cfg.latches(header).map(|(latch, _)| body.blocks[latch].terminator.site);
-        let latch = sites.next().filter(|&first| sites.all(|site| pool.sites[site].loop_node == pool.sites[first].loop_node));
+        let latch =
+            sites.next().filter(|&first| sites.all(|site| pool.sites[site].loop_node == pool.sites[first].loop_node));
         body.blocks[header].heads = Some(LoopIdentity { header, latch: latch.unwrap_or(SiteId::NONE) });
     }
     let uses = body.live_uses(pool, cfg, false);
@@ -112,7 +117,10 @@ fn annotate(function: &mut Function<'_>, cfg: &Cfg, marks_blocks: bool) {
         value.idle = uses == 0 && !pool.shapes[value.shape].effects.contains(Effects::DEBUG);
     }
     if marks_blocks {
-        let shape = pool.shapes.push(Shape { effects: Effects::DEBUG, ..Shape::made(Opcode::DebugRecord, String::new(), TypeId::VOID, &[]) });
+        let shape = pool.shapes.push(Shape {
+            effects: Effects::DEBUG,
+            ..Shape::made(Opcode::DebugRecord, String::new(), TypeId::VOID, &[])
+        });
         for (id, block) in body.blocks.iter_mut_enumerated() {
             block.code.insert(0, body.values.push(Value::new(shape, TypeId::VOID, Name::Number(id.raw()), &[])));
         }
@@ -126,8 +134,12 @@ impl Round<'_, '_> {
         let origin = |block: BlockId| leaves.analysis.body.blocks[block].origin;
         match node.op {
             Op::If => leaves.pool.sites[leaves.conds[CondId::from_raw(node.leaves[0])].branch.site].block,
-            Op::Switch | Op::Pinned | Op::Leave => leaves.pool.sites[leaves.keys[KeyId::from_raw(node.leaves[0])].branch.site].block,
-            Op::Join | Op::Loop | Op::Jump | Op::Member => origin(leaves.labels[Label::from_raw(node.leaves[0])].block?),
+            Op::Switch | Op::Pinned | Op::Leave => {
+                leaves.pool.sites[leaves.keys[KeyId::from_raw(node.leaves[0])].branch.site].block
+            }
+            Op::Join | Op::Loop | Op::Jump | Op::Member => {
+                origin(leaves.labels[Label::from_raw(node.leaves[0])].block?)
+            }
             Op::Block => origin(leaves.codes[CodeId::from_raw(node.leaves[0])].name?),
             Op::Knot => self.block_of(self.graph.best(node.children[1])),
             _ => None,
@@ -140,7 +152,11 @@ impl Round<'_, '_> {
         let facts = self.graph.facts(root);
         // An edge that cannot move is the deeper cause of any other fault near it.
         let mut pinned = (0..self.graph.len()).map(Id::from).filter(|&id| self.graph.node(id).op == Op::Pinned);
-        let find = || pinned.find_map(|id| Some((id, self.graph.entry(id).forbid?))).or_else(|| self.culprit(self.graph.best(root)));
+        let find = || {
+            pinned
+                .find_map(|id| Some((id, self.graph.entry(id).forbid?)))
+                .or_else(|| self.culprit(self.graph.best(root)))
+        };
         let culprit = (facts.forbidden > 0).then(find).flatten();
         (facts.cost, culprit.map(|(id, forbid)| Illegal { forbid, block: self.block_of(id) }))
     }
@@ -153,7 +169,12 @@ impl Round<'_, '_> {
 }
 
 /// The cost of a function as it stands, and what is forbidden in it.
-pub fn measure(book: &Rulebook, function: &mut Function<'_>, model: Model, trace: Option<&mut Trace>) -> (Cost, Option<Illegal>) {
+pub fn measure(
+    book: &Rulebook,
+    function: &mut Function<'_>,
+    model: Model,
+    trace: Option<&mut Trace>,
+) -> (Cost, Option<Illegal>) {
     let body = std::mem::take(&mut function.body);
     let analysis = first_analysis(book, function, &body, Cfg::new(&body), model);
     let mut round = Round::new(book, Leaves::new(&mut function.pool, &analysis));
@@ -161,7 +182,9 @@ pub fn measure(book: &Rulebook, function: &mut Function<'_>, model: Model, trace
     round.trace = trace;
     // LLVM's back end also takes a branch without a mark, if its analysis finds it uniform.
     let conds = round.leaves.conds.iter_mut().map(|cond| &mut cond.branch);
-    conds.chain(round.leaves.keys.iter_mut().map(|key| &mut key.branch)).for_each(|branch| branch.marked |= !branch.divergent);
+    conds
+        .chain(round.leaves.keys.iter_mut().map(|key| &mut key.branch))
+        .for_each(|branch| branch.marked |= !branch.divergent);
     let measured = round.measure(&tree, true);
     drop(round);
     drop(analysis);
@@ -169,11 +192,19 @@ pub fn measure(book: &Rulebook, function: &mut Function<'_>, model: Model, trace
     measured
 }
 
-fn first_analysis<'b>(book: &Rulebook, function: &mut Function<'_>, body: &'b Body, cfg: Cfg, model: Model) -> Analysis<'b> {
+fn first_analysis<'b>(
+    book: &Rulebook,
+    function: &mut Function<'_>,
+    body: &'b Body,
+    cfg: Cfg,
+    model: Model,
+) -> Analysis<'b> {
     let analysis = Analysis::new(function, Cow::Borrowed(body), cfg, model);
     if book.asks_for_regions {
         let skipped = regions::skipped(&analysis.body, &analysis.cfg, |block| analysis.is_divergent(block));
-        for (block, skipped) in analysis.body.blocks.iter().zip(skipped).filter(|(block, _)| block.terminator.is_conditional()) {
+        for (block, skipped) in
+            analysis.body.blocks.iter().zip(skipped).filter(|(block, _)| block.terminator.is_conditional())
+        {
             let culprit = skipped.culprit.and_then(|culprit| analysis.body.blocks[culprit].origin);
             function.pool.sites[block.terminator.site].skipped = regions::Skipped { culprit, ..skipped };
         }
@@ -182,13 +213,21 @@ fn first_analysis<'b>(book: &Rulebook, function: &mut Function<'_>, body: &'b Bo
 }
 
 /// `cfg` is that of the function's body, which has been validated.
-pub fn optimise(book: &Rulebook, function: &mut Function<'_>, cfg: Cfg, model: Model, watch: &mut Watch) -> Result<Optimised, Refusal> {
+pub fn optimise(
+    book: &Rulebook,
+    function: &mut Function<'_>,
+    cfg: Cfg,
+    model: Model,
+    watch: &mut Watch,
+) -> Result<Optimised, Refusal> {
     annotate(function, &cfg, watch.marks_blocks);
     let (input, quota) = (std::mem::take(&mut function.body), watch.quota);
     let mut outcome = Rounds { book, function, input: &input, model, watch, result: Optimised::default() }.run(cfg);
     if let Err(Refusal::Wrong { .. }) = outcome {
         let watch = &mut Watch { audits_rounds: true, quota, ..Watch::default() };
-        outcome = Rounds { book, function, input: &input, model, watch, result: Optimised::default() }.run(Cfg::new(&input)).and(outcome);
+        outcome = Rounds { book, function, input: &input, model, watch, result: Optimised::default() }
+            .run(Cfg::new(&input))
+            .and(outcome);
     }
     function.body = input;
     outcome
@@ -218,8 +257,15 @@ impl Progress {
     fn next(&mut self, book: &Rulebook, optional: bool, is_legal: bool, is_best: bool) -> Option<Mode> {
         let (plan, forbids) = (schedule(book.effort), book.has_forbids());
         let (counter, mode) = if is_legal {
-            let most = if let Strategy::Force(_) = book.strategy { 1 } else if self.repaired > 0 { plan.polish } else { plan.optimise };
-            (is_best && optional && self.improved < most).then_some((&mut self.improved, Mode { optional, forbids, required: false }))?
+            let most = if let Strategy::Force(_) = book.strategy {
+                1
+            } else if self.repaired > 0 {
+                plan.polish
+            } else {
+                plan.optimise
+            };
+            (is_best && optional && self.improved < most)
+                .then_some((&mut self.improved, Mode { optional, forbids, required: false }))?
         } else if optional && !self.is_prepared && self.improved + self.repaired == 0 && self.prepared < plan.prepare {
             (&mut self.prepared, Mode { optional, forbids: false, required: false })
         } else {
@@ -245,9 +291,13 @@ impl<'b> Rounds<'b, '_> {
             let tree = import(&mut round.leaves);
             let was_preparing = preparing.is_some();
             let (cost, illegal) = preparing.take().unwrap_or_else(|| round.measure(&tree, book.has_forbids()));
-            let is_cheaper = |best: &Candidate<'_>| cost.total(&book.weights) + 1e-6 < best.cost.total(&book.weights) || matches!(book.strategy, Strategy::Force(_));
+            let is_cheaper = |best: &Candidate<'_>| {
+                cost.total(&book.weights) + 1e-6 < best.cost.total(&book.weights)
+                    || matches!(book.strategy, Strategy::Force(_))
+            };
             let is_best = illegal.is_none() && best.as_ref().is_none_or(is_cheaper);
-            let mode = progress.next(book, optional, illegal.is_none(), is_best).filter(|_| self.function.frozen.is_none());
+            let mode =
+                progress.next(book, optional, illegal.is_none(), is_best).filter(|_| self.function.frozen.is_none());
             let (used, rounds) = (self.result.used.len(), self.watch.trace.as_ref().map_or(0, |trace| trace.round));
             let next = match mode {
                 Some(mode) if mode.required && analysis.has_token_scopes() => {
@@ -276,14 +326,17 @@ impl<'b> Rounds<'b, '_> {
                 break (cost, illegal);
             };
             let cfg = Cfg::new(&body);
-            let measured = std::mem::replace(&mut analysis, Analysis::new(self.function, Cow::Owned(body), cfg, self.model));
+            let measured =
+                std::mem::replace(&mut analysis, Analysis::new(self.function, Cow::Owned(body), cfg, self.model));
             if is_best {
                 best = Some(Candidate { analysis: measured, cost, used, round: rounds });
             }
         };
         match (best, illegal) {
             (Some(best), illegal) => {
-                let fate = illegal.map_or(Fate::Dearer { offered: cost, chosen: best.cost }, |illegal| Fate::Forbidden(illegal.forbid));
+                let fate = illegal.map_or(Fate::Dearer { offered: cost, chosen: best.cost }, |illegal| {
+                    Fate::Forbidden(illegal.forbid)
+                });
                 self.finish(best, &fate)
             }
             (None, Some(illegal)) => Err(Refusal::Illegal(illegal)),
@@ -292,12 +345,14 @@ impl<'b> Rounds<'b, '_> {
     }
 
     fn audit(&self, body: &Body, first_rule: usize) -> Result<(), Refusal> {
-        audit(self.function, self.input, body, self.book.target.requires_structured_cfg).map_err(|Violation { at, message }| {
-            let mut rules = self.result.used[first_rule..].to_vec();
-            rules.sort_unstable();
-            rules.dedup();
-            Refusal::Wrong { at, message, rules }
-        })
+        audit(self.function, self.input, body, self.book.target.requires_structured_cfg).map_err(
+            |Violation { at, message }| {
+                let mut rules = self.result.used[first_rule..].to_vec();
+                rules.sort_unstable();
+                rules.dedup();
+                Refusal::Wrong { at, message, rules }
+            },
+        )
     }
 
     fn finish(mut self, best: Candidate<'b>, later_rounds: &Fate) -> Result<Optimised, Refusal> {
@@ -316,7 +371,8 @@ impl<'b> Rounds<'b, '_> {
             round.lay_out()
         });
         let (order, falls) = layout.map_or((None, PerBlock::new()), |layout| (layout.order, layout.falls));
-        self.result.falls = order.as_ref().map_or_else(|| falls.clone(), |order| order.iter().map(|&block| falls[block]).collect());
+        self.result.falls =
+            order.as_ref().map_or_else(|| falls.clone(), |order| order.iter().map(|&block| falls[block]).collect());
         if best.used > 0 || order.is_some() {
             let body = self.result.body.insert(best.analysis.into_body().into_owned());
             order.into_iter().for_each(|order| body.reorder(&order));
@@ -326,9 +382,16 @@ impl<'b> Rounds<'b, '_> {
 }
 
 /// One round. `None` if extraction leaves the term as it is.
-fn saturate_and_emit<'r>(mut round: Round<'r, '_>, tree: &Tree, mode: Mode, watch: &'r mut Watch, result: &mut Optimised) -> Result<Option<Body>, Refusal> {
+fn saturate_and_emit<'r>(
+    mut round: Round<'r, '_>,
+    tree: &Tree,
+    mode: Mode,
+    watch: &'r mut Watch,
+    result: &mut Optimised,
+) -> Result<Option<Body>, Refusal> {
     (round.trace, round.quota) = (watch.trace.as_mut(), watch.quota.unwrap_or(usize::MAX));
-    let root = round.run(tree, mode, round.book.budget.unwrap_or(schedule(round.book.effort).growth * tree.len() + 1000));
+    let root =
+        round.run(tree, mode, round.book.budget.unwrap_or(schedule(round.book.effort).growth * tree.len() + 1000));
     watch.quota = watch.quota.map(|_| round.quota);
     watch.last_rewrite = round.last_rewrite.map(|(rule, at)| (rule, round.block_of(at))).or(watch.last_rewrite);
     if let Some(misrule) = round.misrule {

@@ -55,7 +55,8 @@ pub struct Rulebook {
 
 impl Rulebook {
     pub fn new(pipeline: Pipeline, target: &'static Target) -> Self {
-        let rules: Vec<RuleId> = pipeline.listed_rules().filter(|rule| !pipeline.disabled_rules.contains(rule)).collect();
+        let rules: Vec<RuleId> =
+            pipeline.listed_rules().filter(|rule| !pipeline.disabled_rules.contains(rule)).collect();
         let mut book = Rulebook {
             pipeline,
             target,
@@ -82,7 +83,9 @@ impl Rulebook {
         let of_kind = |kind: RuleKind| rules.iter().copied().filter(move |&rule| program.rules[rule].kind == kind);
         self.at = Op::ALL.map(|op| {
             let at = |kind: RuleKind| {
-                let fits = |&rule: &RuleId| program.rules[rule].subject == op.result() && program.rules[rule].equation.pattern.admits(op);
+                let fits = |&rule: &RuleId| {
+                    program.rules[rule].subject == op.result() && program.rules[rule].equation.pattern.admits(op)
+                };
                 of_kind(kind).filter(fits).collect()
             };
             RulesAt {

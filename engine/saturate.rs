@@ -113,7 +113,8 @@ impl<'r, 'a> Round<'r, 'a> {
 
     /// Builds a new e-graph from `tree`, and gives the root's class.
     pub fn run(&mut self, tree: &Tree, mode: Mode, budget: usize) -> Id {
-        (self.graph, self.mode) = (Graph::with_capacity(tree.len() * if mode.optional || mode.required { 3 } else { 1 }), mode);
+        (self.graph, self.mode) =
+            (Graph::with_capacity(tree.len() * if mode.optional || mode.required { 3 } else { 1 }), mode);
         self.hard_cap = 200 * tree.len() + 100_000;
         self.made.retain(|key, _| !super::builtins::takes_term(key.0));
         self.expanded.clear();
@@ -234,7 +235,11 @@ impl<'r, 'a> Round<'r, 'a> {
         let is_optional = matches!(rule.kind, RuleKind::Optional | RuleKind::Replacing);
         if is_optional && (self.graph.len() >= self.budget || self.quota == 0) {
             // The clauses may build terms too, so only those of a rule without helpers can be asked.
-            if self.quota > 0 && (self.trace.is_some() || !self.over_budget) && !rule.calls_helper && self.clauses(&rule.equation, frame).is_ok() {
+            if self.quota > 0
+                && (self.trace.is_some() || !self.over_budget)
+                && !rule.calls_helper
+                && self.clauses(&rule.equation, frame).is_ok()
+            {
                 self.over_budget = true;
                 self.note_stop(id, frame, Stop::OutOfSteps);
             }
@@ -260,7 +265,9 @@ impl<'r, 'a> Round<'r, 'a> {
             }
         };
         let (own, best) = (self.graph.entry(root), self.graph.best(result));
-        if self.graph.node(best).is_like(self.graph.node(root)) && rule.kind == RuleKind::Replacing || is_optional && self.quota == 0 {
+        if self.graph.node(best).is_like(self.graph.node(root)) && rule.kind == RuleKind::Replacing
+            || is_optional && self.quota == 0
+        {
             return false;
         }
         if self.graph.entry(best).facts.exits.stray(&own.facts.exits).is_some() {
@@ -289,10 +296,13 @@ impl<'r, 'a> Round<'r, 'a> {
     /// Copies the members of `result` into the open class `root`, the best one first.
     fn adopt(&mut self, root: Id, result: Id, members: &mut Members) {
         let best = self.graph.best(result);
-        for source in [best].into_iter().chain(self.graph.members(result).into_iter().filter(|&member| member != best)) {
+        for source in [best].into_iter().chain(self.graph.members(result).into_iter().filter(|&member| member != best))
+        {
             let node = *self.graph.node(source);
-            let is_known = |&member: &Id| self.graph.node(member).is_like(&node) && self.rank(member) <= self.rank(source);
-            let has_room = members.len() < CLASS_SIZE || members.iter().all(|&member| self.rank(source) < self.rank(member));
+            let is_known =
+                |&member: &Id| self.graph.node(member).is_like(&node) && self.rank(member) <= self.rank(source);
+            let has_room =
+                members.len() < CLASS_SIZE || members.iter().all(|&member| self.rank(source) < self.rank(member));
             if has_room && !members.iter().any(is_known) {
                 let copy = self.graph.add_copy(node, self.graph.entry(source).facts.clone(), source);
                 let forbid = self.graph.entry(source).forbid;
@@ -345,7 +355,8 @@ impl<'r, 'a> Round<'r, 'a> {
         }
         if nodes[0].op == Op::If {
             for arm in nodes[0].children {
-                let jump = self.graph.facts(arm).exits.iter().next().filter(|_| self.graph.facts(arm).start == Start::Through);
+                let jump =
+                    self.graph.facts(arm).exits.iter().next().filter(|_| self.graph.facts(arm).start == Start::Through);
                 let excused = Jumps { count: 0, phis: 0, way: Way::EXCUSED };
                 jump.into_iter().for_each(|(label, _)| self.graph.entry_mut(id).facts.exits.add(label, excused));
             }
@@ -378,7 +389,8 @@ impl<'r, 'a> Round<'r, 'a> {
         let mut found = None;
         loop {
             found = self.graph.entry(id).forbid.map(|rule| (id, rule)).or(found);
-            let illegal = self.graph.node(id).children().iter().rev().find(|&&child| self.graph.facts(child).forbidden > 0);
+            let illegal =
+                self.graph.node(id).children().iter().rev().find(|&&child| self.graph.facts(child).forbidden > 0);
             let Some(&child) = illegal else { return found };
             id = self.graph.best(child);
         }

@@ -36,14 +36,24 @@ pub struct Note {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fate {
     /// The clause that failed, and then the clauses that called it.
-    Rejected { clauses: Vec<ClauseId>, reason: String, notes: Vec<Note> },
+    Rejected {
+        clauses: Vec<ClauseId>,
+        reason: String,
+        notes: Vec<Note>,
+    },
     OutOfBudget,
     /// A `forbid` held.
-    Flagged { reason: String, notes: Vec<Note> },
+    Flagged {
+        reason: String,
+        notes: Vec<Note>,
+    },
     /// The result went into the e-graph, and extraction has not spoken yet.
     Offered,
     Applied,
-    Dearer { offered: Cost, chosen: Cost },
+    Dearer {
+        offered: Cost,
+        chosen: Cost,
+    },
     Forbidden(RuleId),
     /// It was the best form of its class, but a rule further out rebuilt that part.
     Superseded,
@@ -188,7 +198,9 @@ impl Round<'_, '_> {
         // A `let` that has not run yet holds nothing.
         let unbound = self.failure.clauses.last().and_then(|failed| {
             let mut later = equation.clauses.iter().skip_while(|&clause| clause != failed);
-            later.find_map(|&clause| if let Sense::Let(slot) = self.book.program().clauses[clause].sense { Some(slot) } else { None })
+            later.find_map(|&clause| {
+                if let Sense::Let(slot) = self.book.program().clauses[clause].sense { Some(slot) } else { None }
+            })
         });
         for (slot, &(_, ty)) in equation.variables.iter().enumerate().take(unbound.unwrap_or(usize::MAX)) {
             let value = self.stack[frame + slot];
@@ -197,11 +209,16 @@ impl Round<'_, '_> {
             }
             if ty == Type::Code {
                 let items = self.leaves.items(value.into()).into_iter();
-                let code = items.filter_map(|item| if let Item::Instruction(value) = item { Some(value) } else { None });
+                let code =
+                    items.filter_map(|item| if let Item::Instruction(value) = item { Some(value) } else { None });
                 blocks.extend(marks(self.leaves.pool, &analysis.body, code));
             }
             for block in self.blocks_of(ty, value).into_iter().map(|block| &analysis.body.blocks[block]) {
-                blocks.extend(block.origin.into_iter().chain(marks(self.leaves.pool, &analysis.body, block.code.iter().copied())));
+                blocks.extend(block.origin.into_iter().chain(marks(
+                    self.leaves.pool,
+                    &analysis.body,
+                    block.code.iter().copied(),
+                )));
             }
         }
         blocks.sort_unstable();
@@ -234,7 +251,8 @@ impl Round<'_, '_> {
     pub fn note_failure(&mut self, id: ClauseId, equation: &Equation, frame: usize) {
         self.failure.clauses.push(id);
         if self.failure.reason.is_none() && self.wants_evidence() {
-            self.failure.reason = self.book.program().clauses[id].reason.as_deref().map(|reason| self.fill_in(reason, equation, frame));
+            self.failure.reason =
+                self.book.program().clauses[id].reason.as_deref().map(|reason| self.fill_in(reason, equation, frame));
         }
     }
 
@@ -254,11 +272,18 @@ impl Round<'_, '_> {
                         Some(Cause::Knot) => "lies in an irreducible cycle",
                         _ => "is divergent",
                     };
-                    notes.push(Note { at: pool.shapes[own.shape].at, text: format!("%{} {how}", plain_name(pool, own.name)) });
+                    notes.push(Note {
+                        at: pool.shapes[own.shape].at,
+                        text: format!("%{} {how}", plain_name(pool, own.name)),
+                    });
                     cause
                 }
                 Some(how @ (Cause::Join(parting) | Cause::Trips(parting))) => {
-                    let text = if how == Cause::Join(parting) { "parts the lanes that meet there" } else { "lets lanes leave a loop on different trips" };
+                    let text = if how == Cause::Join(parting) {
+                        "parts the lanes that meet there"
+                    } else {
+                        "lets lanes leave a loop on different trips"
+                    };
                     notes.push(branch(parting, text));
                     analysis.uniformity.branches[parting]
                 }
@@ -275,13 +300,20 @@ impl Round<'_, '_> {
             Evidence::Instruction(value) => vec![on(value, "the guard looks at this")],
             Evidence::Divergence(block) => self.divergence(block),
             Evidence::Region(culprit) => {
-                let ends = |block: &BlockId| pool.sites[analysis.body.blocks[*block].terminator.site].block == Some(culprit);
+                let ends =
+                    |block: &BlockId| pool.sites[analysis.body.blocks[*block].terminator.site].block == Some(culprit);
                 analysis.cfg.order.iter().copied().find(ends).map_or_else(Vec::new, |block| self.divergence(block))
             }
             Evidence::Nest(block) => {
                 let outermost = analysis.nesting.around(block).last();
-                let inside = analysis.cfg.order.iter().filter(|&&other| outermost.is_some_and(|scope| analysis.nesting.contains(scope, other)));
-                let calls = inside.flat_map(|&other| analysis.body.blocks[other].instructions()).filter(|&value| depends_on_nest(self.leaves.effects(value)));
+                let inside = analysis
+                    .cfg
+                    .order
+                    .iter()
+                    .filter(|&&other| outermost.is_some_and(|scope| analysis.nesting.contains(scope, other)));
+                let calls = inside
+                    .flat_map(|&other| analysis.body.blocks[other].instructions())
+                    .filter(|&value| depends_on_nest(self.leaves.effects(value)));
                 calls.take(2).map(|call| on(call, "the loops around this call decide which lanes meet at it")).collect()
             }
         };
@@ -293,8 +325,13 @@ impl Round<'_, '_> {
         if !self.wants_evidence() {
             return None;
         }
-        let [blocks, shared] = [false, true].map(|only_code| self.involved(&self.book.program().rules[rule].equation, frame, only_code));
-        let branches = self.walked.iter().skip(self.walk_start).filter(|&&member| matches!(self.graph.node(member).op, Op::If | Op::Switch));
+        let [blocks, shared] =
+            [false, true].map(|only_code| self.involved(&self.book.program().rules[rule].equation, frame, only_code));
+        let branches = self
+            .walked
+            .iter()
+            .skip(self.walk_start)
+            .filter(|&&member| matches!(self.graph.node(member).op, Op::If | Op::Switch));
         let (walked, fate) = (branches.filter_map(|&member| self.block_of(member)).collect(), fate(self));
         let trace = self.trace.as_deref_mut()?;
         trace.events.push(Event { round: trace.round, rule, blocks, shared, walked, fate });
@@ -303,7 +340,9 @@ impl Round<'_, '_> {
 
     pub fn note_stop(&mut self, rule: RuleId, frame: usize, stop: Stop) {
         let Some(trace) = self.trace.as_deref_mut() else { return };
-        let is_guard = |clause: &ClauseId| matches!(self.book.program().clauses[*clause].sense, Sense::When | Sense::Unless | Sense::Limit);
+        let is_guard = |clause: &ClauseId| {
+            matches!(self.book.program().clauses[*clause].sense, Sense::When | Sense::Unless | Sense::Limit)
+        };
         if stop == Stop::OutOfSteps {
             self.record(rule, frame, |_| Fate::OutOfBudget);
         } else if self.failure.clauses.last().is_some_and(is_guard) {

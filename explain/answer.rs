@@ -116,7 +116,9 @@ impl fmt::Display for Finding {
         }
         if !self.costs.is_empty() {
             write!(out, "\n    {:<12}{:>10}{:>10}", "cost", "offered", "chosen")?;
-            self.costs.iter().try_for_each(|cost| write!(out, "\n    {:<12}{:>10.2}{:>10.2}", cost.term, cost.offered, cost.chosen))?;
+            self.costs.iter().try_for_each(|cost| {
+                write!(out, "\n    {:<12}{:>10.2}{:>10.2}", cost.term, cost.offered, cost.chosen)
+            })?;
         }
         self.remarks.iter().flat_map(|remark| remark.rendered.lines()).try_for_each(|line| write!(out, "\n    {line}"))
     }

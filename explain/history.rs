@@ -30,7 +30,11 @@ impl<'h, 'a> History<'h, 'a> {
         let (mut function, cfg) = read(module, definition)?;
         let mut watch = Watch::new(Some(Trace::with_events()), None);
         watch.marks_blocks = true;
-        let outcome = if function.body.blocks.len() > 1 { optimise(book, &mut function, cfg, book.model(module), &mut watch) } else { Ok(Default::default()) };
+        let outcome = if function.body.blocks.len() > 1 {
+            optimise(book, &mut function, cfg, book.model(module), &mut watch)
+        } else {
+            Ok(Default::default())
+        };
         let (changed, illegal) = match outcome {
             Ok(result) => (result.body, None),
             Err(Refusal::Illegal(illegal)) => (None, Some(illegal)),
@@ -44,7 +48,16 @@ impl<'h, 'a> History<'h, 'a> {
                 }
             }
         }
-        Ok(History { book, module, definition, function, changed, illegal, events: watch.trace.unwrap_or_default().events, homes })
+        Ok(History {
+            book,
+            module,
+            definition,
+            function,
+            changed,
+            illegal,
+            events: watch.trace.unwrap_or_default().events,
+            homes,
+        })
     }
 
     pub fn output(&self) -> &Body {
@@ -58,12 +71,22 @@ impl<'h, 'a> History<'h, 'a> {
     pub fn about(&self, rule: RuleId, verdict: Verdict, reason: String) -> Finding {
         let (program, rule) = (self.book.program(), &self.book.program().rules[rule]);
         let (file, line) = program.locate(&rule.place);
-        Finding { verdict, rule: rule.name.clone(), file: file.to_owned(), line, clause: None, reason, remarks: Vec::new(), costs: Vec::new() }
+        Finding {
+            verdict,
+            rule: rule.name.clone(),
+            file: file.to_owned(),
+            line,
+            clause: None,
+            reason,
+            remarks: Vec::new(),
+            costs: Vec::new(),
+        }
     }
 
     fn remark(&self, note: &Note) -> Remark {
         let (source, span) = (self.module.source, note.at.map(|_| self.module.statement_at(note.at, self.definition)));
-        let located = span.clone().map_or_else(|| Error::new(&note.text), |span| source.locate(Fault::new(span, &note.text)));
+        let located =
+            span.clone().map_or_else(|| Error::new(&note.text), |span| source.locate(Fault::new(span, &note.text)));
         let (line, code) = span.map(|span| (source.line_of(span.start), source.text[span].to_owned())).unzip();
         Remark { text: note.text.clone(), line, code, rendered: located.render(Severity::Note) }
     }
@@ -73,7 +96,11 @@ impl<'h, 'a> History<'h, 'a> {
         let mut finding = self.about(event.rule, verdict, reason_of(self.book, event));
         match &event.fate {
             Fate::Rejected { clauses, notes, .. } => {
-                let clause = clauses.iter().map(|&clause| &program.clauses[clause]).find(|clause| clause.reason.is_some()).unwrap_or(&program.clauses[clauses[0]]);
+                let clause = clauses
+                    .iter()
+                    .map(|&clause| &program.clauses[clause])
+                    .find(|clause| clause.reason.is_some())
+                    .unwrap_or(&program.clauses[clauses[0]]);
                 let (file, line) = program.locate(&clause.place);
                 finding.clause = Some(format!("{} ({file}:{line})", program.quote(&clause.place)));
                 finding.remarks = notes.iter().map(|note| self.remark(note)).collect();
@@ -81,9 +108,17 @@ impl<'h, 'a> History<'h, 'a> {
             Fate::Flagged { notes, .. } => finding.remarks = notes.iter().map(|note| self.remark(note)).collect(),
             Fate::Dearer { offered, chosen } => {
                 let weights = &self.book.weights;
-                let term = |(index, name): (usize, &str)| CostTerm { term: name.to_owned(), offered: offered.terms()[index] * weights.0[index], chosen: chosen.terms()[index] * weights.0[index] };
+                let term = |(index, name): (usize, &str)| CostTerm {
+                    term: name.to_owned(),
+                    offered: offered.terms()[index] * weights.0[index],
+                    chosen: chosen.terms()[index] * weights.0[index],
+                };
                 finding.costs = WEIGHT_NAMES.into_iter().enumerate().map(term).collect();
-                finding.costs.push(CostTerm { term: "total".to_owned(), offered: offered.total(weights).0, chosen: chosen.total(weights).0 });
+                finding.costs.push(CostTerm {
+                    term: "total".to_owned(),
+                    offered: offered.total(weights).0,
+                    chosen: chosen.total(weights).0,
+                });
             }
             _ => {}
         }
@@ -93,7 +128,9 @@ impl<'h, 'a> History<'h, 'a> {
 
 pub fn verdict_of(book: &Rulebook, fate: &Fate) -> Verdict {
     match fate {
-        Fate::Rejected { clauses, .. } if matches!(book.program().clauses[clauses[0]].expr, Expr::Option(_)) => Verdict::Disabled,
+        Fate::Rejected { clauses, .. } if matches!(book.program().clauses[clauses[0]].expr, Expr::Option(_)) => {
+            Verdict::Disabled
+        }
         Fate::Rejected { .. } => Verdict::Rejected,
         Fate::OutOfBudget => Verdict::OutOfBudget,
         Fate::Flagged { .. } | Fate::Forbidden(_) => Verdict::Forbidden,
@@ -105,13 +142,17 @@ pub fn verdict_of(book: &Rulebook, fate: &Fate) -> Verdict {
 pub fn reason_of(book: &Rulebook, event: &Event) -> String {
     let program = book.program();
     match &event.fate {
-        Fate::Rejected { reason, clauses, .. } if reason.is_empty() => format!("`{}` fails", program.quote(&program.clauses[clauses[0]].place)),
+        Fate::Rejected { reason, clauses, .. } if reason.is_empty() => {
+            format!("`{}` fails", program.quote(&program.clauses[clauses[0]].place))
+        }
         Fate::Rejected { reason, .. } | Fate::Flagged { reason, .. } => reason.clone(),
         Fate::OutOfBudget => match book.budget {
             Some(budget) => format!("the e-graph had reached `--budget {budget}`, or the rule its limit of steps"),
             None => "the e-graph had reached the default `--budget`, or the rule its limit of steps".to_owned(),
         },
-        Fate::Forbidden(forbid) => format!("its result breaks the forbid {}: {}", book.cite(*forbid), program.rules[*forbid].reason),
+        Fate::Forbidden(forbid) => {
+            format!("its result breaks the forbid {}: {}", book.cite(*forbid), program.rules[*forbid].reason)
+        }
         Fate::Dearer { .. } => "its result costs no less than the form that was chosen".to_owned(),
         Fate::Offered | Fate::Superseded => "a rule further out gave a cheaper form without it".to_owned(),
         Fate::Applied => program.rules[event.rule].doc.replace('\n', " "),

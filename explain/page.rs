@@ -13,11 +13,16 @@ pub fn page(history: &History<'_, '_>, graphs: &[Graph; 2]) -> String {
     for graph in graphs {
         let ((drawing, width, height), side) = (graph.drawing(), graph.title);
         let marker = if pictures.is_empty() { MARKER } else { "" };
-        pictures += &format!("<section><h2>{side}: {} blocks</h2><svg width=\"{width:.0}\" viewBox=\"0 0 {width:.0} {height:.0}\">{marker}\n{drawing}</svg></section>\n", graph.nodes.len());
+        pictures += &format!(
+            "<section><h2>{side}: {} blocks</h2><svg width=\"{width:.0}\" viewBox=\"0 0 {width:.0} {height:.0}\">{marker}\n{drawing}</svg></section>\n",
+            graph.nodes.len()
+        );
         for (index, node) in graph.nodes.iter().enumerate() {
             let answer = history.answer(node.question, None).to_string();
             let [name, code, answer] = [&node.name, &node.code, &answer].map(encode_safe);
-            details += &format!("<div id=\"{side}-{index}\" hidden><h2>%{name} {side}</h2><pre>{code}</pre><h2>why</h2><pre>{answer}</pre></div>\n");
+            details += &format!(
+                "<div id=\"{side}-{index}\" hidden><h2>%{name} {side}</h2><pre>{code}</pre><h2>why</h2><pre>{answer}</pre></div>\n"
+            );
         }
     }
     // The template is split once, so that a name which looks like a placeholder stays text.

@@ -65,17 +65,27 @@ impl Node {
 pub fn graphs(history: &History<'_, '_>) -> Result<[Graph; 2], Error> {
     let (function, pool) = (&history.function, &history.function.pool);
     if function.body.blocks.len().max(history.output().blocks.len()) > MAX_BLOCKS {
-        return Err(Error::new(format!("`@{}` has more blocks than the {MAX_BLOCKS} that can be drawn", history.definition.name)));
+        return Err(Error::new(format!(
+            "`@{}` has more blocks than the {MAX_BLOCKS} that can be drawn",
+            history.definition.name
+        )));
     }
     Ok([("before", &function.body), ("after", history.output())].map(|(title, body)| {
         let (cfg, writer) = (Cfg::new(body), Writer::new(pool, body));
-        let [loops, regions] = [Tokens::Ignored, Tokens::OpenScopes].map(|tokens| Nesting::new(pool, body, &cfg, tokens));
+        let [loops, regions] =
+            [Tokens::Ignored, Tokens::OpenScopes].map(|tokens| Nesting::new(pool, body, &cfg, tokens));
         let uniformity = Uniformity::new(function, body, &cfg, &loops, history.book.model(history.module));
         let node = |id: BlockId| {
             let (block, mut code) = (&body.blocks[id], String::new());
             writer.code(&mut code, id);
             writer.terminator(&mut code, id);
-            let has = |wanted: Effects, unwanted: Effects| block.code.iter().map(|&value| body.effects(pool, value)).any(|effects| effects.contains(wanted) && !effects.intersects(unwanted));
+            let has = |wanted: Effects, unwanted: Effects| {
+                block
+                    .code
+                    .iter()
+                    .map(|&value| body.effects(pool, value))
+                    .any(|effects| effects.contains(wanted) && !effects.intersects(unwanted))
+            };
             let kinds = [(Effects::ENTRY, "◆ entry"), (Effects::HEART, "◆ heart"), (Effects::ANCHOR, "◆ anchor")];
             let tokens = kinds.into_iter().filter(|kind| has(kind.0, Effects::empty())).map(|kind| kind.1);
             let labels = if let Exit::Branch(_) = block.terminator.exit { &["T", "F"][..] } else { &[] };
@@ -83,14 +93,29 @@ pub fn graphs(history: &History<'_, '_>) -> Result<[Graph; 2], Error> {
                 name: if title == "before" { history.name(id)[1..].to_owned() } else { writer.block_name(id) },
                 code,
                 question: block.origin.map_or(Question::Added(id), Question::One),
-                successors: block.successors().enumerate().map(|(index, to)| (to.index(), labels.get(index).copied().unwrap_or(""))).collect(),
-                divergent: uniformity.branches[id].is_some() && block.terminator.is_conditional() && !block.terminator.marked,
+                successors: block
+                    .successors()
+                    .enumerate()
+                    .map(|(index, to)| (to.index(), labels.get(index).copied().unwrap_or("")))
+                    .collect(),
+                divergent: uniformity.branches[id].is_some()
+                    && block.terminator.is_conditional()
+                    && !block.terminator.marked,
                 added: block.origin.is_none(),
-                tokens: tokens.chain(has(Effects::CONVERGENT, Effects::TOKEN).then_some("≈ wave")).collect::<Vec<_>>().join(" "),
+                tokens: tokens
+                    .chain(has(Effects::CONVERGENT, Effects::TOKEN).then_some("≈ wave"))
+                    .collect::<Vec<_>>()
+                    .join(" "),
                 regions: regions.around(id).count(),
             }
         };
-        let order = cfg.order.iter().copied().chain(body.blocks.indices().filter(|&id| !cfg.is_reachable(id))).map(BlockId::index).collect();
+        let order = cfg
+            .order
+            .iter()
+            .copied()
+            .chain(body.blocks.indices().filter(|&id| !cfg.is_reachable(id)))
+            .map(BlockId::index)
+            .collect();
         Graph { title, nodes: body.blocks.indices().map(node).collect(), order }
     }))
 }
@@ -113,7 +138,15 @@ impl RenderBackend for Arrows {
 
     fn draw_text(&mut self, _: Point, _: &str, _: &StyleAttr) {}
 
-    fn draw_arrow(&mut self, path: &[(Point, Point)], _: bool, (at_start, _): (bool, bool), _: &StyleAttr, style: Option<String>, _: &str) {
+    fn draw_arrow(
+        &mut self,
+        path: &[(Point, Point)],
+        _: bool,
+        (at_start, _): (bool, bool),
+        _: &StyleAttr,
+        style: Option<String>,
+        _: &str,
+    ) {
         let mut curve = String::new();
         for (index, (one, two)) in path.iter().enumerate() {
             let (first, second) = [("M", "C"), ("", "")].get(index).copied().unwrap_or(("S", ""));
@@ -121,7 +154,8 @@ impl RenderBackend for Arrows {
             self.corner = (self.corner.0.max(one.x).max(two.x), self.corner.1.max(one.y).max(two.y));
         }
         let end = if at_start { "start" } else { "end" };
-        self.svg += &format!("<path d=\"{curve}\" fill=\"none\" {} marker-{end}=\"url(#head)\"/>\n", style.unwrap_or_default());
+        self.svg +=
+            &format!("<path d=\"{curve}\" fill=\"none\" {} marker-{end}=\"url(#head)\"/>\n", style.unwrap_or_default());
     }
 
     fn create_clip(&mut self, _: Point, _: Point, _: usize) -> ClipHandle {
@@ -135,7 +169,9 @@ impl Graph {
     /// The contents of an `<svg>`, and their width and height.
     pub fn drawing(&self) -> (String, f64, f64) {
         let mut layout = VisualGraph::new(Orientation::TopToBottom);
-        let element = |node: &Node| Element::create(ShapeKind::new_box(""), StyleAttr::simple(), Orientation::LeftToRight, node.size());
+        let element = |node: &Node| {
+            Element::create(ShapeKind::new_box(""), StyleAttr::simple(), Orientation::LeftToRight, node.size())
+        };
         let handles: Vec<_> = self.nodes.iter().map(|node| layout.add_node(element(node))).collect();
         for &from in &self.order {
             for &(to, label) in &self.nodes[from].successors {
@@ -143,7 +179,11 @@ impl Graph {
                 let style = format!("stroke=\"{}\" stroke-width=\"1.4\"{dashes}", self.nodes[from].stroke());
                 // A label gives an edge a lane of its own, so that a back edge does not hide the edge that it answers.
                 let is_answer = from > to && self.nodes[to].successors.iter().any(|edge| edge.0 == from);
-                layout.add_edge(Arrow::simple_with_properties(if is_answer { " " } else { "" }, style), handles[from], handles[to]);
+                layout.add_edge(
+                    Arrow::simple_with_properties(if is_answer { " " } else { "" }, style),
+                    handles[from],
+                    handles[to],
+                );
             }
         }
         let mut arrows = Arrows::default();
@@ -152,7 +192,9 @@ impl Graph {
         for (index, (node, &handle)) in self.nodes.iter().zip(&handles).enumerate() {
             let (centre, size) = (layout.pos(handle).center(), node.size());
             let (left, top) = (centre.x - size.x / 2.0, centre.y - size.y / 2.0);
-            let classes = [(node.divergent, " divergent"), (node.added, " added"), (node.regions > 0, " region")].map(|(holds, class)| if holds { class } else { "" }).concat();
+            let classes = [(node.divergent, " divergent"), (node.added, " added"), (node.regions > 0, " region")]
+                .map(|(holds, class)| if holds { class } else { "" })
+                .concat();
             svg += &format!(
                 "<g class=\"block{classes}\" data-block=\"{}-{index}\" tabindex=\"0\" role=\"button\" text-anchor=\"middle\" font-family=\"monospace\">\
                  <rect x=\"{left:.1}\" y=\"{top:.1}\" width=\"{:.1}\" height=\"{:.1}\" rx=\"{}\" fill=\"{}\" stroke=\"{}\" stroke-width=\"{}\"{}/>\
@@ -181,10 +223,15 @@ pub fn svg(graphs: &[Graph; 2]) -> String {
     let (mut contents, mut width, mut height) = (String::new(), 0.0, 0.0);
     for graph in graphs {
         let (drawing, own_width, own_height) = graph.drawing();
-        contents += &format!("<g transform=\"translate({width:.0} 20)\"><text x=\"20\" y=\"4\" font-family=\"sans-serif\">{}</text>\n{drawing}</g>\n", graph.title);
+        contents += &format!(
+            "<g transform=\"translate({width:.0} 20)\"><text x=\"20\" y=\"4\" font-family=\"sans-serif\">{}</text>\n{drawing}</g>\n",
+            graph.title
+        );
         (width, height) = (width + own_width, f64::max(height, own_height + 20.0));
     }
-    format!("<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width:.0}\" height=\"{height:.0}\">{MARKER}<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n{contents}</svg>\n")
+    format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width:.0}\" height=\"{height:.0}\">{MARKER}<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n{contents}</svg>\n"
+    )
 }
 
 pub fn dot(graphs: &[Graph; 2]) -> String {
@@ -192,11 +239,22 @@ pub fn dot(graphs: &[Graph; 2]) -> String {
     for Graph { title, nodes, .. } in graphs {
         text += &format!("  subgraph cluster_{title} {{\n    label=\"{title}\";\n");
         for (index, node) in nodes.iter().enumerate() {
-            let name = node.name.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace(char::is_control, "?");
+            let name = node
+                .name
+                .replace('\\', "\\\\")
+                .replace('"', "\\\"")
+                .replace('&', "&amp;")
+                .replace(char::is_control, "?");
             let label = if node.tokens.is_empty() { name } else { format!("{name}\\n{}", node.tokens) };
             let style = if node.added { "filled,dashed,rounded" } else { "filled" };
-            text += &format!("    {title}{index} [label=\"{label}\", style=\"{style}\", fillcolor=\"{}\", color=\"{}\"];\n", node.fill(), node.stroke());
-            text.extend(node.successors.iter().map(|(to, label)| format!("    {title}{index} -> {title}{to} [label=\"{label}\", color=\"{}\"];\n", node.stroke())));
+            text += &format!(
+                "    {title}{index} [label=\"{label}\", style=\"{style}\", fillcolor=\"{}\", color=\"{}\"];\n",
+                node.fill(),
+                node.stroke()
+            );
+            text.extend(node.successors.iter().map(|(to, label)| {
+                format!("    {title}{index} -> {title}{to} [label=\"{label}\", color=\"{}\"];\n", node.stroke())
+            }));
         }
         text += "  }\n";
     }

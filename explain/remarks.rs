@@ -19,13 +19,21 @@ pub fn remarks(book: &Rulebook, module: &Module<'_>, reports: &[Option<Report>])
     for (definition, report) in module.definitions.iter().zip(reports) {
         let Some(trace) = report.as_ref().and_then(|report| report.trace.as_ref()) else { continue };
         let (function, mut seen) = (read(module, definition)?.0, hashbrown::HashSet::new());
-        for event in trace.events.iter().filter(|event| program.rules[event.rule].kind.rewrites() && event.fate != Fate::Superseded) {
+        for event in trace
+            .events
+            .iter()
+            .filter(|event| program.rules[event.rule].kind.rewrites() && event.fate != Fate::Superseded)
+        {
             let (rule, verdict) = (&program.rules[event.rule], verdict_of(book, &event.fate));
             // Later rounds miss the same things again.
             if !seen.insert((event.rule, verdict as u8, event.blocks.clone())) {
                 continue;
             }
-            let at = event.blocks.first().or(event.walked.first()).map_or(definition.header.start, |block| function.block_starts[block.index()] as usize);
+            let at = event
+                .blocks
+                .first()
+                .or(event.walked.first())
+                .map_or(definition.header.start, |block| function.block_starts[block.index()] as usize);
             let blocks: Vec<String> = event.blocks.iter().map(|&block| block_name(&function, block)).collect();
             yaml += &format!(
                 "--- !{}\nPass: {}\nName: {}\nDebugLoc: {{ File: {}, Line: {}, Column: 1 }}\nFunction: {}\nArgs:\n  - Verdict: {}\n  - String: ': '\n  - Reason: {}\n  - String: ' '\n  - Blocks: {}\n...\n",

@@ -43,11 +43,18 @@ impl History<'_, '_> {
 
     pub fn question(&self, names: &[&str]) -> Result<Question, Error> {
         let writer = Writer::new(&self.function.pool, self.output());
-        let added = || self.output().blocks.iter_enumerated().filter(|(_, block)| block.origin.is_none()).map(|(id, _)| (id, writer.block_name(id)));
+        let added = || {
+            self.output()
+                .blocks
+                .iter_enumerated()
+                .filter(|(_, block)| block.origin.is_none())
+                .map(|(id, _)| (id, writer.block_name(id)))
+        };
         let unknown = |name: &str| {
             let inputs = self.function.body.blocks.indices().map(|block| self.name(block)[1..].to_owned());
             let known: Vec<String> = inputs.chain(added().map(|block| block.1).filter(|_| names.len() == 1)).collect();
-            Error::usage(format!("`@{}` has no block `{name}`", self.definition.name)).help(nearest(name, known.iter().map(String::as_str)))
+            Error::usage(format!("`@{}` has no block `{name}`", self.definition.name))
+                .help(nearest(name, known.iter().map(String::as_str)))
         };
         let input = |name: &str| self.input_block(name).ok_or_else(|| unknown(name));
         match *names {
@@ -69,7 +76,9 @@ impl History<'_, '_> {
     }
 
     fn applied_to(&self, block: BlockId) -> impl Iterator<Item = &Event> {
-        self.events.iter().filter(move |event| event.fate == Fate::Applied && (event.blocks.contains(&block) || event.walked.contains(&block)))
+        self.events.iter().filter(move |event| {
+            event.fate == Fate::Applied && (event.blocks.contains(&block) || event.walked.contains(&block))
+        })
     }
 
     /// How the two came together, if they did.
@@ -81,8 +90,11 @@ impl History<'_, '_> {
         if let Some(gone) = [two, one].into_iter().find(|&block| self.homes[block].is_empty()) {
             return Some(format!("{} is gone: it was empty or never reached, or its code is shared", self.name(gone)));
         }
-        let shares = self.applied_to(one).any(|event| self.is_optional(event) && event.shared.contains(&one) && event.shared.contains(&two));
-        (shares && !self.leads_to(one, two) && !self.leads_to(two, one)).then(|| format!("{first} and {second} share their common code"))
+        let shares = self
+            .applied_to(one)
+            .any(|event| self.is_optional(event) && event.shared.contains(&one) && event.shared.contains(&two));
+        (shares && !self.leads_to(one, two) && !self.leads_to(two, one))
+            .then(|| format!("{first} and {second} share their common code"))
     }
 
     /// What a flag has to change for a suggestion to be made.
@@ -90,7 +102,8 @@ impl History<'_, '_> {
         match question {
             Question::Pair(one, two) => (self.union_of(one, two).is_some(), Vec::new()),
             Question::One(block) => {
-                let mut rules: Vec<String> = self.applied_to(block).map(|event| self.book.program().rules[event.rule].name.clone()).collect();
+                let mut rules: Vec<String> =
+                    self.applied_to(block).map(|event| self.book.program().rules[event.rule].name.clone()).collect();
                 rules.sort();
                 rules.dedup();
                 (self.illegal.is_none(), rules)
@@ -106,7 +119,9 @@ impl History<'_, '_> {
             if findings.len() < most && !seen.contains(&key) {
                 seen.push(key);
                 let mut finding = self.finding(event);
-                finding.remarks.retain(|remark| findings.iter().all(|earlier: &Finding| !earlier.remarks.contains(remark)));
+                finding
+                    .remarks
+                    .retain(|remark| findings.iter().all(|earlier: &Finding| !earlier.remarks.contains(remark)));
                 findings.push(finding);
             }
         }
@@ -115,7 +130,8 @@ impl History<'_, '_> {
 
     /// The matches that did not apply, the most telling first: of the last round, and about few other blocks.
     fn misses(&self, is_relevant: impl Fn(&Event) -> bool) -> Vec<&Event> {
-        let mut misses: Vec<&Event> = self.events.iter().filter(|event| event.fate != Fate::Applied && is_relevant(event)).collect();
+        let mut misses: Vec<&Event> =
+            self.events.iter().filter(|event| event.fate != Fate::Applied && is_relevant(event)).collect();
         let weight = |event: &Event| match event.fate {
             Fate::Forbidden(_) => 0,
             Fate::Rejected { .. } | Fate::OutOfBudget => 1,
@@ -129,10 +145,13 @@ impl History<'_, '_> {
     /// What keeps two blocks from having the shape that any rule asks for.
     fn difference(&self, one: BlockId, two: BlockId) -> (String, bool) {
         let (output, writer) = (self.output(), Writer::new(&self.function.pool, self.output()));
-        let list = |blocks: Vec<BlockId>| blocks.into_iter().map(|block| format!("%{}", writer.block_name(block))).collect::<Vec<_>>().join(", ");
+        let list = |blocks: Vec<BlockId>| {
+            blocks.into_iter().map(|block| format!("%{}", writer.block_name(block))).collect::<Vec<_>>().join(", ")
+        };
         let (from, to) = if self.leads_to(two, one) && !self.leads_to(one, two) { (two, one) } else { (one, two) };
         let (source, target, cfg) = (self.homes[from][0], self.homes[to][0], Cfg::new(output));
-        let mut others: Vec<BlockId> = cfg.all_sources(target).iter().map(|source| source.0).filter(|&other| other != source).collect();
+        let mut others: Vec<BlockId> =
+            cfg.all_sources(target).iter().map(|source| source.0).filter(|&other| other != source).collect();
         others.dedup();
         let elsewhere: Vec<BlockId> = output.blocks[source].successors().filter(|&other| other != target).collect();
         let (first, second) = (self.name(from), self.name(to));
@@ -141,7 +160,9 @@ impl History<'_, '_> {
             (true, _, [_, ..]) => format!("{first} also branches to {}", list(elsewhere)),
             (true, ..) => format!("{second} follows {first}, but no enabled rule merges a block into its predecessor"),
             _ if output.blocks[source].successors().eq(output.blocks[target].successors()) => {
-                format!("{first} and {second} go to the same place, but no enabled rule finds a tail that is worth sharing")
+                format!(
+                    "{first} and {second} go to the same place, but no enabled rule finds a tail that is worth sharing"
+                )
             }
             _ => format!("{first} and {second} do not follow each other, and do not go to the same place"),
         };
@@ -152,21 +173,42 @@ impl History<'_, '_> {
         let is_asked = |event: &Event| only.map_or(self.is_optional(event), |rule| rule == event.rule);
         let involves_both = |event: &Event| event.blocks.contains(&one) && event.blocks.contains(&two);
         if let Some(summary) = self.union_of(one, two) {
-            let involves = |event: &&Event| [one, two].iter().any(|block| event.blocks.contains(block) || event.walked.contains(block));
-            let applied = || self.events.iter().filter(|event| event.fate == Fate::Applied && self.book.program().rules[event.rule].kind.rewrites());
+            let involves = |event: &&Event| {
+                [one, two].iter().any(|block| event.blocks.contains(block) || event.walked.contains(block))
+            };
+            let applied = || {
+                self.events.iter().filter(|event| {
+                    event.fate == Fate::Applied && self.book.program().rules[event.rule].kind.rewrites()
+                })
+            };
             // A block that nothing reaches any more went with a branch further up.
             let dominators = Cfg::new(&self.function.body);
-            let above = |event: &&Event| [one, two].iter().any(|&block| event.blocks.iter().any(|&other| dominators.dominates(other, block)));
-            let chain = [self.findings(applied().filter(involves), FINDINGS), self.findings(applied().filter(above), RELATED), self.findings(applied(), 1)];
-            (answer.verdict, answer.summary, answer.findings) = (Verdict::Applied, summary, chain.into_iter().find(|chain| !chain.is_empty()).unwrap_or_default());
+            let above = |event: &&Event| {
+                [one, two].iter().any(|&block| event.blocks.iter().any(|&other| dominators.dominates(other, block)))
+            };
+            let chain = [
+                self.findings(applied().filter(involves), FINDINGS),
+                self.findings(applied().filter(above), RELATED),
+                self.findings(applied(), 1),
+            ];
+            (answer.verdict, answer.summary, answer.findings) =
+                (Verdict::Applied, summary, chain.into_iter().find(|chain| !chain.is_empty()).unwrap_or_default());
             return;
         }
-        let (misses, (difference, is_decisive)) = (self.misses(|event| is_asked(event) && involves_both(event)), self.difference(one, two));
-        let is_blocked = |event: &&&Event| only.is_some() || !is_decisive || matches!(event.fate, Fate::Forbidden(_) | Fate::OutOfBudget);
+        let (misses, (difference, is_decisive)) =
+            (self.misses(|event| is_asked(event) && involves_both(event)), self.difference(one, two));
+        let is_blocked = |event: &&&Event| {
+            only.is_some() || !is_decisive || matches!(event.fate, Fate::Forbidden(_) | Fate::OutOfBudget)
+        };
         let Some(first) = misses.first().filter(is_blocked) else {
-            let rules = self.book.pipeline.listed_rules().filter(|&rule| only.map_or(is_about_neighbours(&self.book.program().rules[rule].equation.pattern), |only| only == rule));
-            let nearest = |rule: RuleId| self.about(rule, Verdict::NoMatch, self.book.program().rules[rule].doc.replace('\n', " "));
-            (answer.summary, answer.findings, answer.related) = (difference, rules.take(RELATED).map(nearest).collect(), self.findings(misses.into_iter(), RELATED));
+            let rules = self.book.pipeline.listed_rules().filter(|&rule| {
+                only.map_or(is_about_neighbours(&self.book.program().rules[rule].equation.pattern), |only| only == rule)
+            });
+            let nearest = |rule: RuleId| {
+                self.about(rule, Verdict::NoMatch, self.book.program().rules[rule].doc.replace('\n', " "))
+            };
+            (answer.summary, answer.findings, answer.related) =
+                (difference, rules.take(RELATED).map(nearest).collect(), self.findings(misses.into_iter(), RELATED));
             return;
         };
         self.lead_with(answer, first, &misses);
@@ -182,10 +224,13 @@ impl History<'_, '_> {
     fn one(&self, answer: &mut Answer, block: BlockId, only: Option<RuleId>) {
         let (name, is_asked) = (self.name(block), |event: &Event| only.is_none_or(|rule| rule == event.rule));
         let rewrites = |event: &&Event| self.book.program().rules[event.rule].kind.rewrites();
-        let mut chain = self.findings(self.applied_to(block).filter(rewrites).filter(|event| is_asked(event)), FINDINGS);
-        let was_repaired = self.applied_to(block).any(|event| self.book.program().rules[event.rule].kind == RuleKind::Required);
+        let mut chain =
+            self.findings(self.applied_to(block).filter(rewrites).filter(|event| is_asked(event)), FINDINGS);
+        let was_repaired =
+            self.applied_to(block).any(|event| self.book.program().rules[event.rule].kind == RuleKind::Required);
         // A `forbid` that an `allow` or a mark lifted is no news.
-        let was_funnelled = self.applied_to(block).any(|event| self.book.program().rules[event.rule].calls_helper) && was_repaired;
+        let was_funnelled =
+            self.applied_to(block).any(|event| self.book.program().rules[event.rule].calls_helper) && was_repaired;
         let is_news = |event: &Event| only.is_some() || self.is_optional(event) || was_funnelled;
         let mut misses = self.misses(|event| is_asked(event) && is_news(event) && event.blocks.contains(&block));
         if was_funnelled {
@@ -194,13 +239,21 @@ impl History<'_, '_> {
         let writer = Writer::new(&self.function.pool, self.output());
         let fate = match self.homes[block][..] {
             [] => format!("{name} is gone"),
-            [home] if self.output().blocks[home].origin == Some(block) && was_repaired => format!("{name} stays, and its branch was given a legal form"),
+            [home] if self.output().blocks[home].origin == Some(block) && was_repaired => {
+                format!("{name} stays, and its branch was given a legal form")
+            }
             [home] if self.output().blocks[home].origin == Some(block) => format!("{name} stays, and was rewritten"),
-            ref homes => format!("{name} is now part of {}", homes.iter().map(|&home| format!("%{}", writer.block_name(home))).collect::<Vec<_>>().join(", ")),
+            ref homes => format!(
+                "{name} is now part of {}",
+                homes.iter().map(|&home| format!("%{}", writer.block_name(home))).collect::<Vec<_>>().join(", ")
+            ),
         };
         if chain.is_empty() && only.is_none() && self.homes[block].is_empty() {
             let cfg = Cfg::new(&self.function.body);
-            let above = |event: &&Event| event.fate == Fate::Applied && (!cfg.is_reachable(block) || event.blocks.iter().any(|&other| cfg.dominates(other, block)));
+            let above = |event: &&Event| {
+                event.fate == Fate::Applied
+                    && (!cfg.is_reachable(block) || event.blocks.iter().any(|&other| cfg.dominates(other, block)))
+            };
             chain = self.findings(self.events.iter().filter(rewrites).filter(above), RELATED);
         }
         match misses.first() {
@@ -209,19 +262,31 @@ impl History<'_, '_> {
                 answer.related = self.findings(misses.into_iter(), RELATED);
             }
             Some(first) => self.lead_with(answer, first, &misses),
-            None => answer.summary = format!("{name} stays as it is: no {}rule's pattern fits it", if only.is_some() { "such " } else { "" }),
+            None => {
+                answer.summary = format!(
+                    "{name} stays as it is: no {}rule's pattern fits it",
+                    if only.is_some() { "such " } else { "" }
+                )
+            }
         }
     }
 
     fn added(&self, answer: &mut Answer, block: BlockId) {
         let (output, cfg) = (self.output(), Cfg::new(self.output()));
         let mut above = std::iter::successors(cfg.idom(block), |&block| cfg.idom(block));
-        let head = above.find_map(|block| self.function.pool.sites[output.blocks[block].terminator.site].block.filter(|_| output.blocks[block].terminator.is_conditional()));
+        let head = above.find_map(|block| {
+            self.function.pool.sites[output.blocks[block].terminator.site]
+                .block
+                .filter(|_| output.blocks[block].terminator.is_conditional())
+        });
         let cause = head.map_or_else(String::new, |head| format!(", for the branch in {}", self.name(head)));
         (answer.verdict, answer.summary) = (Verdict::Applied, format!("{} was added{cause}", answer.blocks[0]));
-        let maker = |rule: RuleId| self.about(rule, Verdict::Applied, self.book.program().rules[rule].doc.replace('\n', " "));
+        let maker =
+            |rule: RuleId| self.about(rule, Verdict::Applied, self.book.program().rules[rule].doc.replace('\n', " "));
         answer.findings.extend(output.blocks[block].maker.map(maker));
-        let flags = self.events.iter().filter(|event| matches!(event.fate, Fate::Flagged { .. }) && head.is_some_and(|head| event.blocks.contains(&head)));
+        let flags = self.events.iter().filter(|event| {
+            matches!(event.fate, Fate::Flagged { .. }) && head.is_some_and(|head| event.blocks.contains(&head))
+        });
         answer.related = self.findings(flags, 1);
     }
 
@@ -229,23 +294,48 @@ impl History<'_, '_> {
         let blocks = match question {
             Question::Pair(one, two) => vec![self.name(one), self.name(two)],
             Question::One(block) => vec![self.name(block)],
-            Question::Added(block) => vec![format!("%{}", Writer::new(&self.function.pool, self.output()).block_name(block))],
+            Question::Added(block) => {
+                vec![format!("%{}", Writer::new(&self.function.pool, self.output()).block_name(block))]
+            }
         };
         let function = self.definition.name.to_string();
-        let mut answer = Answer { verdict: Verdict::NoMatch, function, blocks, summary: String::new(), findings: Vec::new(), related: Vec::new(), suggestions: Vec::new() };
+        let mut answer = Answer {
+            verdict: Verdict::NoMatch,
+            function,
+            blocks,
+            summary: String::new(),
+            findings: Vec::new(),
+            related: Vec::new(),
+            suggestions: Vec::new(),
+        };
         match (question, &self.illegal, self.function.frozen) {
             (_, Some(illegal), _) => {
-                let place = illegal.block.map_or_else(|| "a branch".to_owned(), |block| format!("the branch in {}", self.name(block)));
-                (answer.verdict, answer.summary) = (Verdict::Forbidden, format!("the function has no legal form, so nothing in it changes: {place} is not repaired"));
-                answer.findings.push(self.about(illegal.forbid, Verdict::Forbidden, self.book.program().rules[illegal.forbid].reason.clone()));
+                let place = illegal
+                    .block
+                    .map_or_else(|| "a branch".to_owned(), |block| format!("the branch in {}", self.name(block)));
+                (answer.verdict, answer.summary) = (
+                    Verdict::Forbidden,
+                    format!("the function has no legal form, so nothing in it changes: {place} is not repaired"),
+                );
+                answer.findings.push(self.about(
+                    illegal.forbid,
+                    Verdict::Forbidden,
+                    self.book.program().rules[illegal.forbid].reason.clone(),
+                ));
             }
-            (_, _, Some(reason)) => (answer.verdict, answer.summary) = (Verdict::Disabled, format!("the function is left alone, as it cannot be rewritten safely ({reason})")),
+            (_, _, Some(reason)) => {
+                (answer.verdict, answer.summary) = (
+                    Verdict::Disabled,
+                    format!("the function is left alone, as it cannot be rewritten safely ({reason})"),
+                )
+            }
             (Question::Pair(one, two), ..) => self.pair(&mut answer, one, two, only),
             (Question::One(block), ..) => self.one(&mut answer, block, only),
             (Question::Added(block), ..) => self.added(&mut answer, block),
         }
         if self.function.is_optnone && answer.verdict == Verdict::NoMatch {
-            (answer.verdict, answer.summary) = (Verdict::Disabled, "the function is `optnone`, so only required rules apply".to_owned());
+            (answer.verdict, answer.summary) =
+                (Verdict::Disabled, "the function is `optnone`, so only required rules apply".to_owned());
         }
         answer
     }
@@ -254,17 +344,31 @@ impl History<'_, '_> {
 /// Other settings to try, each with the words for it and the verdict that it proves if it helps.
 fn alternatives(settings: &Settings, history: &History<'_, '_>) -> Vec<(String, Settings, Option<Verdict>)> {
     let (pipeline, program) = (&history.book.pipeline, history.book.program());
-    let listing = |words: String, entry: String| (words, Settings { rules: format!("{},{entry}", settings.rules), ..settings.clone() }, None);
+    let listing = |words: String, entry: String| {
+        (words, Settings { rules: format!("{},{entry}", settings.rules), ..settings.clone() }, None)
+    };
     let mut all = Vec::new();
     for name in &settings.disable {
         let disable = settings.disable.iter().filter(|&other| other != name).cloned().collect();
-        all.push((format!("without `--disable {name}`"), Settings { disable, ..settings.clone() }, Some(Verdict::Disabled)));
+        all.push((
+            format!("without `--disable {name}`"),
+            Settings { disable, ..settings.clone() },
+            Some(Verdict::Disabled),
+        ));
     }
     if settings.disable.len() > 1 && all.len() > 1 {
-        all.push(("without any `--disable`".to_owned(), Settings { disable: Vec::new(), ..settings.clone() }, Some(Verdict::Disabled)));
+        all.push((
+            "without any `--disable`".to_owned(),
+            Settings { disable: Vec::new(), ..settings.clone() },
+            Some(Verdict::Disabled),
+        ));
     }
     if let Some(budget) = settings.budget {
-        all.push((format!("without `--budget {budget}`"), Settings { budget: None, ..settings.clone() }, Some(Verdict::OutOfBudget)));
+        all.push((
+            format!("without `--budget {budget}`"),
+            Settings { budget: None, ..settings.clone() },
+            Some(Verdict::OutOfBudget),
+        ));
     }
     for (id, option) in program.options.iter_enumerated().filter(|(_, option)| pipeline.sets.contains(&option.set)) {
         let setting = match pipeline.options[id] {
@@ -274,12 +378,18 @@ fn alternatives(settings: &Settings, history: &History<'_, '_>) -> Vec<(String, 
         let entry = format!("{}<{setting}>", pipeline.spelling(option.set));
         all.push(listing(format!("with `{entry}` in `--rules`"), entry));
     }
-    for name in shipped_sets().into_iter().filter(|&name| pipeline.sets.iter().all(|&set| program.sets[set].name != name)) {
+    for name in
+        shipped_sets().into_iter().filter(|&name| pipeline.sets.iter().all(|&set| program.sets[set].name != name))
+    {
         all.push(listing(format!("with `{name}` in `--rules`"), name.to_owned()));
     }
     if history.book.target.requires_structured_cfg {
         let target = Target::all()[0].name;
-        all.push((format!("with `--target {target}`"), Settings { target: target.to_owned(), ..settings.clone() }, None));
+        all.push((
+            format!("with `--target {target}`"),
+            Settings { target: target.to_owned(), ..settings.clone() },
+            None,
+        ));
     }
     if !settings.weights.is_empty() {
         all.push(("without `--weight`".to_owned(), Settings { weights: Vec::new(), ..settings.clone() }, None));
@@ -289,29 +399,49 @@ fn alternatives(settings: &Settings, history: &History<'_, '_>) -> Vec<(String, 
 }
 
 /// `book` is the rulebook of `settings`.
-pub fn why<'a>(settings: &Settings, book: &Rulebook, module: &Module<'a>, definition: &Definition<'a>, names: &[&str], rule: Option<&str>) -> Result<Answer, Error> {
+pub fn why<'a>(
+    settings: &Settings,
+    book: &Rulebook,
+    module: &Module<'a>,
+    definition: &Definition<'a>,
+    names: &[&str],
+    rule: Option<&str>,
+) -> Result<Answer, Error> {
     let history = History::new(book, module, definition)?;
     let rules = &book.program().rules;
     let find = |name: &str| {
-        let unknown = || Error::usage(format!("the rule list has no rule `{name}`")).help(nearest(name, rules.iter().map(|rule| &*rule.name)));
+        let unknown = || {
+            Error::usage(format!("the rule list has no rule `{name}`"))
+                .help(nearest(name, rules.iter().map(|rule| &*rule.name)))
+        };
         rules.position(|rule| rule.name == name).ok_or_else(unknown)
     };
     let (question, only) = (history.question(names)?, rule.map(find).transpose()?);
     let (mut answer, outcome) = (history.answer(question, only), history.outcome(question));
-    if only.is_some_and(|rule| book.pipeline.disabled_rules.contains(&rule) || !book.pipeline.sets.contains(&rules[rule].place.set)) {
+    if only.is_some_and(|rule| {
+        book.pipeline.disabled_rules.contains(&rule) || !book.pipeline.sets.contains(&rules[rule].place.set)
+    }) {
         (answer.verdict, answer.summary) = (Verdict::Disabled, format!("the rule `{}` is off", rule.unwrap_or("")));
     }
     let is_settled = matches!(question, Question::Added(_)) || matches!(question, Question::Pair(..)) && outcome.0;
     for (words, other, proves) in if is_settled { Vec::new() } else { alternatives(settings, &history) } {
         let Ok(book) = other.rulebook_with(book.program().clone()) else { continue };
-        let Some(changed) = History::new(&book, module, definition).ok().map(|history| history.outcome(question)).filter(|changed| *changed != outcome) else { continue };
+        let Some(changed) = History::new(&book, module, definition)
+            .ok()
+            .map(|history| history.outcome(question))
+            .filter(|changed| *changed != outcome)
+        else {
+            continue;
+        };
         let effect = match (question, &changed.1[..]) {
             (Question::Pair(..), _) => "they are merged".to_owned(),
             (_, []) if !changed.0 => continue,
             (_, []) => "it stays as it is".to_owned(),
             (_, rules) => format!("it gets {}", rules.join(", ")),
         };
-        if let Some(verdict) = proves.filter(|_| !matches!(answer.verdict, Verdict::Applied | Verdict::Disabled | Verdict::OutOfBudget)) {
+        if let Some(verdict) =
+            proves.filter(|_| !matches!(answer.verdict, Verdict::Applied | Verdict::Disabled | Verdict::OutOfBudget))
+        {
             answer.related.append(&mut answer.findings);
             (answer.verdict, answer.summary) = (verdict, format!("{words}, {effect}"));
         }

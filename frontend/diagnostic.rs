@@ -43,7 +43,13 @@ impl<'a> Source<'a> {
             excerpt: self.text[from..to].replace(|c: char| c.is_ascii_control() && c != '\t', "?"),
             span: start - from..end - from,
         };
-        Error { message: fault.message, help: fault.help, place: Some(Box::new(place)), others: Vec::new(), is_usage: false }
+        Error {
+            message: fault.message,
+            help: fault.help,
+            place: Some(Box::new(place)),
+            others: Vec::new(),
+            is_usage: false,
+        }
     }
 }
 
@@ -180,7 +186,10 @@ impl<'a> Files<'a> for Place {
 /// Reads up to one byte more than `limit`, so that an endless input is refused too.
 pub fn read_bytes(name: &str, input: impl Read, expected: usize, limit: usize) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::with_capacity(expected + 1);
-    input.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|error| Error::new(format!("cannot read {name}: {error}")))?;
+    input
+        .take(limit as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| Error::new(format!("cannot read {name}: {error}")))?;
     if bytes.len() > limit {
         return Err(too_large(name, limit));
     }

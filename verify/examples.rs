@@ -25,18 +25,31 @@ pub struct Coverage {
 pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> Result<(), Error> {
     let (program, set) = (&pipeline.program, example.place.set);
     let source = program.sets[set].source();
-    let fail = |span: &std::ops::Range<usize>, message: String| source.locate(Fault::new(span.clone(), format!("the example \"{}\" fails: {message}", example.title)));
+    let fail = |span: &std::ops::Range<usize>, message: String| {
+        source.locate(Fault::new(span.clone(), format!("the example \"{}\" fails: {message}", example.title)))
+    };
     // Blank lines in front give every line of IR the number that it has in the rule file.
-    let (listing, padding) = (&source.text[example.listing.clone()], "\n".repeat(source.line_of(example.listing.start) - 1));
-    let text = if listing.contains("define ") { format!("{padding}{listing}") } else { format!("{HEADER}{padding}{listing}}}\n{PRELUDE}") };
+    let (listing, padding) =
+        (&source.text[example.listing.clone()], "\n".repeat(source.line_of(example.listing.start) - 1));
+    let text = if listing.contains("define ") {
+        format!("{padding}{listing}")
+    } else {
+        format!("{HEADER}{padding}{listing}}}\n{PRELUDE}")
+    };
     let ir = Source::new(source.name, &text);
     let module = Module::scan(ir)?;
     let separator = if example.with.is_empty() || example.with.starts_with('<') { "" } else { "," };
-    let mut settings = Settings { rules: format!("{}{separator}{}", pipeline.spelling(set), example.with), weights: example.weights.clone(), ..Settings::default() };
+    let mut settings = Settings {
+        rules: format!("{}{separator}{}", pipeline.spelling(set), example.with),
+        weights: example.weights.clone(),
+        ..Settings::default()
+    };
     settings.target = example.target.clone().unwrap_or(settings.target);
-    let book = settings.rulebook_with(program.clone()).map_err(|error| source.locate(error.at(example.place.span.clone())))?;
+    let book =
+        settings.rulebook_with(program.clone()).map_err(|error| source.locate(error.at(example.place.span.clone())))?;
 
-    let definition = module.definitions.first().ok_or_else(|| fail(&example.place.span, "it defines no function".to_owned()))?;
+    let definition =
+        module.definitions.first().ok_or_else(|| fail(&example.place.span, "it defines no function".to_owned()))?;
     let (mut function, cfg) = read(&module, definition)?;
     let (mut watch, model) = (Watch::new(Some(Trace::with_events()), None), book.model(&module));
     measure(&book, &mut function, model, watch.trace.as_mut());
@@ -48,7 +61,10 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
     let (body, trace) = (result.body.as_ref().unwrap_or(&function.body), watch.trace.unwrap_or_default());
     let output = Writer::new(&function.pool, body).body(|block| result.falls.get(block) == Some(&true) && example.expectations.iter().any(|(expectation, _)| matches!(expectation, Expectation::Applies(rule) if program.rules[*rule].kind == RuleKind::Elide)));
     let fates = |rule: RuleId| trace.events.iter().filter(move |event| event.rule == rule).map(|event| &event.fate);
-    let applies = |rule: RuleId| trace.by_rule.get(&rule).is_some_and(|counts| counts.uses > 0) || fates(rule).any(|fate| matches!(fate, Fate::Flagged { .. }));
+    let applies = |rule: RuleId| {
+        trace.by_rule.get(&rule).is_some_and(|counts| counts.uses > 0)
+            || fates(rule).any(|fate| matches!(fate, Fate::Flagged { .. }))
+    };
     for (expectation, span) in &example.expectations {
         let problem = match expectation {
             Expectation::Applies(rule) if applies(*rule) => (coverage.rules.push(*rule), None).1,
@@ -61,7 +77,9 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
             Expectation::Rejects(rule, part) => {
                 let before = coverage.clauses.len();
                 for fate in fates(*rule) {
-                    if let Fate::Rejected { clauses, reason, .. } = fate && reason.contains(part) {
+                    if let Fate::Rejected { clauses, reason, .. } = fate
+                        && reason.contains(part)
+                    {
                         coverage.clauses.extend(clauses);
                     }
                 }
@@ -75,7 +93,10 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
         }
     }
     match compare(&function, &function.pool, body, Trial { waves: 16, most_steps: 2000, model, by_loop_nest: false }) {
-        Comparison::Differs(fault) => Err(fail(&example.place.span, format!("the result is wrong: {fault}")).help(format!("the result is {output}"))),
+        Comparison::Differs(fault) => {
+            Err(fail(&example.place.span, format!("the result is wrong: {fault}"))
+                .help(format!("the result is {output}")))
+        }
         _ => Ok(()),
     }
 }

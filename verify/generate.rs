@@ -47,13 +47,29 @@ pub fn module(seed: u64, size: usize, pattern: Option<&Pattern>) -> String {
     let mut random = Rng::with_seed(seed);
     let (kind, twins, plant_at) = (random.u8(..3), [random.u64(..), random.u64(..)], random.usize(..=size));
     let block = "entry".to_owned();
-    let mut generator = Generator { random, lines: Vec::new(), block, names: 0, targets: Vec::new(), has_waves: kind > 0, has_tokens: kind == 2, twins, planted: pattern, plant_at };
-    let token = generator.has_tokens.then(|| generator.value("call token @llvm.experimental.convergence.entry()".to_owned()));
+    let mut generator = Generator {
+        random,
+        lines: Vec::new(),
+        block,
+        names: 0,
+        targets: Vec::new(),
+        has_waves: kind > 0,
+        has_tokens: kind == 2,
+        twins,
+        planted: pattern,
+        plant_at,
+    };
+    let token =
+        generator.has_tokens.then(|| generator.value("call token @llvm.experimental.convergence.entry()".to_owned()));
     for (name, (source, bit)) in ENTRY_TESTS.iter().zip([("%a", 1), ("%a", 2), ("%c", 1), ("%c", 2), ("%b", 4)]) {
-        generator.lines.extend([format!("  {name}.bit = and i32 {source}, {bit}"), format!("  {name} = icmp ne i32 {name}.bit, 0")]);
+        generator.lines.extend([
+            format!("  {name}.bit = and i32 {source}, {bit}"),
+            format!("  {name} = icmp ne i32 {name}.bit, 0"),
+        ]);
     }
     generator.any(State { variables: ["%b", "%c", "%d0", "0"].map(String::from), token }, size);
-    let header = "target triple = \"amdgcn-amd-amdhsa\"\n\ndefine i32 @f(i32 inreg %a, i32 %b, i32 %c) convergent {\nentry:";
+    let header =
+        "target triple = \"amdgcn-amd-amdhsa\"\n\ndefine i32 @f(i32 inreg %a, i32 %b, i32 %c) convergent {\nentry:";
     generator.lines.retain(|line| !line.is_empty());
     format!("{header}\n{}\n}}\n\n{PRELUDE}", generator.lines.join("\n"))
 }
@@ -86,12 +102,18 @@ impl Generator<'_> {
             0 => number.to_string(),
             1 => return state.variables[FLAG] = random.bool().to_string(),
             2 | 3 => return self.lines.push(format!("  call void @emit(i32 {from})")),
-            4..=6 if self.has_waves && self.has_tokens == bundle.is_some() => self.value(format!("call i32 @wave(i32 {from}){}", bundle.unwrap_or_default())),
+            4..=6 if self.has_waves && self.has_tokens == bundle.is_some() => {
+                self.value(format!("call i32 @wave(i32 {from}){}", bundle.unwrap_or_default()))
+            }
             7 => {
                 let divisor = self.value("and i32 %c, 1".to_owned());
                 self.value(format!("udiv i32 {from}, {divisor}"))
             }
-            8 => self.value(format!("{} i32 {from}, {}", ["add nuw", "shl", "add"][random.usize(..3)], state.variables[to])),
+            8 => self.value(format!(
+                "{} i32 {from}, {}",
+                ["add nuw", "shl", "add"][random.usize(..3)],
+                state.variables[to]
+            )),
             _ => self.value(format!("{} i32 {from}, {number}", ["add", "xor", "mul"][random.usize(..3)])),
         };
     }
@@ -102,7 +124,11 @@ impl Generator<'_> {
         }
         if self.has_tokens && self.chance(15) {
             let heart = |parent: &String| format!("loop() [ \"convergencectrl\"(token {parent}) ]");
-            let intrinsic = state.token.as_ref().filter(|_| self.lines.last().is_some_and(|line| !line.contains("conv")) && self.random.bool()).map_or_else(|| "anchor()".to_owned(), heart);
+            let intrinsic = state
+                .token
+                .as_ref()
+                .filter(|_| self.lines.last().is_some_and(|line| !line.contains("conv")) && self.random.bool())
+                .map_or_else(|| "anchor()".to_owned(), heart);
             state.token = Some(self.value(format!("call token @llvm.experimental.convergence.{intrinsic}")));
         }
         for part in [Some(0), None, Some(1)] {
@@ -163,7 +189,13 @@ impl Generator<'_> {
         let mut pending = Vec::new();
         let mut names = Vec::new();
         for &arm in arms {
-            let inner = if let Pattern::MaybeBlock(parts) = unnamed(arm) && self.random.bool() { unnamed(&parts[1]) } else { unnamed(arm) };
+            let inner = if let Pattern::MaybeBlock(parts) = unnamed(arm)
+                && self.random.bool()
+            {
+                unnamed(&parts[1])
+            } else {
+                unnamed(arm)
+            };
             let direct = match inner {
                 Pattern::Node(Op::Jump, parts) => self.target(&parts[0]),
                 Pattern::Any | Pattern::Bind(_) if self.chance(30) => self.target(&Pattern::Any),
@@ -191,23 +223,33 @@ impl Generator<'_> {
     }
 
     fn open(&mut self, state: &State, label: &Pattern, is_cycle: bool) {
-        let (name, slot) = (self.name(if is_cycle { "loop" } else { "join" }), if let Pattern::Bind(slot) = *label { Some(slot) } else { None });
+        let (name, slot) = (
+            self.name(if is_cycle { "loop" } else { "join" }),
+            if let Pattern::Bind(slot) = *label { Some(slot) } else { None },
+        );
         self.targets.push(Target { name, slot, token: state.token.clone(), incoming: Vec::new() });
     }
 
     fn phi(incoming: &[(String, [String; 4])], index: usize) -> String {
-        let entries: Vec<String> = incoming.iter().map(|(block, values)| format!("[ {}, %{block} ]", values[index])).collect();
+        let entries: Vec<String> =
+            incoming.iter().map(|(block, values)| format!("[ {}, %{block} ]", values[index])).collect();
         format!("phi {} {}", TYPES[index], entries.join(", "))
     }
 
     fn join(&mut self, state: State, [label, body, after]: [&Pattern; 3], room: usize) {
         self.open(&state, label, false);
         self.shaped(state, body, room - room / 3);
-        let Some(Target { name, token, incoming, .. }) = self.targets.pop().filter(|target| !target.incoming.is_empty()) else { return };
+        let Some(Target { name, token, incoming, .. }) =
+            self.targets.pop().filter(|target| !target.incoming.is_empty())
+        else {
+            return;
+        };
         self.start(name);
-        let variables = std::array::from_fn(|index| match incoming.iter().all(|(_, values)| values[index] == incoming[0].1[index]) {
-            true => incoming[0].1[index].clone(),
-            false => self.value(Self::phi(&incoming, index)),
+        let variables = std::array::from_fn(|index| {
+            match incoming.iter().all(|(_, values)| values[index] == incoming[0].1[index]) {
+                true => incoming[0].1[index].clone(),
+                false => self.value(Self::phi(&incoming, index)),
+            }
         });
         self.fresh_block(State { variables, token }, after, room / 3);
     }
@@ -217,7 +259,11 @@ impl Generator<'_> {
         let first = self.targets.len();
         bodies.iter().for_each(|_| self.open(&state, label, true));
         let names: Vec<String> = (first..self.targets.len()).map(|index| self.edge_to(index, &state)).collect();
-        self.lines.push(if let [one, two] = &names[..] { format!("  br i1 %d1, label %{one}, label %{two}") } else { format!("  br label %{}", names[0]) });
+        self.lines.push(if let [one, two] = &names[..] {
+            format!("  br i1 %d1, label %{one}, label %{two}")
+        } else {
+            format!("  br label %{}", names[0])
+        });
         let mut headers = Vec::new();
         for (name, &body) in names.into_iter().zip(bodies) {
             self.start(name);
@@ -225,7 +271,9 @@ impl Generator<'_> {
             headers.push((self.lines.len(), inner.variables.clone()));
             self.lines.push(String::new());
             if let Some(parent) = state.token.as_ref().filter(|_| bodies.len() == 1) {
-                inner.token = Some(self.value(format!("call token @llvm.experimental.convergence.loop() [ \"convergencectrl\"(token {parent}) ]")));
+                inner.token = Some(self.value(format!(
+                    "call token @llvm.experimental.convergence.loop() [ \"convergencectrl\"(token {parent}) ]"
+                )));
             }
             inner.variables[TRIPS] = self.value(format!("add i32 {}, 1", inner.variables[TRIPS]));
             if self.chance(if matches!(unnamed(body), Pattern::Any | Pattern::Bind(_)) { 85 } else { 70 }) {
@@ -241,7 +289,11 @@ impl Generator<'_> {
             self.fresh_block(inner, body, room / bodies.len());
         }
         for (target, (line, phis)) in self.targets.split_off(first).into_iter().zip(headers) {
-            let phis: Vec<String> = phis.iter().enumerate().map(|(index, phi)| format!("  {phi} = {}", Self::phi(&target.incoming, index))).collect();
+            let phis: Vec<String> = phis
+                .iter()
+                .enumerate()
+                .map(|(index, phi)| format!("  {phi} = {}", Self::phi(&target.incoming, index)))
+                .collect();
             self.lines[line] = phis.join("\n");
         }
     }
@@ -255,15 +307,25 @@ impl Generator<'_> {
         if !matches!(list, Pattern::Same(_)) {
             arms.extend(vec![&Pattern::Any; self.random.usize(1..4)]);
         }
-        let (source, mask) = (["%a", "%c", &state.variables[0], &state.variables[TRIPS]][self.random.usize(..4)], [1, 1, 3, 7][self.random.usize(..4)]);
-        let (key, mut values) = (if self.chance(15) { "%c".to_owned() } else { self.value(format!("and i32 {source}, {mask}")) }, vec![0, 1, 2, 3, 4, 9]);
+        let (source, mask) = (
+            ["%a", "%c", &state.variables[0], &state.variables[TRIPS]][self.random.usize(..4)],
+            [1, 1, 3, 7][self.random.usize(..4)],
+        );
+        let (key, mut values) = (
+            if self.chance(15) { "%c".to_owned() } else { self.value(format!("and i32 {source}, {mask}")) },
+            vec![0, 1, 2, 3, 4, 9],
+        );
         if self.random.bool() {
             self.random.shuffle(&mut values);
         }
         let extra = self.random.bool();
         self.fork(state, &arms, room, |names| {
-            let own = names[..names.len() - 1].iter().chain(names.first().filter(|name| extra && name.starts_with('b')));
-            let cases: Vec<String> = own.zip(values.into_iter().chain(10..)).map(|(name, value)| format!("i32 {value}, label %{name}")).collect();
+            let own =
+                names[..names.len() - 1].iter().chain(names.first().filter(|name| extra && name.starts_with('b')));
+            let cases: Vec<String> = own
+                .zip(values.into_iter().chain(10..))
+                .map(|(name, value)| format!("i32 {value}, label %{name}"))
+                .collect();
             format!("  switch i32 {key}, label %{} [ {} ]", names[names.len() - 1], cases.join(" "))
         });
     }
@@ -280,7 +342,9 @@ impl Generator<'_> {
             whole @ (Pattern::Node(Op::If, parts) | Pattern::Branch(parts)) => {
                 let (test, swapped) = (self.test(&state), matches!(whole, Pattern::Branch(_)) && self.random.bool());
                 let arms = [&parts[1 + usize::from(swapped)], &parts[2 - usize::from(swapped)]];
-                self.fork(&state, &arms, room, |names| format!("  br i1 {test}, label %{}, label %{}", names[0], names[1]));
+                self.fork(&state, &arms, room, |names| {
+                    format!("  br i1 {test}, label %{}, label %{}", names[0], names[1])
+                });
             }
             Pattern::Node(Op::Switch, parts) => self.switch(&state, &parts[1], room),
             arms @ Pattern::Node(Op::Case | Op::Default, _) => self.switch(&state, arms, room),
@@ -305,7 +369,10 @@ impl Generator<'_> {
                 return self.join(state, [&Pattern::Any, pattern, &Pattern::Any], room + 3);
             }
             // Without tokens, what a rule does to the loop nest decides which lanes meet.
-            let in_loop = Pattern::Node(Op::Loop, vec![Pattern::Any, Pattern::Any, Pattern::Node(Op::Block, vec![Pattern::Any, pattern.clone()])]);
+            let in_loop = Pattern::Node(
+                Op::Loop,
+                vec![Pattern::Any, Pattern::Any, Pattern::Node(Op::Block, vec![Pattern::Any, pattern.clone()])],
+            );
             return self.join(state, [&Pattern::Any, &in_loop, &Pattern::Any], room + 3);
         }
         self.code(&mut state);

@@ -54,8 +54,19 @@ pub struct Program<'p> {
 }
 
 const INTRINSICS: [&str; 13] = [
-    "assume", "trap", "umin.", "umax.", "smin.", "smax.", "abs.", "fshl.", "fshr.", "ctpop.", "amdgcn.workitem.id.",
-    "amdgcn.unreachable", "experimental.convergence.",
+    "assume",
+    "trap",
+    "umin.",
+    "umax.",
+    "smin.",
+    "smax.",
+    "abs.",
+    "fshl.",
+    "fshr.",
+    "ctpop.",
+    "amdgcn.workitem.id.",
+    "amdgcn.unreachable",
+    "experimental.convergence.",
 ];
 
 struct State<'s, 'p> {
@@ -71,14 +82,22 @@ impl<'p> Program<'p> {
     /// The error says what cannot be run.
     pub fn new(pool: &'p Pool<'p>, body: &'p Body) -> Result<Self, String> {
         let cfg = Cfg::new(body);
-        let [loops, regions] = [Tokens::Ignored, Tokens::OpenScopes].map(|tokens| Nesting::new(pool, body, &cfg, tokens));
-        let mut program = Program { pool, body, loops, regions, meetings_are_defined: cfg.is_reducible(), has_choices: false };
+        let [loops, regions] =
+            [Tokens::Ignored, Tokens::OpenScopes].map(|tokens| Nesting::new(pool, body, &cfg, tokens));
+        let mut program =
+            Program { pool, body, loops, regions, meetings_are_defined: cfg.is_reducible(), has_choices: false };
         for block in cfg.order.iter().map(|&block| &body.blocks[block]) {
             let typed = match block.terminator.exit {
                 Exit::Switch(operand, ty) | Exit::Return(Some((operand, ty))) => Some((operand, ty)),
-                exit => block.terminator.operand().map(|operand| (operand, TypeId::I1)).filter(|_| matches!(exit, Exit::Branch(_))),
+                exit => block
+                    .terminator
+                    .operand()
+                    .map(|operand| (operand, TypeId::I1))
+                    .filter(|_| matches!(exit, Exit::Branch(_))),
             };
-            let arguments = block.terminator.edges.iter().flat_map(|edge| edge.arguments.iter().copied().zip(body.blocks[edge.to].phis.iter().map(|&phi| body.values[phi].ty)));
+            let arguments = block.terminator.edges.iter().flat_map(|edge| {
+                edge.arguments.iter().copied().zip(body.blocks[edge.to].phis.iter().map(|&phi| body.values[phi].ty))
+            });
             typed.into_iter().chain(arguments).try_for_each(|(operand, ty)| program.admit_operand(operand, ty))?;
             block.instructions().try_for_each(|value| program.admit(value))?;
         }
@@ -89,7 +108,10 @@ impl<'p> Program<'p> {
         self.has_choices |= operand == Operand::UNDEF;
         match (operand, self.pool.bits(ty)) {
             (_, None) => Err(format!("it has a value of type `{}`", self.pool.type_text(ty))),
-            (Operand::Const(constant), Some(bits)) if self.pool.integer(operand, bits).is_none() && ![Operand::POISON, Operand::UNDEF].contains(&operand) => {
+            (Operand::Const(constant), Some(bits))
+                if self.pool.integer(operand, bits).is_none()
+                    && ![Operand::POISON, Operand::UNDEF].contains(&operand) =>
+            {
                 Err(format!("it uses the constant `{}`", self.pool.constant_text(constant)))
             }
             _ => Ok(()),
@@ -102,17 +124,32 @@ impl<'p> Program<'p> {
         self.meetings_are_defined |= shape.effects.contains(Effects::CONTROLLED);
         match (shape.opcode, self.pool.callee(value.shape, &value.operands)) {
             _ if shape.effects.contains(Effects::DEBUG) => return Ok(()),
-            (Opcode::Call, Some(name)) if name.strip_prefix("llvm.").is_some_and(|name| !INTRINSICS.iter().any(|known| name.starts_with(known))) => {
+            (Opcode::Call, Some(name))
+                if name
+                    .strip_prefix("llvm.")
+                    .is_some_and(|name| !INTRINSICS.iter().any(|known| name.starts_with(known))) =>
+            {
                 return Err(format!("it calls `@{name}`"));
             }
-            (Opcode::Call, Some(_)) | (Opcode::ICmp | Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::Select | Opcode::Freeze, _) => {}
+            (Opcode::Call, Some(_))
+            | (Opcode::ICmp | Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::Select | Opcode::Freeze, _) => {}
             (opcode, _) if opcode.is_integer_binary() => {}
-            (opcode, _) => return Err(format!("it has {}`{}`", if opcode == Opcode::Call { "an indirect " } else { "" }, shape.mnemonic())),
+            (opcode, _) => {
+                return Err(format!(
+                    "it has {}`{}`",
+                    if opcode == Opcode::Call { "an indirect " } else { "" },
+                    shape.mnemonic()
+                ));
+            }
         }
         if shape.opcode != Opcode::Call {
             self.admit_operand(Operand::POISON, value.ty)?;
         }
-        let mut operands = shape.holes.iter().zip(&value.operands).filter(|(hole, _)| !matches!(hole.role, Role::Callee | Role::Token));
+        let mut operands = shape
+            .holes
+            .iter()
+            .zip(&value.operands)
+            .filter(|(hole, _)| !matches!(hole.role, Role::Callee | Role::Token));
         operands.try_for_each(|(hole, &operand)| self.admit_operand(operand, hole.ty))
     }
 
@@ -131,16 +168,31 @@ impl<'p> Program<'p> {
         loops.fold(digest(what), |sum, scope| digest((sum, trips[scope])))
     }
 
-    fn call(&self, state: &mut State<'_, 'p>, block: BlockId, id: ValueId, operands: &[Bits]) -> Result<Bits, &'static str> {
+    fn call(
+        &self,
+        state: &mut State<'_, 'p>,
+        block: BlockId,
+        id: ValueId,
+        operands: &[Bits],
+    ) -> Result<Bits, &'static str> {
         let (value, shape) = (&self.body.values[id], &self.pool.shapes[self.body.values[id].shape]);
-        let (callee, bits) = (self.pool.callee(value.shape, &value.operands).unwrap_or(""), self.pool.bits(value.ty).unwrap_or(64));
-        let of_role = |wanted: fn(Role) -> bool| shape.holes.iter().zip(operands).filter(move |(hole, _)| wanted(hole.role)).map(|(_, &bits)| bits);
-        let (arguments, token): (Vec<Bits>, _) = (of_role(|role| matches!(role, Role::Free | Role::Fixed)).collect(), of_role(|role| role == Role::Token).next());
-        let (known, signed) = (arguments.iter().copied().collect::<Option<Vec<u64>>>(), |value: u64| integer::signed(value, bits));
+        let (callee, bits) =
+            (self.pool.callee(value.shape, &value.operands).unwrap_or(""), self.pool.bits(value.ty).unwrap_or(64));
+        let of_role = |wanted: fn(Role) -> bool| {
+            shape.holes.iter().zip(operands).filter(move |(hole, _)| wanted(hole.role)).map(|(_, &bits)| bits)
+        };
+        let (arguments, token): (Vec<Bits>, _) = (
+            of_role(|role| matches!(role, Role::Free | Role::Fixed)).collect(),
+            of_role(|role| role == Role::Token).next(),
+        );
+        let (known, signed) =
+            (arguments.iter().copied().collect::<Option<Vec<u64>>>(), |value: u64| integer::signed(value, bits));
         let funnel = |high: u64, low: u64| u128::from(high) << bits | u128::from(low);
         let result = match (callee.strip_prefix("llvm.").and_then(|name| name.split('.').next()), known.as_deref()) {
             _ if shape.effects.contains(Effects::ENTRY) => 0,
-            _ if shape.effects.contains(Effects::ANCHOR) => Self::instance(&self.regions, &state.region_trips, block, id.index()),
+            _ if shape.effects.contains(Effects::ANCHOR) => {
+                Self::instance(&self.regions, &state.region_trips, block, id.index())
+            }
             _ if shape.effects.contains(Effects::HEART) => {
                 let key = digest((id, token));
                 digest((key, *state.heartbeats.entry(key).and_modify(|beats| *beats += 1).or_insert(0)))
@@ -163,7 +215,8 @@ impl<'p> Program<'p> {
                     state.lane.meetings.push([token.map_or(by_nest, |token| digest((id, token))), by_nest]);
                 }
                 let is_pure = !shape.effects.intersects(Effects::WRITES | Effects::CONVERGENT);
-                let result = digest((callee, &arguments, (!is_pure).then_some((state.start.index, state.lane.events.len()))));
+                let result =
+                    digest((callee, &arguments, (!is_pure).then_some((state.start.index, state.lane.events.len()))));
                 state.lane.events.extend((!is_pure).then_some(Event { callee, values: arguments }));
                 return Ok(known.map(|_| result & integer::mask(bits)));
             }
@@ -173,7 +226,12 @@ impl<'p> Program<'p> {
 
     fn step(&self, state: &mut State<'_, 'p>, block: BlockId, id: ValueId) -> Result<Bits, &'static str> {
         let (value, shape) = (&self.body.values[id], &self.pool.shapes[self.body.values[id].shape]);
-        let operands: smallvec::SmallVec<[Bits; 3]> = shape.holes.iter().zip(&value.operands).map(|(hole, &operand)| self.read(state, operand, hole.ty)).collect();
+        let operands: smallvec::SmallVec<[Bits; 3]> = shape
+            .holes
+            .iter()
+            .zip(&value.operands)
+            .map(|(hole, &operand)| self.read(state, operand, hole.ty))
+            .collect();
         let [from, bits] = [shape.holes[0].ty, value.ty].map(|ty| self.pool.bits(ty).unwrap_or(64));
         let outcome = match (shape.opcode, &operands[..]) {
             (Opcode::Call, _) => return self.call(state, block, id, &operands),
@@ -197,11 +255,20 @@ impl<'p> Program<'p> {
         let zeros = |nesting: &Nesting| IndexVec::from_vec(vec![0; nesting.scopes.len()]);
         let mut values = IndexVec::from_vec(vec![None; self.body.values.len()]);
         values.iter_mut().zip(start.arguments).for_each(|(value, &argument)| *value = Some(argument));
-        let mut state = State { start, values, trips: zeros(&self.loops), region_trips: zeros(&self.regions), heartbeats: HashMap::new(), lane: Lane::default() };
+        let mut state = State {
+            start,
+            values,
+            trips: zeros(&self.loops),
+            region_trips: zeros(&self.regions),
+            heartbeats: HashMap::new(),
+            lane: Lane::default(),
+        };
         let mut id = BlockId::ENTRY;
         loop {
             let block = &self.body.blocks[id];
-            for &value in block.code.iter().filter(|&&value| !self.body.effects(self.pool, value).contains(Effects::DEBUG)) {
+            for &value in
+                block.code.iter().filter(|&&value| !self.body.effects(self.pool, value).contains(Effects::DEBUG))
+            {
                 state.values[value] = self.step(&mut state, id, value)?;
             }
             state.lane.steps += block.code.len() + 1;
@@ -209,13 +276,17 @@ impl<'p> Program<'p> {
                 return Err("it does not end");
             }
             let edges = &block.terminator.edges;
-            let defined = |operand: Operand, ty: TypeId| self.read(&state, operand, ty).filter(|_| operand != Operand::UNDEF).ok_or("a branch on poison");
+            let defined = |operand: Operand, ty: TypeId| {
+                self.read(&state, operand, ty).filter(|_| operand != Operand::UNDEF).ok_or("a branch on poison")
+            };
             let edge = match block.terminator.exit {
                 Exit::Jump => &edges[0],
                 Exit::Branch(test) => &edges[1 - defined(test, TypeId::I1)? as usize],
                 Exit::Switch(key, ty) => {
                     let key = Some(defined(key, ty)?);
-                    let taken = edges.iter().find(|edge| edge.cases.iter().any(|case| self.read(&state, Operand::Const(case.value), ty) == key));
+                    let taken = edges.iter().find(|edge| {
+                        edge.cases.iter().any(|case| self.read(&state, Operand::Const(case.value), ty) == key)
+                    });
                     taken.unwrap_or(&edges[edges.len() - 1])
                 }
                 Exit::Return(result) => {
@@ -228,11 +299,18 @@ impl<'p> Program<'p> {
                 Exit::Unreachable | Exit::Pinned(_) => return Err("`unreachable`"),
             };
             // In a knot, nothing says which visits of different lanes belong together.
-            if block.terminator.marked && self.loops.around(id).all(|scope| self.loops.scopes[scope].kind != ScopeKind::Knot) {
+            if block.terminator.marked
+                && self.loops.around(id).all(|scope| self.loops.scopes[scope].kind != ScopeKind::Knot)
+            {
                 state.lane.promises.push((id, Self::instance(&self.loops, &state.trips, id, id.index()), edge.to));
             }
             let phis = &self.body.blocks[edge.to].phis;
-            let incoming: Vec<Bits> = edge.arguments.iter().zip(phis).map(|(&argument, &phi)| self.read(&state, argument, self.body.values[phi].ty)).collect();
+            let incoming: Vec<Bits> = edge
+                .arguments
+                .iter()
+                .zip(phis)
+                .map(|(&argument, &phi)| self.read(&state, argument, self.body.values[phi].ty))
+                .collect();
             phis.iter().zip(incoming).for_each(|(&phi, bits)| state.values[phi] = bits);
             for (nesting, trips) in [(&self.loops, &mut state.trips), (&self.regions, &mut state.region_trips)] {
                 if let Some(scope) = nesting.loop_of(edge.to) {

@@ -14,7 +14,8 @@ use crate::frontend::ir::{Function, Module};
 use crate::{Optimiser, Settings, Verdict};
 
 fn optimisers() -> Vec<Optimiser> {
-    let optimiser = |target: &Target| Optimiser::new(Settings { target: target.name.to_owned(), ..Settings::default() }).unwrap();
+    let optimiser =
+        |target: &Target| Optimiser::new(Settings { target: target.name.to_owned(), ..Settings::default() }).unwrap();
     Target::all().iter().map(optimiser).collect()
 }
 
@@ -35,11 +36,22 @@ fn results_behave_alike_are_legal_and_never_grow_in_a_second_run() {
     let optimisers = optimisers();
     for text in valid_modules() {
         for optimiser in &optimisers {
-            let (book, first) = (&optimiser.book, optimiser.optimise("", &text).unwrap_or_else(|error| panic!("{error}\n{text}")));
+            let (book, first) =
+                (&optimiser.book, optimiser.optimise("", &text).unwrap_or_else(|error| panic!("{error}\n{text}")));
             let ((module, before), (_, mut after)) = (function(&text).unwrap(), function(&first.text).unwrap());
-            let trial = Trial { waves: 4, most_steps: 600, model: book.model(&module), by_loop_nest: book.target.reconverges_by_loop_nest };
+            let trial = Trial {
+                waves: 4,
+                most_steps: 600,
+                model: book.model(&module),
+                by_loop_nest: book.target.reconverges_by_loop_nest,
+            };
             let comparison = compare(&before, &after.pool, &after.body, trial);
-            assert!(!matches!(comparison, Comparison::Differs(_)), "{}: {comparison:?}\n{text}\n{}", book.target.name, first.text);
+            assert!(
+                !matches!(comparison, Comparison::Differs(_)),
+                "{}: {comparison:?}\n{text}\n{}",
+                book.target.name,
+                first.text
+            );
             assert!(measure(book, &mut after, trial.model, None).1.is_none());
             let second = optimiser.optimise("", &first.text).unwrap().statistics;
             assert!(second.after.instructions <= second.before.instructions, "{}:\n{}", book.target.name, first.text);
@@ -51,9 +63,12 @@ fn results_behave_alike_are_legal_and_never_grow_in_a_second_run() {
 fn why_follows_the_very_run_that_opt_makes() {
     let (optimisers, mut pairs) = (optimisers(), 0);
     for (text, optimiser) in valid_modules().take(120).zip(optimisers.iter().cycle()) {
-        let (module, output) = (Module::scan(Source::new("", &text)).unwrap(), optimiser.optimise("", &text).unwrap().text);
+        let (module, output) =
+            (Module::scan(Source::new("", &text)).unwrap(), optimiser.optimise("", &text).unwrap().text);
         let history = History::new(&optimiser.book, &module, &module.definitions[0]).unwrap();
-        assert!(output == text || output.contains(&Writer::new(&history.function.pool, history.output()).body(|_| false)));
+        assert!(
+            output == text || output.contains(&Writer::new(&history.function.pool, history.output()).body(|_| false))
+        );
         let survives = |block| output.contains(&format!("\n{}:", &history.name(block)[1..]));
         for (from, block) in history.function.body.blocks.iter_enumerated() {
             for to in block.successors().filter(|&to| to != from) {
@@ -72,10 +87,21 @@ fn why_follows_the_very_run_that_opt_makes() {
 
 #[test]
 fn the_thread_count_changes_nothing() {
-    let body = |(index, text): (usize, String)| text.lines().filter(|line| !line.starts_with(['d', 't']) || line.starts_with("define")).map(|line| line.replace("@f(", &format!("@f{index}(")) + "\n").collect::<String>();
+    let body = |(index, text): (usize, String)| {
+        text.lines()
+            .filter(|line| !line.starts_with(['d', 't']) || line.starts_with("define"))
+            .map(|line| line.replace("@f(", &format!("@f{index}(")) + "\n")
+            .collect::<String>()
+    };
     let text = valid_modules().take(60).enumerate().map(body).collect::<String>() + generate::PRELUDE;
     let optimiser = &optimisers()[1];
-    let [one, many] = [1, 5].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| optimiser.optimise("", &text).unwrap().text));
+    let [one, many] = [1, 5].map(|threads| {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap()
+            .install(|| optimiser.optimise("", &text).unwrap().text)
+    });
     assert_eq!(one, many);
 }
 
@@ -105,7 +131,12 @@ fn damaged_text_is_taken_or_refused_with_its_place() {
     }
     for _ in 0..300 {
         let text = damaged(include_str!("../examples/rotate-loop.rules"), &mut random);
-        let loaded = Program::new(crate::engine::builtins::signatures()).load_text(&Origin::of("in.rules"), "in.rules".to_owned(), text.into(), &mut Vec::new());
+        let loaded = Program::new(crate::engine::builtins::signatures()).load_text(
+            &Origin::of("in.rules"),
+            "in.rules".to_owned(),
+            text.into(),
+            &mut Vec::new(),
+        );
         assert!(loaded.is_ok() || loaded.is_err_and(|error| error.location().is_some()));
     }
     assert!(refused > 100);

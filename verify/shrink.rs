@@ -47,7 +47,8 @@ fn simpler(pool: &mut Pool<'_>, body: &Body, id: BlockId) -> Vec<Body> {
     for (position, &phi) in block.phis.iter().enumerate() {
         edit(&|body| {
             body.blocks[id].phis.remove(position);
-            let entering = body.blocks.iter_mut().flat_map(|block| &mut block.terminator.edges).filter(|edge| edge.to == id);
+            let entering =
+                body.blocks.iter_mut().flat_map(|block| &mut block.terminator.edges).filter(|edge| edge.to == id);
             entering.for_each(|edge| _ = edge.arguments.remove(position));
             replace_uses(body, phi, plain(phi));
         });
@@ -64,7 +65,12 @@ fn step(text: &str, first: usize, fails: &impl Fn(&str) -> bool) -> Option<(Stri
         for mut body in simpler(&mut function.pool, &function.body, id) {
             let cfg = Cfg::new(&body);
             body.reorder(&body.blocks.indices().filter(|&block| cfg.is_reachable(block)).collect::<Vec<_>>());
-            let smaller = [&text[..definition.body.start], &Writer::new(&function.pool, &body).body(|_| false), &text[definition.body.end..]].concat();
+            let smaller = [
+                &text[..definition.body.start],
+                &Writer::new(&function.pool, &body).body(|_| false),
+                &text[definition.body.end..],
+            ]
+            .concat();
             if fails(&smaller) {
                 return Some((smaller, id.index()));
             }

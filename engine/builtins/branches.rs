@@ -8,7 +8,11 @@ use crate::frontend::ir::{BlockId, Hint, Operand};
 
 impl Round<'_, '_> {
     fn is_uniform(&mut self, branch: Branch) -> bool {
-        branch.block.filter(|_| branch.divergent).into_iter().for_each(|block| self.witness(Evidence::Divergence(block)));
+        branch
+            .block
+            .filter(|_| branch.divergent)
+            .into_iter()
+            .for_each(|block| self.witness(Evidence::Divergence(block)));
         !branch.divergent
     }
 
@@ -21,7 +25,9 @@ impl Round<'_, '_> {
 
     fn may_cut(&mut self, edge: Option<(BlockId, usize)>) -> bool {
         let analysis = self.leaves.analysis;
-        edge.is_some_and(|(block, edge)| analysis.may_cut(block, edge) || (self.witness(Evidence::Nest(block)), false).1)
+        edge.is_some_and(|(block, edge)| {
+            analysis.may_cut(block, edge) || (self.witness(Evidence::Nest(block)), false).1
+        })
     }
 
     fn is_outside(&self, operand: Operand, header: Option<BlockId>) -> Option<bool> {

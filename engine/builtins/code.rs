@@ -17,7 +17,8 @@ impl Round<'_, '_> {
 
     fn has(&mut self, code: CodeId, effects: Effects) -> bool {
         self.leaves.codes[code].effects.intersects(effects)
-            && (!self.wants_evidence() || self.count_in(code, |leaves, value| leaves.effects(value).intersects(effects)) > 0)
+            && (!self.wants_evidence()
+                || self.count_in(code, |leaves, value| leaves.effects(value).intersects(effects)) > 0)
     }
 }
 

@@ -23,20 +23,48 @@ pub struct Builtin {
 
 /// The Rust type of a value of the rule language.
 macro_rules! native {
-    (Term) => { egg::Id };
-    (Arms) => { egg::Id };
-    (Members) => { egg::Id };
-    (Code) => { $crate::engine::leaves::CodeId };
-    (Cond) => { $crate::engine::leaves::CondId };
-    (Key) => { $crate::engine::leaves::KeyId };
-    (Cases) => { $crate::engine::leaves::CasesId };
-    (Label) => { $crate::engine::leaves::Label };
-    (Labels) => { $crate::engine::leaves::LabelsId };
-    (Moves) => { $crate::engine::leaves::MovesId };
-    (Tail) => { $crate::engine::leaves::TailId };
-    (Bool) => { bool };
-    (Number) => { f64 };
-    ($other:ident) => { $crate::engine::evaluate::Val };
+    (Term) => {
+        egg::Id
+    };
+    (Arms) => {
+        egg::Id
+    };
+    (Members) => {
+        egg::Id
+    };
+    (Code) => {
+        $crate::engine::leaves::CodeId
+    };
+    (Cond) => {
+        $crate::engine::leaves::CondId
+    };
+    (Key) => {
+        $crate::engine::leaves::KeyId
+    };
+    (Cases) => {
+        $crate::engine::leaves::CasesId
+    };
+    (Label) => {
+        $crate::engine::leaves::Label
+    };
+    (Labels) => {
+        $crate::engine::leaves::LabelsId
+    };
+    (Moves) => {
+        $crate::engine::leaves::MovesId
+    };
+    (Tail) => {
+        $crate::engine::leaves::TailId
+    };
+    (Bool) => {
+        bool
+    };
+    (Number) => {
+        f64
+    };
+    ($other:ident) => {
+        $crate::engine::evaluate::Val
+    };
 }
 
 /// `[First] "name"(a: Code) -> Code = expression;` after a doc comment. `$round` is the round in every expression.
@@ -72,7 +100,8 @@ pub const SECTIONS: [(&str, &[Builtin]); 4] = [
     ("Terms, edges and the target", terms::TABLE),
 ];
 
-pub static BUILTINS: LazyLock<Vec<&Builtin>> = LazyLock::new(|| SECTIONS.iter().flat_map(|section| section.1).collect());
+pub static BUILTINS: LazyLock<Vec<&Builtin>> =
+    LazyLock::new(|| SECTIONS.iter().flat_map(|section| section.1).collect());
 
 pub fn signatures() -> Vec<Signature> {
     BUILTINS.iter().map(|builtin| builtin.signature).collect()

@@ -7,7 +7,9 @@ use smallvec::SmallVec;
 use super::Emitter;
 use super::values::Uses;
 use crate::frontend::cfg::{Cfg, PerBlock, per_block};
-use crate::frontend::ir::{Block, BlockId, Body, Edge, Exit, Name, Opcode, Operand, Predicate, SiteId, Terminator, TypeId, Value, ValueId};
+use crate::frontend::ir::{
+    Block, BlockId, Body, Edge, Exit, Name, Opcode, Operand, Predicate, SiteId, Terminator, TypeId, Value, ValueId,
+};
 
 impl Emitter<'_, '_, '_> {
     fn retire(&mut self, block: BlockId) -> Block {
@@ -26,18 +28,29 @@ impl Emitter<'_, '_, '_> {
                 continue;
             }
             let onward = &block.terminator.edges[0];
-            let passed_on = |&phi: &ValueId| onward.arguments.iter().filter(|&&argument| argument == Operand::Value(phi)).count() == uses[phi] as usize;
+            let passed_on = |&phi: &ValueId| {
+                onward.arguments.iter().filter(|&&argument| argument == Operand::Value(phi)).count()
+                    == uses[phi] as usize
+            };
             if !block.phis.iter().all(passed_on) {
                 continue;
             }
             let Block { phis, terminator, .. } = self.retire(id);
             let onward = &terminator.edges[0];
-            let positions: SmallVec<[Option<usize>; 8]> = onward.arguments.iter().map(|&argument| phis.iter().position(|&phi| Operand::Value(phi) == argument)).collect();
+            let positions: SmallVec<[Option<usize>; 8]> = onward
+                .arguments
+                .iter()
+                .map(|&argument| phis.iter().position(|&phi| Operand::Value(phi) == argument))
+                .collect();
             onward.arguments.iter().filter_map(|argument| argument.value()).for_each(|value| uses[value] -= 1);
             for &(source, index) in cfg.sources(id) {
                 let edge = &mut self.body.blocks[source].terminator.edges[index as usize];
                 let old = std::mem::take(&mut edge.arguments);
-                edge.arguments = positions.iter().zip(&onward.arguments).map(|(position, &same)| position.map_or(same, |position| old[position])).collect();
+                edge.arguments = positions
+                    .iter()
+                    .zip(&onward.arguments)
+                    .map(|(position, &same)| position.map_or(same, |position| old[position]))
+                    .collect();
                 edge.arguments.iter().filter_map(|argument| argument.value()).for_each(|value| uses[value] += 1);
                 old.iter().filter_map(|argument| argument.value()).for_each(|value| uses[value] -= 1);
                 edge.to = onward.to;
@@ -48,7 +61,11 @@ impl Emitter<'_, '_, '_> {
     /// Two edges between one pair of blocks cannot carry different values. Says whether any edge changed.
     pub(super) fn settle_clashes(&mut self, cfg: &Cfg) -> bool {
         let (mut changed, mut first_edge) = (false, per_block(&self.body, None));
-        let bypassed: HashMap<(BlockId, usize), BlockId> = self.moving.iter().filter_map(|&(block, index, moves)| Some(((block, index), self.leaves.moves[moves].via?))).collect();
+        let bypassed: HashMap<(BlockId, usize), BlockId> = self
+            .moving
+            .iter()
+            .filter_map(|&(block, index, moves)| Some(((block, index), self.leaves.moves[moves].via?)))
+            .collect();
         for &id in &cfg.order {
             let count = self.body.blocks[id].terminator.edges.len();
             for index in (0..if count > 1 { count } else { 0 }).rev() {
@@ -58,7 +75,12 @@ impl Emitter<'_, '_, '_> {
                     continue;
                 };
                 let arguments = |emitter: &mut Self, index: usize| -> Vec<Operand> {
-                    emitter.body.blocks[id].terminator.edges[index].arguments.clone().into_iter().map(|argument| emitter.resolve(argument)).collect()
+                    emitter.body.blocks[id].terminator.edges[index]
+                        .arguments
+                        .clone()
+                        .into_iter()
+                        .map(|argument| emitter.resolve(argument))
+                        .collect()
                 };
                 let (own, theirs) = (arguments(self, index), arguments(self, other));
                 let phis = self.body.blocks[to].phis.clone();
@@ -69,10 +91,18 @@ impl Emitter<'_, '_, '_> {
                         select.value().into_iter().for_each(|select| self.body.values[select].name = name.derived());
                         select
                     };
-                    let edge = Edge { arguments: phis.into_iter().zip(own.into_iter().zip(theirs)).map(pick).collect(), ..Edge::to(to) };
-                    self.body.blocks[id].terminator = Terminator { edges: [edge].into_iter().collect(), ..Terminator::new(Exit::Jump, SiteId::NONE) };
+                    let edge = Edge {
+                        arguments: phis.into_iter().zip(own.into_iter().zip(theirs)).map(pick).collect(),
+                        ..Edge::to(to)
+                    };
+                    self.body.blocks[id].terminator =
+                        Terminator { edges: [edge].into_iter().collect(), ..Terminator::new(Exit::Jump, SiteId::NONE) };
                     changed = true;
-                } else if phis.iter().zip(own.iter().zip(&theirs)).any(|(&phi, (one, two))| self.aliases[phi].is_none() && one != two) {
+                } else if phis
+                    .iter()
+                    .zip(own.iter().zip(&theirs))
+                    .any(|(&phi, (one, two))| self.aliases[phi].is_none() && one != two)
+                {
                     let middle = self.split((id, index));
                     self.roles[middle].solid = true;
                     bypassed.get(&(id, index)).into_iter().for_each(|&name| self.name_block(middle, name));
@@ -92,7 +122,10 @@ impl Emitter<'_, '_, '_> {
                     break;
                 }
                 let (mut next, block) = (self.retire(to), &mut self.body.blocks[id]);
-                next.phis.iter().zip(&block.terminator.edges[0].arguments).for_each(|(&phi, &argument)| self.aliases[phi] = Some(argument));
+                next.phis
+                    .iter()
+                    .zip(&block.terminator.edges[0].arguments)
+                    .for_each(|(&phi, &argument)| self.aliases[phi] = Some(argument));
                 if next.terminator.site == SiteId::NONE && !next.terminator.is_conditional() {
                     next.terminator.site = block.terminator.site;
                 }
@@ -107,16 +140,28 @@ impl Emitter<'_, '_, '_> {
     /// The old order if no block is new and each still comes after its dominators; else the order of the term.
     fn order(&self, cfg: &Cfg) -> Vec<BlockId> {
         let mut order = cfg.order.clone();
-        let position: Option<PerBlock<BlockId>> = self.roles.iter_enumerated().map(|(id, role)| if cfg.is_reachable(id) { role.name } else { Some(id) }).collect();
-        let key = |block: BlockId| position.as_ref().map_or((cfg.rank[block] as usize, block), |position| (position[block].index(), block));
+        let position: Option<PerBlock<BlockId>> = self
+            .roles
+            .iter_enumerated()
+            .map(|(id, role)| if cfg.is_reachable(id) { role.name } else { Some(id) })
+            .collect();
+        let key = |block: BlockId| {
+            position.as_ref().map_or((cfg.rank[block] as usize, block), |position| (position[block].index(), block))
+        };
         order.sort_by_key(|&block| key(block));
-        if order.iter().all(|&block| cfg.idom(block).is_none_or(|parent| key(parent) < key(block))) { order } else { cfg.order.clone() }
+        if order.iter().all(|&block| cfg.idom(block).is_none_or(|parent| key(parent) < key(block))) {
+            order
+        } else {
+            cfg.order.clone()
+        }
     }
 
     /// Numbers the blocks and values that are left.
     pub(super) fn compact(mut self) -> Body {
         let cfg = Cfg::new(&self.body);
-        if self.roles[BlockId::ENTRY].name.is_none() && cfg.order.iter().all(|&block| self.roles[block].name != Some(BlockId::ENTRY)) {
+        if self.roles[BlockId::ENTRY].name.is_none()
+            && cfg.order.iter().all(|&block| self.roles[block].name != Some(BlockId::ENTRY))
+        {
             self.name_block(BlockId::ENTRY, BlockId::ENTRY);
         }
         let order = self.order(&cfg);

@@ -6,9 +6,17 @@ use crate::frontend::ir::{BlockId, Name, Opcode, Operand, Predicate, Stem, TypeI
 
 impl Emitter<'_, '_, '_> {
     /// Appends an instruction on operands of type `ty`.
-    pub(super) fn compute(&mut self, block: BlockId, opcode: Opcode, predicate: Predicate, ty: TypeId, operands: &[Operand]) -> Operand {
+    pub(super) fn compute(
+        &mut self,
+        block: BlockId,
+        opcode: Opcode,
+        predicate: Predicate,
+        ty: TypeId,
+        operands: &[Operand],
+    ) -> Operand {
         let shape = self.leaves.pool.operation(opcode, predicate, ty);
-        let value = self.add_value(Value::new(shape, self.leaves.pool.shapes[shape].ty, Name::Fresh(Stem::Test), operands));
+        let value =
+            self.add_value(Value::new(shape, self.leaves.pool.shapes[shape].ty, Name::Fresh(Stem::Test), operands));
         self.body.blocks[block].code.push(value);
         self.roles[block].has_code = true;
         Operand::Value(value)
@@ -29,8 +37,10 @@ impl Emitter<'_, '_, '_> {
             Test::Heading(labels) => return self.read_selector(block, Some((labels, cond.negated))),
             Test::Matches(key, cases) => return self.matches(block, key, cases, cond.negated),
             Test::Both(first, second) => {
-                let (tested, second) = (self.leaves.cheaper_way(first), if cond.negated { self.leaves.not(second) } else { second });
-                let mut operands = [self.condition(block, tested), self.condition(block, second), Operand::boolean(cond.negated)];
+                let (tested, second) =
+                    (self.leaves.cheaper_way(first), if cond.negated { self.leaves.not(second) } else { second });
+                let mut operands =
+                    [self.condition(block, tested), self.condition(block, second), Operand::boolean(cond.negated)];
                 if tested != first {
                     operands.swap(1, 2);
                 }
@@ -42,10 +52,12 @@ impl Emitter<'_, '_, '_> {
 
     fn matches(&mut self, block: BlockId, key: KeyId, cases: CasesId, negated: bool) -> Operand {
         let Subject::Value(operand, ty) = self.leaves.keys[key].subject else { return Operand::boolean(negated) };
-        let (subject, bits, runs) = (self.read(block, operand, false), self.leaves.pool.bits(ty).unwrap_or(64), self.leaves.runs(key, cases));
+        let (subject, bits, runs) =
+            (self.read(block, operand, false), self.leaves.pool.bits(ty).unwrap_or(64), self.leaves.runs(key, cases));
         let mut tests: Vec<(Operand, Predicate, Operand)> = Vec::new();
         for &(first, count) in &runs {
-            let [start, extent] = [first, count - 1].map(|number| self.leaves.pool.integer_constant(integer::signed(number, bits)));
+            let [start, extent] =
+                [first, count - 1].map(|number| self.leaves.pool.integer_constant(integer::signed(number, bits)));
             tests.push(match (first, count) {
                 (_, 1) => (subject, Predicate::EQ, start),
                 (0, _) => (subject, Predicate::ULE, extent),
@@ -53,17 +65,33 @@ impl Emitter<'_, '_, '_> {
             });
         }
         if runs.is_empty() {
-            tests.extend(self.leaves.cases[cases].values.iter().map(|case| (subject, Predicate::EQ, Operand::Const(case.value))));
+            tests.extend(
+                self.leaves.cases[cases].values.iter().map(|case| (subject, Predicate::EQ, Operand::Const(case.value))),
+            );
         }
         self.any_of(block, ty, &tests, negated)
     }
 
     /// Whether any of the comparisons holds or, if `negated`, none.
-    pub(super) fn any_of(&mut self, block: BlockId, ty: TypeId, tests: &[(Operand, Predicate, Operand)], negated: bool) -> Operand {
+    pub(super) fn any_of(
+        &mut self,
+        block: BlockId,
+        ty: TypeId,
+        tests: &[(Operand, Predicate, Operand)],
+        negated: bool,
+    ) -> Operand {
         let mut result = None;
         for &(left, predicate, right) in tests {
-            let test = self.compute(block, Opcode::ICmp, if negated { predicate.inverse(Opcode::ICmp) } else { predicate }, ty, &[left, right]);
-            result = Some(result.map_or(test, |earlier| self.logic(block, if negated { Opcode::And } else { Opcode::Or }, &[earlier, test])));
+            let test = self.compute(
+                block,
+                Opcode::ICmp,
+                if negated { predicate.inverse(Opcode::ICmp) } else { predicate },
+                ty,
+                &[left, right],
+            );
+            result = Some(result.map_or(test, |earlier| {
+                self.logic(block, if negated { Opcode::And } else { Opcode::Or }, &[earlier, test])
+            }));
         }
         result.unwrap_or(Operand::boolean(negated))
     }

@@ -6,7 +6,9 @@ use smallvec::SmallVec;
 
 use super::{Definition, Emitter, Read, Variable};
 use crate::engine::graph::{Graph, Node};
-use crate::engine::leaves::{Cases, CasesId, CodeId, CondId, Flow, Item, KeyId, Label, LabelsId, MovesId, Subject, Test};
+use crate::engine::leaves::{
+    Cases, CasesId, CodeId, CondId, Flow, Item, KeyId, Label, LabelsId, MovesId, Subject, Test,
+};
 use crate::engine::saturate::Application;
 use crate::frontend::deeper;
 use crate::frontend::dsl::{Op, RuleId};
@@ -39,7 +41,9 @@ pub fn draft(out: &mut Emitter<'_, '_, '_>, graph: &Graph, applications: &[Appli
 
 impl Emitter<'_, '_, '_> {
     pub(super) fn read(&mut self, block: BlockId, operand: Operand, is_debug: bool) -> Operand {
-        let Some(variable) = operand.value().filter(|&variable| variable >= self.body.parameters) else { return operand };
+        let Some(variable) = operand.value().filter(|&variable| variable >= self.body.parameters) else {
+            return operand;
+        };
         if let Some((_, value)) = self.latest[variable].filter(|latest| latest.0 == block) {
             return value;
         }
@@ -57,7 +61,8 @@ impl Emitter<'_, '_, '_> {
     }
 
     fn instruction(&mut self, block: BlockId, variable: Variable) -> ValueId {
-        let (mut value, is_debug) = (self.leaves.value(variable).clone(), self.leaves.effects(variable).contains(Effects::DEBUG));
+        let (mut value, is_debug) =
+            (self.leaves.value(variable).clone(), self.leaves.effects(variable).contains(Effects::DEBUG));
         value.operands.iter_mut().for_each(|operand| *operand = self.read(block, *operand, is_debug));
         let (has_result, id) = (value.ty != TypeId::VOID, self.add_value(value));
         if has_result {
@@ -91,7 +96,10 @@ impl Emitter<'_, '_, '_> {
     pub(super) fn split(&mut self, (block, index): Source) -> BlockId {
         let middle = self.add_block();
         let edge = &mut self.body.blocks[block].terminator.edges[index];
-        let onward = Edge { arguments: std::mem::take(&mut edge.arguments), ..Edge::to(std::mem::replace(&mut edge.to, middle)) };
+        let onward = Edge {
+            arguments: std::mem::take(&mut edge.arguments),
+            ..Edge::to(std::mem::replace(&mut edge.to, middle))
+        };
         self.body.blocks[middle].maker = self.body.blocks[block].maker;
         self.roles[middle].knot = self.roles[block].knot;
         self.body.blocks[middle].terminator.exit = Exit::Jump;
@@ -161,7 +169,10 @@ impl Drafter<'_, '_, '_, '_> {
     /// Walks the arms of the terminator of `block`, whose edges are there already.
     fn arms(&mut self, block: BlockId, arms: &[Id], tested: Option<(LabelsId, bool)>) -> Option<()> {
         let graph = self.graph;
-        let bare_jump = |drafter: &Self, arm: Id| Some(graph.node(graph.best(arm))).filter(|node| tested.is_none() && node.op == Op::Jump && !drafter.returns(node));
+        let bare_jump = |drafter: &Self, arm: Id| {
+            Some(graph.node(graph.best(arm)))
+                .filter(|node| tested.is_none() && node.op == Op::Jump && !drafter.returns(node))
+        };
         for (index, &arm) in arms.iter().enumerate() {
             bare_jump(self, arm).map_or(Some(()), |node| self.jump((block, index), node))?;
         }
@@ -212,7 +223,8 @@ impl Drafter<'_, '_, '_, '_> {
         let (graph, outer_maker) = (self.graph, self.maker);
         loop {
             let node = graph.node(graph.best(class));
-            let application = std::iter::successors(Some(graph.best(class)), |&id| graph.entry(id).source).filter_map(|id| graph.entry(id).application);
+            let application = std::iter::successors(Some(graph.best(class)), |&id| graph.entry(id).source)
+                .filter_map(|id| graph.entry(id).application);
             self.maker = application.last().map(|index| self.applications[index as usize].rule).or(self.maker);
             let (label, [first, second]) = (Label::from_raw(node.leaves[0]), node.children);
             class = first;
@@ -223,7 +235,8 @@ impl Drafter<'_, '_, '_, '_> {
                     continue;
                 }
                 Op::Join => {
-                    if let Binding::Ahead(sources) = self.within(label, Binding::Ahead(SmallVec::new()), first, block)?
+                    if let Binding::Ahead(sources) =
+                        self.within(label, Binding::Ahead(SmallVec::new()), first, block)?
                         && !sources.is_empty()
                     {
                         (class, block) = (second, self.new_block());
@@ -236,11 +249,13 @@ impl Drafter<'_, '_, '_, '_> {
                     let source = self.carry(source, MovesId::from_raw(node.leaves[1]));
                     let (header, old) = (self.block_after(source), self.out.leaves.labels[label].block);
                     self.out.roles[header].solid = true;
-                    self.out.body.blocks[header].heads = old.and_then(|old| self.out.leaves.analysis.body.blocks[old].heads);
+                    self.out.body.blocks[header].heads =
+                        old.and_then(|old| self.out.leaves.analysis.body.blocks[old].heads);
                     let outer = self.knot;
                     self.knot = outer.or(old.is_none().then_some(header));
                     self.within(label, Binding::Block(header), first, header)?;
-                    (self.knot, self.out.roles[header].knot_size) = (outer, (self.out.roles.len() - header.index()) as u32);
+                    (self.knot, self.out.roles[header].knot_size) =
+                        (outer, (self.out.roles.len() - header.index()) as u32);
                 }
                 Op::Knot => self.knot(first, second, block)?,
                 Op::Jump if self.returns(node) => self.finish(block, MovesId::from_raw(node.leaves[1])),
@@ -268,14 +283,25 @@ impl Drafter<'_, '_, '_, '_> {
             block = self.block_after(source);
             self.terminator(block).site = site;
         }
-        let moved = self.out.leaves.pairs(moves).iter().find(|pair| pair.0 == result).map_or(Operand::Value(result), |pair| pair.1);
+        let moved = self
+            .out
+            .leaves
+            .pairs(moves)
+            .iter()
+            .find(|pair| pair.0 == result)
+            .map_or(Operand::Value(result), |pair| pair.1);
         let returned = (self.out.read(block, moved, false), self.out.leaves.value(result).ty);
         self.terminator(block).exit = Exit::Return(Some(returned));
     }
 
     fn knot(&mut self, entry: Id, members: Id, block: BlockId) -> Option<()> {
-        let members: Vec<(Label, Id, BlockId)> = self.graph.list(members).map(|member| (Label::from_raw(member.leaves[0]), member.children[0], self.new_block())).collect();
-        let outer: Vec<Option<Binding>> = members.iter().map(|&(label, _, block)| self.bindings.insert(label, Binding::Block(block))).collect();
+        let members: Vec<(Label, Id, BlockId)> = self
+            .graph
+            .list(members)
+            .map(|member| (Label::from_raw(member.leaves[0]), member.children[0], self.new_block()))
+            .collect();
+        let outer: Vec<Option<Binding>> =
+            members.iter().map(|&(label, _, block)| self.bindings.insert(label, Binding::Block(block))).collect();
         deeper(|| self.term(entry, block))?;
         for &(_, term, block) in &members {
             self.out.roles[block].solid = true;
@@ -291,7 +317,12 @@ impl Drafter<'_, '_, '_, '_> {
     fn branch(&mut self, block: BlockId, id: CondId, arms: [Id; 2]) -> Option<()> {
         let (cond, condition) = (self.out.leaves.conds[id], self.out.condition(block, id));
         let edges = [0, 1].map(|index| Edge { weight: cond.weights.map(|weights| weights[index]), ..Edge::to(block) });
-        *self.terminator(block) = Terminator { exit: Exit::Branch(condition), site: cond.branch.site, marked: cond.branch.marked, edges: edges.into() };
+        *self.terminator(block) = Terminator {
+            exit: Exit::Branch(condition),
+            site: cond.branch.site,
+            marked: cond.branch.marked,
+            edges: edges.into(),
+        };
         self.out.roles[block].flat = cond.flat;
         self.arms(block, &arms, if let Test::Heading(labels) = cond.test { Some((labels, cond.negated)) } else { None })
     }
@@ -306,10 +337,18 @@ impl Drafter<'_, '_, '_, '_> {
         *self.terminator(block) = Terminator { marked: key.branch.marked, ..Terminator::new(exit, key.branch.site) };
         let mut arms = Vec::new();
         for arm in (node.op != Op::Leave).then(|| self.graph.list(node.children[0])).into_iter().flatten() {
-            let own = if arm.op == Op::Member { Cases::default() } else { self.out.leaves.cases[CasesId::from_raw(arm.leaves[0])].clone() };
+            let own = if arm.op == Op::Member {
+                Cases::default()
+            } else {
+                self.out.leaves.cases[CasesId::from_raw(arm.leaves[0])].clone()
+            };
             let cases = own.label.map_or(own.values, |label| vec![self.out.selector_case(label)]);
             if arm.op != Op::Case || !cases.is_empty() {
-                self.terminator(block).edges.push(Edge { cases: if arm.op == Op::Case { cases } else { Vec::new() }, weight: own.weight, ..Edge::to(block) });
+                self.terminator(block).edges.push(Edge {
+                    cases: if arm.op == Op::Case { cases } else { Vec::new() },
+                    weight: own.weight,
+                    ..Edge::to(block)
+                });
                 arms.push(arm.children[0]);
             }
         }
@@ -326,7 +365,8 @@ impl Emitter<'_, '_, '_> {
 
     /// The name of a phi for `variable` in `block`: its own only in the block that it came from.
     pub(super) fn phi_name(&self, variable: Variable, block: BlockId) -> Name {
-        let is_home = self.roles[block].name.is_some_and(|old| self.leaves.analysis.body.blocks[old].phis.contains(&variable));
+        let is_home =
+            self.roles[block].name.is_some_and(|old| self.leaves.analysis.body.blocks[old].phis.contains(&variable));
         let name = self.leaves.value(variable).name;
         if is_home { name } else { name.derived() }
     }

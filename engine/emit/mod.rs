@@ -83,7 +83,11 @@ struct Emitter<'e, 'r, 'a> {
 pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Option<Body> {
     let (old, variables) = (&round.leaves.analysis.body, round.leaves.variable_count());
     let mut emitter = Emitter {
-        body: Body { parameters: old.parameters, values: IndexVec::with_capacity(2 * variables), blocks: IndexVec::with_capacity(2 * old.blocks.len()) },
+        body: Body {
+            parameters: old.parameters,
+            values: IndexVec::with_capacity(2 * variables),
+            blocks: IndexVec::with_capacity(2 * old.blocks.len()),
+        },
         roles: IndexVec::with_capacity(2 * old.blocks.len()),
         aliases: IndexVec::with_capacity(2 * variables),
         definitions: Vec::with_capacity(variables),
@@ -120,7 +124,16 @@ pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Option<Body> {
 
 impl Emitter<'_, '_, '_> {
     fn add_block(&mut self) -> BlockId {
-        self.roles.push(Role { name: None, solid: false, has_code: false, flat: false, flow: Flow::Plain, narrows: None, knot: None, knot_size: 0 });
+        self.roles.push(Role {
+            name: None,
+            solid: false,
+            has_code: false,
+            flat: false,
+            flow: Flow::Plain,
+            narrows: None,
+            knot: None,
+            knot_size: 0,
+        });
         self.body.blocks.push(Block::added())
     }
 

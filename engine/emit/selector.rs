@@ -82,11 +82,14 @@ impl Emitter<'_, '_, '_> {
         let (possible, mut visited) = (self.possible(cfg), per_block(&self.body, usize::MAX));
         let mut reads = std::mem::take(&mut self.selector_reads);
         reads.retain(|read| cfg.is_reachable(read.block));
-        let ask = |(index, read): (usize, &SelectorRead)| self.answers(cfg, &possible, (&mut visited, index), read.block, read.question?);
+        let ask = |(index, read): (usize, &SelectorRead)| {
+            self.answers(cfg, &possible, (&mut visited, index), read.block, read.question?)
+        };
         let flags: Vec<Option<Flag>> = reads.iter().enumerate().map(ask).collect();
         // The joins at which the `i32` has a phi in any case.
         let mut has_number = per_block(&self.body, false);
-        let mut work: Vec<BlockId> = reads.iter().zip(&flags).filter(|(_, flag)| flag.is_none()).map(|(read, _)| read.block).collect();
+        let mut work: Vec<BlockId> =
+            reads.iter().zip(&flags).filter(|(_, flag)| flag.is_none()).map(|(read, _)| read.block).collect();
         while let Some(block) = work.pop() {
             if self.roles[block].flow == Flow::Plain && !std::mem::replace(&mut has_number[block], true) {
                 work.extend(cfg.sources(block).iter().map(|source| source.0));
@@ -94,33 +97,55 @@ impl Emitter<'_, '_, '_> {
         }
         let mut number = None;
         for (SelectorRead { block, placeholder, question }, flag) in reads.into_iter().zip(flags) {
-            let answers = flag.filter(|flag| flag.joins.iter().filter(|&&join| has_number[join]).count() <= 1).map(|flag| flag.answers);
-            if let Some(&[(_, answer)]) = answers.as_deref().filter(|answers| answers.first().is_some_and(|first| first.0 == block)) {
+            let answers = flag
+                .filter(|flag| flag.joins.iter().filter(|&&join| has_number[join]).count() <= 1)
+                .map(|flag| flag.answers);
+            if let Some(&[(_, answer)]) =
+                answers.as_deref().filter(|answers| answers.first().is_some_and(|first| first.0 == block))
+            {
                 self.aliases[placeholder] = Some(answer);
             } else if let Some(answers) = answers {
                 let variable = self.private_variable(TypeId::I1);
-                self.definitions.extend(answers.into_iter().map(|(block, value)| Definition { variable, block, on_entry: false, value }));
+                self.definitions.extend(answers.into_iter().map(|(block, value)| Definition {
+                    variable,
+                    block,
+                    on_entry: false,
+                    value,
+                }));
                 self.reads.push(Read { variable, block, placeholder, is_debug: false });
             } else {
                 let variable = *number.get_or_insert_with(|| self.number_variable());
                 let read = self.placeholder();
                 self.reads.push(Read { variable, block, placeholder: read, is_debug: false });
-                let value = question.map_or(Operand::Value(read), |question| self.compare(block, Operand::Value(read), question, &possible[block]));
+                let value = question.map_or(Operand::Value(read), |question| {
+                    self.compare(block, Operand::Value(read), question, &possible[block])
+                });
                 self.aliases[placeholder] = Some(value);
             }
         }
         possible
     }
 
-    fn answers(&self, cfg: &Cfg, possible: &PerBlock<Possible>, (visited, stamp): (&mut PerBlock<usize>, usize), block: BlockId, (asked, negated): (LabelsId, bool)) -> Option<Flag> {
+    fn answers(
+        &self,
+        cfg: &Cfg,
+        possible: &PerBlock<Possible>,
+        (visited, stamp): (&mut PerBlock<usize>, usize),
+        block: BlockId,
+        (asked, negated): (LabelsId, bool),
+    ) -> Option<Flag> {
         let is_asked = |label: &Label| self.leaves.members(asked).binary_search(label).is_ok();
         let (mut work, mut answers, mut joins) = (vec![block], Vec::new(), Vec::new());
         visited[block] = stamp;
         while let Some(block) = work.pop() {
             let answer = match (possible[block].as_deref(), self.roles[block].narrows) {
                 (Some([]), _) => Some(Operand::POISON),
-                (Some([first, rest @ ..]), _) if rest.iter().all(|label| is_asked(label) == is_asked(first)) => Some(Operand::boolean(is_asked(first) != negated)),
-                (_, Some((tested, holds))) if self.leaves.members(tested) == self.leaves.members(asked) => Some(Operand::boolean(holds != negated)),
+                (Some([first, rest @ ..]), _) if rest.iter().all(|label| is_asked(label) == is_asked(first)) => {
+                    Some(Operand::boolean(is_asked(first) != negated))
+                }
+                (_, Some((tested, holds))) if self.leaves.members(tested) == self.leaves.members(asked) => {
+                    Some(Operand::boolean(holds != negated))
+                }
                 _ => None,
             };
             if let Some(answer) = answer {
@@ -131,7 +156,12 @@ impl Emitter<'_, '_, '_> {
             if joins.len() > FLAG_JOINS {
                 return None;
             }
-            work.extend(cfg.sources(block).iter().map(|source| source.0).filter(|&source| std::mem::replace(&mut visited[source], stamp) != stamp));
+            work.extend(
+                cfg.sources(block)
+                    .iter()
+                    .map(|source| source.0)
+                    .filter(|&source| std::mem::replace(&mut visited[source], stamp) != stamp),
+            );
         }
         Some(Flag { answers, joins })
     }
@@ -150,7 +180,13 @@ impl Emitter<'_, '_, '_> {
     }
 
     /// The selector cannot change inside a block, so the comparison goes first.
-    fn compare(&mut self, block: BlockId, number: Operand, (asked, mut negated): (LabelsId, bool), possible: &Possible) -> Operand {
+    fn compare(
+        &mut self,
+        block: BlockId,
+        number: Operand,
+        (asked, mut negated): (LabelsId, bool),
+        possible: &Possible,
+    ) -> Operand {
         let mut labels = self.leaves.members(asked).to_vec();
         if let Some(possible) = possible {
             let (inside, outside): (Vec<Label>, Vec<Label>) = possible.iter().partition(|label| labels.contains(label));

@@ -41,8 +41,12 @@ impl Emitter<'_, '_, '_> {
         let old = self.leaves.value(variable);
         let shape = if self.leaves.shape(variable).opcode == Opcode::Phi { old.shape } else { ShapeId::NONE };
         // Fast-math flags on a phi promise something about the values that it had, not about any others.
-        let keeps_flags = self.leaves.pool.shapes[shape].text.is_empty() || self.phi_name(variable, block) == old.name && self.roles[block].name.is_some();
-        let phi = self.add_value(Value { shape: if keeps_flags { shape } else { ShapeId::NONE }, ..Value::phi(old.ty, self.phi_name(variable, block)) });
+        let keeps_flags = self.leaves.pool.shapes[shape].text.is_empty()
+            || self.phi_name(variable, block) == old.name && self.roles[block].name.is_some();
+        let phi = self.add_value(Value {
+            shape: if keeps_flags { shape } else { ShapeId::NONE },
+            ..Value::phi(old.ty, self.phi_name(variable, block))
+        });
         self.body.blocks[block].phis.push(phi);
         phi
     }
@@ -51,11 +55,17 @@ impl Emitter<'_, '_, '_> {
     pub(super) fn place_moves(&mut self) {
         let mut entering = per_block(&self.body, 0);
         self.body.blocks.iter().flat_map(|block| block.successors()).for_each(|to| entering[to] += 1);
-        let mut moving: Vec<_> = self.moving.iter().map(|&(block, index, moves)| (self.body.blocks[block].terminator.edges[index].to, block, index, moves)).collect();
+        let mut moving: Vec<_> = self
+            .moving
+            .iter()
+            .map(|&(block, index, moves)| (self.body.blocks[block].terminator.edges[index].to, block, index, moves))
+            .collect();
         moving.sort_unstable();
         for edges in moving.chunk_by(|one, two| one.0 == two.0) {
             let (target, variables) = (edges[0].0, |moves| self.leaves.pairs(moves).iter().map(|pair| pair.0));
-            let is_plain = |edge: &(_, BlockId, _, _)| self.roles[edge.1].flow == Flow::Plain && variables(edge.3).eq(variables(edges[0].3));
+            let is_plain = |edge: &(_, BlockId, _, _)| {
+                self.roles[edge.1].flow == Flow::Plain && variables(edge.3).eq(variables(edges[0].3))
+            };
             if edges.len() == entering[target] && edges.iter().all(is_plain) {
                 for position in 0..self.leaves.pairs(edges[0].3).len() {
                     let variable = self.leaves.pairs(edges[0].3)[position].0;
@@ -64,11 +74,22 @@ impl Emitter<'_, '_, '_> {
                 }
                 continue;
             }
-            for &(_, source, index, moves) in edges.iter().filter(|edge| !self.leaves.pairs(edge.3).is_empty()).collect::<Vec<_>>() {
-                let block = if self.body.blocks[source].terminator.exit == Exit::Jump { source } else { self.split((source, index)) };
+            for &(_, source, index, moves) in
+                edges.iter().filter(|edge| !self.leaves.pairs(edge.3).is_empty()).collect::<Vec<_>>()
+            {
+                let block = if self.body.blocks[source].terminator.exit == Exit::Jump {
+                    source
+                } else {
+                    self.split((source, index))
+                };
                 let arguments = std::mem::take(&mut self.body.blocks[block].terminator.edges[0].arguments);
                 let assignments = self.leaves.pairs(moves).iter().zip(arguments);
-                self.definitions.extend(assignments.map(|(pair, value)| Definition { variable: pair.0, block, on_entry: false, value }));
+                self.definitions.extend(assignments.map(|(pair, value)| Definition {
+                    variable: pair.0,
+                    block,
+                    on_entry: false,
+                    value,
+                }));
             }
         }
     }
@@ -83,7 +104,9 @@ impl Emitter<'_, '_, '_> {
         }
         let mut is_wanted = vec![false; sole.len()];
         reads.retain(|read| {
-            let reaches = |definition: &&Definition| cfg.dominates(definition.block, read.block) && (definition.block != read.block || definition.on_entry);
+            let reaches = |definition: &&Definition| {
+                cfg.dominates(definition.block, read.block) && (definition.block != read.block || definition.on_entry)
+            };
             let direct = sole[read.variable.index()].filter(|_| !is_shared[read.variable.index()]).filter(reaches);
             self.aliases[read.placeholder] = Some(direct.map_or(Operand::POISON, |definition| definition.value));
             is_wanted[read.variable.index()] |= direct.is_none();
@@ -93,7 +116,14 @@ impl Emitter<'_, '_, '_> {
         definitions.sort_by_key(|definition| definition.variable);
         reads.sort_by_key(|read| read.variable);
 
-        let mut connector = Connector { cfg, states: per_block(&self.body, State::default()), departures: HashMap::new(), possible, wanted: HashMap::new(), work: Vec::new() };
+        let mut connector = Connector {
+            cfg,
+            states: per_block(&self.body, State::default()),
+            departures: HashMap::new(),
+            possible,
+            wanted: HashMap::new(),
+            work: Vec::new(),
+        };
         for role in &self.roles {
             if let Flow::Arrive(label) = role.flow {
                 connector.departures.entry(label).or_default();
@@ -109,7 +139,8 @@ impl Emitter<'_, '_, '_> {
             let variable = reads[0].variable;
             while let Some(definition) = definitions.next_if(|definition| definition.variable <= variable) {
                 let state = &mut connector.states[definition.block];
-                *(if definition.on_entry { &mut state.on_entry } else { &mut state.on_exit }) = Some((definition.variable, definition.value));
+                *(if definition.on_entry { &mut state.on_entry } else { &mut state.on_exit }) =
+                    Some((definition.variable, definition.value));
             }
             self.connect(&mut connector, variable, reads);
         }
@@ -127,15 +158,17 @@ impl Emitter<'_, '_, '_> {
             let mut pass = |source: BlockId| {
                 let goes_round = self.roles[block].knot.filter(|_| cfg.rank[source] > cfg.rank[block]);
                 earliest = earliest.min(cfg.rank[goes_round.unwrap_or(source)]);
-                if states[source].needed.replace(variable) != Some(variable) && stamped(states[source].on_exit, variable).is_none() {
+                if states[source].needed.replace(variable) != Some(variable)
+                    && stamped(states[source].on_exit, variable).is_none()
+                {
                     work.push(source);
                 }
             };
             match self.roles[block].flow {
                 Flow::Arrive(label) if !departures[&label].is_empty() => {
- wanted.insert(label, variable);
- departures[&label].iter().copied().for_each(pass);
-}
+                    wanted.insert(label, variable);
+                    departures[&label].iter().copied().for_each(pass);
+                }
                 _ => cfg.sources(block).iter().for_each(|source| pass(source.0)),
             }
         }
@@ -150,7 +183,9 @@ impl Emitter<'_, '_, '_> {
         let mut live: Vec<BlockId> = Vec::new();
         work.extend(reads.iter().filter(|read| !read.is_debug).map(|read| read.block));
         while let Some(block) = work.pop() {
-            if stamped(states[block].on_entry, variable).is_some() || states[block].live.replace(variable) == Some(variable) {
+            if stamped(states[block].on_entry, variable).is_some()
+                || states[block].live.replace(variable) == Some(variable)
+            {
                 continue;
             }
             live.push(block);
@@ -159,7 +194,9 @@ impl Emitter<'_, '_, '_> {
                 let is_dropped = match (self.roles[source].flow, self.roles[source].narrows) {
                     (Flow::Depart(label), _) => is_unneeded && departures.contains_key(&label),
                     // The lanes that wanted it have just turned off.
-                    (Flow::Plain, Some(_)) => is_unneeded && possible[source].as_ref().is_some_and(|labels| labels.iter().all(is_unwanted)),
+                    (Flow::Plain, Some(_)) => {
+                        is_unneeded && possible[source].as_ref().is_some_and(|labels| labels.iter().all(is_unwanted))
+                    }
                     (flow, _) => flow == Flow::Nowhere,
                 };
                 if is_dropped || cfg.rank[source] < earliest {
@@ -170,7 +207,9 @@ impl Emitter<'_, '_, '_> {
             }
         }
         live.sort_unstable_by_key(|&block| cfg.rank[block]);
-        let leaving = |states: &PerBlock<State>, block: BlockId| stamped(states[block].on_exit, variable).or(stamped(states[block].on_entry, variable));
+        let leaving = |states: &PerBlock<State>, block: BlockId| {
+            stamped(states[block].on_exit, variable).or(stamped(states[block].on_entry, variable))
+        };
         let mut phis = Vec::new();
         for &block in &live {
             let mut incoming = cfg.sources(block).iter().map(|source| leaving(states, source.0));
@@ -185,7 +224,9 @@ impl Emitter<'_, '_, '_> {
             states[block].on_entry = Some((variable, value));
         }
         for &(source, index) in phis.iter().flat_map(|&block| cfg.all_sources(block)) {
-            self.body.blocks[source].terminator.edges[index as usize].arguments.push(leaving(states, source).unwrap_or(Operand::POISON));
+            self.body.blocks[source].terminator.edges[index as usize]
+                .arguments
+                .push(leaving(states, source).unwrap_or(Operand::POISON));
         }
         for read in reads {
             let value = stamped(states[read.block].on_entry, variable).unwrap_or(Operand::POISON);

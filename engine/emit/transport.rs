@@ -42,20 +42,32 @@ impl Emitter<'_, '_, '_> {
         }
         // A lane that departs after the last arrival has to go round a whole knot.
         journeys.retain(|_, Journey { departures, arrivals }| {
-            let (Some(&first), Some(&last), Some(&end)) = (departures.first(), departures.last(), arrivals.last()) else { return false };
-            let round_trip = self.roles[end].knot.filter(|_| cfg.rank[last] > cfg.rank[end]).map_or(0, |header| self.roles[header].knot_size);
+            let (Some(&first), Some(&last), Some(&end)) = (departures.first(), departures.last(), arrivals.last())
+            else {
+                return false;
+            };
+            let round_trip = self.roles[end]
+                .knot
+                .filter(|_| cfg.rank[last] > cfg.rank[end])
+                .map_or(0, |header| self.roles[header].knot_size);
             cfg.rank[end].saturating_sub(cfg.rank[first]).max(round_trip) > FAR
         });
         let is_departure = |definition: &&Definition| matches!(self.roles[definition.block].flow, Flow::Depart(label) if journeys.contains_key(&label));
-        let moved: HashMap<(BlockId, Variable), Operand> = self.definitions.iter().filter(is_departure).map(|own| ((own.block, own.variable), own.value)).collect();
+        let moved: HashMap<(BlockId, Variable), Operand> =
+            self.definitions.iter().filter(is_departure).map(|own| ((own.block, own.variable), own.value)).collect();
         let (analysis, mut carriers) = (self.leaves.analysis, HashMap::<(TypeId, usize), Variable>::new());
         for (label, journey) in journeys {
-            let Some(target) = self.leaves.labels[label].block.filter(|&block| label == Label::into_block(block)) else { continue };
+            let Some(target) = self.leaves.labels[label].block.filter(|&block| label == Label::into_block(block))
+            else {
+                continue;
+            };
             let mut counts = HashMap::<TypeId, usize>::new();
             for &phi in &analysis.body.blocks[target].phis {
                 let ty = analysis.body.values[phi].ty;
                 let slot = (ty, *counts.entry(ty).and_modify(|count| *count += 1).or_default());
-                let carrier = *carriers.entry(slot).or_insert_with(|| self.leaves.add_variable(Value::phi(ty, Name::Fresh(Stem::Merged))));
+                let carrier = *carriers
+                    .entry(slot)
+                    .or_insert_with(|| self.leaves.add_variable(Value::phi(ty, Name::Fresh(Stem::Merged))));
                 for &block in &journey.departures {
                     let value = moved.get(&(block, phi)).copied().unwrap_or_else(|| self.value_on_entry(phi, block));
                     self.definitions.push(Definition { variable: carrier, block, on_entry: false, value });

@@ -16,7 +16,9 @@ pub(super) type Uses = IndexVec<ValueId, u32>;
 
 impl Emitter<'_, '_, '_> {
     fn incoming(&mut self, cfg: &Cfg, block: BlockId, position: usize) -> Operands {
-        let argument = |&(source, index): &(BlockId, u32)| self.resolve(self.body.blocks[source].terminator.edges[index as usize].arguments[position]);
+        let argument = |&(source, index): &(BlockId, u32)| {
+            self.resolve(self.body.blocks[source].terminator.edges[index as usize].arguments[position])
+        };
         cfg.sources(block).iter().map(argument).collect()
     }
 
@@ -29,13 +31,22 @@ impl Emitter<'_, '_, '_> {
             let arm = terminator.edges[edge].to;
             source == head && index as usize == edge || cfg.sources(arm).len() == 1 && cfg.dominates(arm, source)
         };
-        let agrees = |(source, &value): (&(BlockId, u32), &Operand)| (0..2).any(|edge| value == Operand::boolean(edge == 0) && comes_by(source, edge));
+        let agrees = |(source, &value): (&(BlockId, u32), &Operand)| {
+            (0..2).any(|edge| value == Operand::boolean(edge == 0) && comes_by(source, edge))
+        };
         cfg.sources(block).iter().zip(incoming).all(agrees).then(|| self.resolve(condition))
     }
 
-    fn trivial_phi(&mut self, cfg: &Cfg, homes: &IndexVec<ValueId, BlockId>, block: BlockId, position: usize) -> Option<Operand> {
+    fn trivial_phi(
+        &mut self,
+        cfg: &Cfg,
+        homes: &IndexVec<ValueId, BlockId>,
+        block: BlockId,
+        position: usize,
+    ) -> Option<Operand> {
         let (phi, incoming) = (self.body.blocks[block].phis[position], self.incoming(cfg, block, position));
-        let mut others = incoming.iter().copied().filter(|&value| value != Operand::Value(phi) && value != Operand::POISON);
+        let mut others =
+            incoming.iter().copied().filter(|&value| value != Operand::Value(phi) && value != Operand::POISON);
         let Some(only) = others.next() else { return Some(Operand::POISON) };
         if others.any(|other| other != only) {
             return (self.body.values[phi].ty == TypeId::I1).then(|| self.deciding_condition(cfg, block, &incoming))?;
@@ -43,7 +54,10 @@ impl Emitter<'_, '_, '_> {
         // The result of an `invoke` only exists on its edge.
         let is_available = |value: ValueId| {
             let home = homes[value];
-            value < self.body.parameters || home != block && cfg.dominates(home, block) && self.body.blocks[home].terminator.exit != Exit::Pinned(value)
+            value < self.body.parameters
+                || home != block
+                    && cfg.dominates(home, block)
+                    && self.body.blocks[home].terminator.exit != Exit::Pinned(value)
         };
         (!incoming.contains(&Operand::POISON) || only.value().is_none_or(is_available)).then_some(only)
     }
@@ -52,13 +66,25 @@ impl Emitter<'_, '_, '_> {
     fn trivial_instruction(&mut self, id: ValueId) -> Option<Operand> {
         let shape = &self.leaves.pool.shapes[self.body.values[id].shape];
         let opcode = Some(shape.opcode).filter(|_| shape.at.is_none())?;
-        let operands: Operands = self.body.values[id].operands.clone().into_iter().map(|operand| self.resolve(operand)).collect();
+        let operands: Operands =
+            self.body.values[id].operands.clone().into_iter().map(|operand| self.resolve(operand)).collect();
         match (opcode, &operands[..]) {
-            (Opcode::Select, &[Operand::TRUE | Operand::POISON, arm, _] | &[Operand::FALSE, _, arm] | &[_, arm, Operand::POISON] | &[_, Operand::POISON, arm]) => Some(arm),
+            (
+                Opcode::Select,
+                &[Operand::TRUE | Operand::POISON, arm, _]
+                | &[Operand::FALSE, _, arm]
+                | &[_, arm, Operand::POISON]
+                | &[_, Operand::POISON, arm],
+            ) => Some(arm),
             (Opcode::Select, &[_, one, other]) if one == other => Some(one),
             (Opcode::Select, &[test, Operand::TRUE, Operand::FALSE]) => Some(test),
-            (Opcode::Xor, &[test @ (Operand::TRUE | Operand::FALSE), Operand::TRUE]) => Some(Operand::boolean(test == Operand::FALSE)),
-            (Opcode::Xor, &[Operand::Value(inner), Operand::TRUE]) => match (self.leaves.pool.shapes[self.body.values[inner].shape].opcode, &self.body.values[inner].operands[..]) {
+            (Opcode::Xor, &[test @ (Operand::TRUE | Operand::FALSE), Operand::TRUE]) => {
+                Some(Operand::boolean(test == Operand::FALSE))
+            }
+            (Opcode::Xor, &[Operand::Value(inner), Operand::TRUE]) => match (
+                self.leaves.pool.shapes[self.body.values[inner].shape].opcode,
+                &self.body.values[inner].operands[..],
+            ) {
                 (Opcode::Xor, &[plain, Operand::TRUE]) => Some(self.resolve(plain)),
                 _ => None,
             },
@@ -102,20 +128,31 @@ impl Emitter<'_, '_, '_> {
             seen.clear();
             for position in 0..self.body.blocks[block].phis.len() {
                 let phi = self.body.blocks[block].phis[position];
-                if self.aliases[phi].is_some() || !self.leaves.pool.shapes[self.body.values[phi].shape].text.is_empty() {
+                if self.aliases[phi].is_some() || !self.leaves.pool.shapes[self.body.values[phi].shape].text.is_empty()
+                {
                     continue;
                 }
                 let (ty, own) = (self.body.values[phi].ty, self.incoming(cfg, block, position));
-                if kept.len() >= PARTNERS && let Some(&twin) = seen.get(&(ty, own.clone())) {
+                if kept.len() >= PARTNERS
+                    && let Some(&twin) = seen.get(&(ty, own.clone()))
+                {
                     self.aliases[phi] = Some(Operand::Value(twin));
                     continue;
                 }
                 let agreement = |(other, theirs): &(usize, Operands)| {
-                    let fits = |(&one, &two): (&Operand, &Operand)| one == two || one == Operand::POISON || two == Operand::POISON;
-                    (self.body.values[self.body.blocks[block].phis[*other]].ty == ty && own.iter().zip(theirs).all(fits))
-                        .then(|| own.iter().zip(theirs).filter(|(one, two)| one == two && **one != Operand::POISON).count())
+                    let fits = |(&one, &two): (&Operand, &Operand)| {
+                        one == two || one == Operand::POISON || two == Operand::POISON
+                    };
+                    (self.body.values[self.body.blocks[block].phis[*other]].ty == ty
+                        && own.iter().zip(theirs).all(fits))
+                    .then(|| own.iter().zip(theirs).filter(|(one, two)| one == two && **one != Operand::POISON).count())
                 };
-                let partners = kept.iter().enumerate().rev().take(PARTNERS).filter_map(|(index, other)| Some((agreement(other)?, index)));
+                let partners = kept
+                    .iter()
+                    .enumerate()
+                    .rev()
+                    .take(PARTNERS)
+                    .filter_map(|(index, other)| Some((agreement(other)?, index)));
                 let Some((_, index)) = partners.max_by_key(|&(score, index)| (score, std::cmp::Reverse(index))) else {
                     if self.body.blocks[block].phis.len() > PARTNERS {
                         seen.insert((ty, own.clone()), phi);
@@ -140,11 +177,17 @@ impl Emitter<'_, '_, '_> {
             let mut block = std::mem::replace(&mut self.body.blocks[id], crate::frontend::ir::Block::added());
             for value in block.instructions() {
                 for position in 0..self.body.values[value].operands.len() {
-                    self.body.values[value].operands[position] = self.resolve(self.body.values[value].operands[position]);
+                    self.body.values[value].operands[position] =
+                        self.resolve(self.body.values[value].operands[position]);
                 }
             }
             block.terminator.operand_mut().into_iter().for_each(|operand| *operand = self.resolve(*operand));
-            block.terminator.edges.iter_mut().flat_map(|edge| &mut edge.arguments).for_each(|argument| *argument = self.resolve(*argument));
+            block
+                .terminator
+                .edges
+                .iter_mut()
+                .flat_map(|edge| &mut edge.arguments)
+                .for_each(|argument| *argument = self.resolve(*argument));
             self.body.blocks[id] = block;
         }
     }
@@ -158,7 +201,9 @@ impl Emitter<'_, '_, '_> {
             if phis.iter().any(|&phi| uses[phi] == 0) {
                 for &(source, index) in cfg.sources(id) {
                     let mut own = phis.iter();
-                    self.body.blocks[source].terminator.edges[index as usize].arguments.retain(|_| own.next().is_some_and(|&phi| uses[phi] > 0));
+                    self.body.blocks[source].terminator.edges[index as usize]
+                        .arguments
+                        .retain(|_| own.next().is_some_and(|&phi| uses[phi] > 0));
                 }
             }
             self.body.blocks[id].phis = phis;
@@ -171,7 +216,9 @@ impl Emitter<'_, '_, '_> {
     fn sweep(&mut self, cfg: &Cfg, uses: &Uses) {
         for &id in &cfg.order {
             let mut code = std::mem::take(&mut self.body.blocks[id].code);
-            code.retain(|&value| uses[value] > 0 || self.body.effects(self.leaves.pool, value).contains(Effects::DEBUG));
+            code.retain(|&value| {
+                uses[value] > 0 || self.body.effects(self.leaves.pool, value).contains(Effects::DEBUG)
+            });
             self.roles[id].has_code = code.iter().any(|&value| uses[value] > 0);
             self.body.blocks[id].code = code;
         }
@@ -181,7 +228,9 @@ impl Emitter<'_, '_, '_> {
     fn is_invertible(&self, operand: Operand, uses: &Uses, depth: u32) -> bool {
         let Operand::Value(id) = operand else { return matches!(operand, Operand::TRUE | Operand::FALSE) };
         let (value, shape) = (&self.body.values[id], &self.leaves.pool.shapes[self.body.values[id].shape]);
-        let all = |operands: &[Operand]| depth > 0 && operands.iter().all(|&operand| self.is_invertible(operand, uses, depth - 1));
+        let all = |operands: &[Operand]| {
+            depth > 0 && operands.iter().all(|&operand| self.is_invertible(operand, uses, depth - 1))
+        };
         uses[id] == 1
             && match shape.opcode {
                 Opcode::ICmp | Opcode::FCmp => true,
@@ -218,7 +267,10 @@ impl Emitter<'_, '_, '_> {
     pub(super) fn fold_negations(&mut self, cfg: &Cfg, uses: &mut Uses) {
         let tested = |(id, value): (ValueId, &Value)| {
             let shape = &self.leaves.pool.shapes[value.shape];
-            let is_plain = shape.opcode == Opcode::Select && shape.at.is_none() && uses[id] > 0 && value.operands[1..] != [Operand::FALSE, Operand::TRUE];
+            let is_plain = shape.opcode == Opcode::Select
+                && shape.at.is_none()
+                && uses[id] > 0
+                && value.operands[1..] != [Operand::FALSE, Operand::TRUE];
             Some((value.operands.first().filter(|_| is_plain)?.value()?, id))
         };
         let mut selects: Vec<(ValueId, ValueId)> = self.body.values.iter_enumerated().filter_map(tested).collect();
@@ -226,9 +278,19 @@ impl Emitter<'_, '_, '_> {
         for id in self.body.values.indices() {
             let (shape, value) = (&self.leaves.pool.shapes[self.body.values[id].shape], &self.body.values[id]);
             let (Opcode::Xor | Opcode::Select, None) = (shape.opcode, shape.at) else { continue };
-            let (&[Operand::Value(inner), Operand::TRUE] | &[Operand::Value(inner), Operand::FALSE, Operand::TRUE]) = &value.operands[..] else { continue };
+            let (&[Operand::Value(inner), Operand::TRUE] | &[Operand::Value(inner), Operand::FALSE, Operand::TRUE]) =
+                &value.operands[..]
+            else {
+                continue;
+            };
             // A select that tests the value too can swap its arms.
-            let swapped = || selects[selects.partition_point(|select| select.0 < inner)..].iter().take_while(|select| select.0 == inner).map(|select| select.1).filter(|&select| select != id);
+            let swapped = || {
+                selects[selects.partition_point(|select| select.0 < inner)..]
+                    .iter()
+                    .take_while(|select| select.0 == inner)
+                    .map(|select| select.1)
+                    .filter(|&select| select != id)
+            };
             let others = swapped().count() as u32;
             if uses[id] > 0 && uses[inner] == others + 1 && self.aliases[inner].is_none() {
                 uses[inner] = 1;

@@ -68,14 +68,28 @@ impl Leaves<'_, '_> {
 
     /// The instruction, unless the item is a copy or a debug record.
     pub fn real(&self, item: Item) -> Option<ValueId> {
-        if let Item::Instruction(value) = item { Some(value).filter(|&value| !self.effects(value).contains(Effects::DEBUG)) } else { None }
+        if let Item::Instruction(value) = item {
+            Some(value).filter(|&value| !self.effects(value).contains(Effects::DEBUG))
+        } else {
+            None
+        }
     }
 
     pub fn code_of(&mut self, items: impl IntoIterator<Item = Item>) -> CodeId {
         let start = self.items.len();
         self.items.extend(items);
         let content = Content::Items(start as u32, self.items.len() as u32);
-        let mut code = Code { content, name: None, solid: false, site: SiteId::NONE, size: 0, cost: 0, dead: 0, effects: Effects::empty(), idle_heart: false };
+        let mut code = Code {
+            content,
+            name: None,
+            solid: false,
+            site: SiteId::NONE,
+            size: 0,
+            cost: 0,
+            dead: 0,
+            effects: Effects::empty(),
+            idle_heart: false,
+        };
         for &item in &self.items[start..] {
             if let Item::Test(_, cond) = item {
                 code.size += self.conds[cond].added;

@@ -4,7 +4,9 @@ use index_vec::define_index_type;
 
 use super::{CodeId, Item, Label, LabelsId, Leaves, MovesId};
 use crate::frontend::cfg::knowledge::View;
-use crate::frontend::ir::{BlockId, Case, Exit, Name, Opcode, Operand, Predicate, SiteId, Stem, TypeId, Value, ValueId};
+use crate::frontend::ir::{
+    BlockId, Case, Exit, Name, Opcode, Operand, Predicate, SiteId, Stem, TypeId, Value, ValueId,
+};
 
 define_index_type! { pub struct CondId = u32; }
 define_index_type! { pub struct KeyId = u32; }
@@ -159,7 +161,8 @@ impl Leaves<'_, '_> {
             // The `xor` goes when its opposite is tested.
             cond.branch.feeders = cond.branch.feeders.saturating_add_signed(if cond.negated { 1 } else { -1 });
         }
-        let inverse = self.priced(Cond { negated: !cond.negated, weights: cond.weights.map(|[yes, no]| [no, yes]), ..cond });
+        let inverse =
+            self.priced(Cond { negated: !cond.negated, weights: cond.weights.map(|[yes, no]| [no, yes]), ..cond });
         (self.conds[id].inverse, self.conds[inverse].inverse) = (Some(inverse), Some(id));
         inverse
     }
@@ -173,7 +176,11 @@ impl Leaves<'_, '_> {
 
     pub fn both(&mut self, first: CondId, second: CondId) -> CondId {
         let (a, b) = (self.conds[first], self.conds[second]);
-        let branch = Branch { divergent: a.branch.divergent || b.branch.divergent, marked: a.branch.marked && b.branch.marked, ..a.branch };
+        let branch = Branch {
+            divergent: a.branch.divergent || b.branch.divergent,
+            marked: a.branch.marked && b.branch.marked,
+            ..a.branch
+        };
         let yes = (a.probability() * b.probability() * f64::from(1 << 20)) as u32;
         let weights = a.weights.or(b.weights).map(|_| [yes, (1 << 20) - yes]);
         self.priced(Cond { weights, ..Cond::new(Test::Both(first, second), branch) })
@@ -192,8 +199,13 @@ impl Leaves<'_, '_> {
         }
         // The key's own instructions are charged to the rest of the switch.
         let weight: Option<u64> = self.cases[cases].values.iter().map(|case| case.weight.map(u64::from)).sum();
-        let total = self.pool.sites[branch.site].profile.as_ref().map(|profile| profile.weights.iter().copied().map(u64::from).sum::<u64>());
-        let weights = weight.zip(total).map(|(own, total)| [own, total.saturating_sub(own)].map(|weight| weight.min(u32::MAX.into()) as u32));
+        let total = self.pool.sites[branch.site]
+            .profile
+            .as_ref()
+            .map(|profile| profile.weights.iter().copied().map(u64::from).sum::<u64>());
+        let weights = weight
+            .zip(total)
+            .map(|(own, total)| [own, total.saturating_sub(own)].map(|weight| weight.min(u32::MAX.into()) as u32));
         self.priced(Cond { weights, ..Cond::new(Test::Matches(key, cases), branch) })
     }
 
@@ -216,7 +228,10 @@ impl Leaves<'_, '_> {
         let (cond, cheaper) = (self.conds[id], self.cheaper_way(id));
         let variable = self.add_variable(Value::phi(TypeId::I1, Name::Fresh(Stem::Test)));
         let read = Cond::new(Test::Value(Operand::Value(variable)), Branch { feeders: 0, ..cond.branch });
-        (self.code_of([Item::Test(variable, cheaper)]), self.priced(Cond { negated: cheaper != id, weights: cond.weights, ..read }))
+        (
+            self.code_of([Item::Test(variable, cheaper)]),
+            self.priced(Cond { negated: cheaper != id, weights: cond.weights, ..read }),
+        )
     }
 
     pub fn evaluate_key(&mut self, id: KeyId) -> (CodeId, KeyId) {
@@ -224,7 +239,13 @@ impl Leaves<'_, '_> {
         let variable = self.add_variable(Value::phi(ty, Name::Fresh(Stem::Test)));
         let code = self.code_of([Item::Copy(variable, operand)]);
         self.codes[code].cost = branch.feeders;
-        (code, self.keys.push(Key { subject: Subject::Value(Operand::Value(variable), ty), branch: Branch { feeders: 0, ..branch } }))
+        (
+            code,
+            self.keys.push(Key {
+                subject: Subject::Value(Operand::Value(variable), ty),
+                branch: Branch { feeders: 0, ..branch },
+            }),
+        )
     }
 
     /// Whether the condition is known to hold: where it stands, or for the lanes that come by `moves`.
@@ -236,12 +257,19 @@ impl Leaves<'_, '_> {
                 let (knowledge, pool) = self.knowledge();
                 knowledge.outcome(pool, operand, View::at(block))
             }
-            Some(moves) => self.moves[moves].from.and_then(|from| self.outcome_along(operand, from, &self.pairs(moves).to_vec())),
+            Some(moves) => {
+                self.moves[moves].from.and_then(|from| self.outcome_along(operand, from, &self.pairs(moves).to_vec()))
+            }
         };
         outcome == Some(!cond.negated)
     }
 
-    fn outcome_along(&mut self, condition: Operand, (block, edge): (BlockId, u32), bindings: &[(ValueId, Operand)]) -> Option<bool> {
+    fn outcome_along(
+        &mut self,
+        condition: Operand,
+        (block, edge): (BlockId, u32),
+        bindings: &[(ValueId, Operand)],
+    ) -> Option<bool> {
         if !bindings.iter().all(|&(_, operand)| self.is_imported(operand)) {
             return None;
         }
@@ -266,9 +294,14 @@ impl Leaves<'_, '_> {
     pub fn as_case(&mut self, id: CondId) -> Option<(KeyId, CasesId)> {
         let cond = self.conds[id];
         let Test::Value(Operand::Value(value)) = cond.test else { return None };
-        let (shape, &[key, Operand::Const(constant)]) = (self.shape(value), &self.value(value).operands[..]) else { return None };
+        let (shape, &[key, Operand::Const(constant)]) = (self.shape(value), &self.value(value).operands[..]) else {
+            return None;
+        };
         let (ty, wanted) = (shape.holes[0].ty, if cond.negated { Predicate::NE } else { Predicate::EQ });
-        if shape.opcode != Opcode::ICmp || shape.predicate != wanted || self.pool.integer(Operand::Const(constant), self.pool.bits(ty)?).is_none() {
+        if shape.opcode != Opcode::ICmp
+            || shape.predicate != wanted
+            || self.pool.integer(Operand::Const(constant), self.pool.bits(ty)?).is_none()
+        {
             return None;
         }
         let branch = Branch { feeders: cond.branch.feeders.saturating_sub(1), ..cond.branch };
@@ -284,7 +317,8 @@ impl Leaves<'_, '_> {
     /// A default that takes over the values of `cases`, and their weight.
     pub fn as_default(&mut self, cases: CasesId, default: CasesId) -> CasesId {
         let add = |sum: u32, case: &Case| Some(sum.saturating_add(case.weight?));
-        let weight = self.cases[default].weight.and_then(|weight| self.cases[cases].values.iter().try_fold(weight, add));
+        let weight =
+            self.cases[default].weight.and_then(|weight| self.cases[cases].values.iter().try_fold(weight, add));
         self.cases.push(Cases { weight, ..Cases::default() })
     }
 }

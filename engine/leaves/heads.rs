@@ -31,7 +31,8 @@ impl Arm {
 /// Whether an instruction may move up past others.
 fn may_pass(moved: Effects, passed: Effects) -> bool {
     let barrier = Effects::WRITES | Effects::MAY_STOP | Effects::CONVERGENT;
-    !moved.contains(Effects::GUARDED) || !passed.intersects(barrier) && !(moved.contains(Effects::WRITES) && passed.contains(Effects::READS))
+    !moved.contains(Effects::GUARDED)
+        || !passed.intersects(barrier) && !(moved.contains(Effects::WRITES) && passed.contains(Effects::READS))
 }
 
 impl Leaves<'_, '_> {
@@ -51,14 +52,16 @@ impl Leaves<'_, '_> {
     }
 
     fn can_lead(&self, arm: &Arm, position: usize) -> bool {
-        let passed = arm.staying[..position].iter().fold(Effects::empty(), |effects, &value| effects | self.effects(value));
+        let passed =
+            arm.staying[..position].iter().fold(Effects::empty(), |effects, &value| effects | self.effects(value));
         let effects = self.effects(arm.staying[position]);
         !effects.intersects(UNMERGEABLE) && may_pass(effects, passed)
     }
 
     /// One instruction for several that are alike, on `operands`.
     pub(super) fn merged(&mut self, twins: &[ValueId], operands: Operands) -> ValueId {
-        let mut value = Value { operands, idle: twins.iter().all(|&twin| self.value(twin).idle), ..self.value(twins[0]).clone() };
+        let mut value =
+            Value { operands, idle: twins.iter().all(|&twin| self.value(twin).idle), ..self.value(twins[0]).clone() };
         for &twin in &twins[1..] {
             let (own, other) = (&self.pool.shapes[value.shape], self.shape(twin));
             if own.metadata != other.metadata || own.pieces().next() != other.pieces().next() {
@@ -80,25 +83,32 @@ impl Leaves<'_, '_> {
         let mut arms: Vec<Arm> = codes.iter().map(|&code| self.arm(code)).collect();
         let (mut items, mut position, mut positions) = (Vec::new(), 0, Vec::new());
         while let Some(&leader) = arms[0].staying.get(position) {
-            let operands: Operands = self.value(leader).operands.iter().map(|&operand| arms[0].resolve(operand)).collect();
+            let operands: Operands =
+                self.value(leader).operands.iter().map(|&operand| arms[0].resolve(operand)).collect();
             let is_twin = |arm: &Arm, other: ValueId| {
                 let theirs = &self.value(other).operands;
                 theirs.len() == operands.len()
                     && theirs.iter().zip(&operands).all(|(&one, &two)| arm.resolve(one) == two)
                     && self.shape(leader).is_like(self.shape(other))
             };
-            let twin_in = |arm: &Arm| arm.staying.iter().position(|&other| is_twin(arm, other)).filter(|&at| self.can_lead(arm, at));
+            let twin_in = |arm: &Arm| {
+                arm.staying.iter().position(|&other| is_twin(arm, other)).filter(|&at| self.can_lead(arm, at))
+            };
             positions.clear();
             positions.push(position);
             // An operand that stays behind is another variable in each arm, so such an instruction has no twin.
-            if operands.iter().all(|operand| operand.value().is_none_or(|value| !arms[0].staying[..position].contains(&value))) {
+            if operands
+                .iter()
+                .all(|operand| operand.value().is_none_or(|value| !arms[0].staying[..position].contains(&value)))
+            {
                 positions.extend(arms[1..].iter().map_while(twin_in));
             }
             if positions.len() < arms.len() || !self.can_lead(&arms[0], position) {
                 position += 1;
                 continue;
             }
-            let twins: Vec<ValueId> = arms.iter_mut().zip(&positions).map(|(arm, &at)| arm.staying.remove(at)).collect();
+            let twins: Vec<ValueId> =
+                arms.iter_mut().zip(&positions).map(|(arm, &at)| arm.staying.remove(at)).collect();
             let merged = self.merged(&twins, operands);
             items.push(Item::Instruction(merged));
             for (arm, twin) in arms.iter_mut().zip(twins) {
@@ -116,7 +126,8 @@ impl Leaves<'_, '_> {
         let mut items = self.items(code);
         let before = items.len();
         let own: SmallVec<[ValueId; 16]> = items.iter().filter_map(|&item| self.real(item)).take(WINDOW).collect();
-        let twins: SmallVec<[ValueId; 16]> = hoisted.filter_map(|index| copied(self.item(index))).filter(|twin| own.contains(twin)).collect();
+        let twins: SmallVec<[ValueId; 16]> =
+            hoisted.filter_map(|index| copied(self.item(index))).filter(|twin| own.contains(twin)).collect();
         items.retain(|item| !matches!(item, Item::Instruction(value) if twins.contains(value)));
         (before - items.len() == self.codes[head].size as usize).then(|| self.refilled(code, items))
     }

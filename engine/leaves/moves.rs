@@ -78,7 +78,11 @@ impl Leaves<'_, '_> {
         self.with_flow(none, Flow::Nowhere);
     }
 
-    pub fn moves_of(&mut self, pairs: impl IntoIterator<Item = (ValueId, Operand)>, from: Option<(BlockId, u32)>) -> MovesId {
+    pub fn moves_of(
+        &mut self,
+        pairs: impl IntoIterator<Item = (ValueId, Operand)>,
+        from: Option<(BlockId, u32)>,
+    ) -> MovesId {
         let start = self.pairs.len() as u32;
         self.pairs.extend(pairs);
         let end = self.pairs.len() as u32;
@@ -98,7 +102,11 @@ impl Leaves<'_, '_> {
     /// What `moves` gives to `variable`. The moves of one label list their variables in one order.
     fn assigned(&self, moves: MovesId, position: usize, variable: ValueId) -> Option<Operand> {
         let pairs = self.pairs(moves);
-        pairs.get(position).filter(|pair| pair.0 == variable).or_else(|| pairs.iter().find(|pair| pair.0 == variable)).map(|pair| pair.1)
+        pairs
+            .get(position)
+            .filter(|pair| pair.0 == variable)
+            .or_else(|| pairs.iter().find(|pair| pair.0 == variable))
+            .map(|pair| pair.1)
     }
 
     /// The variables to which the two give different values, with those values.
@@ -106,7 +114,8 @@ impl Leaves<'_, '_> {
         self.pairs(first).iter().enumerate().filter_map(move |(position, &(variable, one))| {
             let other = self.assigned(second, position, variable)?;
             let is_live = self.analysis.uses.get(variable) != Some(&0);
-            (is_live && one != other && one != Operand::POISON && other != Operand::POISON).then_some((variable, one, other))
+            (is_live && one != other && one != Operand::POISON && other != Operand::POISON)
+                .then_some((variable, one, other))
         })
     }
 
@@ -147,7 +156,8 @@ impl Leaves<'_, '_> {
         let mut items = Vec::new();
         // They are parallel, so a variable that is both read and written is saved first.
         for position in 0..pairs.len() {
-            if let Some(source) = pairs[position].1.value().filter(|&source| pairs.iter().any(|pair| pair.0 == source)) {
+            if let Some(source) = pairs[position].1.value().filter(|&source| pairs.iter().any(|pair| pair.0 == source))
+            {
                 let saved = self.add_variable(Value::phi(self.value(source).ty, Name::Fresh(Stem::Pick)));
                 items.push(Item::Copy(saved, Operand::Value(source)));
                 pairs[position].1 = Operand::Value(saved);
@@ -172,7 +182,8 @@ impl Leaves<'_, '_> {
         }
         let mut moves = Moves { via: self.codes[code].name, ..self.moves[id] };
         if !copies.is_empty() {
-            let mut pairs: Vec<_> = self.pairs(id).iter().map(|&(variable, operand)| (variable, resolve(&copies, operand))).collect();
+            let mut pairs: Vec<_> =
+                self.pairs(id).iter().map(|&(variable, operand)| (variable, resolve(&copies, operand))).collect();
             copies.retain(|copy| pairs.iter().all(|pair| pair.0 != copy.0));
             pairs.append(&mut copies);
             let composed = self.moves_of(pairs, None);
@@ -193,11 +204,18 @@ impl Leaves<'_, '_> {
         let (body, Some(id)) = (&self.analysis.body, self.labels[label].block) else { return 0 };
         let block = &body.blocks[id];
         let mut local: Vec<Operand> = block.terminator.operand().into_iter().collect();
-        local.extend(block.code.iter().filter(|&&value| self.analysis.uses[value] > 0).flat_map(|&value| &body.values[value].operands));
+        local.extend(
+            block
+                .code
+                .iter()
+                .filter(|&&value| self.analysis.uses[value] > 0)
+                .flat_map(|&value| &body.values[value].operands),
+        );
         local.extend(block.terminator.edges.iter().flat_map(|edge| &edge.arguments));
         let escapes = |&&value: &&ValueId| {
             let in_itself = self.effects(value).contains(crate::frontend::ir::Effects::WRITES);
-            self.analysis.uses[value] as usize > usize::from(in_itself) + local.iter().filter(|&&operand| operand == Operand::Value(value)).count()
+            self.analysis.uses[value] as usize
+                > usize::from(in_itself) + local.iter().filter(|&&operand| operand == Operand::Value(value)).count()
         };
         block.phis.iter().chain(&block.code).filter(escapes).count() as u32
     }
@@ -214,7 +232,9 @@ impl Leaves<'_, '_> {
     pub fn without(&mut self, set: LabelsId, label: Label) -> LabelsId {
         match self.members(set).binary_search(&label) {
             Err(_) => set,
-            Ok(0) => self.label_sets.push(LabelSet { skip: self.label_sets[set].skip + 1, ..self.label_sets[set].clone() }),
+            Ok(0) => {
+                self.label_sets.push(LabelSet { skip: self.label_sets[set].skip + 1, ..self.label_sets[set].clone() })
+            }
             Ok(_) => self.label_set(self.members(set).iter().copied().filter(|&other| other != label).collect()),
         }
     }

@@ -71,7 +71,8 @@ impl Leaves<'_, '_> {
 
     /// The largest subgroup whose instructions at `depth` from the end are alike.
     fn narrow(&self, members: &mut Vec<Member>, depth: usize) {
-        members.retain(|member| member.code.get(depth).is_some_and(|&value| !self.effects(value).intersects(UNMERGEABLE)));
+        members
+            .retain(|member| member.code.get(depth).is_some_and(|&value| !self.effects(value).intersects(UNMERGEABLE)));
         let shape = |member: &Member| self.shape(member.code[depth]);
         if members.len() > 2 && members.iter().any(|member| !shape(member).is_like(shape(&members[0]))) {
             let mut keys: Vec<(u64, usize)> = members.iter().map(|member| shape(member).likeness()).zip(0..).collect();
@@ -87,7 +88,9 @@ impl Leaves<'_, '_> {
     fn plan(&self, members: &[Member], length: usize, targets: &[ValueId]) -> Option<Plan> {
         let mut plan = Plan::default();
         let source = |plan: &mut Plan, ty: TypeId, is_free: bool, operand: &dyn Fn(&Member) -> Operand| {
-            let shared = |member: &Member| member.code[..length].iter().position(|&value| Operand::Value(value) == operand(member));
+            let shared = |member: &Member| {
+                member.code[..length].iter().position(|&value| Operand::Value(value) == operand(member))
+            };
             let first = (operand(&members[0]), shared(&members[0]));
             match first {
                 _ if members.iter().any(|member| shared(member) != first.1) => None,
@@ -96,10 +99,12 @@ impl Leaves<'_, '_> {
                 _ if !is_free => None,
                 _ => {
                     let parameter = (ty, members.iter().map(operand).collect());
-                    Some(Source::Parameter(plan.parameters.iter().position(|known| *known == parameter).unwrap_or_else(|| {
-                        plan.parameters.push(parameter);
-                        plan.parameters.len() - 1
-                    })))
+                    Some(Source::Parameter(
+                        plan.parameters.iter().position(|known| *known == parameter).unwrap_or_else(|| {
+                            plan.parameters.push(parameter);
+                            plan.parameters.len() - 1
+                        }),
+                    ))
                 }
             }
         };
@@ -113,8 +118,11 @@ impl Leaves<'_, '_> {
         for depth in 0..length {
             let mut operands = SmallVec::new();
             for (index, hole) in self.shape(members[0].code[depth]).holes.iter().enumerate() {
-                let is_free = members.iter().all(|member| self.shape(member.code[depth]).holes[index].role == Role::Free);
-                operands.push(source(&mut plan, hole.ty, is_free, &|member| self.value(member.code[depth]).operands[index])?);
+                let is_free =
+                    members.iter().all(|member| self.shape(member.code[depth]).holes[index].role == Role::Free);
+                operands.push(source(&mut plan, hole.ty, is_free, &|member| {
+                    self.value(member.code[depth]).operands[index]
+                })?);
             }
             plan.operands.push(operands);
         }
@@ -124,8 +132,12 @@ impl Leaves<'_, '_> {
     pub fn common_tail(&mut self, label: Label, group: Group) -> Option<TailId> {
         let (analysis, info) = (self.analysis, self.labels[label]);
         let (sources, targets): (Vec<BlockId>, Vec<ValueId>) = match info.block {
-            Some(block) if label == Label::round_loop(block) => (analysis.cfg.latches(block).map(|source| source.0).collect(), analysis.body.blocks[block].phis.clone()),
-            Some(block) if label == Label::into_block(block) => (analysis.cfg.entries(block).map(|source| source.0).collect(), analysis.body.blocks[block].phis.clone()),
+            Some(block) if label == Label::round_loop(block) => {
+                (analysis.cfg.latches(block).map(|source| source.0).collect(), analysis.body.blocks[block].phis.clone())
+            }
+            Some(block) if label == Label::into_block(block) => {
+                (analysis.cfg.entries(block).map(|source| source.0).collect(), analysis.body.blocks[block].phis.clone())
+            }
             None if label == Label::RETURN => {
                 let returns = |block: &BlockId| matches!(analysis.body.blocks[*block].terminator.exit, Exit::Return(_));
                 (analysis.cfg.order.iter().copied().filter(returns).collect(), self.result.into_iter().collect())
@@ -133,9 +145,13 @@ impl Leaves<'_, '_> {
             _ => return None,
         };
         let (mut members, least): (Vec<Member>, _) = match group {
-            Group::Pair(one, two) if sources.contains(&one) && sources.contains(&two) => ([one, two].iter().filter_map(|&block| self.member(block)).collect(), 2),
+            Group::Pair(one, two) if sources.contains(&one) && sources.contains(&two) => {
+                ([one, two].iter().filter_map(|&block| self.member(block)).collect(), 2)
+            }
             Group::Pair(..) => return None,
-            Group::All => (sources.iter().map(|&block| self.member(block)).collect::<Option<_>>()?, sources.len().max(2)),
+            Group::All => {
+                (sources.iter().map(|&block| self.member(block)).collect::<Option<_>>()?, sources.len().max(2))
+            }
             Group::Best => (sources.iter().filter_map(|&block| self.member(block)).collect(), 2),
         };
         let mut best: Option<(isize, Vec<Member>, Plan)> = None;
@@ -146,8 +162,13 @@ impl Leaves<'_, '_> {
             }
             let Some(plan) = self.plan(&members, length, &targets) else { continue };
             let emptied = members.iter().filter(|member| member.code.len() == length).count().min(members.len() - 1);
-            let replaced = if members.len() == sources.len() && info.block.is_some() && !info.is_loop { targets.len() + 1 } else { 0 };
-            let gain = (length * (members.len() - 1) + emptied + replaced) as isize - plan.parameters.len() as isize - 1;
+            let replaced = if members.len() == sources.len() && info.block.is_some() && !info.is_loop {
+                targets.len() + 1
+            } else {
+                0
+            };
+            let gain =
+                (length * (members.len() - 1) + emptied + replaced) as isize - plan.parameters.len() as isize - 1;
             if gain >= best.as_ref().map_or(1, |best| best.0) {
                 best = Some((gain, members.clone(), plan));
             }
@@ -158,7 +179,11 @@ impl Leaves<'_, '_> {
 
     fn build_tail(&mut self, members: &[Member], plan: &Plan, targets: &[ValueId]) -> TailId {
         let length = plan.operands.len();
-        let parameters: Vec<ValueId> = plan.parameters.iter().map(|&(ty, _)| self.add_variable(Value::phi(ty, Name::Fresh(Stem::Merged)))).collect();
+        let parameters: Vec<ValueId> = plan
+            .parameters
+            .iter()
+            .map(|&(ty, _)| self.add_variable(Value::phi(ty, Name::Fresh(Stem::Merged))))
+            .collect();
         let mut shared: Vec<ValueId> = Vec::new();
         let operand = |shared: &[ValueId], source: &Source| match *source {
             Source::Same(operand) => operand,
@@ -171,9 +196,13 @@ impl Leaves<'_, '_> {
         }
         let code = self.code_of(shared.iter().copied().map(Item::Instruction));
         self.codes[code].site = self.analysis.body.blocks[members[0].block].terminator.site;
-        let onward = self.moves_of(targets.iter().copied().zip(plan.outgoing.iter().map(|source| operand(&shared, source))), None);
+        let onward = self
+            .moves_of(targets.iter().copied().zip(plan.outgoing.iter().map(|source| operand(&shared, source))), None);
         let entry = |(index, member): (usize, &Member)| {
-            let moves = self.moves_of(parameters.iter().copied().zip(plan.parameters.iter().map(|parameter| parameter.1[index])), None);
+            let moves = self.moves_of(
+                parameters.iter().copied().zip(plan.parameters.iter().map(|parameter| parameter.1[index])),
+                None,
+            );
             (member.block, (SmallVec::from_slice(&member.code[..length]), moves))
         };
         let members = members.iter().enumerate().map(entry).collect();

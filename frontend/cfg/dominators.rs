@@ -17,7 +17,8 @@ pub fn tree<P: Iterator<Item = u32>>(
     predecessors: impl Fn(u32) -> P,
 ) -> Tree {
     let mut number = vec![NONE; count];
-    let (mut nodes, mut idom, mut order) = (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
+    let (mut nodes, mut idom, mut order) =
+        (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
     let mut stack = vec![(root, 0)];
     number[root as usize] = 0;
     nodes.push(root);
@@ -43,7 +44,9 @@ pub fn tree<P: Iterator<Item = u32>>(
     let mut semi = least.clone();
     let mut path = Vec::new();
     for current in (1..nodes.len()).rev() {
-        for source in predecessors(nodes[current]).map(|source| number[source as usize]).filter(|&source| source != NONE) {
+        for source in
+            predecessors(nodes[current]).map(|source| number[source as usize]).filter(|&source| source != NONE)
+        {
             let mut top = source as usize;
             while top > current && ancestor[top] as usize > current {
                 path.push(top);

@@ -40,13 +40,17 @@ impl Cfg {
             }
         }
         let range = |block: usize| starts[block] as usize..starts[block + 1] as usize;
-        let successor = |block: u32, n: usize| Some(body.blocks.raw[block as usize].terminator.edges.iter().nth_back(n)?.to.raw());
-        let tree = dominators::tree(body.blocks.len(), 0, successor, |block| sources[range(block as usize)].iter().map(|source| source.0.raw()));
+        let successor =
+            |block: u32, n: usize| Some(body.blocks.raw[block as usize].terminator.edges.iter().nth_back(n)?.to.raw());
+        let tree = dominators::tree(body.blocks.len(), 0, successor, |block| {
+            sources[range(block as usize)].iter().map(|source| source.0.raw())
+        });
 
         let order: Vec<BlockId> = tree.order.into_iter().map(BlockId::from_raw).collect();
         let mut rank = per_block(body, NONE);
         order.iter().enumerate().for_each(|(position, &block)| rank[block] = position as u32);
-        let mut reachable_sources: PerBlock<u32> = (0..body.blocks.len()).map(|block| range(block).len() as u32).collect();
+        let mut reachable_sources: PerBlock<u32> =
+            (0..body.blocks.len()).map(|block| range(block).len() as u32).collect();
         if order.len() < body.blocks.len() {
             for block in body.blocks.indices() {
                 let own = &mut sources[range(block.index())];

@@ -75,7 +75,12 @@ impl<'f> Knowledge<'f> {
             let mut entries = cfg.entries(block);
             if let (Some((source, edge)), None) = (entries.next(), entries.next()) {
                 knowledge.enter(pool, View { block: source, edge: Some(edge), bindings: &[] });
-                let facts = knowledge.along_edge.drain(..).map(|(number, constraint)| Fact { number, block, constraint, outer: None });
+                let facts = knowledge.along_edge.drain(..).map(|(number, constraint)| Fact {
+                    number,
+                    block,
+                    constraint,
+                    outer: None,
+                });
                 knowledge.facts.extend(facts);
             }
         }
@@ -88,7 +93,9 @@ impl<'f> Knowledge<'f> {
     }
 
     fn dominating(&self, from: usize, number: Number, block: BlockId) -> Option<usize> {
-        let mut chain = std::iter::successors(Some(from).filter(|&from| self.facts[from].number == number), |&at| self.facts[at].outer);
+        let mut chain = std::iter::successors(Some(from).filter(|&from| self.facts[from].number == number), |&at| {
+            self.facts[at].outer
+        });
         chain.by_ref().take(LISTED).find(|&at| self.cfg.dominates(self.facts[at].block, block))
     }
 
@@ -114,7 +121,9 @@ impl<'f> Knowledge<'f> {
         match (shape.opcode, &value.operands[..], holds) {
             (Opcode::ICmp, &[left, right], _) => {
                 let predicate = if holds { shape.predicate } else { shape.predicate.inverse(Opcode::ICmp) };
-                let range = pool.bits(shape.holes[0].ty).and_then(|bits| Range::satisfying(predicate, pool.integer(right, bits)?, bits));
+                let range = pool
+                    .bits(shape.holes[0].ty)
+                    .and_then(|bits| Range::satisfying(predicate, pool.integer(right, bits)?, bits));
                 if let Some(range) = range {
                     return within(self, left, range);
                 }
@@ -123,8 +132,10 @@ impl<'f> Knowledge<'f> {
                 return self.along_edge.push((number, Constraint::Within(Range::new(truth, truth, 1))));
             }
             (Opcode::Xor, &[inner, Operand::TRUE], _) => return self.assume(pool, inner, !holds, depth - 1),
-            (Opcode::And, &[a, b], true) | (Opcode::Select, &[a, b, Operand::FALSE], true)
-            | (Opcode::Or, &[a, b], false) | (Opcode::Select, &[a, Operand::TRUE, b], false) => {
+            (Opcode::And, &[a, b], true)
+            | (Opcode::Select, &[a, b, Operand::FALSE], true)
+            | (Opcode::Or, &[a, b], false)
+            | (Opcode::Select, &[a, Operand::TRUE, b], false) => {
                 self.assume(pool, a, holds, depth - 1);
                 self.assume(pool, b, holds, depth - 1);
             }
@@ -145,7 +156,16 @@ impl<'f> Knowledge<'f> {
         let inverse = predicate.inverse(Opcode::ICmp);
         let [left, right] = [0, 1].map(|index| self.number(pool, value.operands[index], bindings, DEPTH));
         let inverted = inverse.name() < predicate.name();
-        (self.intern(Expression::Operation(Opcode::ICmp, if inverted { inverse } else { predicate }, TypeId::I1, left, right)), inverted)
+        (
+            self.intern(Expression::Operation(
+                Opcode::ICmp,
+                if inverted { inverse } else { predicate },
+                TypeId::I1,
+                left,
+                right,
+            )),
+            inverted,
+        )
     }
 
     fn number(&mut self, pool: &Pool<'_>, operand: Operand, bindings: &[(ValueId, Operand)], depth: u32) -> Number {
@@ -173,9 +193,12 @@ impl<'f> Knowledge<'f> {
     }
 
     fn facts_about(&self, number: Number, block: BlockId) -> Constraints {
-        let after = self.facts.partition_point(|fact| (fact.number, self.cfg.preorder(fact.block)) <= (number, self.cfg.preorder(block)));
+        let after = self
+            .facts
+            .partition_point(|fact| (fact.number, self.cfg.preorder(fact.block)) <= (number, self.cfg.preorder(block)));
         let nearest = after.checked_sub(1).and_then(|from| self.dominating(from, number, block));
-        let dominating = std::iter::successors(nearest, |&at| self.facts[at].outer).take(FACTS).map(|at| self.facts[at].constraint);
+        let dominating =
+            std::iter::successors(nearest, |&at| self.facts[at].outer).take(FACTS).map(|at| self.facts[at].constraint);
         self.along_edge.iter().filter(|fact| fact.0 == number).map(|fact| fact.1).chain(dominating).collect()
     }
 
@@ -188,13 +211,22 @@ impl<'f> Knowledge<'f> {
         let is_default = index + 1 == edges.len();
         let edges = if is_default { &edges[..] } else { &edges[index..=index] };
         let mut cases = edges.iter().flat_map(|edge| &edge.cases);
-        let listed = cases.by_ref().take(LISTED).any(|case| pool.integer(Operand::Const(case.value), bits) == Some(value));
+        let listed =
+            cases.by_ref().take(LISTED).any(|case| pool.integer(Operand::Const(case.value), bits) == Some(value));
         if is_default { !listed } else { listed || cases.next().is_some() }
     }
 
     /// What holds of an operand, and the bits that it may have set.
-    fn constraints(&mut self, pool: &Pool<'_>, operand: Operand, bits: u32, view: View<'_>, depth: u32) -> (Constraints, u64) {
-        let exactly = |value: u64| (Constraints::from_slice(&[Constraint::Within(Range::new(value, value, bits))]), value);
+    fn constraints(
+        &mut self,
+        pool: &Pool<'_>,
+        operand: Operand,
+        bits: u32,
+        view: View<'_>,
+        depth: u32,
+    ) -> (Constraints, u64) {
+        let exactly =
+            |value: u64| (Constraints::from_slice(&[Constraint::Within(Range::new(value, value, bits))]), value);
         let (operand, mut mask) = (bound(operand, view.bindings), integer::mask(bits));
         let Some(id) = operand.value().filter(|_| depth > 0) else {
             return pool.integer(operand, bits).map_or((Constraints::new(), mask), exactly);
@@ -219,7 +251,13 @@ impl<'f> Knowledge<'f> {
     }
 
     /// Every value that is possible, if they are few.
-    fn list(&self, pool: &Pool<'_>, (constraints, mask): &(Constraints, u64), bits: u32, most: usize) -> Option<SmallVec<[u64; 8]>> {
+    fn list(
+        &self,
+        pool: &Pool<'_>,
+        (constraints, mask): &(Constraints, u64),
+        bits: u32,
+        most: usize,
+    ) -> Option<SmallVec<[u64; 8]>> {
         let listed = |constraint: &Constraint| match *constraint {
             Constraint::Within(range) if range.extent < most as u64 => {
                 Some((0..=range.extent).map(|offset| range.first.wrapping_add(offset) & integer::mask(bits)).collect())
@@ -234,7 +272,9 @@ impl<'f> Knowledge<'f> {
         let submasks = || std::iter::successors(Some(*mask), |&bits| (bits != 0).then(|| (bits - 1) & mask)).collect();
         let few_bits = mask.count_ones() <= most.ilog2();
         let mut values: SmallVec<[u64; 8]> = if few_bits { submasks() } else { constraints.iter().find_map(listed)? };
-        values.retain(|value| *value & !mask == 0 && constraints.iter().all(|&constraint| self.admits(pool, constraint, bits, *value)));
+        values.retain(|value| {
+            *value & !mask == 0 && constraints.iter().all(|&constraint| self.admits(pool, constraint, bits, *value))
+        });
         Some(values)
     }
 
@@ -251,14 +291,18 @@ impl<'f> Knowledge<'f> {
         let value = &self.body.values[id];
         let shape = &pool.shapes[value.shape];
         let from = pool.bits(shape.holes.first()?.ty)?;
-        let mut constant = |index: usize| self.constant(pool, value.operands[index], pool.bits(shape.holes[index].ty)?, view, depth - 1);
+        let mut constant = |index: usize| {
+            self.constant(pool, value.operands[index], pool.bits(shape.holes[index].ty)?, view, depth - 1)
+        };
         let outcome = match shape.opcode {
             Opcode::ICmp => return self.compare(pool, id, from, view, depth).map(u64::from),
             Opcode::Select => match constant(0) {
                 Some(test) => return constant(2 - test as usize),
                 None => return constant(2).filter(|&other| constant(1) == Some(other)),
             },
-            Opcode::Trunc | Opcode::ZExt | Opcode::SExt => integer::cast(shape.opcode, Flags::empty(), from, bits, constant(0)?),
+            Opcode::Trunc | Opcode::ZExt | Opcode::SExt => {
+                integer::cast(shape.opcode, Flags::empty(), from, bits, constant(0)?)
+            }
             Opcode::Xor | Opcode::Sub if value.operands[0] == value.operands[1] => return Some(0),
             Opcode::And | Opcode::Mul | Opcode::Or => {
                 let absorbing = if shape.opcode == Opcode::Or { integer::mask(bits) } else { 0 };
@@ -267,7 +311,9 @@ impl<'f> Knowledge<'f> {
                     [left, right] => integer::binary(shape.opcode, Flags::empty(), bits, left?, right?),
                 }
             }
-            opcode if opcode.is_integer_binary() => integer::binary(opcode, Flags::empty(), bits, constant(0)?, constant(1)?),
+            opcode if opcode.is_integer_binary() => {
+                integer::binary(opcode, Flags::empty(), bits, constant(0)?, constant(1)?)
+            }
             _ => return None,
         };
         if let Outcome::Bits(result) = outcome { Some(result) } else { None }
@@ -280,7 +326,9 @@ impl<'f> Knowledge<'f> {
             let Constraint::Within(truth) = *self.facts_about(number, view.block).first()? else { return None };
             return Some(truth.contains(1) != inverted);
         };
-        let Some(wanted) = Range::satisfying(pool.shapes[value.shape].predicate, limit, bits) else { return Some(false) };
+        let Some(wanted) = Range::satisfying(pool.shapes[value.shape].predicate, limit, bits) else {
+            return Some(false);
+        };
         let known = self.constraints(pool, value.operands[0], bits, view, depth - 1);
         if let Some(values) = self.list(pool, &known, bits, 4).filter(|values| !values.is_empty()) {
             let first = wanted.contains(values[0]);
@@ -291,7 +339,9 @@ impl<'f> Knowledge<'f> {
             Constraint::Within(known) => !known.overlaps(range),
             Constraint::Arm(..) => range.extent == 0 && !self.admits(pool, constraint, bits, range.first),
         };
-        let never = |range: Option<Range>| range.is_none_or(|range| known.0.iter().any(|&constraint| excludes(constraint, range)));
+        let never = |range: Option<Range>| {
+            range.is_none_or(|range| known.0.iter().any(|&constraint| excludes(constraint, range)))
+        };
         if never(unwanted) { Some(true) } else { never(Some(wanted)).then_some(false) }
     }
 
@@ -302,11 +352,21 @@ impl<'f> Knowledge<'f> {
     }
 
     /// For each of `values`, whether `key` may have it; and whether it may have any other.
-    pub fn possible(&mut self, pool: &Pool<'_>, key: Operand, bits: u32, block: BlockId, values: &[u64]) -> (Vec<bool>, bool) {
+    pub fn possible(
+        &mut self,
+        pool: &Pool<'_>,
+        key: Operand,
+        bits: u32,
+        block: BlockId,
+        values: &[u64],
+    ) -> (Vec<bool>, bool) {
         self.along_edge.clear();
         let known = self.constraints(pool, key, bits, View::at(block), DEPTH);
-        let admitted = |&value: &u64| value & !known.1 == 0 && known.0.iter().all(|&constraint| self.admits(pool, constraint, bits, value));
-        let others = self.list(pool, &known, bits, LISTED).is_none_or(|all| all.iter().any(|value| !values.contains(value)));
+        let admitted = |&value: &u64| {
+            value & !known.1 == 0 && known.0.iter().all(|&constraint| self.admits(pool, constraint, bits, value))
+        };
+        let others =
+            self.list(pool, &known, bits, LISTED).is_none_or(|all| all.iter().any(|value| !values.contains(value)));
         (values.iter().map(admitted).collect(), others)
     }
 }

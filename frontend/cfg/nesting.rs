@@ -103,11 +103,19 @@ impl Nesting {
     }
 
     /// Makes the scope of everything on a path from `heads` to `work`. Scopes that it meets are nested in it whole.
-    fn collect(&mut self, cfg: &Cfg, kind: ScopeKind, heads: SmallVec<[BlockId; 2]>, mut work: Vec<BlockId>, outermost: &mut IndexVec<ScopeId, ScopeId>) -> ScopeId {
+    fn collect(
+        &mut self,
+        cfg: &Cfg,
+        kind: ScopeKind,
+        heads: SmallVec<[BlockId; 2]>,
+        mut work: Vec<BlockId>,
+        outermost: &mut IndexVec<ScopeId, ScopeId>,
+    ) -> ScopeId {
         let scope = self.scopes.push(Scope { kind, heads: heads.clone(), parent: None, depth: 0, subtree: (0, 1) });
         outermost.push(scope);
         let mut heads = heads.into_iter();
-        while let Some((block, is_head)) = heads.next().map(|head| (head, true)).or_else(|| Some((work.pop()?, false))) {
+        while let Some((block, is_head)) = heads.next().map(|head| (head, true)).or_else(|| Some((work.pop()?, false)))
+        {
             let Some(mut inner) = self.places[block].scope else {
                 self.places[block].scope = Some(scope);
                 work.extend(cfg.sources(block).iter().filter(|_| !is_head).map(|source| source.0));
@@ -128,7 +136,9 @@ impl Nesting {
 
     fn dissolve_token_scopes(&mut self) {
         let cycle = |scopes: &IndexVec<ScopeId, Scope>, scope: Option<ScopeId>| {
-            scope.and_then(|scope| if scopes[scope].kind == ScopeKind::Token { scopes[scope].parent } else { Some(scope) })
+            scope.and_then(
+                |scope| if scopes[scope].kind == ScopeKind::Token { scopes[scope].parent } else { Some(scope) },
+            )
         };
         for id in self.scopes.indices().rev() {
             self.scopes[id].parent = cycle(&self.scopes, self.scopes[id].parent);
@@ -246,7 +256,8 @@ fn token_uses(pool: &Pool<'_>, body: &Body, cfg: &Cfg) -> Vec<(BlockId, BlockId)
     let (homes, mut uses) = (body.homes(), Vec::new());
     for &block in &cfg.order {
         let tokens = body.blocks[block].instructions().filter_map(|value| body.token_of(pool, value));
-        let inner = tokens.filter(|&token| homes[token] != block && !body.effects(pool, token).contains(Effects::ENTRY));
+        let inner =
+            tokens.filter(|&token| homes[token] != block && !body.effects(pool, token).contains(Effects::ENTRY));
         uses.extend(inner.map(|token| (homes[token], block)));
     }
     uses.sort_by_key(|&(home, _)| cfg.rank[home]);

@@ -33,7 +33,9 @@ fn frontiers(body: &Body, cfg: &Cfg) -> PerBlock<Vec<BlockId>> {
     for &block in &cfg.order {
         for &(source, _) in cfg.sources(block) {
             let mut runner = Some(source);
-            while let Some(above) = runner.filter(|&above| runner != cfg.idom(block) && frontiers[above].last() != Some(&block)) {
+            while let Some(above) =
+                runner.filter(|&above| runner != cfg.idom(block) && frontiers[above].last() != Some(&block))
+            {
                 frontiers[above].push(block);
                 runner = cfg.idom(above);
             }
@@ -44,7 +46,12 @@ fn frontiers(body: &Body, cfg: &Cfg) -> PerBlock<Vec<BlockId>> {
 
 fn post_dominators(body: &Body, cfg: &Cfg) -> Vec<u32> {
     let end = body.blocks.len() as u32;
-    let last: Vec<u32> = cfg.order.iter().filter(|&&block| body.blocks[block].terminator.edges.is_empty()).map(|block| block.raw()).collect();
+    let last: Vec<u32> = cfg
+        .order
+        .iter()
+        .filter(|&&block| body.blocks[block].terminator.edges.is_empty())
+        .map(|block| block.raw())
+        .collect();
     let earlier = |node: u32, n: usize| match node == end {
         true => last.get(n).copied(),
         false => cfg.sources(BlockId::from_raw(node)).get(n).map(|source| source.0.raw()),
@@ -53,7 +60,11 @@ fn post_dominators(body: &Body, cfg: &Cfg) -> Vec<u32> {
         let block = &body.blocks.raw[node as usize];
         block.successors().map(BlockId::raw).chain(block.terminator.edges.is_empty().then_some(end))
     };
-    dominators::tree(body.blocks.len() + 1, end, earlier, later).parent.into_iter().map(|parent| if parent == end { NONE } else { parent }).collect()
+    dominators::tree(body.blocks.len() + 1, end, earlier, later)
+        .parent
+        .into_iter()
+        .map(|parent| if parent == end { NONE } else { parent })
+        .collect()
 }
 
 /// The regions, and for each block the smallest and the largest one that starts there.
@@ -73,7 +84,9 @@ fn find(body: &Body, cfg: &Cfg) -> (Vec<Region>, PerBlock<Option<(usize, usize)>
     let mut shortcut: PerBlock<Option<BlockId>> = per_block(body, None);
     for &entry in cfg.order.iter().rev() {
         let mut exit = entry;
-        while let Some(parent) = Some(post[shortcut[exit].filter(|_| exit != entry).unwrap_or(exit).index()]).filter(|&parent| parent != NONE) {
+        while let Some(parent) = Some(post[shortcut[exit].filter(|_| exit != entry).unwrap_or(exit).index()])
+            .filter(|&parent| parent != NONE)
+        {
             exit = BlockId::from_raw(parent);
             if is_region(entry, exit) {
                 let region = regions.len();
@@ -114,8 +127,12 @@ pub fn skipped(body: &Body, cfg: &Cfg, is_divergent: impl Fn(BlockId) -> bool) -
     let mut verdicts = vec![Skipped::default(); regions.len()];
     for index in (1..regions.len()).chain([TOP]) {
         let region = regions[index].clone();
-        let obstacles = [region.divergent.or(region.below[0]), region.divergent.or(region.below[1].filter(|_| region.branches > 1))];
-        verdicts[index] = Skipped { strictly: obstacles[0].is_none(), relaxed: obstacles[1].is_none(), culprit: obstacles[0] };
+        let obstacles = [
+            region.divergent.or(region.below[0]),
+            region.divergent.or(region.below[1].filter(|_| region.branches > 1)),
+        ];
+        verdicts[index] =
+            Skipped { strictly: obstacles[0].is_none(), relaxed: obstacles[1].is_none(), culprit: obstacles[0] };
         for (test, obstacle) in obstacles.into_iter().enumerate() {
             let below = &mut regions[region.parent].below[test];
             *below = below.or(region.below[test]).or(obstacle.filter(|_| region.has_unmarked));

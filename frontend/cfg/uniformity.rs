@@ -37,15 +37,39 @@ impl Model {
 }
 
 /// Uniform whatever their arguments are.
-const BROADCASTS: [&str; 5] = ["amdgcn.readfirstlane", "amdgcn.readlane", "amdgcn.ballot", "amdgcn.icmp", "amdgcn.fcmp"];
+const BROADCASTS: [&str; 5] =
+    ["amdgcn.readfirstlane", "amdgcn.readlane", "amdgcn.ballot", "amdgcn.icmp", "amdgcn.fcmp"];
 
 /// Uniform when their arguments are. Every other call is a source of divergence.
 const LANE_INDEPENDENT: [&str; 28] = [
-    "amdgcn.workgroup.id", "amdgcn.dispatch.", "amdgcn.implicitarg.ptr", "amdgcn.kernarg.segment.ptr", "amdgcn.queue.ptr",
-    "amdgcn.wavefrontsize", "amdgcn.s.getpc", "amdgcn.s.getreg", "amdgcn.s.memtime", "amdgcn.s.memrealtime",
-    "amdgcn.s.buffer.load", "amdgcn.rcp", "amdgcn.rsq", "amdgcn.sqrt", "amdgcn.exp2", "amdgcn.log", "amdgcn.sin", "amdgcn.cos",
-    "amdgcn.fract", "amdgcn.frexp", "amdgcn.class", "amdgcn.fmed3", "amdgcn.is.shared", "amdgcn.is.private",
-    "nvvm.read.ptx.sreg.ctaid", "nvvm.read.ptx.sreg.ntid", "nvvm.read.ptx.sreg.nctaid", "experimental.convergence.",
+    "amdgcn.workgroup.id",
+    "amdgcn.dispatch.",
+    "amdgcn.implicitarg.ptr",
+    "amdgcn.kernarg.segment.ptr",
+    "amdgcn.queue.ptr",
+    "amdgcn.wavefrontsize",
+    "amdgcn.s.getpc",
+    "amdgcn.s.getreg",
+    "amdgcn.s.memtime",
+    "amdgcn.s.memrealtime",
+    "amdgcn.s.buffer.load",
+    "amdgcn.rcp",
+    "amdgcn.rsq",
+    "amdgcn.sqrt",
+    "amdgcn.exp2",
+    "amdgcn.log",
+    "amdgcn.sin",
+    "amdgcn.cos",
+    "amdgcn.fract",
+    "amdgcn.frexp",
+    "amdgcn.class",
+    "amdgcn.fmed3",
+    "amdgcn.is.shared",
+    "amdgcn.is.private",
+    "nvvm.read.ptx.sreg.ctaid",
+    "nvvm.read.ptx.sreg.ntid",
+    "nvvm.read.ptx.sreg.nctaid",
+    "experimental.convergence.",
 ];
 
 /// `Some(true)` for a source of divergence, `Some(false)` for what is always uniform.
@@ -54,16 +78,20 @@ fn at_source(model: Model, pool: &Pool<'_>, value: &Value) -> Option<bool> {
     let diverges = match shape.opcode {
         Opcode::Load => {
             let pointer = pool.type_text(shape.holes[0].ty);
-            let shared = ["(1)", "(3)", "(4)", "(6)"].iter().any(|space| pointer.trim_end_matches('*').ends_with(space));
+            let shared =
+                ["(1)", "(3)", "(4)", "(6)"].iter().any(|space| pointer.trim_end_matches('*').ends_with(space));
             model == Model::Unknown || !shared || model == Model::Nvptx && shape.text.contains("atomic")
         }
         Opcode::Call => match pool.callee(value.shape, &value.operands).and_then(|name| name.strip_prefix("llvm.")) {
-            Some(name) if model == Model::Amdgpu && BROADCASTS.iter().any(|prefix| name.starts_with(prefix)) => return Some(false),
+            Some(name) if model == Model::Amdgpu && BROADCASTS.iter().any(|prefix| name.starts_with(prefix)) => {
+                return Some(false);
+            }
             Some(name) if LANE_INDEPENDENT.iter().any(|prefix| name.starts_with(prefix)) => {
                 model == Model::Unknown && !name.starts_with("experimental")
             }
             Some(name) => {
-                let of_target = ["amdgcn.", "nvvm.", "r600.", "spv.", "dx."].iter().any(|prefix| name.starts_with(prefix));
+                let of_target =
+                    ["amdgcn.", "nvvm.", "r600.", "spv.", "dx."].iter().any(|prefix| name.starts_with(prefix));
                 model != Model::Amdgpu || of_target || shape.effects.contains(crate::frontend::ir::Effects::GUARDED)
             }
             None => true,
@@ -127,7 +155,8 @@ struct Spread<'f> {
 impl Uniformity {
     /// `nesting` has to ignore tokens, as LLVM's analysis does.
     pub fn new(function: &Function<'_>, body: &Body, cfg: &Cfg, nesting: &Nesting, model: Model) -> Self {
-        let result = Uniformity { values: IndexVec::from_vec(vec![None; body.values.len()]), branches: per_block(body, None) };
+        let result =
+            Uniformity { values: IndexVec::from_vec(vec![None; body.values.len()]), branches: per_block(body, None) };
         if model == Model::Scalar {
             return result;
         }
@@ -155,7 +184,10 @@ impl Uniformity {
                 match at_source(model, &function.pool, &body.values[value]) {
                     Some(true) => spread.taint(User::Value(value), Cause::Source),
                     Some(false) => {}
-                    None => body.values[value].operands.iter().for_each(|&operand| add_use(&mut spread, operand, User::Value(value), id)),
+                    None => body.values[value]
+                        .operands
+                        .iter()
+                        .for_each(|&operand| add_use(&mut spread, operand, User::Value(value), id)),
                 }
             }
             for edge in &block.terminator.edges {
@@ -179,7 +211,8 @@ impl Uniformity {
                     }
                 }
                 User::Branch(block) => {
-                    let targets: Vec<u32> = body.blocks[block].successors().map(|to| spread.target(block, to)).collect();
+                    let targets: Vec<u32> =
+                        body.blocks[block].successors().map(|to| spread.target(block, to)).collect();
                     spread.part(block, &targets);
                     while let Some(knot) = spread.split_knots.pop() {
                         spread.taint_knot(knot, block);
@@ -223,7 +256,9 @@ impl<'f> Spread<'f> {
                 let owners = std::iter::successors(Some(from), |&block| nesting.places[block].owner);
                 let subtrees = owners.take_while(|&block| Some(block) != top).map(|block| spread.position[block]);
                 let cycles = nesting.around(from).take_while(|&scope| !nesting.contains(scope, to));
-                let add = |frontier: &mut SmallVec<[u32; 4]>| (frontier.last() != Some(&target)).then(|| frontier.push(target));
+                let add = |frontier: &mut SmallVec<[u32; 4]>| {
+                    (frontier.last() != Some(&target)).then(|| frontier.push(target))
+                };
                 subtrees.map_while(|position| add(&mut spread.frontier[position as usize])).count();
                 cycles.map_while(|scope| add(&mut spread.frontier[spread.end_position[scope] as usize])).count();
             }
@@ -265,9 +300,9 @@ impl<'f> Spread<'f> {
                 let join = match self.steps[target as usize] {
                     Step::Block(block) => block,
                     Step::End(scope) => {
- self.split(scope);
- self.nesting.scopes[scope].heads[0]
- }
+                        self.split(scope);
+                        self.nesting.scopes[scope].heads[0]
+                    }
                 };
                 self.body.blocks[join].phis.iter().for_each(|&phi| self.taint(User::Value(phi), Cause::Join(branch)));
             }
@@ -287,7 +322,9 @@ impl<'f> Spread<'f> {
             }
             if let Step::End(scope) = self.steps[position as usize] {
                 self.split(scope);
-                std::mem::take(&mut self.escapes[scope]).into_iter().for_each(|user| self.taint(user, Cause::Trips(branch)));
+                std::mem::take(&mut self.escapes[scope])
+                    .into_iter()
+                    .for_each(|user| self.taint(user, Cause::Trips(branch)));
             }
             for index in 0..self.frontier[position as usize].len() {
                 self.reach(branch, self.frontier[position as usize][index], side);

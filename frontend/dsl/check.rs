@@ -16,16 +16,28 @@ pub fn add_items(program: &mut Program, set: SetId, items: &[Item<'_>], faults: 
     let of_kind = |kinds: &'static [Kind]| items.iter().filter(move |item| kinds.contains(&item.syntax.kind));
     of_kind(&[Kind::option]).for_each(|item| checker.option(item));
     // Functions may call each other in any order, so all are declared first.
-    let functions: Vec<_> = of_kind(&[Kind::define, Kind::guard, Kind::helper]).map(|item| (checker.declare(item), item)).collect();
+    let functions: Vec<_> =
+        of_kind(&[Kind::define, Kind::guard, Kind::helper]).map(|item| (checker.declare(item), item)).collect();
     functions.into_iter().for_each(|(id, item)| checker.function(id, &item.syntax));
     of_kind(&[Kind::rewrite, Kind::forbid, Kind::allow, Kind::layout, Kind::elide]).for_each(|item| checker.rule(item));
     of_kind(&[Kind::example]).for_each(|item| checker.example(&item.syntax));
-    faults.extend(of_kind(&[Kind::target]).map(|item| item.syntax.name().fault("targets are only declared in `targets.rules`")));
+    faults.extend(
+        of_kind(&[Kind::target]).map(|item| item.syntax.name().fault("targets are only declared in `targets.rules`")),
+    );
 }
 
 /// The expression after `=>` or `=`.
 fn result_of<'s, 'a>(syntax: &'s Syntax<'a>) -> Option<&'s Syntax<'a>> {
-    let others = [Kind::manner, Kind::name, Kind::parameters, Kind::pattern, Kind::reason, Kind::binding, Kind::given, Kind::test];
+    let others = [
+        Kind::manner,
+        Kind::name,
+        Kind::parameters,
+        Kind::pattern,
+        Kind::reason,
+        Kind::binding,
+        Kind::given,
+        Kind::test,
+    ];
     syntax.parts.iter().find(|part| !others.contains(&part.kind))
 }
 
@@ -78,7 +90,8 @@ impl Checker<'_> {
     fn declare(&mut self, item: &Item<'_>) -> FunctionId {
         let syntax = &item.syntax;
         let declared = syntax.all(Kind::parameters).flat_map(|parameters| &parameters.parts);
-        let parameters: Vec<(String, Type)> = declared.map(|parameter| (parameter.name().text.to_owned(), self.ty(&parameter.parts[1]))).collect();
+        let parameters: Vec<(String, Type)> =
+            declared.map(|parameter| (parameter.name().text.to_owned(), self.ty(&parameter.parts[1]))).collect();
         let result = syntax.all(Kind::name).nth(1).map_or(Type::Bool, |name| self.ty(name));
         let descends = syntax.part(Kind::descend).is_some();
         let kind = match syntax.kind {
@@ -88,24 +101,38 @@ impl Checker<'_> {
         };
         let subject = parameters.first().map(|first| first.1).filter(|ty| ty.is_tree());
         if syntax.kind == Kind::helper && subject.is_none() {
-            self.faults.push(syntax.name().fault("a helper's first parameter is the `term`, `arms` or `members` that it matches"));
+            self.faults.push(
+                syntax.name().fault("a helper's first parameter is the `term`, `arms` or `members` that it matches"),
+            );
         } else if descends && subject != Some(result) {
             self.faults.push(syntax.name().fault("a helper that descends gives the type that it takes"));
         }
         let (name, place) = (self.unique(syntax.name(), false), self.place(syntax.name()));
-        self.program.functions.push(Function { name, doc: item.doc.clone(), kind, place, parameters, result, equations: Vec::new() })
+        self.program.functions.push(Function {
+            name,
+            doc: item.doc.clone(),
+            kind,
+            place,
+            parameters,
+            result,
+            equations: Vec::new(),
+        })
     }
 
     fn function(&mut self, id: FunctionId, syntax: &Syntax<'_>) {
         let Function { parameters, result, .. } = self.program.functions[id].clone();
-        let bodies: Vec<&Syntax<'_>> = if syntax.kind == Kind::helper { syntax.all(Kind::equation).collect() } else { vec![syntax] };
+        let bodies: Vec<&Syntax<'_>> =
+            if syntax.kind == Kind::helper { syntax.all(Kind::equation).collect() } else { vec![syntax] };
         for body in bodies {
             let mut scope = self.scope();
-            for (parameter, (_, ty)) in syntax.all(Kind::parameters).flat_map(|parameters| &parameters.parts).zip(&parameters) {
+            for (parameter, (_, ty)) in
+                syntax.all(Kind::parameters).flat_map(|parameters| &parameters.parts).zip(&parameters)
+            {
                 scope.declare(parameter.name(), Some(*ty));
             }
             let subject = parameters.first().map_or(Type::Term, |first| first.1);
-            let pattern = body.part(Kind::pattern).map_or(Pattern::Any, |pattern| scope.whole_pattern(pattern, subject));
+            let pattern =
+                body.part(Kind::pattern).map_or(Pattern::Any, |pattern| scope.whole_pattern(pattern, subject));
             let clauses = scope.clauses(body);
             let expr = result_of(body).map_or(Expr::Bool(true), |expr| scope.expect(expr, Some(result)));
             let equation = scope.finish(pattern, clauses, expr);
@@ -131,19 +158,35 @@ impl Checker<'_> {
         let mut scope = self.scope();
         let pattern = scope.whole_pattern(left, ty);
         let clauses = scope.clauses(syntax);
-        let result = result_of(syntax).map_or(Expr::Bool(true), |right| scope.expect(right, Some(if on_edges { Type::Number } else { ty })));
+        let result = result_of(syntax)
+            .map_or(Expr::Bool(true), |right| scope.expect(right, Some(if on_edges { Type::Number } else { ty })));
         let reason = syntax.part(Kind::reason).map_or_else(String::new, |reason| scope.reason(reason));
         let equation = scope.finish(pattern, clauses, result);
 
         let sound = self.faults.len() == earlier_faults;
         if let Some(right) = result_of(syntax).filter(|_| sound && kind.rewrites()) {
-            self.faults.extend(super::scoping::escapes(self.program, &equation).into_iter().map(|(message, help)| right.fault(message).help(help)));
+            self.faults.extend(
+                super::scoping::escapes(self.program, &equation)
+                    .into_iter()
+                    .map(|(message, help)| right.fault(message).help(help)),
+            );
         }
-        let is_helper = |&function: &FunctionId| matches!(self.program.functions[function].kind, FunctionKind::Helper { .. });
+        let is_helper =
+            |&function: &FunctionId| matches!(self.program.functions[function].kind, FunctionKind::Helper { .. });
         let calls_helper = self.program.reach(&equation).1.iter().any(is_helper);
         let duplicates = sound && super::scoping::duplicates(self.program, &equation);
         let place = self.place(syntax.name());
-        self.program.rules.push(Rule { name, doc: item.doc.clone(), kind, place, subject: ty, equation, reason, duplicates, calls_helper });
+        self.program.rules.push(Rule {
+            name,
+            doc: item.doc.clone(),
+            kind,
+            place,
+            subject: ty,
+            equation,
+            reason,
+            duplicates,
+            calls_helper,
+        });
     }
 
     fn example(&mut self, syntax: &Syntax<'_>) {
@@ -160,7 +203,8 @@ impl Checker<'_> {
                 (_, Some(rule)) => Expectation::Ignores(rule),
                 (_, None) => {
                     let help = nearest(part.name().text, own().map(|(_, rule)| rule.name.as_str()));
-                    self.faults.push(part.name().fault(format!("this file has no rule `{}`", part.name().text)).help(help));
+                    self.faults
+                        .push(part.name().fault(format!("this file has no rule `{}`", part.name().text)).help(help));
                     continue;
                 }
             };
@@ -172,7 +216,10 @@ impl Checker<'_> {
             place: self.place(&syntax.parts[0]),
             target: syntax.part(Kind::example_target).map(|target| target.name().text.to_owned()),
             with: syntax.part(Kind::example_rules).map_or("", Syntax::unquoted).to_owned(),
-            weights: syntax.all(Kind::example_weight).map(|weight| (weight.name().text.to_owned(), weight.parts[1].text.parse().unwrap_or(f64::NAN))).collect(),
+            weights: syntax
+                .all(Kind::example_weight)
+                .map(|weight| (weight.name().text.to_owned(), weight.parts[1].text.parse().unwrap_or(f64::NAN)))
+                .collect(),
             expectations,
             listing,
         };

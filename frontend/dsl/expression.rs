@@ -25,7 +25,8 @@ fn op_named(name: &str) -> Option<Op> {
 
 impl Program {
     pub(super) fn function_named(&self, set: SetId, name: &str) -> Option<FunctionId> {
-        let in_set = |set: &SetId| self.functions.position(|function| function.place.set == *set && function.name == name);
+        let in_set =
+            |set: &SetId| self.functions.position(|function| function.place.set == *set && function.name == name);
         self.sets[set].visible.iter().find_map(in_set)
     }
 
@@ -54,7 +55,8 @@ impl Scope<'_> {
     }
 
     pub fn declare(&mut self, name: &Syntax<'_>, ty: Option<Type>) -> Slot {
-        let is_constant = self.program.builtins.iter().any(|builtin| builtin.name == name.text && builtin.parameters.is_empty());
+        let is_constant =
+            self.program.builtins.iter().any(|builtin| builtin.name == name.text && builtin.parameters.is_empty());
         if self.slot(name.text).is_some() {
             self.report(name.fault(format!("the variable `{}` is already bound", name.text)));
         } else if is_constant {
@@ -107,7 +109,8 @@ impl Scope<'_> {
         };
         self.agree(syntax, ty, Some(op.result()));
         self.count(syntax, name.text, op.parts(), parts.len());
-        let parts = parts.iter().enumerate().map(|(index, part)| self.pattern(part, op.parts().get(index).copied())).collect();
+        let parts =
+            parts.iter().enumerate().map(|(index, part)| self.pattern(part, op.parts().get(index).copied())).collect();
         match syntax.part(Kind::optional) {
             Some(_) if op == Op::Block => Pattern::MaybeBlock(parts),
             Some(mark) => (self.report(mark.fault("only `block` can be optional")), Pattern::Any).1,
@@ -189,7 +192,11 @@ impl Scope<'_> {
         let (name, given) = (syntax.name(), &syntax.parts[1..]);
         let arguments = |scope: &mut Self, wanted: &[Type]| -> Vec<Expr> {
             scope.count(syntax, name.text, wanted, given.len());
-            given.iter().enumerate().map(|(index, argument)| scope.expect(argument, wanted.get(index).copied())).collect()
+            given
+                .iter()
+                .enumerate()
+                .map(|(index, argument)| scope.expect(argument, wanted.get(index).copied()))
+                .collect()
         };
         if let Some(slot) = self.slot(name.text).filter(|_| given.is_empty()) {
             (Expr::Slot(slot), self.variables[slot].1)
@@ -199,11 +206,15 @@ impl Scope<'_> {
             (Expr::Node(op, arguments(self, op.parts())), Some(op.result()))
         } else if let Some(id) = self.program.function_named(self.set, name.text) {
             let function = &self.program.functions[id];
-            let (wanted, result): (Vec<Type>, _) = (function.parameters.iter().map(|parameter| parameter.1).collect(), function.result);
+            let (wanted, result): (Vec<Type>, _) =
+                (function.parameters.iter().map(|parameter| parameter.1).collect(), function.result);
             (Expr::Call(id, arguments(self, &wanted)), Some(result))
         } else if let Some(id) = self.program.option_named(self.set, name.text) {
             arguments(self, &[]);
-            (Expr::Option(id), Some(if let Setting::Flag(_) = self.program.options[id].default { Type::Bool } else { Type::Number }))
+            (
+                Expr::Option(id),
+                Some(if let Setting::Flag(_) = self.program.options[id].default { Type::Bool } else { Type::Number }),
+            )
         } else {
             self.builtin(syntax)
         }
@@ -212,9 +223,12 @@ impl Scope<'_> {
     /// Built-ins of one name differ in the type of their first argument.
     fn builtin(&mut self, syntax: &Syntax<'_>) -> Typed {
         let (name, given) = (syntax.name(), &syntax.parts[1..]);
-        let (arguments, types): (Vec<Expr>, Vec<Option<Type>>) = given.iter().map(|argument| self.expression(argument)).unzip();
-        let namesakes = || self.program.builtins.iter().copied().enumerate().filter(|(_, builtin)| builtin.name == name.text);
-        let fitting = namesakes().find(|(_, builtin)| builtin.parameters.first().map(|first| first.1) == types.first().copied().flatten());
+        let (arguments, types): (Vec<Expr>, Vec<Option<Type>>) =
+            given.iter().map(|argument| self.expression(argument)).unzip();
+        let namesakes =
+            || self.program.builtins.iter().copied().enumerate().filter(|(_, builtin)| builtin.name == name.text);
+        let fitting = namesakes()
+            .find(|(_, builtin)| builtin.parameters.first().map(|first| first.1) == types.first().copied().flatten());
         let Some((index, builtin)) = fitting.or_else(|| namesakes().next()) else {
             let program = &*self.program;
             let visible = |set: SetId| program.sets[self.set].visible.contains(&set);
@@ -222,7 +236,13 @@ impl Scope<'_> {
             let builtins = program.builtins.iter().filter(|builtin| builtin.parameters.is_empty() == given.is_empty());
             let known = variables
                 .chain(builtins.map(|builtin| builtin.name))
-                .chain(program.functions.iter().filter(|function| visible(function.place.set)).map(|function| function.name.as_str()))
+                .chain(
+                    program
+                        .functions
+                        .iter()
+                        .filter(|function| visible(function.place.set))
+                        .map(|function| function.name.as_str()),
+                )
                 .chain(program.options.iter().filter(|option| visible(option.set)).map(|option| option.name.as_str()))
                 .chain(Op::ALL.map(Op::name).into_iter().filter(|_| !given.is_empty()));
             let problem = if given.is_empty() { "unbound variable" } else { "unknown name" };
@@ -267,7 +287,12 @@ impl Scope<'_> {
             let reason = part.part(Kind::reason);
             let span = part.start..reason.map_or(part.span().end, |reason| reason.start);
             let reason = reason.map(|reason| self.reason(reason));
-            clauses.push(self.program.clauses.push(Clause { sense, expr, reason, place: Place { set: self.set, span } }));
+            clauses.push(self.program.clauses.push(Clause {
+                sense,
+                expr,
+                reason,
+                place: Place { set: self.set, span },
+            }));
         }
         clauses
     }

@@ -27,7 +27,9 @@ impl Origin {
 
     fn is(&self, other: &Origin) -> bool {
         match (self, other) {
-            (Origin::File(one), Origin::File(two)) => one == two || one.canonicalize().is_ok_and(|one| two.canonicalize().is_ok_and(|two| one == two)),
+            (Origin::File(one), Origin::File(two)) => {
+                one == two || one.canonicalize().is_ok_and(|one| two.canonicalize().is_ok_and(|two| one == two))
+            }
             _ => self == other,
         }
     }
@@ -39,7 +41,8 @@ pub(super) fn shipped_text(name: &str) -> Option<&'static str> {
 
 /// The shipped rule files, in alphabetical order.
 pub fn shipped_sets() -> Vec<&'static str> {
-    let mut names: Vec<&str> = SHIPPED.files().filter_map(|file| file.path().to_str()?.strip_suffix(".rules")).collect();
+    let mut names: Vec<&str> =
+        SHIPPED.files().filter_map(|file| file.path().to_str()?.strip_suffix(".rules")).collect();
     names.retain(|&name| name != "targets");
     names.sort_unstable();
     names
@@ -78,15 +81,25 @@ impl Program {
     }
 
     /// Loads `text` as if it were the file that `origin` names.
-    pub fn load_text(&mut self, origin: &Origin, file: String, text: Cow<'static, str>, loading: &mut Vec<Origin>) -> Result<SetId, Error> {
+    pub fn load_text(
+        &mut self,
+        origin: &Origin,
+        file: String,
+        text: Cow<'static, str>,
+        loading: &mut Vec<Origin>,
+    ) -> Result<SetId, Error> {
         let source = Source::new(&file, &text);
         let (items, mut faults) = syntax::parse(source.text);
         let mut headers = items.iter().filter(|item| item.syntax.kind == Kind::ruleset);
         let header = headers.next();
-        faults.extend(headers.map(|extra| extra.syntax.fault("a file holds one rule set").help("move this one to a file of its own".to_owned())));
+        faults.extend(headers.map(|extra| {
+            extra.syntax.fault("a file holds one rule set").help("move this one to a file of its own".to_owned())
+        }));
 
-        let required = header.into_iter().flat_map(|header| header.syntax.all(Kind::name).skip(1)).map(|name| (name, true));
-        let imported = items.iter().filter(|item| item.syntax.kind == Kind::import).map(|item| (&item.syntax.parts[0], false));
+        let required =
+            header.into_iter().flat_map(|header| header.syntax.all(Kind::name).skip(1)).map(|name| (name, true));
+        let imported =
+            items.iter().filter(|item| item.syntax.kind == Kind::import).map(|item| (&item.syntax.parts[0], false));
         let (mut requires, mut visible, mut errors) = (Vec::new(), Vec::new(), Vec::new());
         loading.push(origin.clone());
         for (name, is_required) in required.chain(imported) {

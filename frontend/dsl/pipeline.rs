@@ -29,7 +29,8 @@ fn entries(list: &str) -> impl Iterator<Item = &str> {
 impl Pipeline {
     pub fn new(program: Program, list: &str, disabled: &[String], target: &Target) -> Result<Self, Error> {
         let options = program.options.iter().map(|option| option.default).collect();
-        let mut pipeline = Pipeline { program, sets: Vec::new(), options, disabled_rules: Vec::new(), disabled_sets: Vec::new() };
+        let mut pipeline =
+            Pipeline { program, sets: Vec::new(), options, disabled_rules: Vec::new(), disabled_sets: Vec::new() };
         let mut disabled: Vec<&str> = disabled.iter().flat_map(|names| entries(names)).collect();
         // The options that the user spells out win over those of `default`, wherever it stands.
         let defaults = entries(list).any(|entry| entry == "default").then(|| entries(target.rules));
@@ -45,7 +46,8 @@ impl Pipeline {
         pipeline.sets.retain(|&set| !pipeline.disabled_sets.contains(&sets[set].name));
         while let Some(&set) = pipeline.sets.get(next) {
             next += 1;
-            let missing = |set: &&SetId| !pipeline.sets.contains(set) && !pipeline.disabled_sets.contains(&sets[**set].name);
+            let missing =
+                |set: &&SetId| !pipeline.sets.contains(set) && !pipeline.disabled_sets.contains(&sets[**set].name);
             let required: Vec<SetId> = sets[set].requires.iter().filter(missing).copied().collect();
             pipeline.sets.extend(required);
         }
@@ -56,14 +58,23 @@ impl Pipeline {
 
     fn add(&mut self, entry: &str) -> Result<(), Error> {
         let (name, options) = match entry.split_once('<') {
-            None if entry.is_empty() => return Err(Error::usage("the rule list has an empty entry").help("`none` is the empty list".to_owned())),
+            None if entry.is_empty() => {
+                return Err(Error::usage("the rule list has an empty entry").help("`none` is the empty list".to_owned()));
+            }
             None => (entry, ""),
-            Some((name, rest)) => (name.trim(), rest.strip_suffix('>').ok_or_else(|| Error::usage(format!("`{entry}` lacks its closing `>`")))?),
+            Some((name, rest)) => (
+                name.trim(),
+                rest.strip_suffix('>').ok_or_else(|| Error::usage(format!("`{entry}` lacks its closing `>`")))?,
+            ),
         };
         let set = self.program.load(&Origin::of(name))?;
         self.options.extend(self.program.options.iter().skip(self.options.len()).map(|option| option.default));
         self.sets.push(set);
-        options.split(';').map(str::trim).filter(|option| !option.is_empty()).try_for_each(|option| self.set_option(set, option))
+        options
+            .split(';')
+            .map(str::trim)
+            .filter(|option| !option.is_empty())
+            .try_for_each(|option| self.set_option(set, option))
     }
 
     fn set_option(&mut self, set: SetId, given: &str) -> Result<(), Error> {
@@ -71,11 +82,14 @@ impl Pipeline {
         let option = |name: &str| program.options.position(|option| option.set == set && option.name == name);
         let negated = given.strip_prefix("no-").filter(|_| option(given).is_none());
         let (name, value) = match (given.split_once('='), negated) {
-            (Some((name, value)), _) => (name, value.parse().map(Setting::Flag).or(value.parse().map(Setting::Number)).ok()),
+            (Some((name, value)), _) => {
+                (name, value.parse().map(Setting::Flag).or(value.parse().map(Setting::Number)).ok())
+            }
             (None, Some(name)) => (name, Some(Setting::Flag(false))),
             (None, None) => (given, Some(Setting::Flag(true))),
         };
-        if let Some(rule) = program.rules.position(|rule| rule.place.set == set && Some(rule.name.as_str()) == negated) {
+        if let Some(rule) = program.rules.position(|rule| rule.place.set == set && Some(rule.name.as_str()) == negated)
+        {
             return self.disable_rule(rule);
         }
         let Some(id) = option(name) else {
@@ -85,8 +99,12 @@ impl Pipeline {
         };
         match (self.options[id], value) {
             (Setting::Flag(_), Some(value @ Setting::Flag(_))) => self.options[id] = value,
-            (Setting::Number(_), Some(value @ Setting::Number(number))) if number.is_finite() => self.options[id] = value,
-            (Setting::Flag(_), _) => return Err(Error::usage(format!("`{name}` is on or off: write `{name}` or `no-{name}`"))),
+            (Setting::Number(_), Some(value @ Setting::Number(number))) if number.is_finite() => {
+                self.options[id] = value
+            }
+            (Setting::Flag(_), _) => {
+                return Err(Error::usage(format!("`{name}` is on or off: write `{name}` or `no-{name}`")));
+            }
             (Setting::Number(_), _) => return Err(Error::usage(format!("`{name}` takes a number: write `{name}=4`"))),
         }
         Ok(())
@@ -112,9 +130,11 @@ impl Pipeline {
             shipped_sets().into_iter().try_for_each(|set| self.program.load(&Origin::of(set)).map(drop))?;
             self.options.extend(self.program.options.iter().skip(self.options.len()).map(|option| option.default));
         }
-        let namesakes: Vec<RuleId> = self.program.rules.indices().filter(|&rule| self.program.rules[rule].name == name).collect();
+        let namesakes: Vec<RuleId> =
+            self.program.rules.indices().filter(|&rule| self.program.rules[rule].name == name).collect();
         if namesakes.is_empty() {
-            let known = self.program.rules.iter().map(|rule| &*rule.name).chain(self.program.sets.iter().map(|set| &*set.name));
+            let known =
+                self.program.rules.iter().map(|rule| &*rule.name).chain(self.program.sets.iter().map(|set| &*set.name));
             return Err(Error::usage(format!("unknown rule or rule set `{name}`")).help(nearest(name, known)));
         }
         namesakes.into_iter().try_for_each(|rule| self.disable_rule(rule))
@@ -122,7 +142,9 @@ impl Pipeline {
 
     /// The rules of the sets that are on, disabled ones too.
     pub fn listed_rules(&self) -> impl Iterator<Item = RuleId> {
-        self.sets.iter().flat_map(move |&set| self.program.rules.indices().filter(move |&rule| self.program.rules[rule].place.set == set))
+        self.sets.iter().flat_map(move |&set| {
+            self.program.rules.indices().filter(move |&rule| self.program.rules[rule].place.set == set)
+        })
     }
 
     /// How a rule list names a set.
@@ -143,12 +165,21 @@ impl Pipeline {
                 Setting::Flag(false) => format!("no-{}", option.name),
                 Setting::Number(number) => format!("{}={number}", option.name),
             });
-            let disabled = program.rules.iter_enumerated().filter(|(id, rule)| rule.place.set == set && self.disabled_rules.contains(id));
+            let disabled = program
+                .rules
+                .iter_enumerated()
+                .filter(|(id, rule)| rule.place.set == set && self.disabled_rules.contains(id));
             let options: Vec<String> = options.chain(disabled.map(|(_, rule)| format!("no-{}", rule.name))).collect();
-            if options.is_empty() { self.spelling(set) } else { format!("{}<{}>", self.spelling(set), options.join(";")) }
+            if options.is_empty() {
+                self.spelling(set)
+            } else {
+                format!("{}<{}>", self.spelling(set), options.join(";"))
+            }
         };
-        let withheld = self.sets.iter().flat_map(|&set| &program.sets[set].requires).filter(|set| !self.sets.contains(set));
-        let entries: Vec<String> = self.sets.iter().map(entry).chain(withheld.map(|&set| format!("no-{}", program.sets[set].name))).collect();
+        let withheld =
+            self.sets.iter().flat_map(|&set| &program.sets[set].requires).filter(|set| !self.sets.contains(set));
+        let entries: Vec<String> =
+            self.sets.iter().map(entry).chain(withheld.map(|&set| format!("no-{}", program.sets[set].name))).collect();
         if entries.is_empty() { "none".to_owned() } else { entries.join(",") }
     }
 }

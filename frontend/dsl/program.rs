@@ -14,7 +14,21 @@ define_index_type! { pub struct ClauseId = u32; }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Type {
-    Term, Arms, Members, Code, Cond, Key, Cases, Label, Labels, Moves, Tail, Edge, Bool, Number, Text,
+    Term,
+    Arms,
+    Members,
+    Code,
+    Cond,
+    Key,
+    Cases,
+    Label,
+    Labels,
+    Moves,
+    Tail,
+    Edge,
+    Bool,
+    Number,
+    Text,
 }
 
 impl Type {
@@ -36,19 +50,65 @@ impl Type {
 /// The constructors of terms.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub enum Op {
-    Function, Stranded, Block, If, Switch, Case, Default, Jump, Unreachable, Join, Loop, Knot, Member, End, Pinned, Leave,
+    Function,
+    Stranded,
+    Block,
+    If,
+    Switch,
+    Case,
+    Default,
+    Jump,
+    Unreachable,
+    Join,
+    Loop,
+    Knot,
+    Member,
+    End,
+    Pinned,
+    Leave,
 }
 
 impl Op {
     pub const ALL: [Op; 16] = {
         use Op::*;
-        [Function, Stranded, Block, If, Switch, Case, Default, Jump, Unreachable, Join, Loop, Knot, Member, End, Pinned, Leave]
+        [
+            Function,
+            Stranded,
+            Block,
+            If,
+            Switch,
+            Case,
+            Default,
+            Jump,
+            Unreachable,
+            Join,
+            Loop,
+            Knot,
+            Member,
+            End,
+            Pinned,
+            Leave,
+        ]
     };
 
     pub fn name(self) -> &'static str {
         const NAMES: [&str; 16] = [
-            "function", "stranded", "block", "if", "switch", "case", "default", "jump", "unreachable", "join", "loop",
-            "knot", "member", "end", "pinned", "leave",
+            "function",
+            "stranded",
+            "block",
+            "if",
+            "switch",
+            "case",
+            "default",
+            "jump",
+            "unreachable",
+            "join",
+            "loop",
+            "knot",
+            "member",
+            "end",
+            "pinned",
+            "leave",
         ];
         NAMES[self as usize]
     }
@@ -131,7 +191,15 @@ impl Pattern {
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Operator {
-    And, Or, Equal, Unequal, Less, AtMost, Add, Subtract, Multiply,
+    And,
+    Or,
+    Equal,
+    Unequal,
+    Less,
+    AtMost,
+    Add,
+    Subtract,
+    Multiply,
 }
 
 #[derive(Clone, Debug)]
@@ -350,6 +418,11 @@ impl Program {
     }
 
     pub fn mentions(&self, equation: &Equation, test: &mut impl FnMut(&Expr) -> bool) -> bool {
-        equation.clauses.iter().map(|&clause| &self.clauses[clause].expr).chain([&equation.result]).any(|expr| expr.any(test))
+        equation
+            .clauses
+            .iter()
+            .map(|&clause| &self.clauses[clause].expr)
+            .chain([&equation.result])
+            .any(|expr| expr.any(test))
     }
 }

@@ -41,13 +41,22 @@ pub fn escapes(program: &Program, equation: &Equation) -> Vec<(String, String)> 
     let mut work = vec![(&equation.result, Vec::new())];
     while let Some((expr, around)) = work.pop() {
         match expr {
-            Expr::Node(Op::Jump, parts) if let Expr::Slot(label) = parts[0] && bound.contains(&label) && !around.contains(&label) => {
+            Expr::Node(Op::Jump, parts)
+                if let Expr::Slot(label) = parts[0]
+                    && bound.contains(&label)
+                    && !around.contains(&label) =>
+            {
                 let label = name(label);
-                faults.push((format!("the label `{label}` escapes its binder"), format!("put the jump inside `join({label}, …)` or `loop({label}, …)`")));
+                faults.push((
+                    format!("the label `{label}` escapes its binder"),
+                    format!("put the jump inside `join({label}, …)` or `loop({label}, …)`"),
+                ));
             }
             Expr::Slot(term) if equation.variables[*term].1.is_tree() && !asked_about(*term) => {
                 let needed = found.iter().filter(|(slot, _)| slot == term).flat_map(|(_, labels)| labels);
-                for (term, label) in needed.filter(|label| !around.contains(label)).map(|&label| (name(*term), name(label))) {
+                for (term, label) in
+                    needed.filter(|label| !around.contains(label)).map(|&label| (name(*term), name(label)))
+                {
                     let message = format!("the label `{label}` escapes its binder: `{term}` may jump to it");
                     faults.push((message, format!("keep the binder, or add `given jumps({term}, {label}) == 0`")));
                 }
@@ -87,13 +96,19 @@ impl Placement<'_> {
         let count = match expr {
             Expr::Slot(own) if *own == slot => 1,
             Expr::Slot(own) => {
-                let binding = equation.clauses.iter().map(|&clause| &program.clauses[clause]).find(|clause| clause.sense == Sense::Let(*own));
+                let binding = equation
+                    .clauses
+                    .iter()
+                    .map(|&clause| &program.clauses[clause])
+                    .find(|clause| clause.sense == Sense::Let(*own));
                 let whole = u32::from(is_within(&equation.pattern, *own, slot, false));
                 binding.map_or(whole, |clause| self.count(equation, &clause.expr, slot))
             }
             Expr::Choice(parts) => self.count(equation, &parts[1], slot).max(self.count(equation, &parts[2], slot)),
             Expr::Builtin(index, _) if !CARRIERS.contains(&program.builtins[*index].name) => 0,
-            Expr::Node(_, parts) | Expr::Builtin(_, parts) => parts.iter().map(|part| self.count(equation, part, slot)).sum(),
+            Expr::Node(_, parts) | Expr::Builtin(_, parts) => {
+                parts.iter().map(|part| self.count(equation, part, slot)).sum()
+            }
             Expr::Call(function, parts) => {
                 let through = |(index, part): (usize, &Expr)| match self.count(equation, part, slot) {
                     0 => 0,
@@ -114,16 +129,29 @@ impl Placement<'_> {
         }
         self.active.push(id);
         let count = match is_helper && index == 0 {
-            true => 1 + u32::from(function.equations.iter().any(|equation| self.repeats(equation, function.parameters.len()))),
+            true => {
+                1 + u32::from(
+                    function.equations.iter().any(|equation| self.repeats(equation, function.parameters.len())),
+                )
+            }
             // A helper's cases apply in many places.
-            false => function.equations.iter().map(|equation| self.count(equation, &equation.result, index)).max().unwrap_or(0) << u32::from(is_helper),
+            false => {
+                function
+                    .equations
+                    .iter()
+                    .map(|equation| self.count(equation, &equation.result, index))
+                    .max()
+                    .unwrap_or(0)
+                    << u32::from(is_helper)
+            }
         };
         self.active.pop();
         count
     }
 
     fn repeats(&mut self, equation: &Equation, from: Slot) -> bool {
-        let holds_code = |slot: &Slot| equation.variables[*slot].1.is_tree() || equation.variables[*slot].1 == Type::Code;
+        let holds_code =
+            |slot: &Slot| equation.variables[*slot].1.is_tree() || equation.variables[*slot].1 == Type::Code;
         (from..equation.variables.len()).filter(holds_code).any(|slot| self.count(equation, &equation.result, slot) > 1)
     }
 }
@@ -133,8 +161,12 @@ fn is_within(pattern: &Pattern, outer: Slot, inner: Slot, inside: bool) -> bool 
     match pattern {
         Pattern::Any | Pattern::Same(_) => false,
         Pattern::Bind(slot) => inside && *slot == inner,
-        Pattern::Named(slot, rest) => inside && *slot == inner || is_within(rest, outer, inner, inside || *slot == outer),
-        Pattern::Node(_, parts) | Pattern::MaybeBlock(parts) | Pattern::Branch(parts) => parts.iter().any(|part| is_within(part, outer, inner, inside)),
+        Pattern::Named(slot, rest) => {
+            inside && *slot == inner || is_within(rest, outer, inner, inside || *slot == outer)
+        }
+        Pattern::Node(_, parts) | Pattern::MaybeBlock(parts) | Pattern::Branch(parts) => {
+            parts.iter().any(|part| is_within(part, outer, inner, inside))
+        }
     }
 }
 

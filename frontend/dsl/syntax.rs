@@ -35,7 +35,10 @@ impl<'a> Syntax<'a> {
     fn new(pair: Pair<'a, Kind>, base: usize) -> Self {
         let (kind, span) = (pair.as_rule(), pair.as_span());
         let mut parts: Vec<Self> = pair.into_inner().map(|part| Self::new(part, base)).collect();
-        let is_operator = matches!(kind, Kind::disjunction | Kind::conjunction | Kind::negation | Kind::comparison | Kind::sum | Kind::product);
+        let is_operator = matches!(
+            kind,
+            Kind::disjunction | Kind::conjunction | Kind::negation | Kind::comparison | Kind::sum | Kind::product
+        );
         if is_operator && parts.len() == 1 {
             return parts.remove(0);
         }
@@ -129,7 +132,10 @@ pub fn parse(text: &str) -> (Vec<Item<'_>>, Vec<Fault>) {
         return (Vec::new(), vec![Fault::new(0..0, "the rule file is larger than the limit of 1 MiB")]);
     }
     if let Some(offset) = too_deep(text) {
-        return (Vec::new(), vec![Fault::new(offset..offset + 1, format!("this nests deeper than the limit of {MAX_NESTING}"))]);
+        return (
+            Vec::new(),
+            vec![Fault::new(offset..offset + 1, format!("this nests deeper than the limit of {MAX_NESTING}"))],
+        );
     }
     stacker::maybe_grow(PARSER_STACK_BYTES / 16, PARSER_STACK_BYTES, || items(text))
 }
@@ -140,9 +146,11 @@ fn items(text: &str) -> (Vec<Item<'_>>, Vec<Fault>) {
     loop {
         match Grammar::parse(Kind::item, &text[base..]) {
             Ok(pairs) => {
-                let mut parts: Vec<Syntax<'_>> = pairs.flat_map(Pair::into_inner).map(|pair| Syntax::new(pair, base)).collect();
+                let mut parts: Vec<Syntax<'_>> =
+                    pairs.flat_map(Pair::into_inner).map(|pair| Syntax::new(pair, base)).collect();
                 let Some(syntax) = parts.pop().filter(|last| last.kind != Kind::EOI) else { break };
-                let lines = parts.iter().map(|doc| doc.text[3..].strip_prefix(' ').unwrap_or(&doc.text[3..]).trim_end());
+                let lines =
+                    parts.iter().map(|doc| doc.text[3..].strip_prefix(' ').unwrap_or(&doc.text[3..]).trim_end());
                 base = syntax.span().end;
                 items.push(Item { doc: lines.collect::<Vec<_>>().join("\n"), syntax });
             }
@@ -155,7 +163,8 @@ fn items(text: &str) -> (Vec<Item<'_>>, Vec<Fault>) {
                 let at = base + at;
                 let word = text[at..].split_whitespace().next().map_or(0, str::len);
                 faults.push(Fault::new(at..at + word, format!("syntax error: expected {}", expected.join("; or "))));
-                let first = base + code_lines(&text[base..]).find(|(_, code)| !code.trim().is_empty()).map_or(0, |line| line.0);
+                let first =
+                    base + code_lines(&text[base..]).find(|(_, code)| !code.trim().is_empty()).map_or(0, |line| line.0);
                 let Some(next) = restarts.find(|&offset| offset > first && offset >= at) else { break };
                 base = next;
             }

@@ -43,7 +43,8 @@ static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| {
     let (items, faults) = syntax::parse(super::load::shipped_text("targets").unwrap_or(""));
     assert!(faults.is_empty(), "the embedded targets.rules does not parse: {faults:?}");
     let target = |item: syntax::Item<'static>| {
-        let mut target = Target { name: item.syntax.name().text, doc: item.doc, rules: item.syntax.unquoted(), ..Target::default() };
+        let mut target =
+            Target { name: item.syntax.name().text, doc: item.doc, rules: item.syntax.unquoted(), ..Target::default() };
         for setting in item.syntax.all(Kind::setting) {
             match (setting.name().text, setting.parts[1].unquoted()) {
                 ("architectures", value) => target.architectures = value,
@@ -69,14 +70,18 @@ impl Target {
     }
 
     pub fn named(name: &str) -> Result<&'static Target, Error> {
-        let unknown = || Error::usage(format!("unknown target `{name}`")).help(nearest(name, TARGETS.iter().map(|target| target.name)));
+        let unknown = || {
+            Error::usage(format!("unknown target `{name}`"))
+                .help(nearest(name, TARGETS.iter().map(|target| target.name)))
+        };
         TARGETS.iter().find(|target| target.name == name).ok_or_else(unknown)
     }
 
     /// The first target is the one for every other triple.
     pub fn of_triple(triple: &str) -> &'static Target {
         let fits = |target: &&Target| {
-            triple.contains(target.environment) && target.architectures.split_terminator(',').any(|arch| triple.starts_with(arch))
+            triple.contains(target.environment)
+                && target.architectures.split_terminator(',').any(|arch| triple.starts_with(arch))
         };
         TARGETS.iter().find(fits).unwrap_or(&TARGETS[0])
     }

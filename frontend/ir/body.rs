@@ -174,7 +174,15 @@ pub struct Block {
 impl Block {
     pub fn added() -> Self {
         let terminator = Terminator::new(Exit::Unreachable, SiteId::NONE);
-        Block { name: Name::Fresh(Stem::Flow), origin: None, maker: None, heads: None, phis: Vec::new(), code: Vec::new(), terminator }
+        Block {
+            name: Name::Fresh(Stem::Flow),
+            origin: None,
+            maker: None,
+            heads: None,
+            phis: Vec::new(),
+            code: Vec::new(),
+            terminator,
+        }
     }
 
     /// Its instructions, with the terminator if that is a pinned one.
@@ -226,7 +234,8 @@ impl Body {
             let block = &self.blocks[id];
             block.phis.iter().enumerate().for_each(|(position, &phi)| phi_places[phi] = Some((id, position as u32)));
             let matters = |&value: &ValueId| {
-                self.effects(pool, value).intersects(Effects::WRITES | Effects::CONVERGENT) || keep_idle && self.values[value].idle
+                self.effects(pool, value).intersects(Effects::WRITES | Effects::CONVERGENT)
+                    || keep_idle && self.values[value].idle
             };
             work.extend(block.instructions().filter(matters).map(Operand::Value));
             work.extend(block.terminator.operand());
@@ -240,7 +249,9 @@ impl Body {
             match (uses[value], phi_places[value]) {
                 (1, None) => work.extend_from_slice(&self.values[value].operands),
                 (1, Some((block, position))) => {
-                    let argument = |&(from, edge): &(BlockId, u32)| self.blocks[from].terminator.edges[edge as usize].arguments[position as usize];
+                    let argument = |&(from, edge): &(BlockId, u32)| {
+                        self.blocks[from].terminator.edges[edge as usize].arguments[position as usize]
+                    };
                     work.extend(cfg.sources(block).iter().map(argument));
                 }
                 _ => {}

@@ -10,9 +10,33 @@ const UNIQUE: Effects = Effects::NO_DUPLICATE.union(Effects::NO_MERGE);
 
 /// Intrinsics that only compute a value, however they are declared. A name stands for all its overloads.
 const ARITHMETIC: [&str; 27] = [
-    "abs", "bitreverse", "bswap", "ceil", "copysign", "ctlz", "ctpop", "cttz", "fabs", "floor", "fma", "fmuladd",
-    "fshl", "fshr", "maxnum", "minnum", "rint", "sadd", "smax", "smin", "ssub", "trunc", "uadd", "umax", "umin",
-    "umul", "usub",
+    "abs",
+    "bitreverse",
+    "bswap",
+    "ceil",
+    "copysign",
+    "ctlz",
+    "ctpop",
+    "cttz",
+    "fabs",
+    "floor",
+    "fma",
+    "fmuladd",
+    "fshl",
+    "fshr",
+    "maxnum",
+    "minnum",
+    "rint",
+    "sadd",
+    "smax",
+    "smin",
+    "ssub",
+    "trunc",
+    "uadd",
+    "umax",
+    "umin",
+    "umul",
+    "usub",
 ];
 const LANE_IDS: [&str; 4] =
     ["amdgcn.workitem.id.", "amdgcn.workgroup.id.", "nvvm.read.ptx.sreg.tid.", "nvvm.read.ptx.sreg.ctaid."];
@@ -84,7 +108,9 @@ pub fn classify(shape: &mut Shape<'_>, operands: &[Operand], pool: &Pool<'_>, at
         Opcode::Store if !ordered => Effects::WRITES | Effects::GUARDED,
         Opcode::Load | Opcode::Store | Opcode::Atomic | Opcode::Fence | Opcode::VarArg => ANYTHING,
         Opcode::Alloca => Effects::WRITES | Effects::GUARDED | UNIQUE,
-        Opcode::Call | Opcode::Invoke => intrinsic.map_or_else(|| of_call(attributes), |name| of_intrinsic(name, attributes)),
+        Opcode::Call | Opcode::Invoke => {
+            intrinsic.map_or_else(|| of_call(attributes), |name| of_intrinsic(name, attributes))
+        }
         Opcode::DebugRecord => Effects::DEBUG,
         Opcode::Unknown => ANYTHING | UNIQUE | Effects::CONVERGENT | Effects::ASSUMED,
         Opcode::LandingPad | Opcode::FuncletPad | Opcode::Resume | Opcode::Rigid | Opcode::Return => ANYTHING | UNIQUE,

@@ -25,7 +25,13 @@ impl Reader<'_, '_> {
     }
 
     /// Any instruction is words and punctuation around `type value` pairs, so one loop reads them all.
-    pub fn instruction(&mut self, opcode: Opcode, name: Option<Token>, first: Token, successors: &mut Vec<BlockId>) -> Result<ValueId, Fault> {
+    pub fn instruction(
+        &mut self,
+        opcode: Opcode,
+        name: Option<Token>,
+        first: Token,
+        successors: &mut Vec<BlockId>,
+    ) -> Result<ValueId, Fault> {
         let (head, mnemonic) = (self.lexer.token, self.lexer.word());
         let mut attributes = Attributes::at(&self.lexer);
         self.lexer.next();
@@ -40,14 +46,21 @@ impl Reader<'_, '_> {
         let mut operands = Operands::new();
         let (mut depth, mut ordered, mut bundle, mut after_comma) = (0, false, "", false);
         let mut types = SmallVec::<[TypeId; 4]>::new();
-        while depth > 0 || !self.lexer.at_attachment() && (after_comma && self.lexer.word() == "addrspace" || !self.at_next_instruction()) {
+        while depth > 0
+            || !self.lexer.at_attachment()
+                && (after_comma && self.lexer.word() == "addrspace" || !self.at_next_instruction())
+        {
             let token = self.lexer.token;
             after_comma = token.is(b',');
             let mut hole = |token: Token, ty: TypeId, role: Role| {
                 shape.holes.push(Hole { start: token.start - head.start, end: token.end - head.start, ty, role });
             };
-            let untyped = token.kind == Kind::Local && matches!(opcode, Opcode::Unknown | Opcode::FuncletPad | Opcode::Rigid);
-            if untyped && !matches!(self.lexer.ahead.kind, Kind::Local | Kind::Punctuation(b'*')) | self.lexer.ahead.first_on_line {
+            let untyped =
+                token.kind == Kind::Local && matches!(opcode, Opcode::Unknown | Opcode::FuncletPad | Opcode::Rigid);
+            if untyped
+                && !matches!(self.lexer.ahead.kind, Kind::Local | Kind::Punctuation(b'*'))
+                    | self.lexer.ahead.first_on_line
+            {
                 let value = self.tentative_value(token)?;
                 hole(self.lexer.next(), TypeId::UNKNOWN, Role::Fixed);
                 operands.push(Operand::Value(value));
@@ -100,7 +113,9 @@ impl Reader<'_, '_> {
                     Kind::End | Kind::Stray => return Err(self.lexer.expected("the rest of the instruction")),
                     Kind::Local if self.lexer.ahead.is(b'=') => return Err(self.lexer.expected("a closing bracket")),
                     // LLVM reads a group that is never defined as an empty one.
-                    Kind::Hash => attributes |= self.module.groups.get(self.lexer.slice(token)).copied().unwrap_or_default(),
+                    Kind::Hash => {
+                        attributes |= self.module.groups.get(self.lexer.slice(token)).copied().unwrap_or_default()
+                    }
                     Kind::Text if depth > 0 && self.lexer.ahead.is(b'(') => bundle = self.lexer.slice(token),
                     Kind::Punctuation(b'!') if self.lexer.ahead.is(b'{') => {
                         self.lexer.next();
@@ -116,7 +131,10 @@ impl Reader<'_, '_> {
             }
         }
         shape.text = self.lexer.since(head.start).into();
-        if after_comma || !arity(opcode).contains(&operands.len()) || calls && shape.operand_with(Role::Callee).is_none() {
+        if after_comma
+            || !arity(opcode).contains(&operands.len())
+            || calls && shape.operand_with(Role::Callee).is_none()
+        {
             let span = head.start as usize..self.lexer.consumed as usize;
             return Err(Fault::new(span, format!("this `{mnemonic}` has the wrong number of operands")));
         }
@@ -129,13 +147,19 @@ impl Reader<'_, '_> {
         super::effects::classify(&mut shape, &operands, &self.function.pool, attributes, ordered);
         match opcode {
             Opcode::FuncletPad => self.freeze("exception pad"),
-            Opcode::Rigid => self.freeze(["indirectbr", "callbr"].into_iter().find(|&word| word == mnemonic).unwrap_or("exception pad")),
-            Opcode::Unknown if !successors.is_empty() => return Err(Fault::new(head.span(), format!("`{mnemonic}` is no terminator that eqflow knows"))),
+            Opcode::Rigid => self
+                .freeze(["indirectbr", "callbr"].into_iter().find(|&word| word == mnemonic).unwrap_or("exception pad")),
+            Opcode::Unknown if !successors.is_empty() => {
+                return Err(Fault::new(head.span(), format!("`{mnemonic}` is no terminator that eqflow knows")));
+            }
             _ => {}
         }
-        let has_result = name.is_some() || shape.ty != TypeId::VOID && !matches!(opcode, Opcode::Unknown | Opcode::Rigid);
+        let has_result =
+            name.is_some() || shape.ty != TypeId::VOID && !matches!(opcode, Opcode::Unknown | Opcode::Rigid);
         let id = match name {
-            Some(name) if shape.ty == TypeId::VOID => return Err(Fault::new(name.span(), "an instruction without a result cannot be named")),
+            Some(name) if shape.ty == TypeId::VOID => {
+                return Err(Fault::new(name.span(), "an instruction without a result cannot be named"));
+            }
             _ if has_result => self.define_value(name, first)?,
             _ => self.function.body.values.push(Value::phi(TypeId::VOID, Name::Number(0))),
         };
@@ -150,23 +174,27 @@ impl Reader<'_, '_> {
 
     /// Where the text does not say it, a value's type is taken from its first use.
     fn result_type(&mut self, opcode: Opcode, calls: bool, types: &[TypeId]) -> TypeId {
-        let (first, last) = (types.first().copied().unwrap_or(TypeId::UNKNOWN), types.last().copied().unwrap_or(TypeId::UNKNOWN));
+        let (first, last) =
+            (types.first().copied().unwrap_or(TypeId::UNKNOWN), types.last().copied().unwrap_or(TypeId::UNKNOWN));
         let text = self.function.pool.type_text(first);
         match opcode {
             Opcode::Store | Opcode::Fence | Opcode::DebugRecord | Opcode::Resume | Opcode::Return => TypeId::VOID,
-            _ if calls && text.ends_with(')') && !text.starts_with("target") && !text.starts_with("ptr addrspace") => match text {
-                _ if text.starts_with("void") && !returns_pointer(text) => TypeId::VOID,
-                _ if text.starts_with("token") => TypeId::TOKEN,
-                _ => TypeId::UNKNOWN,
-            },
+            _ if calls && text.ends_with(')') && !text.starts_with("target") && !text.starts_with("ptr addrspace") => {
+                match text {
+                    _ if text.starts_with("void") && !returns_pointer(text) => TypeId::VOID,
+                    _ if text.starts_with("token") => TypeId::TOKEN,
+                    _ => TypeId::UNKNOWN,
+                }
+            }
             Opcode::ICmp if self.function.pool.bits(first).is_some() => TypeId::I1,
-            Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::Cast | Opcode::AddressSpaceCast | Opcode::Select => last,
+            Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::Cast | Opcode::AddressSpaceCast | Opcode::Select => {
+                last
+            }
             Opcode::Load | Opcode::Freeze | Opcode::FloatBinary | Opcode::LandingPad => first,
             _ if calls || opcode.is_integer_binary() => first,
             _ => TypeId::UNKNOWN,
         }
     }
-
 }
 
 fn flag(word: &str) -> Flags {

@@ -213,7 +213,8 @@ impl<'a> Lexer<'a> {
                 _ => break,
             }
         }
-        let quoted = |kind: Kind, from: usize| self.after(from, "\"").map_or((Kind::Stray, bytes.len()), |end| (kind, end));
+        let quoted =
+            |kind: Kind, from: usize| self.after(from, "\"").map_or((Kind::Stray, bytes.len()), |end| (kind, end));
         let named = |kind: Kind| match self.name_end(start + 1) {
             end if end > start + 1 => (kind, end),
             end if byte_at(end) == b'"' => quoted(kind, end + 1),
@@ -232,9 +233,8 @@ impl<'a> Lexer<'a> {
                 (Kind::Number, if exponent { self.name_end(end + 1) } else { end })
             }
             byte if IN_NAME[byte as usize] => (Kind::Word, self.name_end(start + 1)),
-            byte @ (b',' | b'=' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' | b'*' | b'!' | b'|' | b'^' | b':') => {
-                (Kind::Punctuation(byte), start + 1)
-            }
+            byte @ (b',' | b'=' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' | b'*' | b'!' | b'|' | b'^'
+            | b':') => (Kind::Punctuation(byte), start + 1),
             _ if start >= bytes.len() => (Kind::End, start),
             b'/' if byte_at(start + 1) == b'*' => (Kind::Stray, bytes.len()),
             _ => (Kind::Stray, self.text.ceil_char_boundary(start + 1)),

@@ -69,7 +69,8 @@ impl<'a> Module<'a> {
 
     pub fn find(&self, name: &str) -> Result<&Definition<'a>, Error> {
         let name = canonical(name.strip_prefix('@').unwrap_or(name));
-        let is_meant = |definition: &&Definition<'a>| definition.name == name || definition.name.trim_matches('"') == name;
+        let is_meant =
+            |definition: &&Definition<'a>| definition.name == name || definition.name.trim_matches('"') == name;
         self.definitions.iter().find(is_meant).ok_or_else(|| {
             let help = nearest(&name, self.definitions.iter().map(|definition| &*definition.name));
             Error::usage(format!("{} defines no function `{name}`", self.source.name)).help(help)
@@ -81,7 +82,11 @@ impl<'a> Module<'a> {
         match (name, &self.definitions[..]) {
             (Some(name), _) => self.find(name),
             (None, [only]) => Ok(only),
-            (None, all) => Err(Error::usage(format!("{} defines {} functions: name one with `--function`", self.source.name, all.len()))),
+            (None, all) => Err(Error::usage(format!(
+                "{} defines {} functions: name one with `--function`",
+                self.source.name,
+                all.len()
+            ))),
         }
     }
 
@@ -180,7 +185,10 @@ fn at_statement(lexer: &Lexer<'_>) -> bool {
         (Kind::Global | Kind::Local | Kind::Metadata, _) => lexer.ahead.is(b'='),
         (Kind::Punctuation(b'^'), _) => lexer.token.first_on_line,
         (_, "target") => lexer.ahead.kind == Kind::Word,
-        (_, "define" | "declare" | "attributes" | "source_filename" | "module" | "uselistorder" | "uselistorder_bb") => true,
+        (
+            _,
+            "define" | "declare" | "attributes" | "source_filename" | "module" | "uselistorder" | "uselistorder_bb",
+        ) => true,
         (_, word) => word.starts_with('$') && lexer.ahead.is(b'='),
     }
 }

@@ -186,7 +186,9 @@ impl<'a> Pool<'a> {
         }
         let name = self.type_text(ty);
         let pieces = match opcode {
-            Opcode::Select => vec![("select i1 ".to_owned(), TypeId::I1), (format!(", {name} "), ty), (format!(", {name} "), ty)],
+            Opcode::Select => {
+                vec![("select i1 ".to_owned(), TypeId::I1), (format!(", {name} "), ty), (format!(", {name} "), ty)]
+            }
             Opcode::Freeze => vec![(format!("freeze {name} "), ty)],
             Opcode::ICmp => vec![(format!("icmp {} {name} ", predicate.name()), ty), (", ".to_owned(), ty)],
             _ => vec![(format!("{} {name} ", format!("{opcode:?}").to_lowercase()), ty), (", ".to_owned(), ty)],

@@ -148,7 +148,10 @@ impl<'a> Reader<'_, 'a> {
         let key = name.map_or(Key::Number(self.next_number), |name| self.key(name));
         let given = match key {
             Key::Number(number) if number < self.next_number => {
-                let message = format!("unnamed values are numbered in order, and this one should be {} or more", self.next_number);
+                let message = format!(
+                    "unnamed values are numbered in order, and this one should be {} or more",
+                    self.next_number
+                );
                 return Err(Fault::new(token.span(), message));
             }
             Key::Number(number) => {
@@ -233,7 +236,8 @@ impl<'a> Reader<'_, 'a> {
         self.function.block_starts.push(first.start);
         loop {
             let start = self.lexer.token;
-            let name = (start.kind == Kind::Local && self.lexer.ahead.is(b'=')).then(|| (self.lexer.next(), self.lexer.next()).0);
+            let name = (start.kind == Kind::Local && self.lexer.ahead.is(b'='))
+                .then(|| (self.lexer.next(), self.lexer.next()).0);
             let opcode = match self.lexer.token.kind {
                 Kind::Word => Opcode::named(self.lexer.word()).unwrap_or(Opcode::Unknown),
                 Kind::Hash if self.lexer.ahead.is(b'(') => Opcode::DebugRecord,
@@ -243,9 +247,16 @@ impl<'a> Reader<'_, 'a> {
                 }
                 _ => return Err(self.lexer.expected("an instruction")),
             };
-            let must_return = |reader: &Self| block.code.iter().rev().take(2).any(|&value| reader.function.body.effects(&reader.function.pool, value).contains(Effects::TAIL));
+            let must_return =
+                |reader: &Self| {
+                    block.code.iter().rev().take(2).any(|&value| {
+                        reader.function.body.effects(&reader.function.pool, value).contains(Effects::TAIL)
+                    })
+                };
             block.terminator = match opcode {
-                Opcode::Phi if !block.code.is_empty() => return Err(Fault::new(start.span(), "phis come first in their block")),
+                Opcode::Phi if !block.code.is_empty() => {
+                    return Err(Fault::new(start.span(), "phis come first in their block"));
+                }
                 Opcode::Phi => {
                     let value = self.phi(name, start, id, block.phis.len())?;
                     block.phis.push(value);
@@ -269,7 +280,10 @@ impl<'a> Reader<'_, 'a> {
         let mut successors = Vec::new();
         let value = self.instruction(opcode, name, start, &mut successors)?;
         let site = self.function.pool.sites.push(Site { at: Some(start.start), ..Site::default() });
-        Ok(Terminator { edges: successors.into_iter().map(Edge::to).collect(), ..Terminator::new(Exit::Pinned(value), site) })
+        Ok(Terminator {
+            edges: successors.into_iter().map(Edge::to).collect(),
+            ..Terminator::new(Exit::Pinned(value), site)
+        })
     }
 
     /// Consumes an attachment, and returns its kind, its node as written, and that node's definition.
@@ -280,12 +294,17 @@ impl<'a> Reader<'_, 'a> {
             return Ok((kind, node, node));
         }
         let definition = self.module.metadata.get(node);
-        Ok((kind, node, definition.ok_or_else(|| Fault::new(token.span(), format!("the metadata `{node}` is not defined")))?))
+        Ok((
+            kind,
+            node,
+            definition.ok_or_else(|| Fault::new(token.span(), format!("the metadata `{node}` is not defined")))?,
+        ))
     }
 
     fn finish(mut self) -> Result<Function<'a>, Fault> {
         let undefined = || self.symbols.values().filter(|symbol| !symbol.defined);
-        if let Some(symbol) = undefined().filter(|symbol| !symbol.tentative).min_by_key(|symbol| symbol.first_use.start) {
+        if let Some(symbol) = undefined().filter(|symbol| !symbol.tentative).min_by_key(|symbol| symbol.first_use.start)
+        {
             let alike = self.symbols.iter().filter(|(_, other)| other.defined && other.is_block == symbol.is_block);
             let names = alike.filter_map(|(key, _)| if let Key::Name(name) = key { Some(&**name) } else { None });
             let (name, kind) = (self.lexer.slice(symbol.first_use), if symbol.is_block { "block" } else { "value" });
@@ -297,11 +316,12 @@ impl<'a> Reader<'_, 'a> {
         for symbol in types {
             let text = Operand::Const(self.function.pool.constant(self.lexer.slice(symbol.first_use)));
             let operands = self.function.body.values.iter_mut().flat_map(|value| &mut value.operands);
-            operands.filter(|operand| operand.value() == Some(ValueId::from_raw(symbol.index))).for_each(|operand| *operand = text);
+            operands
+                .filter(|operand| operand.value() == Some(ValueId::from_raw(symbol.index)))
+                .for_each(|operand| *operand = text);
         }
         self.connect_phis()?;
         self.function.body.reorder(&self.order);
         Ok(self.function)
     }
 }
-

@@ -12,13 +12,49 @@ use super::pool::TypeId;
 /// The opcodes that eqflow can evaluate, and classes for the others.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Opcode {
-    Add, Sub, Mul, And, Or, Xor, Shl, LShr, AShr, UDiv, SDiv, URem, SRem,
-    ICmp, FCmp, Trunc, ZExt, SExt, Select, Freeze,
-    FloatBinary, Cast, AddressSpaceCast, ElementPointer, Shuffle,
+    Add,
+    Sub,
+    Mul,
+    And,
+    Or,
+    Xor,
+    Shl,
+    LShr,
+    AShr,
+    UDiv,
+    SDiv,
+    URem,
+    SRem,
+    ICmp,
+    FCmp,
+    Trunc,
+    ZExt,
+    SExt,
+    Select,
+    Freeze,
+    FloatBinary,
+    Cast,
+    AddressSpaceCast,
+    ElementPointer,
+    Shuffle,
     /// Any other instruction that only computes a value.
     Pure,
-    Alloca, Load, Store, Atomic, Fence, VarArg, Call, LandingPad, FuncletPad, Phi,
-    Return, Branch, Switch, Unreachable, Invoke, Resume,
+    Alloca,
+    Load,
+    Store,
+    Atomic,
+    Fence,
+    VarArg,
+    Call,
+    LandingPad,
+    FuncletPad,
+    Phi,
+    Return,
+    Branch,
+    Switch,
+    Unreachable,
+    Invoke,
+    Resume,
     /// A terminator that keeps its function from being rewritten.
     Rigid,
     DebugRecord,
@@ -29,25 +65,49 @@ impl Opcode {
     pub fn named(word: &str) -> Option<Self> {
         use Opcode::*;
         Some(match word {
-            "add" => Add, "sub" => Sub, "mul" => Mul, "and" => And, "or" => Or, "xor" => Xor,
-            "shl" => Shl, "lshr" => LShr, "ashr" => AShr,
-            "udiv" => UDiv, "sdiv" => SDiv, "urem" => URem, "srem" => SRem,
-            "icmp" => ICmp, "fcmp" => FCmp, "trunc" => Trunc, "zext" => ZExt, "sext" => SExt,
-            "select" => Select, "freeze" => Freeze,
+            "add" => Add,
+            "sub" => Sub,
+            "mul" => Mul,
+            "and" => And,
+            "or" => Or,
+            "xor" => Xor,
+            "shl" => Shl,
+            "lshr" => LShr,
+            "ashr" => AShr,
+            "udiv" => UDiv,
+            "sdiv" => SDiv,
+            "urem" => URem,
+            "srem" => SRem,
+            "icmp" => ICmp,
+            "fcmp" => FCmp,
+            "trunc" => Trunc,
+            "zext" => ZExt,
+            "sext" => SExt,
+            "select" => Select,
+            "freeze" => Freeze,
             "fadd" | "fsub" | "fmul" | "fdiv" | "frem" => FloatBinary,
-            "fptrunc" | "fpext" | "fptoui" | "fptosi" | "uitofp" | "sitofp" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "bitcast" => Cast,
+            "fptrunc" | "fpext" | "fptoui" | "fptosi" | "uitofp" | "sitofp" | "ptrtoint" | "ptrtoaddr" | "inttoptr"
+            | "bitcast" => Cast,
             "addrspacecast" => AddressSpaceCast,
             "getelementptr" => ElementPointer,
             "shufflevector" => Shuffle,
             "fneg" | "extractelement" | "insertelement" | "extractvalue" | "insertvalue" => Pure,
-            "alloca" => Alloca, "load" => Load, "store" => Store,
+            "alloca" => Alloca,
+            "load" => Load,
+            "store" => Store,
             "cmpxchg" | "atomicrmw" => Atomic,
-            "fence" => Fence, "va_arg" => VarArg,
+            "fence" => Fence,
+            "va_arg" => VarArg,
             "call" | "tail" | "musttail" | "notail" => Call,
             "landingpad" => LandingPad,
             "catchpad" | "cleanuppad" => FuncletPad,
-            "phi" => Phi, "ret" => Return, "br" => Branch, "switch" => Switch, "unreachable" => Unreachable,
-            "invoke" => Invoke, "resume" => Resume,
+            "phi" => Phi,
+            "ret" => Return,
+            "br" => Branch,
+            "switch" => Switch,
+            "unreachable" => Unreachable,
+            "invoke" => Invoke,
+            "resume" => Resume,
             "indirectbr" | "callbr" | "catchswitch" | "catchret" | "cleanupret" => Rigid,
             _ => return None,
         })
@@ -64,8 +124,17 @@ impl Opcode {
 }
 
 const PREDICATES: [(&str, &str); 11] = [
-    ("eq", "ne"), ("ult", "uge"), ("ugt", "ule"), ("slt", "sge"), ("sgt", "sle"),
-    ("oeq", "une"), ("one", "ueq"), ("ord", "uno"), ("true", "false"), ("olt", "oge"), ("ogt", "ole"),
+    ("eq", "ne"),
+    ("ult", "uge"),
+    ("ugt", "ule"),
+    ("slt", "sge"),
+    ("sgt", "sle"),
+    ("oeq", "une"),
+    ("one", "ueq"),
+    ("ord", "uno"),
+    ("true", "false"),
+    ("olt", "oge"),
+    ("ogt", "ole"),
 ];
 
 /// The condition of an `icmp` or `fcmp`, as it is written.
@@ -89,10 +158,14 @@ impl Predicate {
     /// The predicate that holds exactly when this one does not.
     pub fn inverse(self, opcode: Opcode) -> Self {
         let other = match (opcode, self.name()) {
-            (Opcode::FCmp, "olt") => "uge", (Opcode::FCmp, "uge") => "olt",
-            (Opcode::FCmp, "ogt") => "ule", (Opcode::FCmp, "ule") => "ogt",
-            (Opcode::FCmp, "oge") => "ult", (Opcode::FCmp, "ult") => "oge",
-            (Opcode::FCmp, "ole") => "ugt", (Opcode::FCmp, "ugt") => "ole",
+            (Opcode::FCmp, "olt") => "uge",
+            (Opcode::FCmp, "uge") => "olt",
+            (Opcode::FCmp, "ogt") => "ule",
+            (Opcode::FCmp, "ule") => "ogt",
+            (Opcode::FCmp, "oge") => "ult",
+            (Opcode::FCmp, "ult") => "oge",
+            (Opcode::FCmp, "ole") => "ugt",
+            (Opcode::FCmp, "ugt") => "ole",
             _ => "",
         };
         Self::named(other).unwrap_or(Predicate(self.0 ^ 1))
@@ -145,8 +218,22 @@ bitflags! {
 pub(super) fn is_droppable_flag(word: &str) -> bool {
     matches!(
         word,
-        "nsw" | "nuw" | "exact" | "disjoint" | "nneg" | "samesign" | "inbounds" | "nusw"
-            | "fast" | "nnan" | "ninf" | "nsz" | "arcp" | "contract" | "afn" | "reassoc"
+        "nsw"
+            | "nuw"
+            | "exact"
+            | "disjoint"
+            | "nneg"
+            | "samesign"
+            | "inbounds"
+            | "nusw"
+            | "fast"
+            | "nnan"
+            | "ninf"
+            | "nsz"
+            | "arcp"
+            | "contract"
+            | "afn"
+            | "reassoc"
     )
 }
 

@@ -5,11 +5,26 @@ use crate::frontend::diagnostic::Fault;
 
 fn is_type_word(word: &str) -> bool {
     match word.as_bytes() {
-        [b'i' | b'b', digits @ ..] if digits.first().is_some_and(u8::is_ascii_digit) => digits.iter().all(u8::is_ascii_digit),
+        [b'i' | b'b', digits @ ..] if digits.first().is_some_and(u8::is_ascii_digit) => {
+            digits.iter().all(u8::is_ascii_digit)
+        }
         _ => matches!(
             word,
-            "ptr" | "float" | "double" | "void" | "half" | "bfloat" | "label" | "token" | "metadata" | "target"
-                | "fp128" | "x86_fp80" | "ppc_fp128" | "x86_mmx" | "x86_amx"
+            "ptr"
+                | "float"
+                | "double"
+                | "void"
+                | "half"
+                | "bfloat"
+                | "label"
+                | "token"
+                | "metadata"
+                | "target"
+                | "fp128"
+                | "x86_fp80"
+                | "ppc_fp128"
+                | "x86_mmx"
+                | "x86_amx"
         ),
     }
 }
@@ -24,9 +39,24 @@ fn is_constant_word(word: &str) -> bool {
 fn is_attribute_with_group(word: &str) -> bool {
     matches!(
         word,
-        "addrspace" | "align" | "alignstack" | "byref" | "byval" | "captures" | "dead_on_return" | "dereferenceable"
-            | "dereferenceable_or_null" | "elementtype" | "inalloca" | "initializes" | "nofpclass" | "preallocated"
-            | "range" | "sret" | "syncscope" | "memory"
+        "addrspace"
+            | "align"
+            | "alignstack"
+            | "byref"
+            | "byval"
+            | "captures"
+            | "dead_on_return"
+            | "dereferenceable"
+            | "dereferenceable_or_null"
+            | "elementtype"
+            | "inalloca"
+            | "initializes"
+            | "nofpclass"
+            | "preallocated"
+            | "range"
+            | "sret"
+            | "syncscope"
+            | "memory"
     )
 }
 

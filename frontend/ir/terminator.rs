@@ -176,7 +176,9 @@ impl<'a> Reader<'_, 'a> {
             for &(source, index, count) in &sources[phi.block.index()] {
                 let (own, rest) = entries.split_at(count.min(entries.len()));
                 match own.iter().find(|entry| entry.0 != source) {
-                    Some(stray) if stray.0 < source => return Err(fault(body, stray.0, "has more entries than there are edges from")),
+                    Some(stray) if stray.0 < source => {
+                        return Err(fault(body, stray.0, "has more entries than there are edges from"));
+                    }
                     None if own.len() == count => {}
                     _ => return Err(fault(body, source, "lacks an entry for an edge from")),
                 }

@@ -115,12 +115,19 @@ impl Checker<'_, '_> {
                     }
                     Some(token) => {
                         while open != Some(token) {
-                            let Some(inner) = open else { return fail("token regions do not nest: an outer token was used before this one") };
+                            let Some(inner) = open else {
+                                return fail("token regions do not nest: an outer token was used before this one");
+                            };
                             open = below[inner].0;
                         }
                         for cycle in cycles.around(id).take_while(|&cycle| !cycles.contains(cycle, self.homes[token])) {
-                            if !effects.contains(Effects::HEART) || cycles.scopes[cycle].heads[..] != [id] || !hearts.insert(cycle) {
-                                return fail("in a cycle that does not define a token, only one heart in the header may use it");
+                            if !effects.contains(Effects::HEART)
+                                || cycles.scopes[cycle].heads[..] != [id]
+                                || !hearts.insert(cycle)
+                            {
+                                return fail(
+                                    "in a cycle that does not define a token, only one heart in the header may use it",
+                                );
                             }
                         }
                     }

@@ -234,7 +234,9 @@ impl<'f, 'a> Writer<'f, 'a> {
             _ => {}
         }
         let back = |edge: &&Edge| self.cfg.rank[edge.to] <= self.cfg.rank[id];
-        if let Some(header) = terminator.edges.iter().filter(back).map(|edge| edge.to).max_by_key(|&to| self.cfg.rank[to]) {
+        if let Some(header) =
+            terminator.edges.iter().filter(back).map(|edge| edge.to).max_by_key(|&to| self.cfg.rank[to])
+        {
             let latch = self.body.blocks[header].heads.map_or(SiteId::NONE, |identity| identity.latch);
             if let Some(node) = self.pool.sites[latch].loop_node.or(site.loop_node) {
                 out.extend([", !llvm.loop ", node]);

@@ -18,7 +18,7 @@ part:
 arm:
   br label %join
 join:
-  %by.join = phi i1 [ true, %arm ], [ false, %part ]
+  %by.join = phi i1 [ %by.argument, %arm ], [ false, %part ]
   br i1 %by.join, label %loop, label %done
 loop:
   %i = phi i32 [ 0, %join ], [ %next, %loop ]

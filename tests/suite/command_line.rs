@@ -41,7 +41,11 @@ fn streams_bitcode_and_writing_over_the_input() {
 fn a_failed_run_leaves_the_output_as_it_was() {
     let shell = Shell::new();
     shell.write("out.ll", "kept");
-    shell.fails("eqflow opt ir/wave-in-break.ll --target amdgpu --disable funnel-region -o out.ll", 1, &["`@f`", "%test", "unstructured-branch"]);
+    shell.fails(
+        "eqflow opt ir/wave-in-break.ll --target amdgpu --disable funnel-region -o out.ll",
+        1,
+        &["`@f`", "%test", "unstructured-branch"],
+    );
     shell.fails("trap '' XFSZ; ulimit -f 1; eqflow opt examples/search.ll -o out.ll", 1, &["cannot write"]);
     shell.fails("eqflow opt examples/search.ll > /dev/full", 1, &["cannot write"]);
     assert_eq!(shell.ok("cat out.ll; ls -A | grep -c eqflow || true"), "kept0\n");
@@ -67,7 +71,10 @@ fn files_as_people_save_them_give_the_same_result() {
 fn a_limit_allows_so_many_rewrites_and_names_the_last() {
     let shell = Shell::new();
     shell.ok("eqflow opt ir/anchors-merge.ll --limit 0 | cmp - ir/anchors-merge.ll");
-    holds(&shell.run("eqflow opt ir/anchors-merge.ll --limit 1").err, &["rewrite 1 was the last", "merge-into-predecessor", "`@f`"]);
+    holds(
+        &shell.run("eqflow opt ir/anchors-merge.ll --limit 1").err,
+        &["rewrite 1 was the last", "merge-into-predecessor", "`@f`"],
+    );
 }
 
 #[test]

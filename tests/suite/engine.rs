@@ -14,9 +14,14 @@ fn optimiser(target: &str, rules: &str) -> Optimiser {
 fn choices(count: usize) -> String {
     let triangle = |i: usize| {
         let next = i + 1;
-        format!("%c{i} = icmp ult i32 %x{i}, %a\nbr i1 %c{i}, label %t{i}, label %b{next}\nt{i}:\n%y{i} = xor i32 %x{i}, {i}\nbr label %b{next}\nb{next}:\n%x{next} = phi i32 [ %y{i}, %t{i} ], [ %x{i}, %b{i} ]\n")
+        format!(
+            "%c{i} = icmp ult i32 %x{i}, %a\nbr i1 %c{i}, label %t{i}, label %b{next}\nt{i}:\n%y{i} = xor i32 %x{i}, {i}\nbr label %b{next}\nb{next}:\n%x{next} = phi i32 [ %y{i}, %t{i} ], [ %x{i}, %b{i} ]\n"
+        )
     };
-    format!("define i32 @f(i32 %x0, i32 %a) {{\nb0:\n{}ret i32 %x{count}\n}}", (0..count).map(triangle).collect::<String>())
+    format!(
+        "define i32 @f(i32 %x0, i32 %a) {{\nb0:\n{}ret i32 %x{count}\n}}",
+        (0..count).map(triangle).collect::<String>()
+    )
 }
 
 #[test]
@@ -52,7 +57,11 @@ fn a_rule_in_a_users_file_changes_the_output() {
     let shell = Shell::new();
     shell.write("mine.rules", "rule merge block(a, block(b, rest)) => block(concat(a, b), rest)");
     assert!(!shell.ok("eqflow opt ir/anchors-merge.ll --rules ./mine.rules").contains("\nrest:"));
-    shell.fails("eqflow opt ir/wave-before-heart.ll --rules ./mine.rules", 1, &["is wrong", "`merge` (./mine.rules:1)", "To reproduce"]);
+    shell.fails(
+        "eqflow opt ir/wave-before-heart.ll --rules ./mine.rules",
+        1,
+        &["is wrong", "`merge` (./mine.rules:1)", "To reproduce"],
+    );
 }
 
 #[test]
@@ -67,9 +76,12 @@ fn endless_growth_stops_at_the_budget_and_names_the_rule() {
 #[test]
 fn depth_does_not_overflow_the_stack() {
     const DEPTH: usize = 5000;
-    let heads: String = (0..DEPTH).map(|i| format!("h{i}:\n%c{i} = call i1 @g()\nbr i1 %c{i}, label %e{i}, label %h{}\n", i + 1)).collect();
+    let heads: String = (0..DEPTH)
+        .map(|i| format!("h{i}:\n%c{i} = call i1 @g()\nbr i1 %c{i}, label %e{i}, label %h{}\n", i + 1))
+        .collect();
     let ends: String = (1..=DEPTH).rev().map(|i| format!("e{i}:\ncall i1 @g()\nbr label %e{}\n", i - 1)).collect();
-    let text = format!("declare i1 @g()\ndefine void @f() {{\n{heads}h{DEPTH}:\nbr label %e{DEPTH}\n{ends}e0:\nret void\n}}");
+    let text =
+        format!("declare i1 @g()\ndefine void @f() {{\n{heads}h{DEPTH}:\nbr label %e{DEPTH}\n{ends}e0:\nret void\n}}");
     let output = optimiser("amdgpu", "default").optimise("", &text).unwrap();
     assert_eq!(output.statistics.after.branches, DEPTH);
 }

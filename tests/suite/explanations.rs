@@ -11,9 +11,26 @@ fn why(arguments: &str, verdict: &str, parts: &[&str]) {
 
 #[test]
 fn rejected() {
-    why("nested-tokens.ll entry outer --rules simplifycfg", "rejected", &["merge-into-predecessor (rules/simplifycfg.rules:", "opens_token(b)", "%once = call token", "with `degenerate-loops`"]);
-    why("shared-tail.ll early late --target vulkan", "rejected", &["requires a structured CFG", "with `--target generic`, they are merged"]);
-    why("guarded-tests.ll entry --target amdgpu --rule mark-uniform-branch", "rejected", &["%by is divergent", "%c is where the divergence starts"]);
+    why(
+        "nested-tokens.ll entry outer --rules simplifycfg",
+        "rejected",
+        &[
+            "merge-into-predecessor (rules/simplifycfg.rules:",
+            "opens_token(b)",
+            "%once = call token",
+            "with `degenerate-loops`",
+        ],
+    );
+    why(
+        "shared-tail.ll early late --target vulkan",
+        "rejected",
+        &["requires a structured CFG", "with `--target generic`, they are merged"],
+    );
+    why(
+        "guarded-tests.ll entry --target amdgpu --rule mark-uniform-branch",
+        "rejected",
+        &["%by is divergent", "%c is where the divergence starts"],
+    );
 }
 
 #[test]
@@ -21,8 +38,13 @@ fn applied() {
     why("nested-tokens.ll entry outer", "applied", &["delete-idle-heart", "merge-into-predecessor"]);
     why("shared-tail.ll early late", "applied", &["merge-tails"]);
     why("wave-in-break.ll flow --target amdgpu", "applied", &["%flow was added", "funnel-region"]);
-    let strict = "uniform-over-divergent.ll entry --rules 'structurizecfg<skip-uniform-regions;no-relaxed-uniform-regions>'";
-    why(strict, "applied", &["divergent branch or subregion", "%lane is where the divergence starts", "<relaxed-uniform-regions>"]);
+    let strict =
+        "uniform-over-divergent.ll entry --rules 'structurizecfg<skip-uniform-regions;no-relaxed-uniform-regions>'";
+    why(
+        strict,
+        "applied",
+        &["divergent branch or subregion", "%lane is where the divergence starts", "<relaxed-uniform-regions>"],
+    );
 }
 
 #[test]
@@ -42,8 +64,9 @@ fn dearer_and_forbidden() {
     let flags = "undef-is-not-poison.ll entry wide --rule branch-to-select --rules 'simplifycfg<no-drop-empty-block>'";
     why(&format!("{flags} --weight instruction=50"), "dearer", &["offered", "chosen", "instruction", "total"]);
     let shell = Shell::new();
-    shell.write("small.rules", "forbid long-block block(a, _) because \"it is too long\" given size(a) > 3");
-    let answer = shell.json("eqflow why ir/anchors-merge.ll entry rest --rules simplifycfg,small.rules --format json");
+    shell.write("small.rules", "forbid long-block block(a, _) because \"it is too long\" given size(a) > 1");
+    shell.write("in.ll", "declare void @g()\ndefine void @f() {\nentry:\ncall void @g()\nbr label %rest\nrest:\ncall void @g()\nret void\n}");
+    let answer = shell.json("eqflow why in.ll entry rest --rules simplifycfg,small.rules --format json");
     assert_eq!(answer["verdict"], "forbidden");
     holds(answer["summary"].as_str().unwrap(), &["long-block"]);
 }
@@ -63,7 +86,10 @@ fn the_page_works_in_chromium_and_names_stay_text() {
     shell.ok(r#"echo '<script>document.querySelector("[data-block=before-3]").dispatchEvent(new MouseEvent("click"))</script>' >> page.html"#);
     let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync";
     let dom = shell.ok(&format!("chromium {flags} $([ $(id -u) = 0 ] && echo --no-sandbox) --user-data-dir=profile --dump-dom file://$PWD/page.html"));
-    holds(&dom, &["<div id=\"before-3\"><h2>%\"&lt;img", "<div id=\"before-2\" hidden", "block divergent", " added", "◆ heart"]);
+    holds(
+        &dom,
+        &["<div id=\"before-3\"><h2>%\"&lt;img", "<div id=\"before-2\" hidden", "block divergent", " added", "◆ heart"],
+    );
     assert!(!dom.contains("<img") && !shell.ok("cat page.svg").contains("<img") && !dom.contains("http"));
     holds(&shell.ok("cat page.dot"), &["digraph", r#"label="\"<img src=x>&amp;\""#]);
 }

@@ -11,10 +11,14 @@ fn every_file_gets_what_it_describes() {
     let (shell, mut commands) = (Shell::new(), 0);
     for entry in std::fs::read_dir(format!("{ROOT}/tests/ir")).unwrap() {
         let path = entry.unwrap().path();
-        let (file, text) = (format!("ir/{}", path.file_name().unwrap().display()), std::fs::read_to_string(&path).unwrap());
+        let (file, text) =
+            (format!("ir/{}", path.file_name().unwrap().display()), std::fs::read_to_string(&path).unwrap());
         for line in text.lines().filter_map(|line| line.strip_prefix("; RUN: ")) {
             // eqflow keeps comments, so FileCheck would find its own directives in the output.
-            shell.ok(&line.replace("| FileCheck", "| grep -v '^;' | FileCheck").replace("%s", &file).replace("%t", "scratch"));
+            shell.ok(&line
+                .replace("| FileCheck", "| grep -v '^;' | FileCheck")
+                .replace("%s", &file)
+                .replace("%t", "scratch"));
             commands += 1;
         }
         let listed = text.lines().find_map(|line| line.strip_prefix("; TARGETS:"));

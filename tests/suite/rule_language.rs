@@ -19,7 +19,15 @@ fn every_fault_of_a_file_is_reported() {
         "rule one block(a, t) => blok(a, t)\nrule two block(a, t) => block(t, t)\nrule three block(a, t) => block(a, rest)\n\
          rule four join(l, body, _) => body\nrule one if(c, t, e => t\nrule two if(_, t, _) => t\nrule five block(a, t) =>\n",
     );
-    let faults = ["did you mean `block`", "expected `code`, found `term`", "unbound variable `rest`", "`l` escapes its binder", "bad.rules:5:", "duplicate name: `two`", "bad.rules:8:"];
+    let faults = [
+        "did you mean `block`",
+        "expected `code`, found `term`",
+        "unbound variable `rest`",
+        "`l` escapes its binder",
+        "bad.rules:5:",
+        "duplicate name: `two`",
+        "bad.rules:8:",
+    ];
     shell.fails("eqflow check bad.rules", 1, &faults);
 }
 
@@ -44,7 +52,7 @@ fn the_hunt_notices_a_missing_guard() {
 #[test]
 fn a_failing_example_is_an_error() {
     let shell = Shell::new();
-    shell.write("mine.rules", "rule drop stranded(_, t) => t\nexample \"nothing is stranded\"\n applies drop\n ```\n entry:\n br label %x\n x:\n ret void\n ```\n");
+    shell.write("mine.rules", "rule drop stranded(_, t) => t\nexample \"nothing is stranded\"\n applies drop\n ```\n entry:\n br label %rest\n rest:\n ret void\n ```\n");
     let ran = shell.run("eqflow check mine.rules --trials 0");
     assert_eq!(ran.status, 1);
     holds(&ran.err, &["mine.rules:3:", "does not match"]);
@@ -69,5 +77,8 @@ fn verify_tells_results_poison_and_convergence_apart() {
 fn a_printed_set_can_be_edited_and_used() {
     let shell = Shell::new();
     shell.ok("eqflow rules simplifycfg > mine.rules; cmp <(eqflow opt examples/search.ll --rules mine.rules) <(eqflow opt examples/search.ll --rules simplifycfg)");
-    holds(&shell.ok("eqflow rules"), &["option enable-tail-merge = false", "forbid unstructured-branch", "speculatable(a: code) -> bool"]);
+    holds(
+        &shell.ok("eqflow rules"),
+        &["option enable-tail-merge = false", "forbid unstructured-branch", "speculatable(a: code) -> bool"],
+    );
 }

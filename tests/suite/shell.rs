@@ -29,9 +29,15 @@ impl Shell {
 
     pub fn run(&self, script: &str) -> Ran {
         let binary = Path::new(env!("CARGO_BIN_EXE_eqflow")).parent().unwrap().display();
-        let path = format!("{binary}:{ROOT}/target/tools/bin:{}:/usr/lib/llvm-22/bin", std::env::var("PATH").unwrap());
+        let path = format!("{binary}:{ROOT}/target/tools/bin:/usr/lib/llvm-22/bin:{}", std::env::var("PATH").unwrap());
         let mut command = Command::new("bash");
-        let output = command.args(["-e", "-o", "pipefail", "-c", script]).current_dir(self.0.path()).env("PATH", path).env("ROOT", ROOT).output().unwrap();
+        let output = command
+            .args(["-e", "-o", "pipefail", "-c", script])
+            .current_dir(self.0.path())
+            .env("PATH", path)
+            .env("ROOT", ROOT)
+            .output()
+            .unwrap();
         let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Ran { status: output.status.code().unwrap_or(-1), out, err }
     }

@@ -15,10 +15,10 @@ fn shaders_become_valid_spirv() {
 fn a_c_program_prints_the_same_and_debug_information_changes_nothing() {
     let shell = Shell::new();
     shell.ok("for g in g0 g; do clang-22 -$g -Xclang -disable-O0-optnone -S -emit-llvm \"$ROOT/tests/program.c\" -o - | opt-22 -S -passes=mem2reg -o $g.ll; done");
-    let expected = shell.ok("lli g0.ll");
+    let expected = shell.ok("lli-22 g0.ll");
     for target in TARGETS {
         let flow = |g: &str| {
-            let printed = shell.ok(&format!("eqflow opt {g}.ll --target {target} -o out.ll; opt-22 -passes=verify -disable-upgrade-debug-info -disable-output out.ll; lli out.ll"));
+            let printed = shell.ok(&format!("eqflow opt {g}.ll --target {target} -o out.ll; opt-22 -passes=verify -disable-upgrade-debug-info -disable-output out.ll; lli-22 out.ll"));
             assert_eq!(printed, expected);
             shell.ok("grep -o '^  \\(br\\|switch\\) [^!]*' out.ll | sed 's/, $//'")
         };
