@@ -202,7 +202,7 @@ impl Round<'_, '_> {
                         .map_err(|failure| failure.1)
                         .and_then(|()| round.evaluate(&equation.result, frame))
                 };
-                let outcome = if self.depth % 8 == 0 { deeper(|| body(self)) } else { body(self) };
+                let outcome = if self.depth.is_multiple_of(8) { deeper(|| body(self)) } else { body(self) };
                 self.stack.truncate(frame);
                 if kind == FunctionKind::Guard && outcome == Err(Stop::Nothing) { Ok(false.into()) } else { outcome }
             }

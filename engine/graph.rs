@@ -102,6 +102,8 @@ pub struct Entry {
     pub facts: Facts,
     /// The `forbid` that this very node breaks.
     pub forbid: Option<RuleId>,
+    /// How many forbidden nodes an `allow` that starts here has taken off its count.
+    pub pardoned: u32,
     /// The rewrite that put it into its class, as an index of the round's applications.
     pub application: Option<u32>,
     /// The node that it is a copy of.
@@ -138,6 +140,7 @@ impl Graph {
         self.entries.push(Entry {
             facts,
             forbid: None,
+            pardoned: 0,
             application: None,
             source: None,
             best: id,

@@ -340,7 +340,9 @@ impl<'r, 'a> Round<'r, 'a> {
         let mut id = root;
         if is_plain {
             let entry = self.graph.entry_mut(root);
-            (entry.forbid, entry.facts.forbidden) = (None, entry.facts.forbidden.saturating_sub(pardoned));
+            // Several `allow`s may cover the same nodes, and each node is only forgiven once.
+            entry.facts.forbidden = entry.facts.forbidden.saturating_sub(pardoned.saturating_sub(entry.pardoned));
+            entry.pardoned = entry.pardoned.max(pardoned);
         } else {
             for (index, &Covered { class, member, parent }) in covered.iter().enumerate().rev() {
                 let is_untouched = self.graph.best(class) == member && nodes[index] == *self.graph.node(member);

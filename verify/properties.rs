@@ -53,6 +53,7 @@ fn results_behave_alike_are_legal_and_never_grow_in_a_second_run() {
                 first.text
             );
             assert!(measure(book, &mut after, trial.model, None).1.is_none());
+            assert!(book.target.name != "vulkan" || !first.text.contains("switch"));
             let second = optimiser.optimise("", &first.text).unwrap().statistics;
             assert!(second.after.instructions <= second.before.instructions, "{}:\n{}", book.target.name, first.text);
         }

@@ -258,7 +258,8 @@ impl Leaves<'_, '_> {
                 knowledge.outcome(pool, operand, View::at(block))
             }
             Some(moves) => {
-                self.moves[moves].from.and_then(|from| self.outcome_along(operand, from, &self.pairs(moves).to_vec()))
+                let bindings = self.pairs(moves).to_vec();
+                self.moves[moves].from.and_then(|from| self.outcome_along(operand, from, &bindings))
             }
         };
         outcome == Some(!cond.negated)

@@ -32,7 +32,7 @@ impl Arm {
 fn may_pass(moved: Effects, passed: Effects) -> bool {
     let barrier = Effects::WRITES | Effects::MAY_STOP | Effects::CONVERGENT;
     !moved.contains(Effects::GUARDED)
-        || !passed.intersects(barrier) && !(moved.contains(Effects::WRITES) && passed.contains(Effects::READS))
+        || !(passed.intersects(barrier) || moved.contains(Effects::WRITES) && passed.contains(Effects::READS))
 }
 
 impl Leaves<'_, '_> {

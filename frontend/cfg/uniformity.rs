@@ -174,7 +174,7 @@ impl Uniformity {
             }
         };
         for (index, &in_register) in function.in_register.iter().enumerate() {
-            if model == Model::Unknown || !function.is_kernel && !(in_register && model == Model::Amdgpu) {
+            if model == Model::Unknown || !(function.is_kernel || in_register && model == Model::Amdgpu) {
                 spread.taint(User::Value(ValueId::new(index)), Cause::Source);
             }
         }

@@ -156,7 +156,7 @@ impl Scope<'_> {
             }
             Kind::negation => {
                 let inner = self.expect(&parts[parts.len() - 1], Some(Type::Bool));
-                (if parts.len() % 2 == 0 { Expr::Not(Box::new(inner)) } else { inner }, Some(Type::Bool))
+                (if parts.len().is_multiple_of(2) { Expr::Not(Box::new(inner)) } else { inner }, Some(Type::Bool))
             }
             Kind::comparison => {
                 let (left, ty) = self.expression(&parts[0]);

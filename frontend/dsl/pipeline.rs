@@ -59,7 +59,9 @@ impl Pipeline {
     fn add(&mut self, entry: &str) -> Result<(), Error> {
         let (name, options) = match entry.split_once('<') {
             None if entry.is_empty() => {
-                return Err(Error::usage("the rule list has an empty entry").help("`none` is the empty list".to_owned()));
+                return Err(
+                    Error::usage("the rule list has an empty entry").help("`none` is the empty list".to_owned())
+                );
             }
             None => (entry, ""),
             Some((name, rest)) => (

@@ -152,7 +152,7 @@ impl Predicate {
 
     pub fn name(self) -> &'static str {
         let (even, odd) = PREDICATES[usize::from(self.0 / 2)];
-        if self.0 % 2 == 0 { even } else { odd }
+        if self.0.is_multiple_of(2) { even } else { odd }
     }
 
     /// The predicate that holds exactly when this one does not.
