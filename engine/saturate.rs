@@ -305,9 +305,10 @@ impl<'r, 'a> Round<'r, 'a> {
                 members.len() < CLASS_SIZE || members.iter().all(|&member| self.rank(source) < self.rank(member));
             if has_room && !members.iter().any(is_known) {
                 let copy = self.graph.add_copy(node, self.graph.entry(source).facts.clone(), source);
-                let forbid = self.graph.entry(source).forbid;
+                let (forbid, pardoned) = (self.graph.entry(source).forbid, self.graph.entry(source).pardoned);
                 let entry = self.graph.entry_mut(copy);
-                (entry.forbid, entry.application) = (forbid, Some(self.applications.len() as u32 - 1));
+                (entry.forbid, entry.pardoned) = (forbid, pardoned);
+                entry.application = Some(self.applications.len() as u32 - 1);
                 self.graph.join(root, copy);
                 members.push(copy);
             }
@@ -330,7 +331,11 @@ impl<'r, 'a> Round<'r, 'a> {
     /// Makes the nodes that an `allow` covers legal, in just this arrangement. Says whether it is the plain one.
     fn pardon(&mut self, rule: RuleId, from: usize, members: &mut Members) -> bool {
         let covered: SmallVec<[Covered; 4]> = self.trail[from..].into();
-        let pardoned = covered.iter().filter(|node| self.graph.entry(node.member).forbid.is_some()).count() as u32;
+        let is_owing = |node: &&Covered| {
+            let entry = self.graph.entry(node.member);
+            entry.forbid.is_some() && (node.parent.is_none() || entry.pardoned == 0)
+        };
+        let pardoned = covered.iter().filter(is_owing).count() as u32;
         if pardoned == 0 {
             return false;
         }

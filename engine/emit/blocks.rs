@@ -8,7 +8,8 @@ use super::Emitter;
 use super::values::Uses;
 use crate::frontend::cfg::{Cfg, PerBlock, per_block};
 use crate::frontend::ir::{
-    Block, BlockId, Body, Edge, Exit, Name, Opcode, Operand, Predicate, SiteId, Terminator, TypeId, Value, ValueId,
+    Block, BlockId, Body, Edge, Effects, Exit, Name, Opcode, Operand, Predicate, SiteId, Terminator, TypeId, Value,
+    ValueId,
 };
 
 impl Emitter<'_, '_, '_> {
@@ -119,6 +120,15 @@ impl Emitter<'_, '_, '_> {
             while let Terminator { exit: Exit::Jump, edges, .. } = &self.body.blocks[id].terminator {
                 let (to, own) = (edges[0].to, self.roles[id]);
                 if cfg.sources(to).len() > 1 || self.roles[to].name.is_some() && (own.name.is_some() || own.has_code) {
+                    break;
+                }
+                // A branch in a block that uses a token would become a way out of that token's region.
+                let uses_token =
+                    |&value: &ValueId| self.body.effects(self.leaves.pool, value).contains(Effects::CONTROLLED);
+                if self.roles[to].solid
+                    && self.body.blocks[to].terminator.is_conditional()
+                    && self.body.blocks[id].code.iter().any(uses_token)
+                {
                     break;
                 }
                 let (mut next, block) = (self.retire(to), &mut self.body.blocks[id]);
