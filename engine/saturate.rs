@@ -306,7 +306,9 @@ impl<'r, 'a> Round<'r, 'a> {
             if has_room && !members.iter().any(is_known) {
                 let copy = self.graph.add_copy(node, self.graph.entry(source).facts.clone(), source);
                 let (forbid, pardoned) = (self.graph.entry(source).forbid, self.graph.entry(source).pardoned);
+                let depth = self.graph.entry(root).facts.depth;
                 let entry = self.graph.entry_mut(copy);
+                entry.facts.depth = depth;
                 (entry.forbid, entry.pardoned) = (forbid, pardoned);
                 entry.application = Some(self.applications.len() as u32 - 1);
                 self.graph.join(root, copy);

@@ -182,6 +182,7 @@ impl<'a> Lexer<'a> {
     fn after(&self, from: usize, mark: &str) -> Option<usize> {
         let rest = &self.text.as_bytes()[from..];
         let found = match mark.as_bytes() {
+            b"\n" => memchr::memchr2(b'\n', b'\r', rest),
             &[byte] => memchr::memchr(byte, rest),
             bytes => memchr::memmem::find(rest, bytes),
         };
@@ -203,8 +204,8 @@ impl<'a> Lexer<'a> {
         let (mut start, mut first_on_line) = (self.at, false);
         loop {
             match byte_at(start) {
-                b' ' | b'\t' | b'\r' => start += 1,
-                b'\n' => (start, first_on_line) = (start + 1, true),
+                b' ' | b'\t' => start += 1,
+                b'\n' | b'\r' => (start, first_on_line) = (start + 1, true),
                 b';' => (start, first_on_line) = (self.after(start, "\n").unwrap_or(bytes.len()), true),
                 b'/' if byte_at(start + 1) == b'*' => match self.after(start + 2, "*/") {
                     Some(end) => start = end,

@@ -93,7 +93,7 @@ impl<'a> Module<'a> {
     /// The rest of the line at an offset, without its comment; or else the start of the function.
     pub fn statement_at(&self, at: Option<u32>, definition: &Definition<'_>) -> Range<usize> {
         let start = at.map_or(definition.header.start, |at| at as usize);
-        let line = self.source.text[start..].split(['\n', ';']).next().unwrap_or("");
+        let line = self.source.text[start..].split(['\n', '\r', ';']).next().unwrap_or("");
         start..start + line.trim_end().len()
     }
 

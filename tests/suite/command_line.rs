@@ -64,6 +64,8 @@ fn files_as_people_save_them_give_the_same_result() {
     let clean = shell.ok("eqflow opt ir/wave-in-break.ll --rules default,examples/rotate-loop.rules");
     shell.ok(r"for f in ir/wave-in-break.ll examples/rotate-loop.rules; do { printf '\xef\xbb\xbf'; sed 's/$/\r/; s/^  /\t/' $f | head -c -2; } > saved.${f#*.}; done");
     let saved = shell.ok("eqflow opt saved.ll --rules default,saved.rules");
+    let old_mac = shell.ok(r"tr '\n' '\r' < ir/wave-in-break.ll | eqflow opt - --rules default,saved.rules");
+    assert_eq!(old_mac.replace('\r', "\n"), clean);
     assert_eq!(saved.replace("\r\n", "\n"), clean.trim_end());
 }
 
