@@ -200,6 +200,9 @@ fn first_analysis<'b>(
     model: Model,
 ) -> Analysis<'b> {
     let analysis = Analysis::new(function, Cow::Borrowed(body), cfg, model);
+    for (id, block) in analysis.body.blocks.iter_enumerated().filter(|(_, block)| block.terminator.is_conditional()) {
+        function.pool.sites[block.terminator.site].was_divergent = analysis.is_divergent(id);
+    }
     if book.asks_for_regions {
         let skipped = regions::skipped(&analysis.body, &analysis.cfg, |block| analysis.is_divergent(block));
         for (block, skipped) in

@@ -102,7 +102,8 @@ pub struct Cases {
 impl Leaves<'_, '_> {
     pub fn branch_of(&self, block: BlockId) -> Branch {
         let (analysis, terminator) = (self.analysis, &self.analysis.body.blocks[block].terminator);
-        let (divergent, feeders) = (analysis.is_divergent(block), analysis.branch_cost[block]);
+        let divergent = analysis.is_divergent(block) || self.pool.sites[terminator.site].was_divergent;
+        let feeders = analysis.branch_cost[block];
         Branch { site: terminator.site, block: Some(block), divergent, marked: terminator.marked, feeders }
     }
 

@@ -66,6 +66,9 @@ pub struct Site<'a> {
     pub loop_node: Option<&'a str>,
     pub uniform_node: Option<&'a str>,
     pub hint: Hint,
+    /// It is divergent in the input. It is never marked uniform then, even if folding has made it so, since a mark
+    /// cannot be told from a false one once structuring hides its reason.
+    pub was_divergent: bool,
     /// What StructurizeCFG's region tests say of it in the input.
     pub skipped: Skipped,
 }
