@@ -7,6 +7,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use hashbrown::HashMap;
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 
@@ -130,6 +131,11 @@ pub struct Uniformity {
 }
 
 const END: u32 = u32::MAX;
+/// After this many steps, a walk from a branch looks for the track of an earlier one.
+const LONG_WALK: usize = 16;
+
+/// The steps that lanes have reached, in order, each with the first of them that is on the same side.
+type Front = SmallVec<[(u32, u32); 8]>;
 
 struct Spread<'f> {
     body: &'f Body,
@@ -147,6 +153,8 @@ struct Spread<'f> {
     sides: Vec<u32>,
     pending: BinaryHeap<Reverse<u32>>,
     fresh_side: u32,
+    /// For a step that lanes have reached long after they parted: where the others were, the last time.
+    fronts: HashMap<u32, Front>,
     /// The knots that lanes enter, go round or leave apart, until their values are tainted.
     split_knots: Vec<ScopeId>,
     is_split: IndexVec<ScopeId, bool>,
@@ -239,6 +247,7 @@ impl<'f> Spread<'f> {
             sides: vec![END; steps.len()],
             pending: BinaryHeap::new(),
             fresh_side: 0,
+            fronts: HashMap::new(),
             split_knots: Vec::new(),
             is_split: IndexVec::from_vec(vec![false; nesting.scopes.len()]),
             steps,
@@ -315,7 +324,11 @@ impl<'f> Spread<'f> {
             let side = self.new_side();
             self.reach(branch, target, side);
         }
-        while let Some(Reverse(position)) = self.pending.pop() {
+        for walked in 0.. {
+            if walked >= LONG_WALK && self.is_on_old_track() {
+                self.pending.drain().for_each(|Reverse(position)| self.sides[position as usize] = END);
+            }
+            let Some(Reverse(position)) = self.pending.pop() else { break };
             let side = std::mem::replace(&mut self.sides[position as usize], END);
             if self.pending.is_empty() {
                 break;
@@ -330,6 +343,20 @@ impl<'f> Spread<'f> {
                 self.reach(branch, self.frontier[position as usize][index], side);
             }
         }
+    }
+
+    /// Whether an earlier walk stood just where this one does, and so has tainted all that lies ahead. Without
+    /// this, a long stretch with no single point of meeting would be walked once for each of its branches.
+    fn is_on_old_track(&mut self) -> bool {
+        if !(2..=LONG_WALK).contains(&self.pending.len()) {
+            return false;
+        }
+        let mut reached: SmallVec<[u32; 8]> = self.pending.iter().map(|position| position.0).collect();
+        reached.sort_unstable();
+        let side = |position: u32| self.sides[position as usize];
+        let leader = |position: u32| reached.iter().copied().find(|&other| side(other) == side(position));
+        let front: Front = reached.iter().map(|&position| (position, leader(position).unwrap_or(position))).collect();
+        self.fronts.insert(reached[0], front.clone()) == Some(front)
     }
 
     fn split(&mut self, scope: ScopeId) {
