@@ -41,7 +41,7 @@ builtins! { |r|
     /// The opposite condition.
     "not"(c: Cond) -> Cond = r.leaves.not(c);
     /// `c` and then `d`. Poison in `d` does no harm where `c` fails.
-    [First] "both"(c: Cond, d: Cond) -> Cond = r.leaves.both(c, d);
+    [First] "both"(c: Cond, d: Cond) -> Cond = r.leaves.both(c, d)?;
     /// The instructions that exist only to compute it.
     "size"(c: Cond) -> Number = f64::from(r.leaves.conds[c].cost());
     /// It is known to hold: from constants, or from the branches that dominate it.
@@ -96,7 +96,7 @@ builtins! { |r|
         matches!(r.leaves.conds[c].test, Test::Value(operand) if r.is_outside(operand, r.leaves.labels[l].block) == Some(true))
     };
     /// The same condition but never poison, so that it can be tested where it was not.
-    [First] "frozen"(c: Cond) -> Cond = r.leaves.frozen(c);
+    [First] "frozen"(c: Cond) -> Cond = r.leaves.frozen(c)?;
     /// For `if(flat(c), jump(L, m), jump(L, n))`: emit picks between the moves and writes no branch.
     [First] "flat"(c: Cond) -> Cond = r.leaves.altered(c, |cond| cond.flat = true);
     /// It came from `flat`.
@@ -135,7 +135,7 @@ builtins! { |r|
         r.leaves.cases.push(cases)
     };
     /// The values of both.
-    [First] "union"(k: Cases, j: Cases) -> Cases = r.leaves.union_of_cases(k, j);
+    [First] "union"(k: Cases, j: Cases) -> Cases = r.leaves.union_of_cases(k, j)?;
     /// Some value is in both.
     "overlap"(k: Cases, j: Cases) -> Bool = {
         let values = |cases: crate::engine::leaves::CasesId| r.leaves.cases[cases].values.iter().map(|case| r.leaves.pool.integer(Operand::Const(case.value), 64));

@@ -44,7 +44,7 @@ builtins! { |r|
     /// It makes a block even between two edges: it is named, has instructions, or is `flow`.
     "solid"(a: Code) -> Bool = !r.leaves.codes[a].is_bare();
     /// `a` and then `b`, under the first name that they have.
-    [First] "concat"(a: Code, b: Code) -> Code = r.leaves.concat(a, b);
+    [First] "concat"(a: Code, b: Code) -> Code = r.leaves.concat(a, b)?;
     /// The same instructions without a block of their own.
     [First] "unnamed"(a: Code) -> Code = r.leaves.unnamed(a);
     /// It can run where it did not: no side effect, load, unsafe division or call without `speculatable`.

@@ -39,6 +39,8 @@ pub struct Code {
     pub solid: bool,
     /// The jump or return that ended it.
     pub site: SiteId,
+    /// Items of every kind.
+    length: u32,
     /// Instructions; copies and debug records do not count.
     pub size: u32,
     /// Those that are not charged to a branch.
@@ -84,6 +86,7 @@ impl Leaves<'_, '_> {
             name: None,
             solid: false,
             site: SiteId::NONE,
+            length: (self.items.len() - start) as u32,
             size: 0,
             cost: 0,
             dead: 0,
@@ -142,23 +145,27 @@ impl Leaves<'_, '_> {
         self.items[range].iter().filter_map(|&item| self.real(item))
     }
 
-    pub fn concat(&mut self, first: CodeId, second: CodeId) -> CodeId {
+    pub fn concat(&mut self, first: CodeId, second: CodeId) -> Option<CodeId> {
         if first == CodeId::NOTHING || second == CodeId::NOTHING {
-            return first.max(second);
+            return Some(first.max(second));
         }
         let (a, b) = (self.codes[first], self.codes[second]);
+        if a.length.max(a.cost) as usize + b.length.max(b.cost) as usize > self.room {
+            return None;
+        }
         let from_input = |name: &BlockId| self.analysis.body.blocks[*name].origin.is_some();
-        self.codes.push(Code {
+        Some(self.codes.push(Code {
             content: Content::Concat(first, second),
             name: a.name.filter(from_input).or(b.name.filter(from_input)).or(a.name).or(b.name),
             solid: a.solid || b.solid,
             site: if b.site == SiteId::NONE { a.site } else { b.site },
+            length: a.length + b.length,
             size: a.size + b.size,
             cost: a.cost + b.cost,
             dead: a.dead + b.dead,
             effects: a.effects | b.effects,
             idle_heart: a.idle_heart || b.idle_heart,
-        })
+        }))
     }
 
     pub fn unnamed(&mut self, code: CodeId) -> CodeId {

@@ -12,6 +12,9 @@ define_index_type! { pub struct CondId = u32; }
 define_index_type! { pub struct KeyId = u32; }
 define_index_type! { pub struct CasesId = u32; }
 
+/// The most instructions that rules may put together into one condition. It bounds the recursion over one, too.
+const LARGEST_CONDITION: u32 = 256;
+
 /// What a condition or a key inherits from the terminator that it came from.
 #[derive(Clone, Copy)]
 pub struct Branch {
@@ -175,8 +178,11 @@ impl Leaves<'_, '_> {
         if key(&self.conds[inverse]) < key(&self.conds[id]) { inverse } else { id }
     }
 
-    pub fn both(&mut self, first: CondId, second: CondId) -> CondId {
+    pub fn both(&mut self, first: CondId, second: CondId) -> Option<CondId> {
         let (a, b) = (self.conds[first], self.conds[second]);
+        if a.cost() + b.cost() >= LARGEST_CONDITION {
+            return None;
+        }
         let branch = Branch {
             divergent: a.branch.divergent || b.branch.divergent,
             marked: a.branch.marked && b.branch.marked,
@@ -184,12 +190,12 @@ impl Leaves<'_, '_> {
         };
         let yes = (a.probability() * b.probability() * f64::from(1 << 20)) as u32;
         let weights = a.weights.or(b.weights).map(|_| [yes, (1 << 20) - yes]);
-        self.priced(Cond { weights, ..Cond::new(Test::Both(first, second), branch) })
+        Some(self.priced(Cond { weights, ..Cond::new(Test::Both(first, second), branch) }))
     }
 
-    pub fn frozen(&mut self, id: CondId) -> CondId {
-        let cond = self.conds[id];
-        self.priced(Cond { weights: cond.weights, ..Cond::new(Test::Frozen(id), cond.branch) })
+    pub fn frozen(&mut self, id: CondId) -> Option<CondId> {
+        let cond = Some(self.conds[id]).filter(|cond| cond.cost() < LARGEST_CONDITION)?;
+        Some(self.priced(Cond { weights: cond.weights, ..Cond::new(Test::Frozen(id), cond.branch) }))
     }
 
     pub fn matches(&mut self, key: KeyId, cases: CasesId) -> CondId {
@@ -311,9 +317,9 @@ impl Leaves<'_, '_> {
         Some((self.keys.push(Key { subject: Subject::Value(key, ty), branch }), self.cases.push(cases)))
     }
 
-    pub fn union_of_cases(&mut self, first: CasesId, second: CasesId) -> CasesId {
-        let (a, b) = (&self.cases[first], &self.cases[second]);
-        self.cases.push(Cases { values: [&a.values[..], &b.values[..]].concat(), ..Cases::default() })
+    pub fn union_of_cases(&mut self, first: CasesId, second: CasesId) -> Option<CasesId> {
+        let values = [&self.cases[first].values[..], &self.cases[second].values[..]].concat();
+        (values.len() <= self.room).then(|| self.cases.push(Cases { values, ..Cases::default() }))
     }
 
     /// A default that takes over the values of `cases`, and their weight.

@@ -23,6 +23,8 @@ pub struct Leaves<'r, 'a> {
     pub pool: &'r mut Pool<'a>,
     pub analysis: &'r Analysis<'r>,
     knowledge: Option<Knowledge<'r>>,
+    /// The most items or cases in one leaf. A rule can double a leaf with each node, which no budget of nodes bounds.
+    room: usize,
     /// The variables that rules added, numbered on from the body's.
     added: Vec<Value>,
     items: Vec<Item>,
@@ -42,10 +44,13 @@ pub struct Leaves<'r, 'a> {
 impl<'r, 'a> Leaves<'r, 'a> {
     pub fn new(pool: &'r mut Pool<'a>, analysis: &'r Analysis<'r>) -> Self {
         let blocks = analysis.body.blocks.len();
+        let edges = analysis.body.blocks.iter().flat_map(|block| &block.terminator.edges);
+        let size = analysis.body.values.len() + edges.map(|edge| 1 + edge.cases.len()).sum::<usize>();
         let mut leaves = Leaves {
             pool,
             analysis,
             knowledge: None,
+            room: (8 * size + 1000).min(u32::MAX as usize / 4),
             added: Vec::new(),
             items: Vec::with_capacity(2 * analysis.body.values.len()),
             pairs: Vec::with_capacity(4 * blocks),

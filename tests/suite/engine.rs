@@ -67,10 +67,29 @@ fn a_rule_in_a_users_file_changes_the_output() {
 #[test]
 fn endless_growth_stops_at_the_budget_and_names_the_rule() {
     let shell = Shell::new();
-    shell.write("grow.rules", "rule grow if(c, t, e) => if(both(c, c), t, e)");
+    shell.write("grow.rules", "rule grow if(c, t, e) => if(mark(c), t, e)");
     let ran = shell.run("eqflow opt ir/guarded-tests.ll --rules default,grow.rules --target amdgpu --budget 500 -o out.ll; eqflow verify ir/guarded-tests.ll out.ll");
     assert_eq!(ran.status, 0, "{}", ran.err);
     holds(&ran.err, &["budget", "`grow`"]);
+}
+
+#[test]
+fn a_rule_that_doubles_a_leaf_comes_to_an_end() {
+    let shell = Shell::new();
+    for rule in [
+        "replacing rule double if(c, t, e) => if(both(c, c), t, e)",
+        "replacing rule freeze if(c, t, e) => if(frozen(c), t, e)",
+        "rule double block(a, t) => block(concat(a, a), t)",
+        "rule double case(k, t, rest) => case(union(k, k), t, rest)",
+    ] {
+        shell.write("double.rules", rule);
+        for input in ["guarded-tests", "same-successor-twice"] {
+            let ran = shell.run(&format!(
+                "eqflow opt ir/{input}.ll --rules double.rules -o out.ll && eqflow verify ir/{input}.ll out.ll"
+            ));
+            assert_eq!(ran.status, 0, "{rule}: {}", ran.err);
+        }
+    }
 }
 
 #[test]
