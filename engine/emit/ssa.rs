@@ -109,8 +109,10 @@ impl Emitter<'_, '_, '_> {
             };
             let direct = sole[read.variable.index()].filter(|_| !is_shared[read.variable.index()]).filter(reaches);
             self.aliases[read.placeholder] = Some(direct.map_or(Operand::POISON, |definition| definition.value));
-            is_wanted[read.variable.index()] |= direct.is_none();
-            direct.is_none() && cfg.is_reachable(read.block)
+            // A dead phi may read what has been dropped as dead. A search for that would go back to the entry.
+            let is_open = direct.is_none() && sole[read.variable.index()].is_some();
+            is_wanted[read.variable.index()] |= is_open;
+            is_open && cfg.is_reachable(read.block)
         });
         definitions.retain(|definition| is_wanted[definition.variable.index()]);
         definitions.sort_by_key(|definition| definition.variable);
