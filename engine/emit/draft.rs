@@ -4,7 +4,7 @@ use egg::Id;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::{Definition, Emitter, Read, Variable};
+use super::{Definition, Emitter, Read, Role, Variable};
 use crate::engine::graph::{Graph, Node};
 use crate::engine::leaves::{
     Cases, CasesId, CodeId, CondId, Flow, Item, KeyId, Label, LabelsId, MovesId, Subject, Test,
@@ -31,12 +31,14 @@ struct Drafter<'d, 'e, 'r, 'a> {
     /// The rule that made the part of the term which is being walked.
     maker: Option<RuleId>,
     knot: Option<BlockId>,
+    header: Option<BlockId>,
 }
 
 pub fn draft(out: &mut Emitter<'_, '_, '_>, graph: &Graph, applications: &[Application], root: Id) -> Option<()> {
     let entry = out.add_block();
     out.roles[entry].solid = true;
-    Drafter { out, graph, applications, bindings: HashMap::new(), maker: None, knot: None }.term(root, entry)
+    Drafter { out, graph, applications, bindings: HashMap::new(), maker: None, knot: None, header: None }
+        .term(root, entry)
 }
 
 impl Emitter<'_, '_, '_> {
@@ -101,7 +103,8 @@ impl Emitter<'_, '_, '_> {
             ..Edge::to(std::mem::replace(&mut edge.to, middle))
         };
         self.body.blocks[middle].maker = self.body.blocks[block].maker;
-        self.roles[middle].knot = self.roles[block].knot;
+        let Role { knot, header, position, .. } = self.roles[block];
+        self.roles[middle] = Role { knot, header, position, ..self.roles[middle] };
         self.body.blocks[middle].terminator.exit = Exit::Jump;
         self.body.blocks[middle].terminator.edges.push(onward);
         middle
@@ -111,7 +114,8 @@ impl Emitter<'_, '_, '_> {
 impl Drafter<'_, '_, '_, '_> {
     fn new_block(&mut self) -> BlockId {
         let block = self.out.add_block();
-        (self.out.body.blocks[block].maker, self.out.roles[block].knot) = (self.maker, self.knot);
+        self.out.body.blocks[block].maker = self.maker;
+        (self.out.roles[block].knot, self.out.roles[block].header) = (self.knot, self.header);
         block
     }
 
@@ -244,19 +248,7 @@ impl Drafter<'_, '_, '_, '_> {
                         continue;
                     }
                 }
-                Op::Loop => {
-                    let source = self.end_with_jump(block);
-                    let source = self.carry(source, MovesId::from_raw(node.leaves[1]));
-                    let (header, old) = (self.block_after(source), self.out.leaves.labels[label].block);
-                    self.out.roles[header].solid = true;
-                    self.out.body.blocks[header].heads =
-                        old.and_then(|old| self.out.leaves.analysis.body.blocks[old].heads);
-                    let outer = self.knot;
-                    self.knot = outer.or(old.is_none().then_some(header));
-                    self.within(label, Binding::Block(header), first, header)?;
-                    (self.knot, self.out.roles[header].knot_size) =
-                        (outer, (self.out.roles.len() - header.index()) as u32);
-                }
+                Op::Loop => self.cycle(block, node)?,
                 Op::Knot => self.knot(first, second, block)?,
                 Op::Jump if self.returns(node) => self.finish(block, MovesId::from_raw(node.leaves[1])),
                 Op::Jump => {
@@ -270,6 +262,20 @@ impl Drafter<'_, '_, '_, '_> {
             self.maker = outer_maker;
             return Some(());
         }
+    }
+
+    fn cycle(&mut self, block: BlockId, node: &Node) -> Option<()> {
+        let (label, source) = (Label::from_raw(node.leaves[0]), self.end_with_jump(block));
+        let source = self.carry(source, MovesId::from_raw(node.leaves[1]));
+        let (header, old) = (self.block_after(source), self.out.leaves.labels[label].block);
+        self.out.roles[header].solid = true;
+        self.out.body.blocks[header].heads = old.and_then(|old| self.out.leaves.analysis.body.blocks[old].heads);
+        let outer = (self.knot, self.header);
+        (self.knot, self.header) = (self.knot.or(old.is_none().then_some(header)), Some(header));
+        self.within(label, Binding::Block(header), node.children[0], header)?;
+        (self.knot, self.header) = outer;
+        self.out.roles[header].extent = (self.out.roles.len() - header.index()) as u32;
+        Some(())
     }
 
     fn finish(&mut self, mut block: BlockId, moves: MovesId) {

@@ -8,7 +8,6 @@ mod conditions;
 mod draft;
 mod selector;
 mod ssa;
-
 mod transport;
 mod values;
 
@@ -39,8 +38,12 @@ struct Role {
     narrows: Option<(LabelsId, bool)>,
     /// The header of the outermost loop around it that lanes go round while they are heading for a label.
     knot: Option<BlockId>,
-    /// For such a header, how many blocks the loop has.
-    knot_size: u32,
+    /// The header of the innermost loop around it.
+    header: Option<BlockId>,
+    /// Its position in the term. A block that splits an edge has that of the edge's source.
+    position: u32,
+    /// For a header, how many positions its loop takes.
+    extent: u32,
 }
 
 struct Definition {
@@ -132,7 +135,9 @@ impl Emitter<'_, '_, '_> {
             flow: Flow::Plain,
             narrows: None,
             knot: None,
-            knot_size: 0,
+            header: None,
+            position: self.roles.len() as u32,
+            extent: 0,
         });
         self.body.blocks.push(Block::added())
     }

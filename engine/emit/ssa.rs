@@ -6,7 +6,8 @@
 use hashbrown::HashMap;
 
 use super::selector::Possible;
-use super::{Definition, Emitter, Read, Variable};
+use super::transport::FAR;
+use super::{Definition, Emitter, Read, Role, Variable};
 use crate::engine::leaves::{Flow, Label};
 use crate::frontend::cfg::{Cfg, PerBlock, per_block};
 use crate::frontend::ir::{BlockId, Exit, Opcode, Operand, ShapeId, Value, ValueId};
@@ -33,6 +34,8 @@ struct Connector<'c> {
     possible: &'c PerBlock<Possible>,
     /// For each label, the last variable that was found to be live where its lanes arrive.
     wanted: HashMap<Label, Variable>,
+    /// The positions of the blocks that need the current variable, in order.
+    needing: Vec<u32>,
     work: Vec<BlockId>,
 }
 
@@ -124,6 +127,7 @@ impl Emitter<'_, '_, '_> {
             departures: HashMap::new(),
             possible,
             wanted: HashMap::new(),
+            needing: Vec::new(),
             work: Vec::new(),
         };
         for role in &self.roles {
@@ -150,8 +154,9 @@ impl Emitter<'_, '_, '_> {
 
     /// Follows the lanes back from the reads. Gives the rank before which none of them carries the variable.
     fn mark_needed(&self, connector: &mut Connector<'_>, variable: Variable, reads: &[Read]) -> u32 {
-        let Connector { cfg, states, departures, wanted, work, .. } = connector;
+        let Connector { cfg, states, departures, wanted, needing, work, .. } = connector;
         let mut earliest = u32::MAX;
+        needing.clear();
         work.extend(reads.iter().filter(|read| !read.is_debug).map(|read| read.block));
         while let Some(block) = work.pop() {
             if stamped(states[block].on_entry, variable).is_some() {
@@ -160,6 +165,7 @@ impl Emitter<'_, '_, '_> {
             let mut pass = |source: BlockId| {
                 let goes_round = self.roles[block].knot.filter(|_| cfg.rank[source] > cfg.rank[block]);
                 earliest = earliest.min(cfg.rank[goes_round.unwrap_or(source)]);
+                needing.push(self.roles[source].position);
                 if states[source].needed.replace(variable) != Some(variable)
                     && stamped(states[source].on_exit, variable).is_none()
                 {
@@ -174,13 +180,25 @@ impl Emitter<'_, '_, '_> {
                 _ => cfg.sources(block).iter().for_each(|source| pass(source.0)),
             }
         }
+        needing.sort_unstable();
         earliest
     }
 
     fn connect(&mut self, connector: &mut Connector<'_>, variable: Variable, reads: &[Read]) {
         let may_drop = !connector.departures.is_empty() && variable < self.first_private;
         let earliest = if may_drop { self.mark_needed(connector, variable, reads) } else { 0 };
-        let Connector { cfg, states, departures, possible, wanted, work } = connector;
+        let Connector { cfg, states, departures, possible, wanted, needing, work } = connector;
+        // Otherwise each variable of a nest of loops would be followed through all the loops inside its own.
+        let is_foreign = |header: BlockId| {
+            let Role { position, extent, .. } = self.roles[header];
+            let next_need = || needing.get(needing.partition_point(|&need| need < position));
+            extent > FAR
+                && cfg
+                    .idom(header)
+                    .and_then(|entry| possible.get(entry)?.as_ref())
+                    .is_some_and(|labels| labels.is_empty())
+                && next_need().is_none_or(|&need| need >= position + extent)
+        };
         let is_unwanted = |label: &Label| wanted.get(label) != Some(&variable) && departures.contains_key(label);
         let mut live: Vec<BlockId> = Vec::new();
         work.extend(reads.iter().filter(|read| !read.is_debug).map(|read| read.block));
@@ -201,7 +219,9 @@ impl Emitter<'_, '_, '_> {
                     }
                     (flow, _) => flow == Flow::Nowhere,
                 };
-                if is_dropped || cfg.rank[source] < earliest {
+                let is_apart =
+                    cfg.rank[source] < earliest || is_unneeded && self.roles[source].header.is_some_and(is_foreign);
+                if is_dropped || is_apart {
                     states[source].on_exit = Some((variable, Operand::POISON));
                 } else if stamped(states[source].on_exit, variable).is_none() {
                     work.push(source);

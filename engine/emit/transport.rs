@@ -13,7 +13,7 @@ use crate::frontend::cfg::Cfg;
 use crate::frontend::ir::{BlockId, Name, Operand, Stem, TypeId, Value};
 
 /// A journey through more blocks than this is far.
-const FAR: u32 = 400;
+pub(super) const FAR: u32 = 400;
 
 #[derive(Default)]
 struct Journey {
@@ -49,7 +49,7 @@ impl Emitter<'_, '_, '_> {
             let round_trip = self.roles[end]
                 .knot
                 .filter(|_| cfg.rank[last] > cfg.rank[end])
-                .map_or(0, |header| self.roles[header].knot_size);
+                .map_or(0, |header| self.roles[header].extent);
             cfg.rank[end].saturating_sub(cfg.rank[first]).max(round_trip) > FAR
         });
         let is_departure = |definition: &&Definition| matches!(self.roles[definition.block].flow, Flow::Depart(label) if journeys.contains_key(&label));
