@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use index_vec::IndexVec;
 
-use crate::frontend::cfg::uniformity::{Model, Uniformity};
+use crate::frontend::cfg::uniformity::{Joins, Model, Uniformity};
 use crate::frontend::cfg::{Cfg, Nesting, PerBlock, ScopeId, ScopeKind, Tokens, per_block};
 use crate::frontend::ir::{
     Block, BlockId, Body, Edge, Effects, Exit, Function, Operand, Pool, SiteId, Terminator, ValueId,
@@ -42,7 +42,7 @@ pub fn depends_on_nest(effects: Effects) -> bool {
 
 impl<'b> Analysis<'b> {
     /// `cfg` is that of `body`.
-    pub fn new(function: &Function<'_>, body: Cow<'b, Body>, cfg: Cfg, model: Model) -> Self {
+    pub fn new(function: &Function<'_>, body: Cow<'b, Body>, cfg: Cfg, model: Model, joins: Joins) -> Self {
         let pool = &function.pool;
         let has_tokens = body.values.iter().any(|value| pool.shapes[value.shape].effects.intersects(Effects::TOKEN));
         let first_piece = body.blocks.next_idx();
@@ -54,7 +54,7 @@ impl<'b> Analysis<'b> {
             None => (body, cfg, None),
         };
         let natural = Nesting::new(pool, &body, &cfg, Tokens::Ignored);
-        let uniformity = Uniformity::new(function, &body, &cfg, &natural, model);
+        let uniformity = Uniformity::new(function, &body, &cfg, &natural, model, joins);
         let nesting = if has_tokens { Nesting::new(pool, &body, &cfg, Tokens::ExtendLoops) } else { natural };
         let mut analysis = Analysis {
             uses: body.live_uses(pool, &cfg, false),

@@ -212,7 +212,7 @@ impl Round<'_, '_> {
     }
 
     fn helper(&mut self, id: FunctionId, arguments: Arguments, descends: bool) -> Outcome {
-        let key = (id, self.tier, arguments);
+        let key = (id, [self.tier, self.sight], arguments);
         if let Some(&known) = self.expanded.get(&key) {
             return known.ok_or(Stop::Nothing);
         }
@@ -223,16 +223,12 @@ impl Round<'_, '_> {
         outcome
     }
 
-    fn sight(&self) -> Tier {
-        if self.tier == Tier::Final { Tier::Sealed } else { Tier::Local }
-    }
-
     fn expand(&mut self, id: FunctionId, arguments: &Arguments, descends: bool) -> Outcome {
         let function = &self.book.program().functions[id];
         for equation in &function.equations {
             let (frame, mut outcome) = (self.open_frame(equation), None);
             self.stack[frame..frame + arguments.len()].copy_from_slice(arguments);
-            let (sight, covered) = (Sight::Cheapest(self.sight()), self.trail.len());
+            let (sight, covered) = (Sight::Cheapest(self.sight), self.trail.len());
             self.each_match(&equation.pattern, arguments[0], None, frame, sight, &mut |round| {
                 outcome = match round.clauses(equation, frame) {
                     Ok(()) => {
@@ -253,7 +249,7 @@ impl Round<'_, '_> {
 
     /// Applies a helper to each child of its own type, through lists of any other.
     fn walk(&mut self, id: FunctionId, arguments: &Arguments, class: Id) -> Result<Id, Stop> {
-        let member = self.cheapest(class, self.sight()).ok_or(Stop::Nothing)?;
+        let member = self.cheapest(class, self.sight).ok_or(Stop::Nothing)?;
         let (original, subject) = (*self.graph.node(member), self.book.program().functions[id].result);
         let mut node = original;
         for (child, &ty) in node.children_mut().iter_mut().zip(&original.op.parts()[original.op.leaves()..]) {

@@ -17,7 +17,7 @@ use super::leaves::{CodeId, CondId, KeyId, Label, Leaves};
 use super::rulebook::{Effort, Rulebook, Strategy};
 use super::saturate::{Misrule, Mode, Round};
 use super::trace::{Fate, Trace};
-use crate::frontend::cfg::uniformity::Model;
+use crate::frontend::cfg::uniformity::{Joins, Model};
 use crate::frontend::cfg::{Cfg, PerBlock, Tokens, regions};
 use crate::frontend::dsl::{Op, RuleId};
 use crate::frontend::ir::validate::Violation;
@@ -199,7 +199,7 @@ fn first_analysis<'b>(
     cfg: Cfg,
     model: Model,
 ) -> Analysis<'b> {
-    let analysis = Analysis::new(function, Cow::Borrowed(body), cfg, model);
+    let analysis = Analysis::new(function, Cow::Borrowed(body), cfg, model, Joins::Blind);
     for (id, block) in analysis.body.blocks.iter_enumerated().filter(|(_, block)| block.terminator.is_conditional()) {
         function.pool.sites[block.terminator.site].was_divergent = analysis.is_divergent(id);
     }
@@ -329,8 +329,10 @@ impl<'b> Rounds<'b, '_> {
                 break (cost, illegal);
             };
             let cfg = Cfg::new(&body);
-            let measured =
-                std::mem::replace(&mut analysis, Analysis::new(self.function, Cow::Owned(body), cfg, self.model));
+            let measured = std::mem::replace(
+                &mut analysis,
+                Analysis::new(self.function, Cow::Owned(body), cfg, self.model, Joins::Exact),
+            );
             if is_best {
                 best = Some(Candidate { analysis: measured, cost, used, round: rounds });
             }

@@ -68,11 +68,13 @@ pub struct Round<'r, 'a> {
     pub stack: Vec<Val>,
     pub trail: Vec<Covered>,
     premises: Vec<Id>,
+    /// The tier of the nodes that it builds, and the last tier that its helpers see.
     pub tier: Tier,
+    pub sight: Tier,
     pub steps: usize,
     pub depth: u32,
     pub made: HashMap<(usize, [Val; 3]), Option<Val>>,
-    pub expanded: HashMap<(FunctionId, Tier, Arguments), Option<Val>>,
+    pub expanded: HashMap<(FunctionId, [Tier; 2], Arguments), Option<Val>>,
     pub failure: Failure,
     /// While events are kept: the members that rules have gone through, and where the current rule's start.
     pub walked: Vec<Id>,
@@ -101,6 +103,7 @@ impl<'r, 'a> Round<'r, 'a> {
             trail: Vec::with_capacity(16),
             premises: Vec::new(),
             tier: Tier::Free,
+            sight: Tier::Local,
             steps: OPTIONAL_STEPS,
             depth: 0,
             made: HashMap::new(),
@@ -213,10 +216,13 @@ impl<'r, 'a> Round<'r, 'a> {
         let (frame, covered) = (self.open_frame(&rule.equation), self.trail.len());
         let settled = self.each_match(&rule.equation.pattern, root.into(), Some(root), frame, sight, &mut |round| {
             let outer = (round.tier, round.steps, round.depth, round.premises.len(), round.walk_start);
+            let (Sight::All(seen) | Sight::Cheapest(seen)) = sight;
+            let outer_sight = std::mem::replace(&mut round.sight, seen);
             (round.tier, round.steps, round.depth, round.walk_start) = (tier, steps, 0, round.walked.len());
             let settled = round.matched(id, root, (frame, covered), members);
             round.walked.truncate(round.walk_start);
             (round.tier, round.steps, round.depth, round.walk_start) = (outer.0, outer.1, outer.2, outer.4);
+            round.sight = outer_sight;
             round.premises.truncate(outer.3);
             settled
         });

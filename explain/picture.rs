@@ -10,7 +10,7 @@ use layout::topo::layout::VisualGraph;
 
 use super::history::History;
 use super::why::Question;
-use crate::frontend::cfg::uniformity::Uniformity;
+use crate::frontend::cfg::uniformity::{Joins, Uniformity};
 use crate::frontend::cfg::{Cfg, Nesting, Tokens};
 use crate::frontend::diagnostic::Error;
 use crate::frontend::ir::write::Writer;
@@ -74,7 +74,8 @@ pub fn graphs(history: &History<'_, '_>) -> Result<[Graph; 2], Error> {
         let (cfg, writer) = (Cfg::new(body), Writer::new(pool, body));
         let [loops, regions] =
             [Tokens::Ignored, Tokens::OpenScopes].map(|tokens| Nesting::new(pool, body, &cfg, tokens));
-        let uniformity = Uniformity::new(function, body, &cfg, &loops, history.book.model(history.module));
+        let uniformity =
+            Uniformity::new(function, body, &cfg, &loops, history.book.model(history.module), Joins::Blind);
         let node = |id: BlockId| {
             let (block, mut code) = (&body.blocks[id], String::new());
             writer.code(&mut code, id);

@@ -135,10 +135,15 @@ impl Emitter<'_, '_, '_> {
         (asked, negated): (LabelsId, bool),
     ) -> Option<Flag> {
         let is_asked = |label: &Label| self.leaves.members(asked).binary_search(label).is_ok();
+        // A lane that is heading elsewhere never gets to the test.
+        let tested = &possible[block];
+        let may_come = |label: &&Label| tested.as_ref().is_none_or(|labels| labels.contains(label));
         let (mut work, mut answers, mut joins) = (vec![block], Vec::new(), Vec::new());
         visited[block] = stamp;
         while let Some(block) = work.pop() {
-            let answer = match (possible[block].as_deref(), self.roles[block].narrows) {
+            let coming: Possible =
+                possible[block].as_ref().map(|labels| labels.iter().filter(may_come).copied().collect());
+            let answer = match (coming.as_deref(), self.roles[block].narrows) {
                 (Some([]), _) => Some(Operand::POISON),
                 (Some([first, rest @ ..]), _) if rest.iter().all(|label| is_asked(label) == is_asked(first)) => {
                     Some(Operand::boolean(is_asked(first) != negated))

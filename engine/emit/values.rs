@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 use index_vec::IndexVec;
+use smallvec::SmallVec;
 
 use super::Emitter;
 use crate::frontend::cfg::Cfg;
@@ -9,7 +10,7 @@ use crate::frontend::ir::{BlockId, Effects, Exit, Name, Opcode, Operand, Operand
 
 /// Each pass reaches one loop further out. What is left waits for the next round.
 const PASSES: usize = 6;
-/// How many earlier phis of its block a phi with poison entries is compared with.
+/// How many earlier values of its block a phi or an added instruction is compared with.
 const PARTNERS: usize = 24;
 
 pub(super) type Uses = IndexVec<ValueId, u32>;
@@ -64,11 +65,8 @@ impl Emitter<'_, '_, '_> {
 
     /// What an instruction that eqflow added comes down to.
     fn trivial_instruction(&mut self, id: ValueId) -> Option<Operand> {
-        let shape = &self.leaves.pool.shapes[self.body.values[id].shape];
-        let opcode = Some(shape.opcode).filter(|_| shape.at.is_none())?;
-        let operands: Operands =
-            self.body.values[id].operands.clone().into_iter().map(|operand| self.resolve(operand)).collect();
-        match (opcode, &operands[..]) {
+        let Value { shape, operands, .. } = self.body.values[id].clone();
+        match (self.leaves.pool.shapes[shape].opcode, &operands[..]) {
             (
                 Opcode::Select,
                 &[Operand::TRUE | Operand::POISON, arm, _]
@@ -92,6 +90,28 @@ impl Emitter<'_, '_, '_> {
         }
     }
 
+    /// Folds the instructions that eqflow added, and shares those that come twice.
+    fn simplify_code(&mut self, block: BlockId) {
+        let mut added: SmallVec<[ValueId; 8]> = SmallVec::new();
+        for position in 0..self.body.blocks[block].code.len() {
+            let id = self.body.blocks[block].code[position];
+            if self.aliases[id].is_some() || self.leaves.pool.shapes[self.body.values[id].shape].at.is_some() {
+                continue;
+            }
+            for position in 0..self.body.values[id].operands.len() {
+                self.body.values[id].operands[position] = self.resolve(self.body.values[id].operands[position]);
+            }
+            let (values, own) = (&self.body.values, &self.body.values[id]);
+            let is_twin =
+                |&&other: &&ValueId| values[other].shape == own.shape && values[other].operands == own.operands;
+            let is_pure = self.leaves.pool.shapes[own.shape].effects.is_empty()
+                && self.leaves.pool.shapes[own.shape].opcode != Opcode::Freeze;
+            let twin = added.iter().rev().take(PARTNERS).find(is_twin).filter(|_| is_pure).copied();
+            self.aliases[id] = self.trivial_instruction(id).or(twin.map(Operand::Value));
+            added.extend(self.aliases[id].is_none().then_some(id));
+        }
+    }
+
     pub(super) fn simplify(&mut self, cfg: &Cfg) {
         let homes = self.body.homes();
         for pass in 0..PASSES {
@@ -105,11 +125,8 @@ impl Emitter<'_, '_, '_> {
                         changed |= has_cycle && self.aliases[phi].is_some();
                     }
                 }
-                for position in 0..if pass == 0 { self.body.blocks[block].code.len() } else { 0 } {
-                    let value = self.body.blocks[block].code[position];
-                    if self.aliases[value].is_none() {
-                        self.aliases[value] = self.trivial_instruction(value);
-                    }
+                if pass == 0 {
+                    self.simplify_code(block);
                 }
             }
             if !changed {

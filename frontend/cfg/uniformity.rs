@@ -105,6 +105,16 @@ fn at_source(model: Model, pool: &Pool<'_>, value: &Value) -> Option<bool> {
     diverges.then_some(true)
 }
 
+/// Which phis are divergent where lanes meet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Joins {
+    /// All of them, as LLVM has it.
+    Blind,
+    /// Not a header's phi that gets one value from all the edges on which they meet. Otherwise dropping an empty
+    /// preheader or latch would make the loop's counter divergent.
+    Exact,
+}
+
 /// Why a value is divergent.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Cause {
@@ -139,7 +149,11 @@ type Front = SmallVec<[(u32, u32); 8]>;
 
 struct Spread<'f> {
     body: &'f Body,
+    cfg: &'f Cfg,
     nesting: &'f Nesting,
+    joins: Joins,
+    /// Per step: lanes are known to meet there.
+    has_met: Vec<bool>,
     result: Uniformity,
     work: Vec<User>,
     steps: Vec<Step>,
@@ -162,13 +176,13 @@ struct Spread<'f> {
 
 impl Uniformity {
     /// `nesting` has to ignore tokens, as LLVM's analysis does.
-    pub fn new(function: &Function<'_>, body: &Body, cfg: &Cfg, nesting: &Nesting, model: Model) -> Self {
+    pub fn new(function: &Function<'_>, body: &Body, cfg: &Cfg, nesting: &Nesting, model: Model, joins: Joins) -> Self {
         let result =
             Uniformity { values: IndexVec::from_vec(vec![None; body.values.len()]), branches: per_block(body, None) };
         if model == Model::Scalar {
             return result;
         }
-        let mut spread = Spread::new(body, cfg, nesting, result);
+        let mut spread = Spread::new(body, cfg, nesting, joins, result);
         let homes = body.homes();
         // The users of each value, as linked lists.
         let mut first_use = IndexVec::<ValueId, u32>::from_vec(vec![END; body.values.len()]);
@@ -233,11 +247,14 @@ impl Uniformity {
 }
 
 impl<'f> Spread<'f> {
-    fn new(body: &'f Body, cfg: &Cfg, nesting: &'f Nesting, result: Uniformity) -> Self {
+    fn new(body: &'f Body, cfg: &'f Cfg, nesting: &'f Nesting, joins: Joins, result: Uniformity) -> Self {
         let steps = nesting.steps(body, cfg);
         let mut spread = Spread {
             body,
+            cfg,
             nesting,
+            joins,
+            has_met: vec![false; steps.len()],
             result,
             work: Vec::new(),
             position: per_block(body, END),
@@ -306,14 +323,31 @@ impl<'f> Spread<'f> {
             known if known == side => {}
             _ => {
                 self.sides[target as usize] = self.new_side();
-                let join = match self.steps[target as usize] {
-                    Step::Block(block) => block,
-                    Step::End(scope) => {
-                        self.split(scope);
-                        self.nesting.scopes[scope].heads[0]
-                    }
-                };
-                self.body.blocks[join].phis.iter().for_each(|&phi| self.taint(User::Value(phi), Cause::Join(branch)));
+                if !std::mem::replace(&mut self.has_met[target as usize], true) {
+                    self.meet(branch, self.steps[target as usize]);
+                }
+            }
+        }
+    }
+
+    fn meet(&mut self, branch: BlockId, step: Step) {
+        let (join, is_round) = match step {
+            Step::Block(block) => (block, false),
+            Step::End(scope) => {
+                self.split(scope);
+                (self.nesting.scopes[scope].heads[0], true)
+            }
+        };
+        let (blocks, cfg) = (&self.body.blocks, self.cfg);
+        let is_exact = self.joins == Joins::Exact && self.nesting.places[join].knot.is_none();
+        for (position, &phi) in blocks[join].phis.iter().enumerate() {
+            let edges = cfg.sources(join).iter().filter(|source| cfg.dominates(join, source.0) == is_round);
+            let mut values =
+                edges.map(|&(from, edge)| blocks[from].terminator.edges[edge as usize].arguments[position]);
+            if !is_exact
+                || values.next().is_none_or(|first| first == Operand::UNDEF || values.any(|other| other != first))
+            {
+                self.taint(User::Value(phi), Cause::Join(branch));
             }
         }
     }
