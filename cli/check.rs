@@ -8,7 +8,7 @@ use super::{Verdict, files, progress, report, use_threads, warn};
 use crate::Settings;
 use crate::frontend::diagnostic::{Error, Fault};
 use crate::frontend::dsl::pipeline::Pipeline;
-use crate::frontend::dsl::{ClauseId, Expr, FunctionKind, Origin, Place, Program, RuleId, Sense, SetId};
+use crate::frontend::dsl::{ClauseId, Expr, FunctionKind, Origin, Place, Program, RuleId, Sense, SetId, shipped_text};
 use crate::verify::examples::{self, Coverage};
 use crate::verify::hunt::{Counterexample, hunt};
 
@@ -81,6 +81,11 @@ impl Check {
         use_threads(None)?;
         let (mut passed, mut hunted) = (true, false);
         for file in &self.files {
+            // `eqflow check rules/*.rules` names the targets too, and they are no rule set.
+            if std::fs::read_to_string(file).is_ok_and(|text| Some(&*text) == shipped_text("targets")) {
+                files::print(&format!("{file}: the built-in targets"))?;
+                continue;
+            }
             let origin = if std::path::Path::new(file).is_file() {
                 Origin::File(std::path::Path::new(if file.contains(['/', '.']) { "" } else { "." }).join(file))
             } else {

@@ -173,8 +173,17 @@ impl Facts {
             Op::If => {
                 let cond = &leaves.conds[CondId::from_raw(node.leaves[0])];
                 facts.depth = cond.branch.block.map_or(0, depth_at);
-                facts.include_arm(child(0), cond.probability());
-                facts.include_arm(child(1), 1.0 - cond.probability());
+                // A trip of a loop is counted whole, wherever its exits are.
+                let leaves_loop = |index: usize| {
+                    let target = graph.bare_jump(node.children[index]).and_then(|jump| leaves.labels[jump.0].block);
+                    target.is_some_and(|target| depth_at(target) < facts.depth)
+                };
+                let shares = match [leaves_loop(0), leaves_loop(1)] {
+                    [false, false] => [cond.probability(), 1.0 - cond.probability()],
+                    _ => [1.0, 1.0],
+                };
+                facts.include_arm(child(0), shares[0]);
+                facts.include_arm(child(1), shares[1]);
                 let clash = graph.clash(node.children[0], node.children[1], leaves);
                 facts.cost.add_instructions(cond.added);
                 if cond.flat {
@@ -216,7 +225,7 @@ impl Facts {
             Op::Loop => {
                 facts = child(0).clone();
                 if let Some(jumps) = facts.exits.remove(label) {
-                    facts.cost.add_phis(jumps.phis.into());
+                    facts.cost.add_phis(u32::from(jumps.phis) + leaves.labels[label].hidden_phis);
                     if facts.start != Start::Named {
                         facts.cost.add_block();
                     }

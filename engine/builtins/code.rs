@@ -65,6 +65,8 @@ builtins! { |r|
     "has_heart"(a: Code) -> Bool = r.has(a, Effects::HEART);
     /// It holds a heart, and its block is the header of a loop.
     "heads_cycle"(a: Code) -> Bool = r.has(a, Effects::HEART) && !r.leaves.codes[a].idle_heart;
+    /// Its hearts alone, without a block of their own.
+    [First] "hearts"(a: Code) -> Code = r.leaves.hearts(a);
     /// Each heart becomes a copy of its parent token.
     [First] "without_hearts"(a: Code) -> Code = r.leaves.without_hearts(a);
     /// It holds nothing convergent, `noduplicate` or unique, such as an `alloca`.

@@ -22,7 +22,7 @@ builtins! { |r|
     [First] "fresh"(v: Key) -> Label = { let _ = v; r.leaves.labels.push(LabelInfo::default()) };
     /// A new label for a `loop` through these labels.
     [First] "fresh"(s: Labels) -> Label = { let _ = s; r.leaves.labels.push(LabelInfo { is_loop: true, ..LabelInfo::default() }) };
-    /// A new label for jumps that skip the block of `from`. Its `join` is charged a phi for each value that
+    /// A new label for jumps that skip the block of `from`. Its binder is charged a phi for each value that
     /// this block defines for later ones.
     [First] "past"(l: Label, from: Label) -> Label = {
         let hidden_phis = r.leaves.escaping_values(from);

@@ -2,7 +2,6 @@
 
 use hashbrown::HashMap;
 use index_vec::IndexVec;
-use smallvec::SmallVec;
 
 use super::Emitter;
 use crate::frontend::cfg::Cfg;
@@ -10,7 +9,7 @@ use crate::frontend::ir::{BlockId, Effects, Exit, Name, Opcode, Operand, Operand
 
 /// Each pass reaches one loop further out. What is left waits for the next round.
 const PASSES: usize = 6;
-/// How many earlier values of its block a phi or an added instruction is compared with.
+/// How many earlier phis of its block a phi with poison entries is compared with.
 const PARTNERS: usize = 24;
 
 pub(super) type Uses = IndexVec<ValueId, u32>;
@@ -90,9 +89,8 @@ impl Emitter<'_, '_, '_> {
         }
     }
 
-    /// Folds the instructions that eqflow added, and shares those that come twice.
+    /// Folds the instructions that eqflow added.
     fn simplify_code(&mut self, block: BlockId) {
-        let mut added: SmallVec<[ValueId; 8]> = SmallVec::new();
         for position in 0..self.body.blocks[block].code.len() {
             let id = self.body.blocks[block].code[position];
             if self.aliases[id].is_some() || self.leaves.pool.shapes[self.body.values[id].shape].at.is_some() {
@@ -101,14 +99,7 @@ impl Emitter<'_, '_, '_> {
             for position in 0..self.body.values[id].operands.len() {
                 self.body.values[id].operands[position] = self.resolve(self.body.values[id].operands[position]);
             }
-            let (values, own) = (&self.body.values, &self.body.values[id]);
-            let is_twin =
-                |&&other: &&ValueId| values[other].shape == own.shape && values[other].operands == own.operands;
-            let is_pure = self.leaves.pool.shapes[own.shape].effects.is_empty()
-                && self.leaves.pool.shapes[own.shape].opcode != Opcode::Freeze;
-            let twin = added.iter().rev().take(PARTNERS).find(is_twin).filter(|_| is_pure).copied();
-            self.aliases[id] = self.trivial_instruction(id).or(twin.map(Operand::Value));
-            added.extend(self.aliases[id].is_none().then_some(id));
+            self.aliases[id] = self.trivial_instruction(id);
         }
     }
 

@@ -209,6 +209,12 @@ impl Leaves<'_, '_> {
         self.refilled(code, items)
     }
 
+    pub fn hearts(&mut self, code: CodeId) -> CodeId {
+        let mut items = self.items(code);
+        items.retain(|&item| self.real(item).is_some_and(|value| self.effects(value).contains(Effects::HEART)));
+        self.code_of(items)
+    }
+
     /// Each heart becomes a copy of its parent token.
     pub fn without_hearts(&mut self, code: CodeId) -> CodeId {
         let mut items = self.items(code);

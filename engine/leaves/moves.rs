@@ -5,7 +5,7 @@ use std::rc::Rc;
 use index_vec::define_index_type;
 
 use super::{CodeId, CondId, Item, Leaves, Test};
-use crate::frontend::ir::{BlockId, Name, Opcode, Operand, Predicate, Stem, Value, ValueId};
+use crate::frontend::ir::{BlockId, Effects, Name, Opcode, Operand, Predicate, Stem, Value, ValueId};
 
 define_index_type! { pub struct Label = u32; }
 define_index_type! { pub struct LabelsId = u32; }
@@ -213,11 +213,12 @@ impl Leaves<'_, '_> {
         );
         local.extend(block.terminator.edges.iter().flat_map(|edge| &edge.arguments));
         let escapes = |&&value: &&ValueId| {
-            let in_itself = self.effects(value).contains(crate::frontend::ir::Effects::WRITES);
+            let in_itself = self.effects(value).contains(Effects::WRITES);
             self.analysis.uses[value] as usize
                 > usize::from(in_itself) + local.iter().filter(|&&operand| operand == Operand::Value(value)).count()
         };
-        block.phis.iter().chain(&block.code).filter(escapes).count() as u32
+        let may_have_phi = |&&value: &&ValueId| !self.effects(value).intersects(Effects::TOKEN);
+        block.phis.iter().chain(&block.code).filter(may_have_phi).filter(escapes).count() as u32
     }
 
     pub fn label_set(&mut self, mut labels: Vec<Label>) -> LabelsId {

@@ -21,9 +21,10 @@ pub fn add_items(program: &mut Program, set: SetId, items: &[Item<'_>], faults: 
     functions.into_iter().for_each(|(id, item)| checker.function(id, &item.syntax));
     of_kind(&[Kind::rewrite, Kind::forbid, Kind::allow, Kind::layout, Kind::elide]).for_each(|item| checker.rule(item));
     of_kind(&[Kind::example]).for_each(|item| checker.example(&item.syntax));
-    faults.extend(
-        of_kind(&[Kind::target]).map(|item| item.syntax.name().fault("targets are only declared in `targets.rules`")),
-    );
+    faults.extend(of_kind(&[Kind::target]).map(|item| {
+        let help = "`--rules` and `--weight` change a target's list and cost".to_owned();
+        item.syntax.name().fault("a rule file cannot declare a target, as those are built into eqflow").help(help)
+    }));
 }
 
 /// The expression after `=>` or `=`.

@@ -35,7 +35,7 @@ impl Origin {
     }
 }
 
-pub(super) fn shipped_text(name: &str) -> Option<&'static str> {
+pub fn shipped_text(name: &str) -> Option<&'static str> {
     SHIPPED.get_file(format!("{name}.rules"))?.contents_utf8()
 }
 

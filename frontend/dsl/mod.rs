@@ -9,5 +9,5 @@ mod scoping;
 mod syntax;
 pub mod target;
 
-pub use load::{Origin, shipped_sets};
+pub use load::{Origin, shipped_sets, shipped_text};
 pub use program::*;

@@ -2,11 +2,9 @@
 
 use crate::shell::{Shell, holds};
 
-const SETS: &str = "simplifycfg degenerate-loops branch-folder fallthrough structurizecfg merge-region-exits";
-
 #[test]
 fn shipped_and_example_rules_have_examples_and_are_sound() {
-    let ran = Shell::new().run(&format!("eqflow check {SETS} examples/*.rules --trials 20"));
+    let ran = Shell::new().run(r#"eqflow check "$ROOT"/rules/*.rules examples/*.rules --trials 20"#);
     assert_eq!((ran.status, ran.err.as_str()), (0, ""), "{}", ran.out);
     holds(&ran.out, &["thread-jump: passed", "unswitch: passed"]);
 }
