@@ -1,11 +1,12 @@
 //! Runs one lane of an integer function. It tracks poison, and which lanes would meet at each convergent call.
 
+use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use hashbrown::HashMap;
 use index_vec::IndexVec;
 
-use crate::frontend::cfg::{Cfg, Nesting, ScopeId, ScopeKind, Tokens};
+use crate::frontend::cfg::{Cfg, Nesting, ScopeId, ScopeKind, Tokens, split_at_token_changes};
 use crate::frontend::ir::integer::{self, Outcome};
 use crate::frontend::ir::{BlockId, Body, Effects, Exit, Opcode, Operand, Pool, Role, TypeId, ValueId};
 
@@ -45,7 +46,9 @@ pub struct Start<'s> {
 
 pub struct Program<'p> {
     pub pool: &'p Pool<'p>,
-    pub body: &'p Body,
+    /// Its blocks are cut where a token's region ends, for an anchor after that point lies outside it.
+    body: Cow<'p, Body>,
+    first_piece: BlockId,
     loops: Nesting,
     regions: Nesting,
     /// Without tokens, nothing says which lanes meet in an irreducible cycle.
@@ -81,12 +84,14 @@ struct State<'s, 'p> {
 impl<'p> Program<'p> {
     /// The error says what cannot be run.
     pub fn new(pool: &'p Pool<'p>, body: &'p Body) -> Result<Self, String> {
-        let cfg = Cfg::new(body);
+        let cut = split_at_token_changes(pool, body).map_or(Cow::Borrowed(body), Cow::Owned);
+        let cfg = Cfg::new(&cut);
         let [loops, regions] =
-            [Tokens::Ignored, Tokens::OpenScopes].map(|tokens| Nesting::new(pool, body, &cfg, tokens));
+            [Tokens::Ignored, Tokens::OpenScopes].map(|tokens| Nesting::new(pool, &cut, &cfg, tokens));
+        let (first_piece, meetings_are_defined) = (body.blocks.next_idx(), cfg.is_reducible());
         let mut program =
-            Program { pool, body, loops, regions, meetings_are_defined: cfg.is_reducible(), has_choices: false };
-        for block in cfg.order.iter().map(|&block| &body.blocks[block]) {
+            Program { pool, body: cut, first_piece, loops, regions, meetings_are_defined, has_choices: false };
+        for block in cfg.order.iter().filter_map(|&block| body.blocks.get(block)) {
             let typed = match block.terminator.exit {
                 Exit::Switch(operand, ty) | Exit::Return(Some((operand, ty))) => Some((operand, ty)),
                 exit => block
@@ -99,7 +104,7 @@ impl<'p> Program<'p> {
                 edge.arguments.iter().copied().zip(body.blocks[edge.to].phis.iter().map(|&phi| body.values[phi].ty))
             });
             typed.into_iter().chain(arguments).try_for_each(|(operand, ty)| program.admit_operand(operand, ty))?;
-            block.instructions().try_for_each(|value| program.admit(value))?;
+            block.instructions().try_for_each(|value| program.admit(body, value))?;
         }
         Ok(program)
     }
@@ -118,8 +123,8 @@ impl<'p> Program<'p> {
         }
     }
 
-    fn admit(&mut self, id: ValueId) -> Result<(), String> {
-        let (value, shape) = (&self.body.values[id], &self.pool.shapes[self.body.values[id].shape]);
+    fn admit(&mut self, body: &Body, id: ValueId) -> Result<(), String> {
+        let (value, shape) = (&body.values[id], &self.pool.shapes[body.values[id].shape]);
         self.has_choices |= shape.opcode == Opcode::Freeze;
         self.meetings_are_defined |= shape.effects.contains(Effects::CONTROLLED);
         match (shape.opcode, self.pool.callee(value.shape, &value.operands)) {
@@ -263,8 +268,9 @@ impl<'p> Program<'p> {
             heartbeats: HashMap::new(),
             lane: Lane::default(),
         };
-        let mut id = BlockId::ENTRY;
+        let (mut id, mut whole) = (BlockId::ENTRY, BlockId::ENTRY);
         loop {
+            whole = if id < self.first_piece { id } else { whole };
             let block = &self.body.blocks[id];
             for &value in
                 block.code.iter().filter(|&&value| !self.body.effects(self.pool, value).contains(Effects::DEBUG))
@@ -302,7 +308,7 @@ impl<'p> Program<'p> {
             if block.terminator.marked
                 && self.loops.around(id).all(|scope| self.loops.scopes[scope].kind != ScopeKind::Knot)
             {
-                state.lane.promises.push((id, Self::instance(&self.loops, &state.trips, id, id.index()), edge.to));
+                state.lane.promises.push((whole, Self::instance(&self.loops, &state.trips, id, id.index()), edge.to));
             }
             let phis = &self.body.blocks[edge.to].phis;
             let incoming: Vec<Bits> = edge
