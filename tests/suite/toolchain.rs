@@ -5,7 +5,7 @@ use crate::shell::{Shell, TARGETS};
 #[test]
 fn shaders_become_valid_spirv() {
     Shell::new().ok(
-        "clang-22 -cc1 -triple spirv-unknown-vulkan1.3-library -x hlsl -emit-llvm -disable-llvm-passes -O1 \"$ROOT/tests/shaders.hlsl\" -o - | opt-22 -S -passes=mem2reg -o in.ll
+        "clang-22 -cc1 -triple spirv-unknown-vulkan1.3-library -x hlsl -emit-llvm -disable-llvm-passes -O1 \"$ROOT/tests/programs/shaders.hlsl\" -o - | opt-22 -S -passes=mem2reg -o in.ll
          eqflow opt in.ll -o out.ll; grep -q hlsl.controlflow.hint out.ll
          llc-22 -O0 -filetype=obj out.ll -o out.spv; spirv-val out.spv",
     );
@@ -14,7 +14,7 @@ fn shaders_become_valid_spirv() {
 #[test]
 fn a_c_program_prints_the_same_and_debug_information_changes_nothing() {
     let shell = Shell::new();
-    shell.ok("for g in g0 g; do clang-22 -$g -Xclang -disable-O0-optnone -S -emit-llvm \"$ROOT/tests/program.c\" -o - | opt-22 -S -passes=mem2reg -o $g.ll; done");
+    shell.ok("for g in g0 g; do clang-22 -$g -Xclang -disable-O0-optnone -S -emit-llvm \"$ROOT/tests/programs/control.c\" -o - | opt-22 -S -passes=mem2reg -o $g.ll; done");
     let expected = shell.ok("lli-22 g0.ll");
     for target in TARGETS {
         let flow = |g: &str| {
