@@ -8,8 +8,7 @@ use super::Emitter;
 use super::values::Uses;
 use crate::frontend::cfg::{Cfg, PerBlock, per_block};
 use crate::frontend::ir::{
-    Block, BlockId, Body, Edge, Effects, Exit, Name, Opcode, Operand, Predicate, SiteId, Terminator, TypeId, Value,
-    ValueId,
+    Block, BlockId, Body, Edge, Effects, Exit, Name, Operand, SiteId, Terminator, TypeId, Value, ValueId,
 };
 
 impl Emitter<'_, '_, '_> {
@@ -59,6 +58,14 @@ impl Emitter<'_, '_, '_> {
         }
     }
 
+    /// Appends a select that does the work of `phi` and of the branch of `block`.
+    fn select_for(&mut self, block: BlockId, phi: ValueId, operands: [Operand; 3]) -> Operand {
+        let Terminator { site, edges, .. } = &self.body.blocks[block].terminator;
+        let weights = edges[0].weight.zip(edges[1].weight).map(Into::into);
+        let select = self.leaves.pool.select(&self.body.values[phi], *site, weights, operands);
+        self.append(block, select)
+    }
+
     /// Two edges between one pair of blocks cannot carry different values. Says whether any edge changed.
     pub(super) fn settle_clashes(&mut self, cfg: &Cfg) -> bool {
         let (mut changed, mut first_edge) = (false, per_block(&self.body, None));
@@ -86,12 +93,8 @@ impl Emitter<'_, '_, '_> {
                 let (own, theirs) = (arguments(self, index), arguments(self, other));
                 let phis = self.body.blocks[to].phis.clone();
                 if let (Exit::Branch(test), true) = (self.body.blocks[id].terminator.exit, self.roles[id].flat) {
-                    let pick = |(phi, (yes, no)): (ValueId, (Operand, Operand))| {
-                        let Value { ty, name, .. } = self.body.values[phi];
-                        let select = self.compute(id, Opcode::Select, Predicate::EQ, ty, &[test, yes, no]);
-                        select.value().into_iter().for_each(|select| self.body.values[select].name = name.derived());
-                        select
-                    };
+                    let pick =
+                        |(phi, (yes, no)): (ValueId, (Operand, Operand))| self.select_for(id, phi, [test, yes, no]);
                     let edge = Edge {
                         arguments: phis.into_iter().zip(own.into_iter().zip(theirs)).map(pick).collect(),
                         ..Edge::to(to)

@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use crate::engine::leaves::{CasesId, CondId, KeyId, Subject, Test};
-use crate::frontend::ir::{BlockId, Name, Opcode, Operand, Predicate, Stem, TypeId, Value, integer};
+use crate::frontend::ir::{BlockId, Name, Opcode, Operand, Predicate, SiteId, Stem, TypeId, Value, integer};
 
 impl Emitter<'_, '_, '_> {
     /// Appends an instruction on operands of type `ty`.
@@ -15,8 +15,11 @@ impl Emitter<'_, '_, '_> {
         operands: &[Operand],
     ) -> Operand {
         let shape = self.leaves.pool.operation(opcode, predicate, ty);
-        let value =
-            self.add_value(Value::new(shape, self.leaves.pool.shapes[shape].ty, Name::Fresh(Stem::Test), operands));
+        self.append(block, Value::new(shape, self.leaves.pool.shapes[shape].ty, Name::Fresh(Stem::Test), operands))
+    }
+
+    pub(super) fn append(&mut self, block: BlockId, value: Value) -> Operand {
+        let value = self.add_value(value);
         self.body.blocks[block].code.push(value);
         self.roles[block].has_code = true;
         Operand::Value(value)
@@ -27,6 +30,14 @@ impl Emitter<'_, '_, '_> {
     }
 
     pub(super) fn condition(&mut self, block: BlockId, id: CondId) -> Operand {
+        let (first, site) = (self.body.values.next_idx(), self.leaves.conds[id].branch.site);
+        let result = self.test(block, id);
+        let added = self.body.values[first..].iter_mut();
+        added.filter(|value| value.site == SiteId::NONE).for_each(|value| value.site = site);
+        result
+    }
+
+    fn test(&mut self, block: BlockId, id: CondId) -> Operand {
         let cond = self.leaves.conds[id];
         let plain = match cond.test {
             Test::Value(operand) => self.read(block, operand, false),

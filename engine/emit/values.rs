@@ -271,6 +271,12 @@ impl Emitter<'_, '_, '_> {
         operand
     }
 
+    fn swap_arms(&mut self, select: ValueId) {
+        let (shapes, value) = (&mut self.leaves.pool.shapes, &mut self.body.values[select]);
+        value.operands.swap(1, 2);
+        value.shape = shapes[value.shape].swapped().map_or(value.shape, |shape| shapes.push(shape));
+    }
+
     /// An added `not` goes if what it negates can be inverted instead.
     pub(super) fn fold_negations(&mut self, cfg: &Cfg, uses: &mut Uses) {
         let tested = |(id, value): (ValueId, &Value)| {
@@ -304,7 +310,7 @@ impl Emitter<'_, '_, '_> {
                 uses[inner] = 1;
                 if self.is_invertible(Operand::Value(inner), uses, 3) {
                     self.aliases[id] = Some(self.invert(Operand::Value(inner)));
-                    swapped().for_each(|select| self.body.values[select].operands.swap(1, 2));
+                    swapped().for_each(|select| self.swap_arms(select));
                     uses[inner] = std::mem::take(&mut uses[id]);
                 }
                 uses[inner] += others;

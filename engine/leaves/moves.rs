@@ -5,7 +5,7 @@ use std::rc::Rc;
 use index_vec::define_index_type;
 
 use super::{CodeId, CondId, Item, Leaves, Test};
-use crate::frontend::ir::{BlockId, Effects, Name, Opcode, Operand, Predicate, Stem, Value, ValueId};
+use crate::frontend::ir::{BlockId, Effects, Name, Operand, Stem, Value, ValueId};
 
 define_index_type! { pub struct Label = u32; }
 define_index_type! { pub struct LabelsId = u32; }
@@ -134,12 +134,13 @@ impl Leaves<'_, '_> {
         for (variable, one, other) in differences {
             let Test::Value(test) = cond.test else { return None };
             let operands = if cond.negated { [test, other, one] } else { [test, one, other] };
-            let Value { ty, name, .. } = *self.value(variable);
             let picked = if operands[1..] == [Operand::TRUE, Operand::FALSE] {
                 test
             } else {
-                let shape = self.pool.operation(Opcode::Select, Predicate::EQ, ty);
-                let select = self.add_variable(Value::new(shape, ty, name.derived(), &operands));
+                let weights = cond.weights.map(|[yes, no]| if cond.negated { [no, yes] } else { [yes, no] });
+                let phi = self.value(variable).clone();
+                let select = self.pool.select(&phi, cond.branch.site, weights, operands);
+                let select = self.add_variable(select);
                 items.push(Item::Instruction(select));
                 Operand::Value(select)
             };

@@ -71,12 +71,14 @@ pub struct Value {
     pub name: Name,
     /// Nothing used it in the input, so it is not eqflow's to tidy away unless a rule says so.
     pub idle: bool,
+    /// If eqflow added it: the branch whose work it does, and whose debug location it has.
+    pub site: SiteId,
     pub operands: Operands,
 }
 
 impl Value {
     pub fn new(shape: ShapeId, ty: TypeId, name: Name, operands: &[Operand]) -> Self {
-        Value { shape, ty, name, idle: false, operands: Operands::from_slice(operands) }
+        Value { shape, ty, name, idle: false, site: SiteId::NONE, operands: Operands::from_slice(operands) }
     }
 
     pub fn phi(ty: TypeId, name: Name) -> Self {

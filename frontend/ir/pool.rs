@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use hashbrown::HashMap;
 use index_vec::{IndexVec, define_index_type};
 
-use super::body::{BlockId, Operand};
+use super::body::{BlockId, Operand, Value};
 use super::shape::{Opcode, Predicate, Role, Shape};
 use crate::frontend::cfg::regions::Skipped;
 
@@ -62,6 +62,8 @@ pub struct Site<'a> {
     pub at: Option<u32>,
     /// Its attachments other than the ones below.
     pub metadata: String,
+    /// The node of its `!dbg`, which is in `metadata` too.
+    pub location: Option<&'a str>,
     pub profile: Option<Profile<'a>>,
     pub loop_node: Option<&'a str>,
     pub uniform_node: Option<&'a str>,
@@ -180,6 +182,13 @@ impl<'a> Pool<'a> {
             Operand::Const(constant) => Some(self.constant_text(constant).strip_prefix('@')?.trim_matches('"')),
             Operand::Value(_) => None,
         }
+    }
+
+    /// A `select` in place of `phi` and of a branch, with the phi's name and the branch's location and weights.
+    pub fn select(&mut self, phi: &Value, site: SiteId, weights: Option<[u32; 2]>, operands: [Operand; 3]) -> Value {
+        let plain = self.operation(Opcode::Select, Predicate::EQ, phi.ty);
+        let shape = weights.map_or(plain, |weights| self.shapes.push(self.shapes[plain].weighted(weights)));
+        Value { site, ..Value::new(shape, phi.ty, phi.name.derived(), &operands) }
     }
 
     /// The shape of a `select`, a `freeze`, an `icmp` or an integer operation on operands of type `ty`.

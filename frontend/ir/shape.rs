@@ -386,6 +386,19 @@ impl<'a> Shape<'a> {
         Some(self.edited(edit, |kind, _| !PROMISES.contains(&&kind[1..])))
     }
 
+    /// An added `select` that says how often it takes each arm.
+    pub fn weighted(&self, [yes, no]: [u32; 2]) -> Self {
+        let metadata = format!(", !prof !{{!\"branch_weights\", i32 {}, i32 {}}}", yes as i32, no as i32);
+        Shape { metadata: metadata.into(), ..self.clone() }
+    }
+
+    /// Such a `select` with its arms the other way round. `None` if it has no weights.
+    pub fn swapped(&self) -> Option<Self> {
+        let mut weights = self.metadata.trim_end_matches('}').split(", i32 ").skip(1).map(str::parse::<i32>);
+        let (yes, no) = (weights.next()?.ok()?, weights.next()?.ok()?);
+        Some(self.weighted([no as u32, yes as u32]))
+    }
+
     /// The opposite comparison.
     pub fn inverted(&self) -> Self {
         let predicate = self.predicate.inverse(self.opcode);

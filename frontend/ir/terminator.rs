@@ -146,6 +146,7 @@ impl<'a> Reader<'_, 'a> {
                 "!structurizecfg.uniform" => site.uniform_node = Some(node),
                 _ => site.metadata += &format!(", {kind} {node}"),
             }
+            site.location = site.location.or((kind == "!dbg").then_some(node));
             if kind == "!hlsl.controlflow.hint" {
                 let flattens = definition.trim_end_matches(['}', ' ']).ends_with('2');
                 site.hint = if flattens { Hint::Flatten } else { Hint::Branch };

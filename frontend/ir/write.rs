@@ -158,7 +158,11 @@ impl<'f, 'a> Writer<'f, 'a> {
             }
             written = hole.end as usize;
         }
-        out.extend([&shape.text[written..], &shape.metadata, "\n"]);
+        out.extend([&shape.text[written..], &shape.metadata]);
+        if let Some(node) = self.pool.sites[self.body.values[id].site].location.filter(|_| shape.at.is_none()) {
+            out.extend([", !dbg ", node]);
+        }
+        out.push('\n');
     }
 
     /// A block's phis and instructions, one to a line.
