@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::attributes::Attributes;
-use super::lexer::{Kind, Lexer, Token};
+use super::lexer::{Brackets, Kind, Lexer, Token};
 use super::read::Reader;
 use super::*;
 use crate::frontend::diagnostic::Fault;
@@ -12,6 +12,11 @@ use crate::frontend::diagnostic::Fault;
 const CONTINUATIONS: [&str; 8] = ["to", "unwind", "catch", "filter", "cleanup", "align", "within", "from"];
 
 impl Reader<'_, '_> {
+    /// Whether the word could be an opcode, or would read as a further line of the instruction before it.
+    pub fn at_opcode(&self) -> bool {
+        !self.lexer.at_type() && !CONTINUATIONS.contains(&self.lexer.word())
+    }
+
     fn at_next_instruction(&self) -> bool {
         let (token, ahead) = (self.lexer.token, self.lexer.ahead);
         match token.kind {
@@ -19,7 +24,7 @@ impl Reader<'_, '_> {
             Kind::Local => ahead.is(b'='),
             Kind::Hash => ahead.is(b'('),
             Kind::Word if Opcode::named(self.lexer.word()).is_some() => true,
-            Kind::Word => token.first_on_line && !self.lexer.at_type() && !CONTINUATIONS.contains(&self.lexer.word()),
+            Kind::Word => token.first_on_line && self.at_opcode(),
             _ => false,
         }
     }
@@ -44,9 +49,9 @@ impl Reader<'_, '_> {
         let calls = matches!(opcode, Opcode::Call | Opcode::Invoke) || mnemonic == "callbr";
         let mut shape = Shape { at: Some(first.start), ..Shape::made(opcode, String::new(), TypeId::UNKNOWN, &[]) };
         let mut operands = Operands::new();
-        let (mut depth, mut ordered, mut bundle, mut after_comma) = (0, false, "", false);
+        let (mut brackets, mut ordered, mut bundle, mut after_comma) = (Brackets::default(), false, "", false);
         let mut types = SmallVec::<[TypeId; 4]>::new();
-        while depth > 0
+        while brackets.are_open()
             || !self.lexer.at_attachment()
                 && (after_comma && self.lexer.word() == "addrspace" || !self.at_next_instruction())
         {
@@ -72,7 +77,7 @@ impl Reader<'_, '_> {
             } else if self.lexer.at_type() {
                 let ty = self.ty()?;
                 types.push(ty);
-                if depth > 0 {
+                if brackets.are_open() {
                     self.lexer.parameter_attributes()?;
                 }
                 if self.function.pool.type_text(ty) == "metadata" || !self.lexer.at_value() {
@@ -116,7 +121,7 @@ impl Reader<'_, '_> {
                     Kind::Hash => {
                         attributes |= self.module.groups.get(self.lexer.slice(token)).copied().unwrap_or_default()
                     }
-                    Kind::Text if depth > 0 && self.lexer.ahead.is(b'(') => bundle = self.lexer.slice(token),
+                    Kind::Text if brackets.are_open() && self.lexer.ahead.is(b'(') => bundle = self.lexer.slice(token),
                     Kind::Punctuation(b'!') if self.lexer.ahead.is(b'{') => {
                         self.lexer.next();
                         self.lexer.skip_group()?;
@@ -124,10 +129,7 @@ impl Reader<'_, '_> {
                     }
                     _ => {}
                 }
-                depth += self.lexer.next().nesting();
-                if depth < 0 {
-                    return Err(Fault::new(token.span(), "this bracket closes nothing"));
-                }
+                brackets.pass(self.lexer.next())?;
             }
         }
         shape.text = self.lexer.since(head.start).into();

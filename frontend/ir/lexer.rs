@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use crate::frontend::diagnostic::Fault;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -48,6 +50,35 @@ impl Token {
             Kind::Punctuation(b')' | b']' | b'}' | b'>') => -1,
             _ => 0,
         }
+    }
+}
+
+/// The closing brackets that are still to come.
+#[derive(Default)]
+pub struct Brackets(SmallVec<[u8; 16]>);
+
+impl Brackets {
+    pub fn are_open(&self) -> bool {
+        !self.0.is_empty()
+    }
+
+    pub fn pass(&mut self, token: Token) -> Result<(), Fault> {
+        match token.kind {
+            Kind::Punctuation(b'(') => self.0.push(b')'),
+            Kind::Punctuation(b'[') => self.0.push(b']'),
+            Kind::Punctuation(b'{') => self.0.push(b'}'),
+            Kind::Punctuation(b'<') => self.0.push(b'>'),
+            Kind::Punctuation(found) if token.nesting() < 0 => match self.0.pop() {
+                Some(wanted) if wanted == found => {}
+                Some(wanted) => {
+                    let message = format!("expected `{}`, found `{}`", wanted as char, found as char);
+                    return Err(Fault::new(token.span(), message));
+                }
+                None => return Err(Fault::new(token.span(), "this bracket closes nothing")),
+            },
+            _ => {}
+        }
+        Ok(())
     }
 }
 
@@ -145,13 +176,13 @@ impl<'a> Lexer<'a> {
 
     /// Consumes a bracket and everything up to its partner.
     pub fn skip_group(&mut self) -> Result<(), Fault> {
-        let mut depth = 0;
+        let mut brackets = Brackets::default();
         loop {
             if matches!(self.token.kind, Kind::End | Kind::Stray) {
                 return Err(self.expected("a closing bracket"));
             }
-            depth += self.next().nesting();
-            if depth <= 0 {
+            brackets.pass(self.next())?;
+            if !brackets.are_open() {
                 return Ok(());
             }
         }

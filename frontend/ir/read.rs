@@ -73,6 +73,8 @@ impl<'a> Module<'a> {
                 reader.freeze("uselistorder");
             } else if !reader.lexer.token.is(b'}') {
                 continue;
+            } else if reader.lexer.token.span().end != definition.body.end {
+                return Err(Fault::new(reader.lexer.token.span(), "this `}` does not match the function's `{`"));
             }
             return reader.finish();
         }
@@ -239,7 +241,11 @@ impl<'a> Reader<'_, 'a> {
             let name = (start.kind == Kind::Local && self.lexer.ahead.is(b'='))
                 .then(|| (self.lexer.next(), self.lexer.next()).0);
             let opcode = match self.lexer.token.kind {
-                Kind::Word => Opcode::named(self.lexer.word()).unwrap_or(Opcode::Unknown),
+                Kind::Word if let Some(opcode) = Opcode::named(self.lexer.word()) => opcode,
+                Kind::Word if matches!(self.lexer.word(), "define" | "declare" | "attributes") => {
+                    return Err(Fault::new(start.span(), "the function before this lacks its `}`"));
+                }
+                Kind::Word if self.at_opcode() => Opcode::Unknown,
                 Kind::Hash if self.lexer.ahead.is(b'(') => Opcode::DebugRecord,
                 Kind::Label | Kind::Punctuation(b'}') if name.is_none() => {
                     let fault = Fault::new(start.span(), "the block before this has no terminator");

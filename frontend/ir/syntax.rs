@@ -144,7 +144,8 @@ impl<'a> Lexer<'a> {
                 self.expect(b',')?;
                 self.expect_kind(Kind::Text, "the constraints")?;
             }
-            "c" | "dso_local_equivalent" | "no_cfi" => drop(self.next()),
+            "c" => drop(self.next()),
+            "dso_local_equivalent" | "no_cfi" => drop(self.expect_kind(Kind::Global, "a function")?),
             word if word.is_empty() || is_constant_word(word) => {}
             _ => {
                 while self.token.kind == Kind::Word {
@@ -167,6 +168,9 @@ impl<'a> Lexer<'a> {
         if !word.is_empty() && self.token.is(b'(') {
             self.skip_group()?;
         } else if matches!(word, "align" | "cc") && self.token.kind == Kind::Number || self.eat(b'=') {
+            if !matches!(self.token.kind, Kind::Text | Kind::Number | Kind::Word) {
+                return Err(self.expected("the attribute's value"));
+            }
             self.next();
         }
         Ok(())
@@ -193,6 +197,9 @@ impl<'a> Lexer<'a> {
             return Err(self.expected("a metadata node"));
         }
         self.next();
+        if node.is(b'!') && !matches!(self.token.kind, Kind::Text | Kind::Punctuation(b'{')) {
+            return Err(self.expected("a metadata node"));
+        }
         if node.is(b'!') || self.token.is(b'(') {
             self.skip_group()?;
         }
