@@ -90,7 +90,7 @@ impl Optimiser {
     /// Says why two blocks of a function were or were not merged, or what happened to one.
     pub fn why(&self, name: &str, text: &str, function: &str, blocks: &[&str]) -> Result<Answer, Error> {
         let module = Module::scan(Source::new(name, text))?;
-        explain::why::why(&self.settings, &self.book, &module, module.find(function)?, blocks, None)
+        explain::why(&self.settings, &self.book, &module, module.find(function)?, blocks, None)
     }
 }
 

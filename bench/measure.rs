@@ -6,8 +6,8 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::results::{Counters, FileResult};
+use crate::engine::measure::measure;
 use crate::engine::module::{Job, Size, pieces, read};
-use crate::engine::rounds::measure;
 use crate::engine::rulebook::Rulebook;
 use crate::engine::trace::{Counts, Trace};
 use crate::frontend::diagnostic::{Error, Source};

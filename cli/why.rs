@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 
 use super::files::{self, Input};
 use super::{Rules, Verdict};
-use crate::explain::why::why;
+use crate::explain::why;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {

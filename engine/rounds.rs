@@ -6,25 +6,22 @@
 
 use std::borrow::Cow;
 
-use egg::Id;
-
 use super::analysis::Analysis;
 use super::audit::audit;
 use super::emit::emit;
 use super::facts::Cost;
 use super::import::{Tree, import};
-use super::leaves::{CodeId, CondId, KeyId, Label, Leaves};
-use super::rulebook::{Effort, Rulebook, Strategy};
+use super::leaves::Leaves;
+use super::measure::{Illegal, first_analysis};
+use super::rulebook::{Rulebook, Strategy};
 use super::saturate::{Misrule, Mode, Round};
+use super::schedule::{Progress, schedule};
 use super::trace::{Fate, Trace};
 use crate::frontend::cfg::uniformity::{Joins, Model};
-use crate::frontend::cfg::{Cfg, PerBlock, Tokens, regions};
-use crate::frontend::dsl::{Op, RuleId};
+use crate::frontend::cfg::{Cfg, PerBlock, Tokens};
+use crate::frontend::dsl::RuleId;
 use crate::frontend::ir::validate::Violation;
 use crate::frontend::ir::{BlockId, Body, Effects, Function, LoopIdentity, Name, Opcode, Shape, SiteId, TypeId, Value};
-
-/// How many rounds of repair may follow each other before the function counts as beyond repair.
-const REPAIRS: usize = 12;
 
 /// What the caller wants to see of the rounds, and how it limits them.
 #[derive(Default)]
@@ -44,13 +41,6 @@ impl Watch {
     pub fn new(trace: Option<Trace>, quota: Option<usize>) -> Self {
         Watch { trace, quota, ..Watch::default() }
     }
-}
-
-#[derive(Clone, Debug)]
-pub struct Illegal {
-    pub forbid: RuleId,
-    /// The input block that ends with the offending branch, or heads the offending loop.
-    pub block: Option<BlockId>,
 }
 
 #[derive(Clone, Debug)]
@@ -87,22 +77,6 @@ struct Candidate<'b> {
     round: usize,
 }
 
-/// How many rounds each phase may take, and how many times its size a function's e-graph may grow.
-struct Schedule {
-    prepare: usize,
-    polish: usize,
-    optimise: usize,
-    growth: usize,
-}
-
-fn schedule(effort: Effort) -> Schedule {
-    match effort {
-        Effort::Low => Schedule { prepare: 1, polish: 0, optimise: 1, growth: 8 },
-        Effort::Default => Schedule { prepare: 2, polish: 1, optimise: 6, growth: 16 },
-        Effort::High => Schedule { prepare: 16, polish: 16, optimise: 32, growth: 64 },
-    }
-}
-
 /// Gives the input what follows it through every round: loop identities, idle code, and the marks for `why`.
 fn annotate(function: &mut Function<'_>, cfg: &Cfg, marks_blocks: bool) {
     let (pool, body) = (&mut function.pool, &mut function.body);
@@ -125,94 +99,6 @@ fn annotate(function: &mut Function<'_>, cfg: &Cfg, marks_blocks: bool) {
             block.code.insert(0, body.values.push(Value::new(shape, TypeId::VOID, Name::Number(id.raw()), &[])));
         }
     }
-}
-
-impl Round<'_, '_> {
-    /// The input block that a node is about.
-    pub(super) fn block_of(&self, id: Id) -> Option<BlockId> {
-        let (node, leaves) = (self.graph.node(id), &self.leaves);
-        let origin = |block: BlockId| leaves.analysis.body.blocks[block].origin;
-        match node.op {
-            Op::If => leaves.pool.sites[leaves.conds[CondId::from_raw(node.leaves[0])].branch.site].block,
-            Op::Switch | Op::Pinned | Op::Leave => {
-                leaves.pool.sites[leaves.keys[KeyId::from_raw(node.leaves[0])].branch.site].block
-            }
-            Op::Join | Op::Loop | Op::Jump | Op::Member => {
-                origin(leaves.labels[Label::from_raw(node.leaves[0])].block?)
-            }
-            Op::Block => origin(leaves.codes[CodeId::from_raw(node.leaves[0])].name?),
-            Op::Knot => self.block_of(self.graph.best(node.children[1])),
-            _ => None,
-        }
-    }
-
-    /// The cost of the term as it is, and what is forbidden in it.
-    fn measure(&mut self, tree: &Tree, forbids: bool) -> (Cost, Option<Illegal>) {
-        let root = self.run(tree, Mode { optional: false, forbids, required: false }, 0);
-        let facts = self.graph.facts(root);
-        // An edge that cannot move is the deeper cause of any other fault near it.
-        let mut pinned = (0..self.graph.len()).map(Id::from).filter(|&id| self.graph.node(id).op == Op::Pinned);
-        let find = || {
-            pinned
-                .find_map(|id| Some((id, self.graph.entry(id).forbid?)))
-                .or_else(|| self.culprit(self.graph.best(root)))
-        };
-        let culprit = (facts.forbidden > 0).then(find).flatten();
-        (facts.cost, culprit.map(|(id, forbid)| Illegal { forbid, block: self.block_of(id) }))
-    }
-
-    fn busiest_rule(&self) -> Option<RuleId> {
-        let mut rules: Vec<RuleId> = self.applications.iter().map(|application| application.rule).collect();
-        rules.sort_unstable();
-        rules.chunk_by(|a, b| a == b).max_by_key(|run| run.len()).map(|run| run[0])
-    }
-}
-
-/// The cost of a function as it stands, and what is forbidden in it.
-pub fn measure(
-    book: &Rulebook,
-    function: &mut Function<'_>,
-    model: Model,
-    trace: Option<&mut Trace>,
-) -> (Cost, Option<Illegal>) {
-    let body = std::mem::take(&mut function.body);
-    let analysis = first_analysis(book, function, &body, Cfg::new(&body), model);
-    let mut round = Round::new(book, Leaves::new(&mut function.pool, &analysis));
-    let tree = import(&mut round.leaves);
-    round.trace = trace;
-    // LLVM's back end also takes a branch without a mark, if its analysis finds it uniform.
-    let conds = round.leaves.conds.iter_mut().map(|cond| &mut cond.branch);
-    conds
-        .chain(round.leaves.keys.iter_mut().map(|key| &mut key.branch))
-        .for_each(|branch| branch.marked |= !branch.divergent);
-    let measured = round.measure(&tree, true);
-    drop(round);
-    drop(analysis);
-    function.body = body;
-    measured
-}
-
-fn first_analysis<'b>(
-    book: &Rulebook,
-    function: &mut Function<'_>,
-    body: &'b Body,
-    cfg: Cfg,
-    model: Model,
-) -> Analysis<'b> {
-    let analysis = Analysis::new(function, Cow::Borrowed(body), cfg, model, Joins::Blind);
-    for (id, block) in analysis.body.blocks.iter_enumerated().filter(|(_, block)| block.terminator.is_conditional()) {
-        function.pool.sites[block.terminator.site].was_divergent = analysis.is_divergent(id);
-    }
-    if book.asks_for_regions {
-        let skipped = regions::skipped(&analysis.body, &analysis.cfg, |block| analysis.is_divergent(block));
-        for (block, skipped) in
-            analysis.body.blocks.iter().zip(skipped).filter(|(block, _)| block.terminator.is_conditional())
-        {
-            let culprit = skipped.culprit.and_then(|culprit| analysis.body.blocks[culprit].origin);
-            function.pool.sites[block.terminator.site].skipped = regions::Skipped { culprit, ..skipped };
-        }
-    }
-    analysis
 }
 
 /// `cfg` is that of the function's body, which has been validated.
@@ -243,42 +129,6 @@ struct Rounds<'b, 'a> {
     model: Model,
     watch: &'b mut Watch,
     result: Optimised,
-}
-
-/// Where the rounds stand.
-#[derive(Default)]
-struct Progress {
-    prepared: usize,
-    repaired: usize,
-    improved: usize,
-    /// The last round of preparation changed nothing.
-    is_prepared: bool,
-}
-
-impl Progress {
-    /// The next round for a body that is legal or not, and the best so far or not.
-    fn next(&mut self, book: &Rulebook, optional: bool, is_legal: bool, is_best: bool) -> Option<Mode> {
-        let (plan, forbids) = (schedule(book.effort), book.has_forbids());
-        let (counter, mode) = if is_legal {
-            let most = if let Strategy::Force(_) = book.strategy {
-                1
-            } else if self.repaired > 0 {
-                plan.polish
-            } else {
-                plan.optimise
-            };
-            (is_best && optional && self.improved < most)
-                .then_some((&mut self.improved, Mode { optional, forbids, required: false }))?
-        } else if optional && !self.is_prepared && self.improved + self.repaired == 0 && self.prepared < plan.prepare {
-            (&mut self.prepared, Mode { optional, forbids: false, required: false })
-        } else {
-            // With time to spare, the first repair is weighed against every alternative.
-            let optional = optional && book.effort == Effort::High && self.repaired == 0;
-            (self.repaired < REPAIRS).then_some((&mut self.repaired, Mode { optional, forbids, required: true }))?
-        };
-        *counter += 1;
-        Some(mode)
-    }
 }
 
 impl<'b> Rounds<'b, '_> {

@@ -3,28 +3,25 @@
 
 use egg::{Id, Language};
 use hashbrown::HashMap;
-use ordered_float::OrderedFloat;
 use smallvec::{SmallVec, smallvec};
 
 use super::evaluate::{Arguments, Stop, Val};
-use super::exits::{Jumps, Way};
-use super::facts::{Facts, Start};
+use super::facts::Facts;
 use super::graph::{Graph, Node, Tier};
 use super::import::Tree;
 use super::layout::EdgeFacts;
 use super::leaves::Leaves;
 use super::matching::{Covered, Sight};
 use super::rulebook::{Rulebook, Strategy};
-use super::trace::{Failure, Trace};
+use super::trace::Trace;
+use super::witness::Failure;
 use crate::frontend::deeper;
-use crate::frontend::dsl::{FunctionId, Op, RuleId, RuleKind};
+use crate::frontend::dsl::{FunctionId, RuleId, RuleKind};
 
 /// The most alternatives that a class keeps, unless a further one is the cheapest.
 const CLASS_SIZE: usize = 6;
 /// The most calls of helpers and definitions in one application of an optional rule.
 pub const OPTIONAL_STEPS: usize = 600;
-/// What a forbidden node is thought to cost, when no form of a class is legal yet.
-const REPAIR_ESTIMATE: f64 = 2.0;
 
 /// Which rules a round uses.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -81,7 +78,7 @@ pub struct Round<'r, 'a> {
     pub walk_start: usize,
 }
 
-type Members = SmallVec<[Id; 4]>;
+pub type Members = SmallVec<[Id; 4]>;
 
 impl<'r, 'a> Round<'r, 'a> {
     pub fn new(book: &'r Rulebook, leaves: Leaves<'r, 'a>) -> Self {
@@ -154,22 +151,6 @@ impl<'r, 'a> Round<'r, 'a> {
             }
         }
         id
-    }
-
-    /// Legal before forbidden, and then by cost.
-    pub fn rank(&self, member: Id) -> (bool, OrderedFloat<f64>) {
-        let (facts, weights) = (&self.graph.entry(member).facts, &self.book.weights);
-        let in_loops = weights.0[7] * f64::from(facts.depth.min(8)) * facts.cost.path;
-        let cost = facts.cost.total(weights) + in_loops + REPAIR_ESTIMATE * f64::from(facts.forbidden);
-        (facts.forbidden > 0, OrderedFloat((cost * 1e6).round()))
-    }
-
-    fn choose(&self, members: &mut Members) -> Id {
-        let best = members.iter().copied().min_by_key(|&member| self.rank(member)).unwrap_or(members[0]);
-        // A parent may drop the binder of a label that the best node does not use.
-        let exits = &self.graph.entry(best).facts.exits;
-        members.retain(|member| self.graph.entry(*member).facts.exits.stray(exits).is_none());
-        best
     }
 
     fn saturate(&mut self, id: Id, node: Node) -> Members {
@@ -334,80 +315,5 @@ impl<'r, 'a> Round<'r, 'a> {
 
     pub fn rely_on_trail(&mut self, from: usize) {
         (from..self.trail.len()).for_each(|index| self.rely_on(self.trail[index].member));
-    }
-
-    /// Makes the nodes that an `allow` covers legal, in just this arrangement. Says whether it is the plain one.
-    fn pardon(&mut self, rule: RuleId, from: usize, members: &mut Members) -> bool {
-        let covered: SmallVec<[Covered; 4]> = self.trail[from..].into();
-        let is_owing = |node: &&Covered| {
-            let entry = self.graph.entry(node.member);
-            entry.forbid.is_some() && (node.parent.is_none() || entry.pardoned == 0)
-        };
-        let pardoned = covered.iter().filter(is_owing).count() as u32;
-        if pardoned == 0 {
-            return false;
-        }
-        let root = covered[0].member;
-        let is_plain = covered.iter().all(|node| self.graph.best(node.class) == node.member);
-        let mut nodes: SmallVec<[Node; 4]> = covered.iter().map(|node| *self.graph.node(node.member)).collect();
-        let mut id = root;
-        if is_plain {
-            let entry = self.graph.entry_mut(root);
-            // Several `allow`s may cover the same nodes, and each node is only forgiven once.
-            entry.facts.forbidden = entry.facts.forbidden.saturating_sub(pardoned.saturating_sub(entry.pardoned));
-            entry.pardoned = entry.pardoned.max(pardoned);
-        } else {
-            for (index, &Covered { class, member, parent }) in covered.iter().enumerate().rev() {
-                let is_untouched = self.graph.best(class) == member && nodes[index] == *self.graph.node(member);
-                if !is_untouched || self.graph.entry(member).forbid.is_some() {
-                    let facts = Facts::of(&nodes[index], &self.graph, &self.leaves);
-                    id = self.graph.add_copy(nodes[index].at(Tier::Final), facts, member);
-                    parent.into_iter().for_each(|(place, child)| nodes[place - from].children[child] = id);
-                }
-            }
-            self.graph.join(root, id);
-            members.push(id);
-        }
-        if nodes[0].op == Op::If {
-            for arm in nodes[0].children {
-                let jump =
-                    self.graph.facts(arm).exits.iter().next().filter(|_| self.graph.facts(arm).start == Start::Through);
-                let excused = Jumps { count: 0, phis: 0, way: Way::EXCUSED };
-                jump.into_iter().for_each(|(label, _)| self.graph.entry_mut(id).facts.exits.add(label, excused));
-            }
-        }
-        if let Some(trace) = self.trace.as_deref_mut() {
-            trace.counts(rule).uses += 1;
-        }
-        is_plain && self.graph.entry(root).facts.forbidden == 0 && !self.mode.optional
-    }
-
-    /// The applications that the cheapest term of `root` rests on, oldest first.
-    pub fn used_applications(&self, root: Id) -> Vec<u32> {
-        let (mut work, mut used) = (self.graph.extract(root), Vec::new());
-        let mut seen = vec![false; self.graph.len()];
-        while let Some(id) = work.pop() {
-            let entry = self.graph.entry(id);
-            if !std::mem::replace(&mut seen[usize::from(id)], true) {
-                work.extend(entry.source);
-                used.extend(entry.application);
-                work.extend(entry.application.iter().flat_map(|&index| &self.applications[index as usize].premises));
-            }
-        }
-        used.sort_unstable();
-        used.dedup();
-        used
-    }
-
-    /// The innermost node under a member that stays forbidden.
-    pub fn culprit(&self, mut id: Id) -> Option<(Id, RuleId)> {
-        let mut found = None;
-        loop {
-            found = self.graph.entry(id).forbid.map(|rule| (id, rule)).or(found);
-            let illegal =
-                self.graph.node(id).children().iter().rev().find(|&&child| self.graph.facts(child).forbidden > 0);
-            let Some(&child) = illegal else { return found };
-            id = self.graph.best(child);
-        }
     }
 }

@@ -3,8 +3,9 @@
 use codespan_reporting::diagnostic::Severity;
 
 use super::{CostTerm, Finding, Remark, Verdict};
+use crate::engine::measure::Illegal;
 use crate::engine::module::{block_name, read};
-use crate::engine::rounds::{Illegal, Refusal, Watch, optimise};
+use crate::engine::rounds::{Refusal, Watch, optimise};
 use crate::engine::rulebook::Rulebook;
 use crate::engine::trace::{Event, Fate, Note, Trace, marks};
 use crate::frontend::cfg::{PerBlock, per_block};

@@ -1,5 +1,6 @@
 //! Tells people what the engine did: `why`, optimisation remarks, and pictures of the graph.
 
+mod alternatives;
 mod answer;
 pub mod history;
 mod page;
@@ -7,5 +8,6 @@ pub mod picture;
 pub mod remarks;
 pub mod why;
 
+pub use alternatives::why;
 pub use answer::{Answer, CostTerm, Finding, Remark, Verdict};
 pub use page::page;

@@ -1,16 +1,13 @@
-//! Answers a question about blocks from the events of a run, and tries the flags that might change the answer.
+//! Answers a question about blocks from the events of one run.
 
 use super::history::{History, verdict_of};
 use super::{Answer, Finding, Verdict};
-use crate::Settings;
-use crate::engine::rulebook::Rulebook;
 use crate::engine::trace::{Event, Fate};
 use crate::frontend::cfg::Cfg;
 use crate::frontend::diagnostic::{Error, nearest};
-use crate::frontend::dsl::target::Target;
-use crate::frontend::dsl::{Op, Pattern, RuleId, RuleKind, Setting, shipped_sets};
+use crate::frontend::dsl::{Op, Pattern, RuleId, RuleKind};
+use crate::frontend::ir::BlockId;
 use crate::frontend::ir::write::Writer;
-use crate::frontend::ir::{BlockId, Definition, Module};
 
 /// How many findings an answer lists at most.
 const FINDINGS: usize = 12;
@@ -98,7 +95,7 @@ impl History<'_, '_> {
     }
 
     /// What a flag has to change for a suggestion to be made.
-    fn outcome(&self, question: Question) -> (bool, Vec<String>) {
+    pub(super) fn outcome(&self, question: Question) -> (bool, Vec<String>) {
         match question {
             Question::Pair(one, two) => (self.union_of(one, two).is_some(), Vec::new()),
             Question::One(block) => {
@@ -339,113 +336,4 @@ impl History<'_, '_> {
         }
         answer
     }
-}
-
-/// Other settings to try, each with the words for it and the verdict that it proves if it helps.
-fn alternatives(settings: &Settings, history: &History<'_, '_>) -> Vec<(String, Settings, Option<Verdict>)> {
-    let (pipeline, program) = (&history.book.pipeline, history.book.program());
-    let listing = |words: String, entry: String| {
-        (words, Settings { rules: format!("{},{entry}", settings.rules), ..settings.clone() }, None)
-    };
-    let mut all = Vec::new();
-    for name in &settings.disable {
-        let disable = settings.disable.iter().filter(|&other| other != name).cloned().collect();
-        all.push((
-            format!("without `--disable {name}`"),
-            Settings { disable, ..settings.clone() },
-            Some(Verdict::Disabled),
-        ));
-    }
-    if settings.disable.len() > 1 && all.len() > 1 {
-        all.push((
-            "without any `--disable`".to_owned(),
-            Settings { disable: Vec::new(), ..settings.clone() },
-            Some(Verdict::Disabled),
-        ));
-    }
-    if let Some(budget) = settings.budget {
-        all.push((
-            format!("without `--budget {budget}`"),
-            Settings { budget: None, ..settings.clone() },
-            Some(Verdict::OutOfBudget),
-        ));
-    }
-    for (id, option) in program.options.iter_enumerated().filter(|(_, option)| pipeline.sets.contains(&option.set)) {
-        let setting = match pipeline.options[id] {
-            Setting::Flag(on) => format!("{}{}", if on { "no-" } else { "" }, option.name),
-            Setting::Number(number) => format!("{}={}", option.name, 4.0 * number.max(4.0)),
-        };
-        let entry = format!("{}<{setting}>", pipeline.spelling(option.set));
-        all.push(listing(format!("with `{entry}` in `--rules`"), entry));
-    }
-    for name in
-        shipped_sets().into_iter().filter(|&name| pipeline.sets.iter().all(|&set| program.sets[set].name != name))
-    {
-        all.push(listing(format!("with `{name}` in `--rules`"), name.to_owned()));
-    }
-    if history.book.target.requires_structured_cfg {
-        let target = Target::all()[0].name;
-        all.push((
-            format!("with `--target {target}`"),
-            Settings { target: target.to_owned(), ..settings.clone() },
-            None,
-        ));
-    }
-    if !settings.weights.is_empty() {
-        all.push(("without `--weight`".to_owned(), Settings { weights: Vec::new(), ..settings.clone() }, None));
-    }
-    all.push(("with `--effort high`".to_owned(), Settings { effort: crate::Effort::High, ..settings.clone() }, None));
-    all
-}
-
-/// `book` is the rulebook of `settings`.
-pub fn why<'a>(
-    settings: &Settings,
-    book: &Rulebook,
-    module: &Module<'a>,
-    definition: &Definition<'a>,
-    names: &[&str],
-    rule: Option<&str>,
-) -> Result<Answer, Error> {
-    let history = History::new(book, module, definition)?;
-    let rules = &book.program().rules;
-    let find = |name: &str| {
-        let unknown = || {
-            Error::usage(format!("the rule list has no rule `{name}`"))
-                .help(nearest(name, rules.iter().map(|rule| &*rule.name)))
-        };
-        rules.position(|rule| rule.name == name).ok_or_else(unknown)
-    };
-    let (question, only) = (history.question(names)?, rule.map(find).transpose()?);
-    let (mut answer, outcome) = (history.answer(question, only), history.outcome(question));
-    if only.is_some_and(|rule| {
-        book.pipeline.disabled_rules.contains(&rule) || !book.pipeline.sets.contains(&rules[rule].place.set)
-    }) {
-        (answer.verdict, answer.summary) = (Verdict::Disabled, format!("the rule `{}` is off", rule.unwrap_or("")));
-    }
-    let is_settled = matches!(question, Question::Added(_)) || matches!(question, Question::Pair(..)) && outcome.0;
-    for (words, other, proves) in if is_settled { Vec::new() } else { alternatives(settings, &history) } {
-        let Ok(book) = other.rulebook_with(book.program().clone()) else { continue };
-        let Some(changed) = History::new(&book, module, definition)
-            .ok()
-            .map(|history| history.outcome(question))
-            .filter(|changed| *changed != outcome)
-        else {
-            continue;
-        };
-        let effect = match (question, &changed.1[..]) {
-            (Question::Pair(..), _) => "they are merged".to_owned(),
-            (_, []) if !changed.0 => continue,
-            (_, []) => "it stays as it is".to_owned(),
-            (_, rules) => format!("it gets {}", rules.join(", ")),
-        };
-        if let Some(verdict) =
-            proves.filter(|_| !matches!(answer.verdict, Verdict::Applied | Verdict::Disabled | Verdict::OutOfBudget))
-        {
-            answer.related.append(&mut answer.findings);
-            (answer.verdict, answer.summary) = (verdict, format!("{words}, {effect}"));
-        }
-        answer.suggestions.push(format!("{words}, {effect}"));
-    }
-    Ok(answer)
 }

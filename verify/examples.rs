@@ -3,8 +3,9 @@
 use super::compare::{Comparison, Trial, compare};
 use super::generate::PRELUDE;
 use crate::Settings;
+use crate::engine::measure::measure;
 use crate::engine::module::read;
-use crate::engine::rounds::{Refusal, Watch, measure, optimise};
+use crate::engine::rounds::{Refusal, Watch, optimise};
 use crate::engine::trace::{Fate, Trace};
 use crate::frontend::diagnostic::{Error, Fault, Source};
 use crate::frontend::dsl::pipeline::Pipeline;

@@ -2,8 +2,8 @@
 
 use super::compare::{Comparison, Trial, compare};
 use super::generate;
+use crate::engine::measure::measure;
 use crate::engine::module::read;
-use crate::engine::rounds::measure;
 use crate::explain::history::History;
 use crate::explain::why::Question;
 use crate::frontend::diagnostic::Source;

@@ -3,7 +3,7 @@
 use crate::engine::evaluate::Val;
 use crate::engine::leaves::{Branch, Cases, Key, Subject, Test};
 use crate::engine::saturate::Round;
-use crate::engine::trace::Evidence;
+use crate::engine::witness::Evidence;
 use crate::frontend::ir::{BlockId, Hint, Operand};
 
 impl Round<'_, '_> {

@@ -2,7 +2,7 @@
 
 use crate::engine::leaves::{CodeId, Leaves};
 use crate::engine::saturate::Round;
-use crate::engine::trace::Evidence;
+use crate::engine::witness::Evidence;
 use crate::frontend::dsl::Op;
 use crate::frontend::ir::{Effects, ValueId};
 

@@ -8,6 +8,8 @@ mod program;
 mod scoping;
 mod syntax;
 pub mod target;
+mod term;
 
 pub use load::{Origin, shipped_sets, shipped_text};
 pub use program::*;
+pub use term::{Op, Type};

@@ -3,7 +3,7 @@
 use super::attributes::Attributes;
 use super::body::Operand;
 use super::pool::{Pool, TypeId};
-use super::shape::{Effects, Opcode, Role, Shape};
+use super::{Effects, Opcode, Role, Shape};
 
 const ANYTHING: Effects = Effects::READS.union(Effects::WRITES).union(Effects::MAY_STOP).union(Effects::GUARDED);
 const UNIQUE: Effects = Effects::NO_DUPLICATE.union(Effects::NO_MERGE);

@@ -1,6 +1,6 @@
 //! What LLVM's integer instructions compute, for widths up to 64 bits.
 
-use super::shape::{Flags, Opcode, Predicate};
+use super::{Flags, Opcode, Predicate};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Outcome {

@@ -11,6 +11,7 @@ mod instruction;
 pub mod integer;
 mod lexer;
 mod module;
+mod opcode;
 mod pool;
 mod read;
 mod shape;
@@ -21,5 +22,6 @@ pub mod write;
 
 pub use body::*;
 pub use module::{Definition, MAX_MODULE_BYTES, Module};
+pub use opcode::{Opcode, Predicate};
 pub use pool::*;
 pub use shape::*;

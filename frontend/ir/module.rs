@@ -208,7 +208,7 @@ fn step(lexer: &mut Lexer<'_>, wanted: &str) -> Result<(), Fault> {
 fn skip_statement(lexer: &mut Lexer<'_>) -> Result<(), Fault> {
     while lexer.token.kind != Kind::End && !at_statement(lexer) {
         // An instruction or a label out here means that a function lost its header or gained a `}`.
-        let is_code = lexer.token.kind == Kind::Label || super::shape::Opcode::named(lexer.word()).is_some();
+        let is_code = lexer.token.kind == Kind::Label || super::Opcode::named(lexer.word()).is_some();
         if lexer.token.first_on_line && is_code && !lexer.at_value() {
             return Err(lexer.expected("a function, a global, a type or metadata"));
         }

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use index_vec::{IndexVec, define_index_type};
 
 use super::body::{BlockId, Operand, Value};
-use super::shape::{Opcode, Predicate, Role, Shape};
+use super::{Opcode, Predicate, Role, Shape};
 use crate::frontend::cfg::regions::Skipped;
 
 define_index_type! { pub struct TypeId = u32; }

@@ -62,7 +62,7 @@ fn is_attribute_with_group(word: &str) -> bool {
 
 /// Words that may stand between the opcode of a constant expression and its `(`.
 fn is_modifier(word: &str) -> bool {
-    super::shape::is_droppable_flag(word) || super::shape::Predicate::named(word).is_some() || word == "inrange"
+    super::shape::is_droppable_flag(word) || super::Predicate::named(word).is_some() || word == "inrange"
 }
 
 impl<'a> Lexer<'a> {
