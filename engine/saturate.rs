@@ -171,8 +171,9 @@ impl<'r, 'a> Round<'r, 'a> {
         }
         if mode.required && node.tier <= Tier::Sealed {
             for &rule in &rules.required {
-                if members.iter().all(|&member| self.graph.entry(member).facts.forbidden > 0) {
-                    self.attempt(rule, id, &mut members);
+                let is_needed = members.iter().all(|&member| self.graph.entry(member).facts.forbidden > 0);
+                if is_needed && self.attempt(rule, id, &mut members) && self.book.strategy == Strategy::Force(rule) {
+                    break;
                 }
             }
         }
@@ -262,9 +263,10 @@ impl<'r, 'a> Round<'r, 'a> {
             return false;
         }
         let replaces = match self.book.strategy {
+            Strategy::Force(forced) if forced == id => true,
             _ if rule.kind != RuleKind::Optional => rule.kind == RuleKind::Replacing,
             Strategy::Greedy if self.rank(best) >= self.rank(root) => return false,
-            strategy => strategy == Strategy::Greedy || strategy == Strategy::Force(id),
+            strategy => strategy == Strategy::Greedy,
         };
         self.rely_on_trail(covered);
         self.applications.push(Application { rule: id, premises: self.premises[premises..].into() });

@@ -59,7 +59,9 @@ fn rulebooks(pipeline: &Pipeline, id: RuleId, with_its_set: bool) -> Vec<Ruleboo
         });
         let mut book = Rulebook::new(pipeline, target);
         book.use_only(&rules);
-        book.strategy = if rule.kind == RuleKind::Required { Strategy::Saturate } else { Strategy::Force(id) };
+        // Forcing a required rule shows a fault that another repair would hide, but may leave no legal form.
+        let is_forced = rule.kind != RuleKind::Required || random.bool();
+        book.strategy = if is_forced { Strategy::Force(id) } else { Strategy::Saturate };
         book
     };
     Target::all().iter().chain(&Target::all()[..1]).cycle().take(10).map(book).collect()
