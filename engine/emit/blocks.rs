@@ -16,6 +16,11 @@ impl Emitter<'_, '_, '_> {
         std::mem::replace(&mut self.body.blocks[block], Block::added())
     }
 
+    fn is_scaffolding(&self, block: BlockId) -> bool {
+        let role = self.roles[block];
+        role.name.is_none() && !role.solid && !role.has_code && self.body.blocks[block].terminator.exit == Exit::Jump
+    }
+
     /// Sends the edges into each block that has no name and no code straight on to its successor.
     pub(super) fn dissolve(&mut self, cfg: &Cfg, uses: &mut Uses) {
         for block in self.body.blocks.indices().filter(|&block| !cfg.is_reachable(block)) {
@@ -23,10 +28,10 @@ impl Emitter<'_, '_, '_> {
         }
         // Later blocks go first, so that an edge which has been sent on never has to be sent on again.
         for &id in cfg.order.iter().rev() {
-            let (role, block) = (self.roles[id], &self.body.blocks[id]);
-            if role.name.is_some() || role.solid || role.has_code || block.terminator.exit != Exit::Jump {
+            if !self.is_scaffolding(id) {
                 continue;
             }
+            let block = &self.body.blocks[id];
             let onward = &block.terminator.edges[0];
             let passed_on = |&phi: &ValueId| {
                 onward.arguments.iter().filter(|&&argument| argument == Operand::Value(phi)).count()
@@ -56,6 +61,42 @@ impl Emitter<'_, '_, '_> {
                 edge.to = onward.to;
             }
         }
+    }
+
+    /// Moves the phis before a loop into its header, where each keeps its value on the way round. They would
+    /// otherwise keep a preheader that no rule asked for. Says whether any moved.
+    pub(super) fn sink_into_headers(&mut self, cfg: &Cfg) -> bool {
+        let mut changed = false;
+        for &id in cfg.order.iter().filter(|&&id| cfg.sources(id).len() > 1) {
+            let is_headed = |&header: &BlockId| {
+                cfg.latches(header).next().is_some() && cfg.entries(header).all(|source| source.0 == id)
+            };
+            let Some(header) =
+                self.body.blocks[id].successors().next().filter(|_| self.is_scaffolding(id)).filter(is_headed)
+            else {
+                continue;
+            };
+            let Block { phis, mut terminator, .. } = self.retire(id);
+            let onward = &mut terminator.edges[0].arguments;
+            onward.iter_mut().for_each(|argument| *argument = self.resolve(*argument));
+            let positions: Vec<Option<usize>> =
+                onward.iter().map(|&argument| phis.iter().position(|&phi| Operand::Value(phi) == argument)).collect();
+            for &(source, index) in cfg.sources(id) {
+                let edge = &mut self.body.blocks[source].terminator.edges[index as usize];
+                let passed = positions
+                    .iter()
+                    .zip(&*onward)
+                    .map(|(position, &same)| position.map_or(same, |position| edge.arguments[position]));
+                (edge.to, edge.arguments) = (header, passed.chain(edge.arguments.iter().copied()).collect());
+            }
+            for (latch, index) in cfg.latches(header) {
+                let edge = &mut self.body.blocks[latch].terminator.edges[index as usize];
+                edge.arguments.extend(phis.iter().copied().map(Operand::Value));
+            }
+            self.body.blocks[header].phis.extend(phis);
+            changed = true;
+        }
+        changed
     }
 
     /// Appends a select that does the work of `phi` and of the branch of `block`.

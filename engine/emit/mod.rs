@@ -118,6 +118,7 @@ pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Option<Body> {
     let cfg = Cfg::new(&emitter.body);
     emitter.simplify(&cfg);
     emitter.merge_phis(&cfg);
+    let cfg = if emitter.sink_into_headers(&cfg) { Cfg::new(&emitter.body) } else { cfg };
     let cfg = if emitter.settle_clashes(&cfg) { Cfg::new(&emitter.body) } else { cfg };
     emitter.simplify(&cfg);
     emitter.drop_dead(&cfg, |emitter, uses| emitter.fold_negations(&cfg, uses));
