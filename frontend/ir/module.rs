@@ -28,6 +28,7 @@ pub struct Module<'a> {
     pub triple: &'a str,
     pub definitions: Vec<Definition<'a>>,
     pub(super) globals: HashMap<Cow<'a, str>, Attributes>,
+    pub(super) types: HashSet<Cow<'a, str>>,
     pub(super) groups: HashMap<&'a str, Attributes>,
     pub(super) metadata: HashMap<&'a str, &'a str>,
     /// Functions that a `blockaddress` points into.
@@ -50,6 +51,7 @@ impl<'a> Module<'a> {
             triple: "",
             definitions: Vec::new(),
             globals: HashMap::new(),
+            types: HashSet::new(),
             groups: HashMap::new(),
             metadata: HashMap::new(),
             addressed: addressed_functions(text),
@@ -163,6 +165,7 @@ impl<'a> Module<'a> {
                 skip_statement(lexer)?;
                 match first.kind {
                     Kind::Global => drop(self.define(lexer, first)?),
+                    Kind::Local => drop(self.types.insert(canonical(&lexer.slice(first)[1..]))),
                     Kind::Metadata => drop(self.metadata.insert(lexer.slice(first), lexer.since(start))),
                     _ => {}
                 }

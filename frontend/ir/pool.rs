@@ -142,6 +142,15 @@ impl<'a> Pool<'a> {
         self.types[ty].1.filter(|&bits| bits <= 64)
     }
 
+    /// Whether two types are sure to differ. Only integers, `void` and `token` have one spelling each.
+    pub fn are_distinct(&self, one: TypeId, other: TypeId) -> bool {
+        let is_plain = |ty: TypeId| self.types[ty].1.is_some();
+        let is_special = |ty: TypeId| ty == TypeId::VOID || ty == TypeId::TOKEN;
+        one != other
+            && ![one, other].contains(&TypeId::UNKNOWN)
+            && (is_plain(one) && is_plain(other) || is_special(one) || is_special(other))
+    }
+
     /// Whether it is a pointer or a target's handle, or has one inside.
     pub fn holds_pointer(&self, ty: TypeId) -> bool {
         ["ptr", "*", "target", "%"].iter().any(|mark| self.type_text(ty).contains(mark))

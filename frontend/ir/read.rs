@@ -33,6 +33,8 @@ pub(super) struct Reader<'m, 'a> {
     pub lexer: Lexer<'a>,
     pub function: Function<'a>,
     pub incoming: Vec<Incoming>,
+    /// The type of the first `ret`.
+    pub result: Option<TypeId>,
     symbols: HashMap<Key<'a>, Symbol>,
     next_number: u32,
     /// Blocks in the order of their definitions.
@@ -57,6 +59,7 @@ impl<'a> Module<'a> {
                 frozen: self.addressed.contains(&definition.name).then_some("blockaddress"),
             },
             incoming: Vec::new(),
+            result: None,
             symbols: HashMap::with_capacity(instructions + 8),
             next_number: 0,
             order: Vec::new(),
@@ -214,12 +217,11 @@ impl<'a> Reader<'_, 'a> {
         Ok((Operand::Value(id), token))
     }
 
-    /// Only integer types have one spelling each, so only they are compared.
     pub fn check_type(&self, token: Token, one: TypeId, other: TypeId) -> Result<(), Fault> {
         let pool = &self.function.pool;
-        if one != other && pool.bits(one).is_some() && pool.bits(other).is_some() {
+        if pool.are_distinct(one, other) {
             let (name, one, other) = (self.lexer.slice(token), pool.type_text(one), pool.type_text(other));
-            return Err(Fault::new(token.span(), format!("`{name}` is both an `{one}` and an `{other}`")));
+            return Err(Fault::new(token.span(), format!("`{name}` has the type `{one}` and the type `{other}`")));
         }
         Ok(())
     }
@@ -309,7 +311,10 @@ impl<'a> Reader<'_, 'a> {
 
     fn finish(mut self) -> Result<Function<'a>, Fault> {
         let undefined = || self.symbols.values().filter(|symbol| !symbol.defined);
-        if let Some(symbol) = undefined().filter(|symbol| !symbol.tentative).min_by_key(|symbol| symbol.first_use.start)
+        let is_type = |symbol: &Symbol| {
+            symbol.tentative && self.module.types.contains(&canonical(self.spelling(symbol.first_use)))
+        };
+        if let Some(symbol) = undefined().filter(|symbol| !is_type(symbol)).min_by_key(|symbol| symbol.first_use.start)
         {
             let alike = self.symbols.iter().filter(|(_, other)| other.defined && other.is_block == symbol.is_block);
             let names = alike.filter_map(|(key, _)| if let Key::Name(name) = key { Some(&**name) } else { None });

@@ -64,6 +64,19 @@ impl<'a> Reader<'_, 'a> {
         Ok((self.operand(ty)?.0, ty))
     }
 
+    /// Returns may be merged, so they have to agree.
+    fn check_result(&mut self, head: Token, ty: TypeId) -> Result<(), Fault> {
+        let (pool, first) = (&self.function.pool, *self.result.get_or_insert(ty));
+        if pool.are_distinct(first, ty) {
+            let (first, own) = (pool.type_text(first), pool.type_text(ty));
+            return Err(Fault::new(
+                head.span(),
+                format!("this returns `{own}`, and an earlier `ret` returns `{first}`"),
+            ));
+        }
+        Ok(())
+    }
+
     pub fn terminator(&mut self, opcode: Opcode) -> Result<Terminator, Fault> {
         let head = self.lexer.next();
         let mut terminator = Terminator::new(Exit::Unreachable, SiteId::NONE);
@@ -94,6 +107,9 @@ impl<'a> Reader<'_, 'a> {
                 cases = self.cases(ty)?;
             }
             _ => {}
+        }
+        if let Exit::Return(result) = terminator.exit {
+            self.check_result(head, result.map_or(TypeId::VOID, |result| result.1))?;
         }
         let site = self.site(head)?;
         let count = terminator.edges.len() + cases.len();

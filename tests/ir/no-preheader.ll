@@ -2,7 +2,7 @@
 ; RUN: eqflow opt %s | FileCheck %s
 ; CHECK-NOT: flow
 ; CHECK: %step{{.*}} = phi i32 [ 1, %entry ], [ 2, %other ], [ %step{{.*}}, %head ]
-; CHECK-NOT: empty:
+; CHECK-NOT: done:
 
 define void @f(i32 %a, i32 %b, i32 %c) {
 entry:

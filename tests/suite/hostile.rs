@@ -15,6 +15,8 @@ fn faults_in_a_module() {
         ("i32 %x\nret i32 %x\n}", 2, "expected an instruction"),
         ("ret i32 %x\ndefine void @g() {\nret void\n}\n}", 3, "lacks its `}`"),
         ("%y = call i32 @f(i32 %x]\nret i32 %y\n}", 2, "expected `)`, found `]`"),
+        ("ret i32 %x\nb:\nret i16 0\n}", 4, "an earlier `ret` returns `i32`"),
+        ("%y = novel i32 %x, %z\nret i32 %y\n}", 2, "the value `%z` is not defined"),
         ("%y = add i32 %x, 1\n}", 3, "no terminator"),
         ("%y = add i32 %x, 1\n", 1, "the file ends inside"),
         (&format!("{token}\nret i32 0\n}}"), 3, "no convergent operation may come before"),
