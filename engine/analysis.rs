@@ -16,6 +16,8 @@ pub struct Analysis<'b> {
     pub first_piece: BlockId,
     pub cfg: Cfg,
     pub nesting: Nesting,
+    /// The cycles without what tokens add to them, if there are tokens.
+    natural: Option<Nesting>,
     pub uniformity: Uniformity,
     pub uses: IndexVec<ValueId, u32>,
     /// It exists only to compute its block's branch condition, and goes when the branch goes.
@@ -53,7 +55,10 @@ impl<'b> Analysis<'b> {
         };
         let natural = Nesting::new(pool, &body, &cfg, Tokens::Ignored);
         let uniformity = Uniformity::new(function, &body, &cfg, &natural, model, joins);
-        let nesting = if has_tokens { Nesting::new(pool, &body, &cfg, Tokens::ExtendLoops) } else { natural };
+        let (nesting, natural) = match has_tokens {
+            true => (Nesting::new(pool, &body, &cfg, Tokens::ExtendLoops), Some(natural)),
+            false => (natural, None),
+        };
         let mut analysis = Analysis {
             uses: body.live_uses(pool, &cfg, false),
             feeds_branch: IndexVec::from_vec(vec![false; body.values.len()]),
@@ -64,6 +69,7 @@ impl<'b> Analysis<'b> {
             first_piece,
             cfg,
             nesting,
+            natural,
             uniformity,
         };
         analysis.find_branch_feeders(pool);
@@ -121,6 +127,14 @@ impl<'b> Analysis<'b> {
         self.nesting.around(block).filter(|&scope| self.nesting.scopes[scope].kind != ScopeKind::Token)
     }
 
+    /// Whether a lane can go round the cycle from `block`. The rest of its region may only hang on an anchor.
+    fn lies_on(&self, cycle: ScopeId, block: BlockId) -> bool {
+        let Some(natural) = &self.natural else { return self.nesting.contains(cycle, block) };
+        let (scope, head) = (&self.nesting.scopes[cycle], self.nesting.scopes[cycle].heads[0]);
+        let own = if scope.kind == ScopeKind::Loop { natural.loop_of(head) } else { natural.places[head].knot };
+        own.is_some_and(|own| natural.contains(own, block))
+    }
+
     fn survey_cycles(&mut self, pool: &Pool<'_>) {
         let mut cycles = std::mem::take(&mut self.cycles);
         for &id in self.cfg.order.iter().filter(|&&id| self.nesting.depth(id) > 0) {
@@ -134,7 +148,7 @@ impl<'b> Analysis<'b> {
                 let mut around = self.cycles_around(id).peekable();
                 while let Some(cycle) = around.next_if(|&cycle| !self.nesting.contains(cycle, to)) {
                     cycles[cycle].exits += 1;
-                    if around.peek().is_some_and(|&outer| self.nesting.contains(outer, to)) {
+                    if around.peek().is_some_and(|&outer| self.lies_on(outer, to)) {
                         cycles[cycle].way_out.get_or_insert(id);
                     }
                 }
@@ -159,7 +173,7 @@ impl<'b> Analysis<'b> {
             return true;
         }
         // Then the block has to stay in its own loop, and that loop in the next.
-        let reaches_latch = |(index, other): (usize, &Edge)| index == edge || self.nesting.contains(inner, other.to);
+        let reaches_latch = |(index, other): (usize, &Edge)| index == edge || self.lies_on(inner, other.to);
         self.nesting.scopes[inner].kind == ScopeKind::Loop
             && self.nesting.contains(inner, to)
             && terminator.edges.iter().enumerate().all(reaches_latch)
