@@ -77,14 +77,16 @@ impl<'b> Analysis<'b> {
         analysis
     }
 
-    pub fn has_token_scopes(&self) -> bool {
+    /// Whether a token's region may be more than the nesting shows.
+    pub fn has_hidden_regions(&self) -> bool {
         self.nesting.scopes.iter().any(|scope| scope.kind == ScopeKind::Token)
+            || self.natural.is_some() && self.body.blocks.iter().any(|block| block.terminator.marked)
     }
 
     /// A required rule needs every token's region as a subterm, to reorder it as a whole. Other rounds go
     /// without, because a region may end in the middle of a legal selection.
     pub fn nest(&mut self, pool: &Pool<'_>, tokens: Tokens) {
-        if self.has_token_scopes() {
+        if self.has_hidden_regions() {
             self.nesting = Nesting::new(pool, &self.body, &self.cfg, tokens);
         }
     }
@@ -179,6 +181,11 @@ impl<'b> Analysis<'b> {
             && terminator.edges.iter().enumerate().all(reaches_latch)
             && (around.next().is_none()
                 || self.cycles[inner].way_out.is_some_and(|exit| self.cfg.dominates(exit, block)))
+    }
+
+    /// Whether `block` is only in a loop's region for the tokens that it uses, and an anchor there may be too.
+    pub fn extends_a_region(&self, block: BlockId) -> bool {
+        self.cycles_around(block).any(|cycle| self.cycles[cycle].nest_matters && !self.lies_on(cycle, block))
     }
 
     /// Whether this edge is the only way out of a cycle.

@@ -6,7 +6,7 @@ use super::graph::Node;
 use super::leaves::{Cases, CodeId, Item, Key, Label, Leaves, MovesId, Subject};
 use crate::frontend::cfg::{PerBlock, Step, Unit, per_block};
 use crate::frontend::dsl::Op;
-use crate::frontend::ir::{BlockId, Effects, Exit, Name, Operand, Stem, Value};
+use crate::frontend::ir::{BlockId, Effects, Exit, Name, Operand, Stem, Value, ValueId};
 
 /// Children come before their parents, and the root is last.
 pub type Tree = Vec<Node>;
@@ -162,7 +162,13 @@ impl Importer<'_, '_, '_> {
         let copies: Vec<Item> =
             self.leaves.pairs(entering).iter().map(|&(phi, operand)| Item::Copy(phi, operand)).collect();
         let code = self.leaves.code_of(copies.into_iter().chain(block.code.iter().copied().map(Item::Instruction)));
+        let is_unused_heart =
+            |&value: &ValueId| self.leaves.effects(value).contains(Effects::HEART) && analysis.uses[value] == 1;
+        let holds_region = self.leaves.codes[code].effects.contains(Effects::HEART)
+            && block.code.iter().any(is_unused_heart)
+            && analysis.extends_a_region(id);
         let own = &mut self.leaves.codes[code];
+        own.holds_region = holds_region;
         own.name = Some(id).filter(|&id| id < analysis.first_piece);
         own.idle_heart = own.effects.contains(Effects::HEART) && !is_header;
         if !block.terminator.is_conditional() {

@@ -153,7 +153,7 @@ impl<'b> Rounds<'b, '_> {
                 progress.next(book, optional, illegal.is_none(), is_best).filter(|_| self.function.frozen.is_none());
             let (used, rounds) = (self.result.used.len(), self.watch.trace.as_ref().map_or(0, |trace| trace.round));
             let next = match mode {
-                Some(mode) if mode.required && analysis.has_token_scopes() => {
+                Some(mode) if mode.required && analysis.has_hidden_regions() => {
                     drop(round);
                     analysis.nest(&self.function.pool, Tokens::OpenScopes);
                     let mut round = Round::new(book, Leaves::new(&mut self.function.pool, &analysis));

@@ -65,6 +65,8 @@ builtins! { |r|
     "has_heart"(a: Code) -> Bool = r.has(a, Effects::HEART);
     /// It holds a heart, and its block is the header of a loop.
     "heads_cycle"(a: Code) -> Bool = r.has(a, Effects::HEART) && !r.leaves.codes[a].idle_heart;
+    /// Without its hearts, every anchor stays in the convergence regions of its loops.
+    "keeps_loops"(a: Code) -> Bool = !r.leaves.codes[a].holds_region;
     /// Its hearts alone, without a block of their own.
     [First] "hearts"(a: Code) -> Code = r.leaves.hearts(a);
     /// Each heart becomes a copy of its parent token.

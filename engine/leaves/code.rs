@@ -49,6 +49,8 @@ pub struct Code {
     pub effects: Effects,
     /// It holds a heart that heads no cycle.
     pub idle_heart: bool,
+    /// Its heart is the last use of a token on a path out of a loop, and may keep an anchor in that loop's region.
+    pub holds_region: bool,
 }
 
 impl Code {
@@ -92,6 +94,7 @@ impl Leaves<'_, '_> {
             dead: 0,
             effects: Effects::empty(),
             idle_heart: false,
+            holds_region: false,
         };
         for &item in &self.items[start..] {
             if let Item::Test(_, cond) = item {
@@ -113,6 +116,7 @@ impl Leaves<'_, '_> {
         let new = &mut self.codes[id];
         (new.name, new.solid, new.site) = (old.name, old.solid, old.site);
         new.idle_heart = old.idle_heart && new.effects.contains(Effects::HEART);
+        new.holds_region = old.holds_region && new.idle_heart;
         id
     }
 
@@ -165,6 +169,7 @@ impl Leaves<'_, '_> {
             dead: a.dead + b.dead,
             effects: a.effects | b.effects,
             idle_heart: a.idle_heart || b.idle_heart,
+            holds_region: a.holds_region || b.holds_region,
         }))
     }
 

@@ -16,7 +16,8 @@ define_index_type! { pub struct ScopeId = u32; }
 pub enum Tokens {
     /// A loop is its natural loop.
     Ignored,
-    /// A loop is its convergence region: it also holds every path to the uses of the tokens that it defines.
+    /// A loop is its convergence region: it also holds every path to the uses of the tokens that it defines. But
+    /// if all its exits are marked uniform, its lanes leave together, and it is its natural loop.
     ExtendLoops,
     /// Any token's definition opens a scope that holds every path to its uses.
     OpenScopes,
@@ -96,6 +97,7 @@ impl Nesting {
         }
         if tokens == Tokens::ExtendLoops {
             nesting.dissolve_token_scopes();
+            nesting.shrink_uniform_loops(pool, body, cfg);
         }
         nesting.number_scopes();
         cfg.order[1..].iter().for_each(|&block| nesting.hang(cfg, block));
@@ -146,6 +148,32 @@ impl Nesting {
         for place in &mut self.places {
             place.scope = cycle(&self.scopes, place.scope);
             place.opens.take_if(|scope| self.scopes[*scope].kind == ScopeKind::Token);
+        }
+    }
+
+    fn shrink_uniform_loops(&mut self, pool: &Pool<'_>, body: &Body, cfg: &Cfg) {
+        if !body.blocks.iter().any(|block| block.terminator.marked) {
+            return;
+        }
+        let (natural, mut parts_lanes) = (Nesting::new(pool, body, cfg, Tokens::Ignored), per_block(body, false));
+        for &id in cfg.order.iter().filter(|&&id| !body.blocks[id].terminator.marked) {
+            for to in body.blocks[id].successors() {
+                let left = natural.around(id).take_while(|&scope| !natural.contains(scope, to));
+                left.for_each(|scope| parts_lanes[natural.scopes[scope].heads[0]] = true);
+            }
+        }
+        let holder = |scopes: &IndexVec<ScopeId, Scope>, first: Option<ScopeId>, block: BlockId| {
+            std::iter::successors(first, |&scope| scopes[scope].parent).find(|&scope| {
+                let head = scopes[scope].heads[0];
+                let own = natural.loop_of(head).filter(|_| scopes[scope].kind == ScopeKind::Loop && !parts_lanes[head]);
+                own.is_none_or(|own| natural.contains(own, block))
+            })
+        };
+        for id in self.scopes.indices().rev() {
+            self.scopes[id].parent = holder(&self.scopes, self.scopes[id].parent, self.scopes[id].heads[0]);
+        }
+        for (id, place) in self.places.iter_mut_enumerated() {
+            place.scope = holder(&self.scopes, place.scope, id);
         }
     }
 
