@@ -49,6 +49,8 @@ builtins! { |r|
         let is_live = |pair: &&(crate::frontend::ir::ValueId, _)| !r.leaves.is_dead(pair.0);
         r.leaves.pairs(m).iter().filter(is_live).eq(r.leaves.pairs(n).iter().filter(is_live))
     };
+    /// For the `same` moves: those of one jump that stands for both. Unlike `m`, they imply nothing by their edge.
+    [First] "common"(m: Moves, n: Moves) -> Moves = { let _ = n; r.leaves.off_edge(m) };
     /// A `select` on `c` for each of those. `c` has to be `evaluated` if there are any.
     [First] "selects"(c: Cond, m: Moves, n: Moves) -> Code = { let (code, moves) = r.leaves.select(c, m, n)?; Val::pair(code, moves) };
     /// The moves of one jump that follows those selects and stands for both.

@@ -99,6 +99,11 @@ impl Leaves<'_, '_> {
         self.moves.push(Moves { flow, phis: moves.phis + u32::from(matches!(flow, Flow::Depart(_))), ..moves })
     }
 
+    /// The same moves, with nothing known about where they come from.
+    pub fn off_edge(&mut self, id: MovesId) -> MovesId {
+        self.moves.push(Moves { from: None, ..self.moves[id] })
+    }
+
     /// What `moves` gives to `variable`. The moves of one label list their variables in one order.
     fn assigned(&self, moves: MovesId, position: usize, variable: ValueId) -> Option<Operand> {
         let pairs = self.pairs(moves);
