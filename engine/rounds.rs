@@ -13,6 +13,7 @@ use super::facts::Cost;
 use super::import::{Tree, import};
 use super::leaves::Leaves;
 use super::measure::{Illegal, first_analysis};
+use super::module::Size;
 use super::rulebook::{Rulebook, Strategy};
 use super::saturate::{Misrule, Mode, Round};
 use super::schedule::{Progress, schedule};
@@ -139,13 +140,19 @@ impl<'b> Rounds<'b, '_> {
         let (mut best, mut progress): (Option<Candidate<'b>>, _) = (None, Progress::default());
         // While a function is being prepared, it is taken to stay illegal.
         let mut preparing: Option<(Cost, Option<Illegal>)> = None;
+        // With the target's own weights, a legal input never grows. So a second run never undoes the first.
+        let mut most_instructions = usize::MAX;
         let (cost, illegal) = loop {
             let mut round = Round::new(book, Leaves::new(&mut self.function.pool, &analysis));
             let tree = import(&mut round.leaves);
             let was_preparing = preparing.is_some();
             let (cost, illegal) = preparing.take().unwrap_or_else(|| round.measure(&tree, book.has_forbids()));
+            let instructions = || Size::of(round.leaves.pool, analysis.whole()).instructions;
+            if illegal.is_none() && self.result.rounds == 0 && book.weights.0 == book.target.weights.0 {
+                most_instructions = instructions();
+            }
             let is_cheaper = |best: &Candidate<'_>| {
-                cost.total(&book.weights) + 1e-6 < best.cost.total(&book.weights)
+                cost.total(&book.weights) + 1e-6 < best.cost.total(&book.weights) && instructions() <= most_instructions
                     || matches!(book.strategy, Strategy::Force(_))
             };
             let is_best = illegal.is_none() && best.as_ref().is_none_or(is_cheaper);

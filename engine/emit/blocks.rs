@@ -175,6 +175,14 @@ impl Emitter<'_, '_, '_> {
                 {
                     break;
                 }
+                // The header of a loop that has lost its back edges still has to start with its heart.
+                let holds = |block: BlockId, effects: Effects| {
+                    let mut code = self.body.blocks[block].code.iter();
+                    code.any(|&value| self.body.effects(self.leaves.pool, value).intersects(effects))
+                };
+                if holds(to, Effects::HEART) && holds(id, Effects::CONVERGENT) {
+                    break;
+                }
                 let (mut next, block) = (self.retire(to), &mut self.body.blocks[id]);
                 next.phis
                     .iter()
