@@ -1,5 +1,6 @@
 //! Analyses of one function body's control flow.
 
+mod divergence;
 mod dominators;
 mod graph;
 pub mod knowledge;

@@ -147,6 +147,9 @@ impl Reader<'_, '_> {
         shape.metadata = self.lexer.since(attached).into();
         shape.ty = self.result_type(opcode, calls, &types);
         super::effects::classify(&mut shape, &operands, &self.function.pool, attributes, ordered);
+        if calls && self.reads_wave_register(&shape) {
+            shape.effects |= Effects::WAVE_REGISTER;
+        }
         match opcode {
             Opcode::FuncletPad => self.freeze("exception pad"),
             Opcode::Rigid => self
@@ -172,6 +175,17 @@ impl Reader<'_, '_> {
         }
         (value.shape, value.operands) = (self.function.pool.shapes.push(shape), operands);
         Ok(id)
+    }
+
+    fn reads_wave_register(&self, shape: &Shape<'_>) -> bool {
+        let name = || {
+            let callee = shape.holes[shape.operand_with(Role::Callee)?].start as usize;
+            let argument = shape.text[callee..].strip_prefix("@llvm.read_register.")?.split_once("metadata")?.1;
+            let node = argument.split_once(')')?.0.trim();
+            self.module.metadata.get(node).copied().unwrap_or(node).split('"').nth(1)
+        };
+        // An `i1` is the lane's own bit of the register.
+        shape.ty != TypeId::I1 && name().is_some_and(|name| name.starts_with("vcc") || !name.starts_with(['v', 'a']))
     }
 
     /// Where the text does not say it, a value's type is taken from its first use.

@@ -48,6 +48,8 @@ bitflags! {
         const TAIL = 1 << 13;
         /// It costs much more than an addition.
         const SLOW = 1 << 14;
+        /// It reads a register by a name that on AMDGPU belongs to the whole wave, such as `exec`.
+        const WAVE_REGISTER = 1 << 15;
         const TOKEN = Self::ENTRY.bits() | Self::HEART.bits() | Self::ANCHOR.bits();
     }
 }
