@@ -140,3 +140,11 @@ pub fn classify(shape: &mut Shape<'_>, operands: &[Operand], pool: &Pool<'_>, at
         }
     }
 }
+
+/// In a function with tokens, every convergent operation has one. So what was only assumed to be convergent is not.
+pub fn drop_assumptions(pool: &mut Pool<'_>) {
+    if pool.shapes.iter().any(|shape| shape.effects.intersects(Effects::TOKEN)) {
+        let assumed = pool.shapes.iter_mut().filter(|shape| shape.effects.contains(Effects::ASSUMED));
+        assumed.for_each(|shape| shape.effects.remove(Effects::CONVERGENT | Effects::ASSUMED));
+    }
+}

@@ -154,7 +154,8 @@ impl Reader<'_, '_> {
             Opcode::FuncletPad => self.freeze("exception pad"),
             Opcode::Rigid => self
                 .freeze(["indirectbr", "callbr"].into_iter().find(|&word| word == mnemonic).unwrap_or("exception pad")),
-            Opcode::Unknown if !successors.is_empty() => {
+            Opcode::Invoke => {}
+            _ if !successors.is_empty() => {
                 return Err(Fault::new(head.span(), format!("`{mnemonic}` is no terminator that eqflow knows")));
             }
             _ => {}

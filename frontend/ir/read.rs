@@ -117,7 +117,15 @@ impl<'a> Reader<'_, 'a> {
     }
 
     pub fn ty(&mut self) -> Result<TypeId, Fault> {
+        let first = self.lexer.token;
+        if first.kind == Kind::Local && !self.is_type_name(first) {
+            return Err(Fault::new(first.span(), format!("the type `{}` is not defined", self.lexer.slice(first))));
+        }
         Ok(self.function.pool.ty(self.lexer.ty()?))
+    }
+
+    fn is_type_name(&self, token: Token) -> bool {
+        self.module.types.contains(&canonical(self.spelling(token)))
     }
 
     fn spelling(&self, token: Token) -> &'a str {
@@ -311,9 +319,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn finish(mut self) -> Result<Function<'a>, Fault> {
         let undefined = || self.symbols.values().filter(|symbol| !symbol.defined);
-        let is_type = |symbol: &Symbol| {
-            symbol.tentative && self.module.types.contains(&canonical(self.spelling(symbol.first_use)))
-        };
+        let is_type = |symbol: &Symbol| symbol.tentative && self.is_type_name(symbol.first_use);
         if let Some(symbol) = undefined().filter(|symbol| !is_type(symbol)).min_by_key(|symbol| symbol.first_use.start)
         {
             let alike = self.symbols.iter().filter(|(_, other)| other.defined && other.is_block == symbol.is_block);
@@ -332,6 +338,7 @@ impl<'a> Reader<'_, 'a> {
                 .for_each(|operand| *operand = text);
         }
         self.connect_phis()?;
+        super::effects::drop_assumptions(&mut self.function.pool);
         self.function.body.reorder(&self.order);
         Ok(self.function)
     }

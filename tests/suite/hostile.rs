@@ -17,6 +17,8 @@ fn faults_in_a_module() {
         ("%y = call i32 @f(i32 %x]\nret i32 %y\n}", 2, "expected `)`, found `]`"),
         ("ret i32 %x\nb:\nret i16 0\n}", 4, "an earlier `ret` returns `i32`"),
         ("%y = novel i32 %x, %z\nret i32 %y\n}", 2, "the value `%z` is not defined"),
+        ("%p = alloca %missing\nret i32 %x\n}", 2, "the type `%missing` is not defined"),
+        ("call i32 @f(label %b)\nbr label %b\nb:\nret i32 %x\n}", 2, "`call` is no terminator"),
         ("%y = add i32 %x, 1\n}", 3, "no terminator"),
         ("%y = add i32 %x, 1\n", 1, "the file ends inside"),
         (&format!("{token}\nret i32 0\n}}"), 3, "no convergent operation may come before"),
