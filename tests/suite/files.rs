@@ -1,8 +1,4 @@
-//! The files in `tests/ir`. Adding a test is adding a file.
-//!
-//! Each `; RUN:` line is a command, in which `%s` is the file and `%t` a scratch file. Besides, the default rules
-//! run on it for each target in its `; TARGETS:` line, or for all. LLVM has to accept the result, and it has to
-//! behave as the input does.
+//! The files in `tests/ir`. `docs/testing.md` says how to write one.
 
 use crate::shell::{ROOT, Shell, TARGETS};
 
