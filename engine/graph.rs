@@ -10,6 +10,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::facts::Facts;
 use super::leaves::Label;
+use super::outline::Outline;
 use crate::frontend::dsl::{Op, RuleId};
 
 /// Which rules may still look at a node.
@@ -113,6 +114,7 @@ pub struct Entry {
     pub open: bool,
     /// Its class has had other members.
     grown: bool,
+    outline: Outline,
 }
 
 #[derive(Default)]
@@ -137,6 +139,8 @@ impl Graph {
     }
 
     pub fn describe(&mut self, id: Id, facts: Facts) {
+        let node = self.node(id);
+        let outline = Outline::of_node(node.op, node.children().iter().map(|&child| self.outline(child)));
         self.entries.push(Entry {
             facts,
             forbid: None,
@@ -146,6 +150,7 @@ impl Graph {
             best: id,
             open: false,
             grown: false,
+            outline,
         });
     }
 
@@ -160,7 +165,9 @@ impl Graph {
     /// Makes a copy a member of an open class.
     pub fn join(&mut self, class: Id, copy: Id) {
         self.egraph.union(class, copy);
-        self.entry_mut(class).grown = true;
+        let outline = self.outline(class).with_member(self.outline(copy));
+        let entry = self.entry_mut(class);
+        (entry.grown, entry.outline) = (true, outline);
         debug_assert_eq!(self.egraph.find(copy), class);
     }
 
@@ -175,6 +182,10 @@ impl Graph {
 
     pub fn members(&self, class: Id) -> SmallVec<[Id; 4]> {
         if self.entry(class).grown { self.egraph[class].data.0.clone() } else { smallvec![class] }
+    }
+
+    pub fn outline(&self, class: Id) -> Outline {
+        self.entry(class).outline
     }
 
     pub fn node(&self, id: Id) -> &Node {

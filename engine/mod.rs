@@ -17,6 +17,7 @@ mod leaves;
 mod matching;
 pub mod measure;
 pub mod module;
+mod outline;
 mod pardon;
 pub mod rounds;
 pub mod rulebook;

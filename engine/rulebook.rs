@@ -1,5 +1,6 @@
 //! The rules of a run, sorted by the node that they start at, and the settings that govern them.
 
+use super::outline::Outline;
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::target::{Target, Weights};
 use crate::frontend::dsl::{Expr, Op, Program, RuleId, RuleKind};
@@ -29,13 +30,16 @@ pub enum Strategy {
     Force(RuleId),
 }
 
+/// Rules, each with what it asks of a node's children.
+pub type Rules = Vec<(RuleId, [Outline; 2])>;
+
 #[derive(Clone, Default)]
 pub struct RulesAt {
-    pub forbids: Vec<RuleId>,
-    pub replacing: Vec<RuleId>,
-    pub allows: Vec<RuleId>,
-    pub required: Vec<RuleId>,
-    pub optional: Vec<RuleId>,
+    pub forbids: Rules,
+    pub replacing: Rules,
+    pub allows: Rules,
+    pub required: Rules,
+    pub optional: Rules,
 }
 
 #[derive(Clone)]
@@ -86,7 +90,8 @@ impl Rulebook {
                 let fits = |&rule: &RuleId| {
                     program.rules[rule].subject == op.result() && program.rules[rule].equation.pattern.admits(op)
                 };
-                of_kind(kind).filter(fits).collect()
+                let outlined = |rule: RuleId| (rule, Outline::under(&program.rules[rule].equation.pattern, op));
+                of_kind(kind).filter(fits).map(outlined).collect()
             };
             RulesAt {
                 forbids: at(RuleKind::Forbid),

@@ -12,7 +12,8 @@ use super::import::Tree;
 use super::layout::EdgeFacts;
 use super::leaves::Leaves;
 use super::matching::{Covered, Sight};
-use super::rulebook::{Rulebook, Strategy};
+use super::outline::Outline;
+use super::rulebook::{Rulebook, Rules, Strategy};
 use super::trace::Trace;
 use super::witness::Failure;
 use crate::frontend::deeper;
@@ -156,21 +157,28 @@ impl<'r, 'a> Round<'r, 'a> {
     fn saturate(&mut self, id: Id, node: Node) -> Members {
         let (rules, mode) = (&self.book.at[node.op as usize], self.mode);
         let mut members: Members = smallvec![id];
+        let mut children = [Outline::default(); 2];
+        children.iter_mut().zip(node.children()).for_each(|(outline, &child)| *outline = self.graph.outline(child));
+        let fitting = |rules: &'r Rules| {
+            let fits =
+                move |wanted: &[Outline; 2]| wanted[0].may_match(children[0]) && wanted[1].may_match(children[1]);
+            rules.iter().filter(move |(_, wanted)| fits(wanted)).map(|&(rule, _)| rule)
+        };
         if mode.forbids
-            && let Some(&forbid) = rules.forbids.iter().find(|&&rule| self.attempt(rule, id, &mut members))
+            && let Some(forbid) = fitting(&rules.forbids).find(|&rule| self.attempt(rule, id, &mut members))
         {
             let entry = self.graph.entry_mut(id);
             (entry.forbid, entry.facts.forbidden) = (Some(forbid), entry.facts.forbidden.saturating_add(1));
         }
         let may_rewrite = mode.optional && node.tier <= Tier::Local;
-        if may_rewrite && rules.replacing.iter().any(|&rule| self.attempt(rule, id, &mut members)) {
+        if may_rewrite && fitting(&rules.replacing).any(|rule| self.attempt(rule, id, &mut members)) {
             return members;
         }
         if mode.forbids {
-            rules.allows.iter().any(|&rule| self.attempt(rule, id, &mut members));
+            fitting(&rules.allows).any(|rule| self.attempt(rule, id, &mut members));
         }
         if mode.required && node.tier <= Tier::Sealed {
-            for &rule in &rules.required {
+            for rule in fitting(&rules.required) {
                 let is_needed = members.iter().all(|&member| self.graph.entry(member).facts.forbidden > 0);
                 if is_needed && self.attempt(rule, id, &mut members) && self.book.strategy == Strategy::Force(rule) {
                     break;
@@ -178,7 +186,7 @@ impl<'r, 'a> Round<'r, 'a> {
             }
         }
         if may_rewrite {
-            rules.optional.iter().any(|&rule| self.attempt(rule, id, &mut members));
+            fitting(&rules.optional).any(|rule| self.attempt(rule, id, &mut members));
         }
         members
     }
