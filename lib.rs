@@ -34,21 +34,23 @@
 
 mod bench;
 mod cli;
+mod driver;
 mod engine;
 mod explain;
 mod frontend;
 mod settings;
 mod verify;
 
-pub use engine::module::{Size, Statistics};
+pub use driver::Statistics;
 pub use engine::rulebook::Effort;
+pub use engine::size::Size;
 pub use explain::{Answer, CostTerm, Finding, Remark, Verdict};
 pub use frontend::diagnostic::Error;
 pub use settings::Settings;
 
-use engine::module::{Job, pieces};
+use driver::{Job, pieces};
 use frontend::diagnostic::Source;
-use frontend::ir::Module;
+use frontend::module::Module;
 
 /// Rule sets that are loaded and checked, ready for any number of modules and threads.
 pub struct Optimiser {
@@ -81,7 +83,7 @@ impl Optimiser {
         let warnings =
             self.book.omissions().chain(reports.iter().flatten().filter_map(|report| report.warning.clone()));
         Ok(Output {
-            text: pieces(&module, &reports).concat(),
+            text: String::from_utf8_lossy(&pieces(&module, &reports).concat()).into_owned(),
             statistics: self.book.statistics(&reports),
             warnings: warnings.map(|warning| warning.message().to_owned()).collect(),
         })

@@ -6,19 +6,20 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::results::{Counters, FileResult};
+use crate::driver::{Job, pieces};
 use crate::engine::measure::measure;
-use crate::engine::module::{Job, Size, pieces, read};
 use crate::engine::rulebook::Rulebook;
+use crate::engine::size::Size;
 use crate::engine::trace::{Counts, Trace};
 use crate::frontend::diagnostic::{Error, Source};
-use crate::frontend::ir::{Definition, Module};
+use crate::frontend::module::{Definition, Module};
 
 /// Counts a module's text, whoever wrote it. `judge` has the target's `forbid`s and weights.
 pub fn count(judge: &Rulebook, file: &str, text: &str, seconds: f64) -> Result<FileResult, Error> {
     let source = Source::new(file, text);
     let module = Module::scan(source)?;
     let one = |definition: &Definition<'_>| -> Result<(String, Counters), Error> {
-        let mut function = read(&module, definition)?.0;
+        let mut function = module.read(definition)?.0;
         let (Size { blocks, instructions, phis, branches }, (cost, illegal)) =
             (Size::of(&function.pool, &function.body), measure(judge, &mut function, judge.model(&module), None));
         let (divergent, cost, legal) =
@@ -59,7 +60,7 @@ pub fn run(
     let module = Module::scan(source)?;
     let reports = book
         .run(&module, &Job { keep_going: true, trace: by_rule.is_some().then(Trace::with_time), ..Job::default() })?;
-    let text = pieces(&module, &reports).concat();
+    let text = String::from_utf8_lossy(&pieces(&module, &reports).concat()).into_owned();
     let (mut result, statistics) =
         (count(judge, source.name, &text, started.elapsed().as_secs_f64())?, book.statistics(&reports));
     (result.counters.e_nodes, result.counters.over_budget) = (statistics.e_nodes, statistics.over_budget);

@@ -234,7 +234,9 @@ impl Bench {
             by => tables::differences(&results, by == By::Function, self.top),
         });
         self.print(&results, detail)?;
-        self.save.as_deref().map_or(Ok(()), |path| files::write(Some(path), &[&files::json(&results)?, "\n"]))?;
+        self.save
+            .as_deref()
+            .map_or(Ok(()), |path| files::write(Some(path), &[files::json(&results)?.as_str(), "\n"]))?;
         let regressions = baseline.map_or(Ok(Vec::new()), |baseline| results.regressions(&baseline))?;
         regressions.iter().for_each(|regression| report(&format!("error: regression: {regression}")));
         Ok(regressions.is_empty() && results.failures.is_empty())

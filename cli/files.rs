@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Mutex, Once};
 
 use crate::frontend::diagnostic::{Error, Source, decode, read_bytes, read_file};
-use crate::frontend::ir::{MAX_MODULE_BYTES, Module};
+use crate::frontend::module::{MAX_MODULE_BYTES, Module};
 
 const BITCODE_MAGIC: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
 
@@ -73,13 +73,13 @@ impl Input {
     }
 }
 
-fn write_pieces(to: impl Write, pieces: &[&str]) -> io::Result<()> {
+fn write_pieces(to: impl Write, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
     let mut to = BufWriter::with_capacity(1 << 18, to);
-    pieces.iter().try_for_each(|piece| to.write_all(piece.as_bytes()))?;
+    pieces.iter().try_for_each(|piece| to.write_all(piece.as_ref()))?;
     to.flush()
 }
 
-fn replace(path: &Path, pieces: &[&str]) -> io::Result<()> {
+fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
     static HANDLER: Once = Once::new();
     HANDLER.call_once(|| {
         let _ = ctrlc::set_handler(|| {
@@ -106,7 +106,7 @@ fn replace(path: &Path, pieces: &[&str]) -> io::Result<()> {
 }
 
 /// Without a path, or with `-`, to standard output.
-pub fn write(path: Option<&Path>, pieces: &[&str]) -> Result<(), Error> {
+pub fn write(path: Option<&Path>, pieces: &[impl AsRef<[u8]>]) -> Result<(), Error> {
     match path.filter(|path| !is_standard(path)) {
         Some(path) => {
             replace(path, pieces).map_err(|error| Error::new(format!("cannot write {}: {error}", path.display())))
@@ -117,6 +117,19 @@ pub fn write(path: Option<&Path>, pieces: &[&str]) -> Result<(), Error> {
             written => written.map_err(|error| Error::new(format!("cannot write to standard output: {error}"))),
         },
     }
+}
+
+/// Writes a module. A path that ends in `.bc` gets bitcode.
+pub fn write_module(path: Option<&Path>, pieces: &[impl AsRef<[u8]>]) -> Result<(), Error> {
+    let Some(bitcode) = path.filter(|path| path.extension().is_some_and(|extension| extension == "bc")) else {
+        return write(path, pieces);
+    };
+    let missing = || {
+        Error::new(format!("{} would be LLVM bitcode, and `llvm-as` is not installed", bitcode.display()))
+            .help("install LLVM, or write a `.ll` file".to_owned())
+    };
+    let text: Vec<u8> = pieces.iter().flat_map(AsRef::as_ref).copied().collect();
+    write(path, &[pipe(&mut Command::new(llvm_tool("llvm-as").ok_or_else(missing)?), &text)?])
 }
 
 pub fn json(value: &impl serde::Serialize) -> Result<String, Error> {

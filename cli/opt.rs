@@ -10,7 +10,7 @@ use tabled::settings::{Alignment, Style};
 
 use super::files::{self, Input};
 use super::{Rules, Verdict, progress, report, use_threads, warn};
-use crate::engine::module::{Job, Statistics, pieces};
+use crate::driver::{Job, Statistics, pieces};
 use crate::engine::trace::Trace;
 use crate::explain::remarks::remarks;
 
@@ -100,7 +100,7 @@ impl Opt {
         if let Some(path) = &self.remarks {
             files::write(Some(path), &[&remarks(&book, &module, &reports)?])?;
         }
-        files::write(self.output.as_deref(), &pieces(&module, &reports))?;
+        files::write_module(self.output.as_deref(), &pieces(&module, &reports))?;
         if self.stats {
             report(&describe(&book.statistics(&reports)));
         }

@@ -45,7 +45,7 @@ fn entry(heading: &str, doc: &str, indent: usize) -> String {
 fn rule_heading(rule: &Rule) -> String {
     let kind = match rule.kind {
         RuleKind::Optional => "rule".to_owned(),
-        RuleKind::Replacing | RuleKind::Required => format!("{:?} rule", rule.kind),
+        RuleKind::Replacing | RuleKind::Required | RuleKind::Lowering => format!("{:?} rule", rule.kind),
         kind => format!("{kind:?}"),
     };
     format!("{} {}", kind.to_lowercase(), rule.name)

@@ -8,11 +8,10 @@ use rayon::prelude::*;
 
 use super::files::{self, Input};
 use super::{Verdict, use_threads};
-use crate::engine::module::read;
 use crate::frontend::cfg::uniformity::Model;
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::target::Target;
-use crate::frontend::ir::Definition;
+use crate::frontend::module::Definition;
 use crate::verify::compare::{Comparison, Trial, compare};
 
 /// Run each function of two modules on the same waves, and report where the second behaves otherwise
@@ -41,7 +40,7 @@ impl Verify {
         let trial = Trial {
             waves: self.waves,
             most_steps: 50_000,
-            model: Model::of(before.triple, target.is_gpu),
+            model: if before.has_lanes() || target.is_gpu { Model::Wave } else { Model::Scalar },
             by_loop_nest: target.reconverges_by_loop_nest,
         };
         let mut wanted: Vec<&Definition<'_>> =
@@ -55,7 +54,7 @@ impl Verify {
             let Some(twin) = twins.get(&*definition.name) else {
                 return Ok(Comparison::Differs(format!("{} does not define it", inputs[1].name)));
             };
-            let (old, new) = (read(&before, definition)?.0, read(&after, twin)?.0);
+            let (old, new) = (before.read(definition)?.0, after.read(twin)?.0);
             Ok(compare(&old, &new.pool, &new.body, trial))
         };
         let results: Vec<Comparison> =

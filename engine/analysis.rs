@@ -60,7 +60,7 @@ impl<'b> Analysis<'b> {
             false => (natural, None),
         };
         let mut analysis = Analysis {
-            uses: body.live_uses(pool, &cfg, false),
+            uses: crate::frontend::cfg::live_uses(&body, pool, &cfg, false),
             feeds_branch: IndexVec::from_vec(vec![false; body.values.len()]),
             branch_cost: per_block(&body, 0),
             cycles: IndexVec::from_vec(vec![Cycle::default(); nesting.scopes.len()]),

@@ -3,8 +3,8 @@
 use hashbrown::HashMap;
 
 use super::analysis::depends_on_nest;
+use crate::frontend::cfg::validate::{self, Violation};
 use crate::frontend::cfg::{Cfg, Nesting, ScopeKind, Tokens};
-use crate::frontend::ir::validate::{self, Violation};
 use crate::frontend::ir::{BlockId, Body, Effects, Function, Pool, ValueId};
 
 /// The convergent and unique instructions of a body, by where they stand in the module.

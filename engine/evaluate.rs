@@ -5,11 +5,12 @@ use smallvec::SmallVec;
 
 use super::builtins::{BUILTINS, Sharing};
 use super::graph::{Node, Tier};
-use super::leaves::{CasesId, CodeId, CondId, KeyId, Label, LabelsId, MovesId, TailId};
+use super::leaves::{CasesId, CodeId, CondId, KeyId, Label, LabelsId, MovesId, TailId, Typed};
 use super::matching::Sight;
 use super::saturate::Round;
 use crate::frontend::deeper;
-use crate::frontend::dsl::{ClauseId, Equation, Expr, FunctionId, FunctionKind, Operator, Sense, Setting};
+use crate::frontend::dsl::{ClauseId, Equation, Expr, FunctionId, FunctionKind, Operator, Sense, Setting, Type};
+use crate::frontend::ir::{ConstId, Operand, TypeId, ValueId};
 
 /// A value of the rule language. The checker knows its type, so it carries none.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
@@ -53,6 +54,34 @@ conversions! {
     // Adding zero makes the two zeros one.
     f64: |number| (number + 0.0).to_bits(), |raw| f64::from_bits(raw);
     Id: |id| usize::from(id) as u64, |raw| Id::from(raw as usize);
+}
+
+impl From<Typed> for Val {
+    fn from(Typed { operand, ty }: Typed) -> Val {
+        let operand = match operand {
+            Operand::Value(value) => value.raw() << 1,
+            Operand::Const(constant) => constant.raw() << 1 | 1,
+        };
+        Val::pair(Val::leaf(operand), Val::leaf(ty.raw()))
+    }
+}
+
+impl From<Val> for Typed {
+    fn from(value: Val) -> Typed {
+        let index = value.raw() >> 1;
+        let operand = if value.raw() & 1 == 0 {
+            Operand::Value(ValueId::from_raw(index))
+        } else {
+            Operand::Const(ConstId::from_raw(index))
+        };
+        Typed { operand, ty: TypeId::from_raw((value.0 >> 32) as u32) }
+    }
+}
+
+impl<A: Into<Val>, B: Into<Val>> From<(A, B)> for Val {
+    fn from((first, second): (A, B)) -> Val {
+        Val::pair(first, second)
+    }
 }
 
 /// Why an expression has no value.
@@ -149,8 +178,12 @@ impl Round<'_, '_> {
                 made
             }
         };
-        made.map(|both| Val::leaf((both.0 >> if sharing == Sharing::Second { 32 } else { 0 }) as u32))
-            .ok_or(Stop::Nothing)
+        let half = |both: Val| match sharing {
+            _ if BUILTINS[index].signature.result == Type::Value => both,
+            Sharing::Second => Val(both.0 >> 32),
+            _ => Val::leaf(both.raw()),
+        };
+        made.map(half).ok_or(Stop::Nothing)
     }
 
     /// Checks the clauses in order, and gives the one that fails.
@@ -185,7 +218,7 @@ impl Round<'_, '_> {
 
     fn call(&mut self, id: FunctionId, arguments: Arguments) -> Outcome {
         let function = &self.book.program().functions[id];
-        if self.steps == 0 || self.tier != Tier::Final && self.depth > MAX_DEPTH {
+        if self.steps == 0 || self.tier != Tier::Final && !self.mode.lowering && self.depth > MAX_DEPTH {
             return Err(Stop::OutOfSteps);
         }
         self.steps -= 1;

@@ -14,13 +14,15 @@ use super::trace::Trace;
 use crate::frontend::cfg::uniformity::{Joins, Model};
 use crate::frontend::cfg::{Cfg, regions};
 use crate::frontend::dsl::{Op, RuleId};
-use crate::frontend::ir::{BlockId, Body, Function};
+use crate::frontend::ir::{BlockId, Body, Function, Skipped};
 
 #[derive(Clone, Debug)]
 pub struct Illegal {
     pub forbid: RuleId,
     /// The input block that ends with the offending branch, or heads the offending loop.
     pub block: Option<BlockId>,
+    /// Its set has lowering rules.
+    pub may_be_lowered: bool,
 }
 
 impl Round<'_, '_> {
@@ -44,7 +46,7 @@ impl Round<'_, '_> {
 
     /// The cost of the term as it is, and what is forbidden in it.
     pub(super) fn measure(&mut self, tree: &Tree, forbids: bool) -> (Cost, Option<Illegal>) {
-        let root = self.run(tree, Mode { optional: false, forbids, required: false }, 0);
+        let root = self.run(tree, Mode { forbids, ..Mode::NONE }, 0);
         let facts = self.graph.facts(root);
         // An edge that cannot move is the deeper cause of any other fault near it.
         let mut pinned = (0..self.graph.len()).map(Id::from).filter(|&id| self.graph.node(id).op == Op::Pinned);
@@ -53,8 +55,17 @@ impl Round<'_, '_> {
                 .find_map(|id| Some((id, self.graph.entry(id).forbid?)))
                 .or_else(|| self.culprit(self.graph.best(root)))
         };
-        let culprit = (facts.forbidden > 0).then(find).flatten();
-        (facts.cost, culprit.map(|(id, forbid)| Illegal { forbid, block: self.block_of(id) }))
+        let mut broken = (0..self.graph.len()).map(Id::from).filter_map(|id| Some((id, self.graph.entry(id).forbid?)));
+        let culprit =
+            (facts.forbidden > 0).then(|| broken.find(|&(_, forbid)| self.book.lowers(forbid)).or_else(find)).flatten();
+        (
+            facts.cost,
+            culprit.map(|(id, forbid)| Illegal {
+                forbid,
+                block: self.block_of(id),
+                may_be_lowered: self.book.lowers(forbid),
+            }),
+        )
     }
 }
 
@@ -100,7 +111,7 @@ pub(super) fn first_analysis<'b>(
             analysis.body.blocks.iter().zip(skipped).filter(|(block, _)| block.terminator.is_conditional())
         {
             let culprit = skipped.culprit.and_then(|culprit| analysis.body.blocks[culprit].origin);
-            function.pool.sites[block.terminator.site].skipped = regions::Skipped { culprit, ..skipped };
+            function.pool.sites[block.terminator.site].skipped = Skipped { culprit, ..skipped };
         }
     }
     analysis

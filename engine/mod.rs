@@ -5,6 +5,7 @@
 mod analysis;
 mod audit;
 pub mod builtins;
+pub mod carriers;
 mod emit;
 mod evaluate;
 mod exits;
@@ -16,12 +17,13 @@ pub mod layout;
 mod leaves;
 mod matching;
 pub mod measure;
-pub mod module;
+
 mod outline;
 mod pardon;
 pub mod rounds;
 pub mod rulebook;
 pub mod saturate;
 mod schedule;
+pub mod size;
 pub mod trace;
 mod witness;

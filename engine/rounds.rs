@@ -8,20 +8,21 @@ use std::borrow::Cow;
 
 use super::analysis::Analysis;
 use super::audit::audit;
+use super::carriers::{self, Uncarried};
 use super::emit::emit;
 use super::facts::Cost;
 use super::import::{Tree, import};
 use super::leaves::Leaves;
 use super::measure::{Illegal, first_analysis};
-use super::module::Size;
 use super::rulebook::{Rulebook, Strategy};
 use super::saturate::{Misrule, Mode, Round};
 use super::schedule::{Progress, schedule};
+use super::size::Size;
 use super::trace::{Fate, Trace};
 use crate::frontend::cfg::uniformity::{Joins, Model};
+use crate::frontend::cfg::validate::Violation;
 use crate::frontend::cfg::{Cfg, PerBlock, Tokens};
 use crate::frontend::dsl::RuleId;
-use crate::frontend::ir::validate::Violation;
 use crate::frontend::ir::{BlockId, Body, Effects, Function, LoopIdentity, Name, Opcode, Shape, SiteId, TypeId, Value};
 
 /// What the caller wants to see of the rounds, and how it limits them.
@@ -47,6 +48,7 @@ impl Watch {
 #[derive(Clone, Debug)]
 pub enum Refusal {
     Illegal(Illegal),
+    Uncarried(Uncarried),
     Misrule(Misrule),
     /// The result failed the audit. The rules are those of the first round that fails it.
     Wrong {
@@ -85,17 +87,20 @@ fn annotate(function: &mut Function<'_>, cfg: &Cfg, marks_blocks: bool) {
         let mut sites = cfg.latches(header).map(|(latch, _)| body.blocks[latch].terminator.site);
         let latch =
             sites.next().filter(|&first| sites.all(|site| pool.sites[site].loop_node == pool.sites[first].loop_node));
-        body.blocks[header].heads = Some(LoopIdentity { header, latch: latch.unwrap_or(SiteId::NONE) });
+        body.blocks[header].heads = Some(LoopIdentity {
+            header,
+            latch: latch.unwrap_or(SiteId::NONE),
+            latches: cfg.latches(header).count() as u32,
+        });
     }
-    let uses = body.live_uses(pool, cfg, false);
+    let uses = crate::frontend::cfg::live_uses(body, pool, cfg, false);
     for (value, uses) in body.values.iter_mut().zip(uses) {
         value.idle = uses == 0 && !pool.shapes[value.shape].effects.contains(Effects::DEBUG);
     }
     if marks_blocks {
-        let shape = pool.shapes.push(Shape {
-            effects: Effects::DEBUG,
-            ..Shape::made(Opcode::DebugRecord, String::new(), TypeId::VOID, &[])
-        });
+        let shape = pool
+            .shapes
+            .push(Shape { effects: Effects::DEBUG | Effects::TRACER, ..Shape::new(Opcode::DebugRecord, TypeId::VOID) });
         for (id, block) in body.blocks.iter_mut_enumerated() {
             block.code.insert(0, body.values.push(Value::new(shape, TypeId::VOID, Name::Number(id.raw()), &[])));
         }
@@ -157,7 +162,7 @@ impl<'b> Rounds<'b, '_> {
             };
             let is_best = illegal.is_none() && best.as_ref().is_none_or(is_cheaper);
             let mode =
-                progress.next(book, optional, illegal.is_none(), is_best).filter(|_| self.function.frozen.is_none());
+                progress.next(book, optional, illegal.as_ref(), is_best).filter(|_| self.function.frozen.is_none());
             let (used, rounds) = (self.result.used.len(), self.watch.trace.as_ref().map_or(0, |trace| trace.round));
             let next = match mode {
                 Some(mode) if mode.required && analysis.has_hidden_regions() => {
@@ -168,9 +173,24 @@ impl<'b> Rounds<'b, '_> {
                     saturate_and_emit(round, &tree, mode, self.watch, &mut self.result)?
                 }
                 Some(mode) => saturate_and_emit(round, &tree, mode, self.watch, &mut self.result)?,
-                None => (drop(round), None).1,
+                None => {
+                    drop(round);
+                    None
+                }
             };
-            let is_preparing = mode.is_some_and(|mode| illegal.is_some() && !mode.required);
+            // An optional round that needs an impossible phi is dropped. A repair cannot be.
+            let next = match next.as_ref().and_then(|body| carriers::find(&self.function.pool, self.input, body)) {
+                Some(value) if mode.is_some_and(|mode| mode.required || mode.lowering) => {
+                    return Err(Refusal::Uncarried(value));
+                }
+                Some(_) => {
+                    self.result.used.truncate(used);
+                    self.watch.trace.iter_mut().for_each(|trace| trace.discard(rounds, &Fate::Uncarried));
+                    None
+                }
+                None => next,
+            };
+            let is_preparing = mode.is_some_and(|mode| illegal.is_some() && !mode.required && !mode.lowering);
             preparing = is_preparing.then(|| (cost, illegal.clone()));
             progress.is_prepared |= is_preparing && next.is_none();
             if let Some(body) = next.as_ref().filter(|_| self.watch.audits_rounds) {

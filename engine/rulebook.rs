@@ -1,9 +1,11 @@
 //! The rules of a run, sorted by the node that they start at, and the settings that govern them.
 
+use super::carriers::is_lacking;
 use super::outline::Outline;
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::target::{Target, Weights};
 use crate::frontend::dsl::{Expr, Op, Program, RuleId, RuleKind};
+use crate::frontend::ir::{Function, ValueId};
 
 /// How much time to spend on a smaller result. Every level gives a right and legal one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug, clap::ValueEnum)]
@@ -39,6 +41,7 @@ pub struct RulesAt {
     pub replacing: Rules,
     pub allows: Rules,
     pub required: Rules,
+    pub lowering: Rules,
     pub optional: Rules,
 }
 
@@ -98,6 +101,7 @@ impl Rulebook {
                 replacing: at(RuleKind::Replacing),
                 allows: at(RuleKind::Allow),
                 required: at(RuleKind::Required),
+                lowering: at(RuleKind::Lowering),
                 optional: at(RuleKind::Optional),
             }
         });
@@ -105,6 +109,19 @@ impl Rulebook {
         let mut asks = |expr: &Expr| matches!(expr, Expr::Builtin(index, _) if program.builtins[*index].name == "in_uniform_region");
         let mut equations = rules.iter().flat_map(|&rule| program.reach(&program.rules[rule].equation).0);
         self.asks_for_regions = equations.any(|equation| program.mentions(equation, &mut asks));
+    }
+
+    /// Whether a function has anything for rules to work on: a second block, or a select that its type lacks.
+    pub fn concerns(&self, function: &Function<'_>) -> bool {
+        let is_lacking = |&value: &ValueId| is_lacking(&function.pool, &function.body.values[value]);
+        !self.pipeline.sets.is_empty()
+            && (function.body.blocks.len() > 1 || function.body.blocks[0].code.iter().any(is_lacking))
+    }
+
+    /// Whether the set of a `forbid` has lowering rules that are on.
+    pub fn lowers(&self, forbid: RuleId) -> bool {
+        let set = |rule: RuleId| self.program().rules[rule].place.set;
+        self.at.iter().flat_map(|at| &at.lowering).any(|&(rule, _)| set(rule) == set(forbid))
     }
 
     pub fn has_forbids(&self) -> bool {

@@ -30,6 +30,11 @@ pub struct Mode {
     pub optional: bool,
     pub forbids: bool,
     pub required: bool,
+    pub lowering: bool,
+}
+
+impl Mode {
+    pub const NONE: Mode = Mode { optional: false, forbids: false, required: false, lowering: false };
 }
 
 pub struct Application {
@@ -87,7 +92,7 @@ impl<'r, 'a> Round<'r, 'a> {
             book,
             leaves,
             graph: Graph::default(),
-            mode: Mode { optional: false, forbids: false, required: false },
+            mode: Mode::NONE,
             trace: None,
             applications: Vec::new(),
             misrule: None,
@@ -170,6 +175,9 @@ impl<'r, 'a> Round<'r, 'a> {
             let entry = self.graph.entry_mut(id);
             (entry.forbid, entry.facts.forbidden) = (Some(forbid), entry.facts.forbidden.saturating_add(1));
         }
+        if mode.lowering && fitting(&rules.lowering).any(|rule| self.attempt(rule, id, &mut members)) {
+            return members;
+        }
         let may_rewrite = mode.optional && node.tier <= Tier::Local;
         if may_rewrite && fitting(&rules.replacing).any(|rule| self.attempt(rule, id, &mut members)) {
             return members;
@@ -198,6 +206,10 @@ impl<'r, 'a> Round<'r, 'a> {
             RuleKind::Forbid => (Sight::Cheapest(Tier::Final), Tier::Final, OPTIONAL_STEPS),
             RuleKind::Allow => (Sight::All(Tier::Final), Tier::Final, OPTIONAL_STEPS),
             RuleKind::Required => (Sight::Cheapest(Tier::Sealed), Tier::Final, self.hard_cap),
+            RuleKind::Lowering if own == Tier::Free || !rule.calls_helper && self.graph.len() < self.hard_cap => {
+                (Sight::Cheapest(Tier::Local), Tier::Local, self.hard_cap)
+            }
+            RuleKind::Lowering => return false,
             _ if rule.calls_helper && own != Tier::Free => return false,
             _ if rule.duplicates => (Sight::All(Tier::Local), Tier::Sealed, OPTIONAL_STEPS),
             _ => (Sight::All(Tier::Local), if rule.calls_helper { Tier::Local } else { own }, OPTIONAL_STEPS),
@@ -253,7 +265,7 @@ impl<'r, 'a> Round<'r, 'a> {
             (Ok(_), RuleKind::Allow) => return self.pardon(id, covered, members),
             (Ok(result), _) => self.closed(result.into()),
             (Err(stop), kind) => {
-                if stop == Stop::OutOfSteps && kind == RuleKind::Required {
+                if stop == Stop::OutOfSteps && matches!(kind, RuleKind::Required | RuleKind::Lowering) {
                     self.misrule.get_or_insert(Misrule::Endless(id));
                 }
                 self.note_stop(id, frame, stop);
@@ -272,7 +284,7 @@ impl<'r, 'a> Round<'r, 'a> {
         }
         let replaces = match self.book.strategy {
             Strategy::Force(forced) if forced == id => true,
-            _ if rule.kind != RuleKind::Optional => rule.kind == RuleKind::Replacing,
+            _ if rule.kind != RuleKind::Optional => matches!(rule.kind, RuleKind::Replacing | RuleKind::Lowering),
             Strategy::Greedy if self.rank(best) >= self.rank(root) => return false,
             strategy => strategy == Strategy::Greedy,
         };

@@ -1,10 +1,12 @@
 //! Which round comes next, and how many there may be.
 
+use super::measure::Illegal;
 use super::rulebook::{Effort, Rulebook, Strategy};
 use super::saturate::Mode;
 
 /// How many rounds of repair may follow each other before the function counts as beyond repair.
 const REPAIRS: usize = 12;
+const LOWERINGS: usize = 32;
 
 /// How many rounds each phase may take, and how many times its size a function's e-graph may grow.
 pub struct Schedule {
@@ -26,6 +28,7 @@ pub fn schedule(effort: Effort) -> Schedule {
 #[derive(Default)]
 pub struct Progress {
     prepared: usize,
+    lowered: usize,
     repaired: usize,
     improved: usize,
     /// The last round of preparation changed nothing.
@@ -34,9 +37,11 @@ pub struct Progress {
 
 impl Progress {
     /// The next round for a body that is legal or not, and the best so far or not.
-    pub fn next(&mut self, book: &Rulebook, optional: bool, is_legal: bool, is_best: bool) -> Option<Mode> {
+    pub fn next(&mut self, book: &Rulebook, optional: bool, illegal: Option<&Illegal>, is_best: bool) -> Option<Mode> {
         let (plan, forbids) = (schedule(book.effort), book.has_forbids());
-        let (counter, mode) = if is_legal {
+        let (counter, mode) = if illegal.is_some_and(|illegal| illegal.may_be_lowered) {
+            (self.lowered < LOWERINGS).then_some((&mut self.lowered, Mode { lowering: true, ..Mode::NONE }))?
+        } else if illegal.is_none() {
             let most = if let Strategy::Force(_) = book.strategy {
                 1
             } else if self.repaired > 0 {
@@ -45,13 +50,14 @@ impl Progress {
                 plan.optimise
             };
             (is_best && optional && self.improved < most)
-                .then_some((&mut self.improved, Mode { optional, forbids, required: false }))?
+                .then_some((&mut self.improved, Mode { optional, forbids, ..Mode::NONE }))?
         } else if optional && !self.is_prepared && self.improved + self.repaired == 0 && self.prepared < plan.prepare {
-            (&mut self.prepared, Mode { optional, forbids: false, required: false })
+            (&mut self.prepared, Mode { optional, ..Mode::NONE })
         } else {
             // With time to spare, the first repair is weighed against every alternative.
             let optional = optional && book.effort == Effort::High && self.repaired == 0;
-            (self.repaired < REPAIRS).then_some((&mut self.repaired, Mode { optional, forbids, required: true }))?
+            (self.repaired < REPAIRS)
+                .then_some((&mut self.repaired, Mode { optional, forbids, required: true, lowering: false }))?
         };
         *counter += 1;
         Some(mode)

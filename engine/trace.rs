@@ -46,6 +46,8 @@ pub enum Fate {
         chosen: Cost,
     },
     Forbidden(RuleId),
+    /// Its round's result needed a phi of a type that has none.
+    Uncarried,
     /// It was the best form of its class, but a rule further out rebuilt that part.
     Superseded,
 }
@@ -126,6 +128,6 @@ pub fn marks(pool: &Pool<'_>, body: &Body, code: impl Iterator<Item = ValueId>) 
     code.filter_map(|value| {
         let (value, shape) = (body.values.get(value)?, &pool.shapes[body.values.get(value)?.shape]);
         let Name::Number(block) = value.name else { return None };
-        (shape.effects.contains(Effects::DEBUG) && shape.text.is_empty()).then(|| BlockId::from_raw(block))
+        shape.effects.contains(Effects::TRACER).then(|| BlockId::from_raw(block))
     })
 }

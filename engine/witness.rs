@@ -9,7 +9,6 @@ use super::saturate::Round;
 use super::trace::{Event, Fate, Note, marks};
 use crate::frontend::cfg::uniformity::Cause;
 use crate::frontend::dsl::{ClauseId, Equation, Op, RuleId, Sense, Type};
-use crate::frontend::ir::write::plain_name;
 use crate::frontend::ir::{BlockId, ValueId};
 
 /// How many steps of a chain of divergence are shown.
@@ -51,7 +50,7 @@ impl Round<'_, '_> {
 
     fn block_name(&self, block: BlockId) -> String {
         let block = &self.leaves.analysis.body.blocks[block];
-        format!("%{}", plain_name(self.leaves.pool, block.name))
+        format!("%{}", block.name.plain(self.leaves.pool))
     }
 
     /// The blocks of the current body that a value stands for.
@@ -148,10 +147,8 @@ impl Round<'_, '_> {
                         Some(Cause::Knot) => "lies in an irreducible cycle",
                         _ => "is divergent",
                     };
-                    notes.push(Note {
-                        at: pool.shapes[own.shape].at,
-                        text: format!("%{} {how}", plain_name(pool, own.name)),
-                    });
+                    notes
+                        .push(Note { at: pool.shapes[own.shape].at, text: format!("%{} {how}", own.name.plain(pool)) });
                     cause
                 }
                 Some(how @ (Cause::Join(parting) | Cause::Trips(parting))) => {

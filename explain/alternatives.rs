@@ -8,7 +8,7 @@ use crate::engine::rulebook::Rulebook;
 use crate::frontend::diagnostic::{Error, nearest};
 use crate::frontend::dsl::target::Target;
 use crate::frontend::dsl::{Setting, shipped_sets};
-use crate::frontend::ir::{Definition, Module};
+use crate::frontend::module::{Definition, Module};
 
 /// Other settings to try, each with the words for it and the verdict that it proves if it helps.
 fn alternatives(settings: &Settings, history: &History<'_, '_>) -> Vec<(String, Settings, Option<Verdict>)> {

@@ -4,15 +4,15 @@ use codespan_reporting::diagnostic::Severity;
 
 use super::{CostTerm, Finding, Remark, Verdict};
 use crate::engine::measure::Illegal;
-use crate::engine::module::{block_name, read};
 use crate::engine::rounds::{Refusal, Watch, optimise};
 use crate::engine::rulebook::Rulebook;
 use crate::engine::trace::{Event, Fate, Note, Trace, marks};
 use crate::frontend::cfg::{PerBlock, per_block};
-use crate::frontend::diagnostic::{Error, Fault};
+use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::target::WEIGHT_NAMES;
 use crate::frontend::dsl::{Expr, RuleId};
-use crate::frontend::ir::{BlockId, Body, Definition, Function, Module};
+use crate::frontend::ir::{BlockId, Body, Function};
+use crate::frontend::module::{Definition, Module};
 
 pub struct History<'h, 'a> {
     pub book: &'h Rulebook,
@@ -28,10 +28,10 @@ pub struct History<'h, 'a> {
 
 impl<'h, 'a> History<'h, 'a> {
     pub fn new(book: &'h Rulebook, module: &'h Module<'a>, definition: &'h Definition<'a>) -> Result<Self, Error> {
-        let (mut function, cfg) = read(module, definition)?;
+        let (mut function, cfg) = module.read(definition)?;
         let mut watch = Watch::new(Some(Trace::with_events()), None);
         watch.marks_blocks = true;
-        let outcome = if function.body.blocks.len() > 1 {
+        let outcome = if book.concerns(&function) {
             optimise(book, &mut function, cfg, book.model(module), &mut watch)
         } else {
             Ok(Default::default())
@@ -66,7 +66,7 @@ impl<'h, 'a> History<'h, 'a> {
     }
 
     pub fn name(&self, block: BlockId) -> String {
-        block_name(&self.function, block)
+        self.function.block_name(block)
     }
 
     pub fn about(&self, rule: RuleId, verdict: Verdict, reason: String) -> Finding {
@@ -85,11 +85,14 @@ impl<'h, 'a> History<'h, 'a> {
     }
 
     fn remark(&self, note: &Note) -> Remark {
-        let (source, span) = (self.module.source, note.at.map(|_| self.module.statement_at(note.at, self.definition)));
         let located =
-            span.clone().map_or_else(|| Error::new(&note.text), |span| source.locate(Fault::new(span, &note.text)));
-        let (line, code) = span.map(|span| (source.line_of(span.start), source.text[span].to_owned())).unzip();
-        Remark { text: note.text.clone(), line, code, rendered: located.render(Severity::Note) }
+            note.at.map_or_else(|| Error::new(&note.text), |_| self.module.error(self.definition, note.at, &note.text));
+        Remark {
+            text: note.text.clone(),
+            line: note.at.and_then(|at| self.module.line(at)),
+            code: note.at.map(|at| self.module.statement(at).into_owned()),
+            rendered: located.render(Severity::Note),
+        }
     }
 
     pub fn finding(&self, event: &Event) -> Finding {
@@ -134,7 +137,7 @@ pub fn verdict_of(book: &Rulebook, fate: &Fate) -> Verdict {
         }
         Fate::Rejected { .. } => Verdict::Rejected,
         Fate::OutOfBudget => Verdict::OutOfBudget,
-        Fate::Flagged { .. } | Fate::Forbidden(_) => Verdict::Forbidden,
+        Fate::Flagged { .. } | Fate::Forbidden(_) | Fate::Uncarried => Verdict::Forbidden,
         Fate::Applied => Verdict::Applied,
         Fate::Dearer { .. } | Fate::Offered | Fate::Superseded => Verdict::Dearer,
     }
@@ -154,6 +157,7 @@ pub fn reason_of(book: &Rulebook, event: &Event) -> String {
         Fate::Forbidden(forbid) => {
             format!("its result breaks the forbid {}: {}", book.cite(*forbid), program.rules[*forbid].reason)
         }
+        Fate::Uncarried => "the result of its round needs a phi of a type that has none".to_owned(),
         Fate::Dearer { .. } => "its result costs no less than the form that was chosen".to_owned(),
         Fate::Offered | Fate::Superseded => "a rule further out gave a cheaper form without it".to_owned(),
         Fate::Applied => program.rules[event.rule].doc.replace('\n', " "),

@@ -13,8 +13,8 @@ use super::why::Question;
 use crate::frontend::cfg::uniformity::{Joins, Uniformity};
 use crate::frontend::cfg::{Cfg, Nesting, Tokens};
 use crate::frontend::diagnostic::Error;
-use crate::frontend::ir::write::Writer;
 use crate::frontend::ir::{BlockId, Effects, Exit};
+use crate::frontend::llvm::Writer;
 
 const MAX_BLOCKS: usize = 1000;
 const CHARACTER_WIDTH: f64 = 7.8;

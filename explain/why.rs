@@ -7,7 +7,7 @@ use crate::frontend::cfg::Cfg;
 use crate::frontend::diagnostic::{Error, nearest};
 use crate::frontend::dsl::{Op, Pattern, RuleId, RuleKind};
 use crate::frontend::ir::BlockId;
-use crate::frontend::ir::write::Writer;
+use crate::frontend::llvm::Writer;
 
 /// How many findings an answer lists at most.
 const FINDINGS: usize = 12;

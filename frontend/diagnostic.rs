@@ -53,6 +53,20 @@ impl<'a> Source<'a> {
     }
 }
 
+/// A place in the program from which a module was compiled.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl fmt::Display for SourceLine {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}:{}", self.file, self.line)
+    }
+}
+
 /// What is wrong, at a byte range of some [`Source`].
 #[derive(Clone, Debug)]
 pub struct Fault {

@@ -4,6 +4,8 @@ pub mod cfg;
 pub mod diagnostic;
 pub mod dsl;
 pub mod ir;
+pub mod llvm;
+pub mod module;
 
 /// The stack that a recursion over a term keeps in hand, and the size of each piece that it adds.
 const STACK: (usize, usize) = (256 << 10, 8 << 20);

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::interpret::{Bits, Event, Lane, Program, Start};
 use crate::frontend::cfg::uniformity::Model;
-use crate::frontend::ir::write::plain_name;
 use crate::frontend::ir::{BlockId, Body, Function, Operand, Pool, integer};
 
 const LANES: usize = 8;
@@ -133,7 +132,7 @@ pub fn compare(before: &Function<'_>, pool: &Pool<'_>, after: &Body, trial: Tria
         let (mut olds, mut news, mut inputs) = (Vec::new(), Vec::new(), Vec::new());
         for index in (0..LANES as u64).map(|lane| lane * 8 + wave as u64 % 8) {
             let is_shared = |parameter: usize| {
-                before.is_kernel || before.in_register[parameter] || wave % 2 == 0 && parameter + 1 < widths.len()
+                before.parameters[parameter].is_shared || wave % 2 == 0 && parameter + 1 < widths.len()
             };
             let arguments: Vec<u64> = (0..widths.len())
                 .map(
@@ -166,7 +165,7 @@ pub fn compare(before: &Function<'_>, pool: &Pool<'_>, after: &Body, trial: Tria
             return Comparison::Differs(format!(
                 "{}, lanes part in %{}, whose branch is marked uniform",
                 wave(),
-                plain_name(pool, after.blocks[block].name)
+                after.blocks[block].name.plain(pool)
             ));
         }
         if old.meetings_are_defined

@@ -4,14 +4,13 @@ use super::compare::{Comparison, Trial, compare};
 use super::generate::PRELUDE;
 use crate::Settings;
 use crate::engine::measure::measure;
-use crate::engine::module::read;
 use crate::engine::rounds::{Refusal, Watch, optimise};
 use crate::engine::trace::{Fate, Trace};
 use crate::frontend::diagnostic::{Error, Fault, Source};
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::{ClauseId, Example, Expectation, RuleId, RuleKind};
-use crate::frontend::ir::Module;
-use crate::frontend::ir::write::Writer;
+use crate::frontend::llvm::Writer;
+use crate::frontend::module::Module;
 
 /// What an example without `define` stands in.
 const HEADER: &str = "target triple = \"amdgcn-amd-amdhsa\" define void @f(i1 %p, i1 %q, i32 %x, i32 %y, i1 inreg %u, i32 inreg %k, ptr %m, ptr %n) convergent {";
@@ -51,7 +50,7 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
 
     let definition =
         module.definitions.first().ok_or_else(|| fail(&example.place.span, "it defines no function".to_owned()))?;
-    let (mut function, cfg) = read(&module, definition)?;
+    let (mut function, cfg) = module.read(definition)?;
     let (mut watch, model) = (Watch::new(Some(Trace::with_events()), None), book.model(&module));
     measure(&book, &mut function, model, watch.trace.as_mut());
     let result = match optimise(&book, &mut function, cfg, model, &mut watch) {

@@ -4,7 +4,6 @@ use rayon::prelude::*;
 
 use super::compare::{Comparison, Trial, compare};
 use super::{generate, shrink};
-use crate::engine::module::read;
 use crate::engine::rounds::{Refusal, Watch, optimise};
 use crate::engine::rulebook::{Rulebook, Strategy};
 use crate::engine::saturate::Misrule;
@@ -12,8 +11,8 @@ use crate::frontend::diagnostic::Source;
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::target::Target;
 use crate::frontend::dsl::{Pattern, RuleId, RuleKind, Setting};
-use crate::frontend::ir::Module;
-use crate::frontend::ir::write::Writer;
+use crate::frontend::llvm::Writer;
+use crate::frontend::module::Module;
 
 const BATCH: u64 = 256;
 /// For each function that the rule should fire on, so many are tried at most.
@@ -47,8 +46,9 @@ fn rulebooks(pipeline: &Pipeline, id: RuleId, with_its_set: bool) -> Vec<Ruleboo
     // A required rule only acts on what its set forbids, and needs the others to finish the repair.
     let is_ally = |other: &RuleId| {
         let other = &program.rules[*other];
-        let repairs = rule.kind == RuleKind::Required
-            && matches!(other.kind, RuleKind::Required | RuleKind::Forbid | RuleKind::Allow);
+        let is_repair = |kind: RuleKind| matches!(kind, RuleKind::Required | RuleKind::Lowering);
+        let repairs =
+            is_repair(rule.kind) && (is_repair(other.kind) || matches!(other.kind, RuleKind::Forbid | RuleKind::Allow));
         other.place.set == rule.place.set && (with_its_set || repairs)
     };
     let rules: Vec<RuleId> = program.rules.indices().filter(|other| *other == id || is_ally(other)).collect();
@@ -69,7 +69,7 @@ fn rulebooks(pipeline: &Pipeline, id: RuleId, with_its_set: bool) -> Vec<Ruleboo
 
 fn attempt(book: &Rulebook, rule: RuleId, text: &str) -> Attempt {
     let Ok(module) = Module::scan(Source::new("", text)) else { return Attempt::Idle };
-    let Ok((mut function, cfg)) = read(&module, &module.definitions[0]) else { return Attempt::Idle };
+    let Ok((mut function, cfg)) = module.read(&module.definitions[0]) else { return Attempt::Idle };
     let model = book.model(&module);
     let body = match optimise(book, &mut function, cfg, model, &mut Watch::default()) {
         Ok(result) if result.used.contains(&rule) => result.body,

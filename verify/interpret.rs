@@ -112,12 +112,12 @@ impl<'p> Program<'p> {
     fn admit_operand(&mut self, operand: Operand, ty: TypeId) -> Result<(), String> {
         self.has_choices |= operand == Operand::UNDEF;
         match (operand, self.pool.bits(ty)) {
-            (_, None) => Err(format!("it has a value of type `{}`", self.pool.type_text(ty))),
+            (_, None) => Err(format!("it has a value of type `{}`", self.pool.type_name(ty))),
             (Operand::Const(constant), Some(bits))
                 if self.pool.integer(operand, bits).is_none()
                     && ![Operand::POISON, Operand::UNDEF].contains(&operand) =>
             {
-                Err(format!("it uses the constant `{}`", self.pool.constant_text(constant)))
+                Err(format!("it uses the constant `{}`", self.pool.constant_name(constant)))
             }
             _ => Ok(()),
         }
@@ -143,7 +143,7 @@ impl<'p> Program<'p> {
                 return Err(format!(
                     "it has {}`{}`",
                     if opcode == Opcode::Call { "an indirect " } else { "" },
-                    shape.mnemonic()
+                    self.pool.dialect.mnemonic(shape)
                 ));
             }
         }

@@ -3,14 +3,14 @@
 use super::compare::{Comparison, Trial, compare};
 use super::generate;
 use crate::engine::measure::measure;
-use crate::engine::module::read;
 use crate::explain::history::History;
 use crate::explain::why::Question;
 use crate::frontend::diagnostic::Source;
 use crate::frontend::dsl::target::Target;
 use crate::frontend::dsl::{Origin, Program};
-use crate::frontend::ir::write::Writer;
-use crate::frontend::ir::{Function, Module};
+use crate::frontend::ir::Function;
+use crate::frontend::llvm::Writer;
+use crate::frontend::module::Module;
 use crate::{Optimiser, Settings, Verdict};
 
 fn optimisers() -> Vec<Optimiser> {
@@ -21,7 +21,7 @@ fn optimisers() -> Vec<Optimiser> {
 
 fn function(text: &str) -> Option<(Module<'_>, Function<'_>)> {
     let module = Module::scan(Source::new("", text)).ok()?;
-    let function = read(&module, &module.definitions[0]).ok()?.0;
+    let function = module.read(&module.definitions[0]).ok()?.0;
     Some((module, function))
 }
 

@@ -1,10 +1,10 @@
 //! Makes a failing function smaller for as long as it keeps failing.
 
-use crate::engine::module::read;
 use crate::frontend::cfg::Cfg;
 use crate::frontend::diagnostic::Source;
-use crate::frontend::ir::write::Writer;
-use crate::frontend::ir::{BlockId, Body, Exit, Module, Operand, Pool, TypeId, ValueId};
+use crate::frontend::ir::{BlockId, Body, Exit, Operand, Pool, TypeId, ValueId};
+use crate::frontend::llvm::Writer;
+use crate::frontend::module::Module;
 
 fn replace_uses(body: &mut Body, value: ValueId, by: Operand) {
     let replace = |operand: &mut Operand| *operand = if *operand == Operand::Value(value) { by } else { *operand };
@@ -23,7 +23,7 @@ fn simpler(pool: &mut Pool<'_>, body: &Body, id: BlockId) -> Vec<Body> {
         change(&mut smaller);
         bodies.push(smaller);
     };
-    let one = pool.integer_constant(1);
+    let one = pool.integer_constant(1, 32);
     if !block.terminator.edges.is_empty() {
         edit(&|body| {
             body.blocks[id].terminator.exit = Exit::Return(Some((one, TypeId::I32)));
@@ -60,7 +60,7 @@ fn simpler(pool: &mut Pool<'_>, body: &Body, id: BlockId) -> Vec<Body> {
 fn step(text: &str, first: usize, fails: &impl Fn(&str) -> bool) -> Option<(String, usize)> {
     let module = Module::scan(Source::new("", text)).ok()?;
     let definition = module.definitions.first()?;
-    let (mut function, _) = read(&module, definition).ok()?;
+    let (mut function, _) = module.read(definition).ok()?;
     for id in function.body.blocks.indices().skip(first) {
         for mut body in simpler(&mut function.pool, &function.body, id) {
             let cfg = Cfg::new(&body);

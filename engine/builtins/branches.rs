@@ -84,11 +84,12 @@ builtins! { |r|
         let site = &r.leaves.pool.sites[cond.branch.site];
         match kind {
             "prof" => cond.weights.is_some(),
-            "llvm.loop" => site.loop_node.is_some(),
             "structurizecfg.uniform" => cond.branch.marked,
-            _ => site.metadata.contains(&format!("!{kind} ")),
+            _ => r.leaves.pool.dialect.branch_has_metadata(site, kind),
         }
     };
+    /// Its branch carries metadata whose meaning is not known.
+    "annotated"(c: Cond) -> Bool = r.leaves.pool.sites[r.leaves.conds[c].branch.site].is_annotated;
     /// How likely it is to hold, by `!prof`, or else 0.5.
     "probability"(c: Cond) -> Number = r.leaves.conds[c].probability();
     /// Its value is computed before the loop with this label starts.

@@ -28,7 +28,7 @@ fn has_attribute(leaves: &Leaves<'_, '_>, value: ValueId, name: &str) -> bool {
         "convergent" => shape.effects.contains(Effects::CONVERGENT),
         "noduplicate" => shape.effects.contains(Effects::NO_DUPLICATE),
         "nomerge" => shape.effects.contains(Effects::NO_MERGE),
-        _ => shape.pieces().flat_map(|piece| piece.split([' ', '(', ')', ','])).any(|word| word == name),
+        _ => leaves.pool.dialect.has_attribute(shape, name),
     }
 }
 
@@ -82,7 +82,7 @@ builtins! { |r|
     /// How many of its instructions have this opcode, such as `"store"`.
     "count"(a: Code, opcode: Text) -> Number = {
         let opcode = r.text(opcode);
-        r.count_in(a, |leaves, value| leaves.shape(value).mnemonic() == opcode) as f64
+        r.count_in(a, |leaves, value| leaves.pool.dialect.mnemonic(leaves.shape(value)) == opcode) as f64
     };
     /// It calls this function. A `*` at the end stands for any suffix.
     "calls"(a: Code, callee: Text) -> Bool = {
@@ -99,7 +99,7 @@ builtins! { |r|
     /// An instruction has metadata of this kind, such as `"tbaa"`.
     "has_metadata"(a: Code, kind: Text) -> Bool = {
         let kind = r.text(kind).trim_start_matches('!');
-        r.count_in(a, |leaves, value| leaves.shape(value).attachments().iter().any(|own| &own.0[1..] == kind)) > 0
+        r.count_in(a, |leaves, value| leaves.pool.dialect.has_metadata(leaves.shape(value), kind)) > 0
     };
     /// The instructions that both can start with, each once, if there are any. Nothing convergent is among them.
     [First] "common_head"(a: Code, b: Code) -> Code = r.leaves.common_head(&[a, b])?;

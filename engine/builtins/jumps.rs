@@ -44,6 +44,8 @@ builtins! { |r|
     [First] "bypass"(a: Code, m: Moves) -> Moves = r.leaves.bypass(a, m)?;
     /// On how many phis two jumps to one label disagree.
     "differences"(m: Moves, n: Moves) -> Number = r.leaves.differences(m, n).count() as f64;
+    /// The target has a select for each of them.
+    "selectable"(m: Moves, n: Moves) -> Bool = r.leaves.differences(m, n).all(|(phi, ..)| r.leaves.pool.types[r.leaves.value(phi).ty].has_select);
     /// They assign the same values to the same variables.
     "same"(m: Moves, n: Moves) -> Bool = {
         let is_live = |pair: &&(crate::frontend::ir::ValueId, _)| !r.leaves.is_dead(pair.0);

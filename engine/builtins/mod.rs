@@ -56,6 +56,9 @@ macro_rules! native {
     (Tail) => {
         $crate::engine::leaves::TailId
     };
+    (Value) => {
+        $crate::engine::leaves::Typed
+    };
     (Bool) => {
         bool
     };
@@ -89,14 +92,16 @@ macro_rules! builtins {
 }
 
 mod branches;
+mod choices;
 mod code;
 mod jumps;
 mod terms;
 
-pub const SECTIONS: [(&str, &[Builtin]); 4] = [
+pub const SECTIONS: [(&str, &[Builtin]); 5] = [
     ("Code", code::TABLE),
     ("Conditions and switches", branches::TABLE),
     ("Labels, moves and tails", jumps::TABLE),
+    ("Pointers and handles that no phi may carry", choices::TABLE),
     ("Terms, edges and the target", terms::TABLE),
 ];
 

@@ -180,7 +180,11 @@ impl Emitter<'_, '_, '_> {
                     let mut code = self.body.blocks[block].code.iter();
                     code.any(|&value| self.body.effects(self.leaves.pool, value).intersects(effects))
                 };
-                if holds(to, Effects::HEART) && holds(id, Effects::CONVERGENT) {
+                let is_dead_end =
+                    self.body.blocks[to].code.is_empty() && self.body.blocks[to].terminator.exit == Exit::Unreachable;
+                if holds(to, Effects::HEART) && holds(id, Effects::CONVERGENT)
+                    || holds(id, Effects::LAST) && !is_dead_end
+                {
                     break;
                 }
                 let (mut next, block) = (self.retire(to), &mut self.body.blocks[id]);

@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use crate::engine::leaves::{CasesId, CondId, KeyId, Subject, Test};
-use crate::frontend::ir::{BlockId, Name, Opcode, Operand, Predicate, SiteId, Stem, TypeId, Value, integer};
+use crate::frontend::ir::{BlockId, Name, Opcode, Operand, Predicate, SiteId, Stem, TypeId, Value};
 
 impl Emitter<'_, '_, '_> {
     /// Appends an instruction on operands of type `ty`.
@@ -67,8 +67,7 @@ impl Emitter<'_, '_, '_> {
             (self.read(block, operand, false), self.leaves.pool.bits(ty).unwrap_or(64), self.leaves.runs(key, cases));
         let mut tests: Vec<(Operand, Predicate, Operand)> = Vec::new();
         for &(first, count) in &runs {
-            let [start, extent] =
-                [first, count - 1].map(|number| self.leaves.pool.integer_constant(integer::signed(number, bits)));
+            let [start, extent] = [first, count - 1].map(|number| self.leaves.pool.integer_constant(number, bits));
             tests.push(match (first, count) {
                 (_, 1) => (subject, Predicate::EQ, start),
                 (0, _) => (subject, Predicate::ULE, extent),

@@ -49,6 +49,9 @@ impl Emitter<'_, '_, '_> {
         if let Some((_, value)) = self.latest[variable].filter(|latest| latest.0 == block) {
             return value;
         }
+        if !is_debug && let Some(repeated) = self.repeat(block, variable) {
+            return repeated;
+        }
         let placeholder = self.placeholder();
         self.reads.push(Read { variable, block, placeholder, is_debug });
         if !is_debug {
@@ -74,14 +77,19 @@ impl Emitter<'_, '_, '_> {
         id
     }
 
-    fn place(&mut self, block: BlockId, code: CodeId) {
+    /// Gives the block in which the code ends.
+    fn place(&mut self, mut block: BlockId, code: CodeId) -> BlockId {
         let items = self.leaves.flattened(code);
         self.body.blocks[block].code.reserve(items.len());
         for index in items {
             let (variable, value) = match self.leaves.item(index) {
+                Item::Instruction(variable) if self.is_dropped_marker(variable) => continue,
                 Item::Instruction(variable) => {
                     let id = self.instruction(block, variable);
                     self.body.blocks[block].code.push(id);
+                    if self.leaves.effects(variable).contains(Effects::LAST) {
+                        block = self.end_block(block);
+                    }
                     continue;
                 }
                 Item::Copy(variable, operand) => (variable, self.read(block, operand, false)),
@@ -92,6 +100,17 @@ impl Emitter<'_, '_, '_> {
         if self.leaves.codes[code].site != SiteId::NONE {
             self.body.blocks[block].terminator.site = self.leaves.codes[code].site;
         }
+        block
+    }
+
+    /// Ends a block with a jump to a new one, which stays.
+    fn end_block(&mut self, block: BlockId) -> BlockId {
+        let next = self.add_block();
+        let Role { knot, header, .. } = self.roles[block];
+        self.roles[next] = Role { knot, header, solid: true, ..self.roles[next] };
+        self.body.blocks[block].terminator.exit = Exit::Jump;
+        self.body.blocks[block].terminator.edges.push(Edge::to(next));
+        next
     }
 
     /// Puts a new block on an edge. The edge's arguments go on from there.
@@ -219,8 +238,7 @@ impl Drafter<'_, '_, '_, '_> {
             self.out.name_block(block, name);
         }
         self.out.roles[block].solid |= own.solid;
-        self.out.place(block, code);
-        block
+        self.out.place(block, code)
     }
 
     fn term(&mut self, mut class: Id, mut block: BlockId) -> Option<()> {

@@ -6,6 +6,7 @@
 mod blocks;
 mod conditions;
 mod draft;
+mod repeat;
 mod selector;
 mod ssa;
 mod transport;
@@ -15,6 +16,7 @@ use egg::Id;
 use hashbrown::HashMap;
 use index_vec::IndexVec;
 
+use self::repeat::Lessons;
 use super::leaves::{Flow, Label, LabelsId, Leaves, MovesId};
 use super::saturate::Round;
 use crate::frontend::cfg::{Cfg, PerBlock};
@@ -75,15 +77,29 @@ struct Emitter<'e, 'r, 'a> {
     /// The edges that carry moves.
     moving: Vec<(BlockId, usize, MovesId)>,
     selector_reads: Vec<selector::SelectorRead>,
-    selector_numbers: HashMap<Label, i64>,
+    selector_numbers: HashMap<Label, u64>,
     /// The values that now give the opposite of what they did.
     inverted: Vec<ValueId>,
     /// Variables from here on stand for the selector, which no departure drops.
     first_private: Variable,
+    lessons: Lessons,
+    /// The phis that may turn out to be impossible, each with its variable.
+    delicate_phis: HashMap<ValueId, Variable>,
 }
 
 /// `None` if a jump has no binder.
 pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Option<Body> {
+    let mut lessons = Lessons::default();
+    loop {
+        match attempt(round, root, lessons)? {
+            Ok(body) => return Some(body),
+            Err(more) => lessons = more,
+        }
+    }
+}
+
+/// The body, or else what to do otherwise.
+fn attempt(round: &mut Round<'_, '_>, root: Id, lessons: Lessons) -> Option<Result<Body, Lessons>> {
     let (old, variables) = (&round.leaves.analysis.body, round.leaves.variable_count());
     let mut emitter = Emitter {
         body: Body {
@@ -101,6 +117,8 @@ pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Option<Body> {
         selector_numbers: HashMap::new(),
         inverted: Vec::new(),
         first_private: ValueId::new(variables),
+        lessons,
+        delicate_phis: HashMap::new(),
         leaves: &mut round.leaves,
     };
     for parameter in old.values.iter().take(old.parameters) {
@@ -113,7 +131,14 @@ pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Option<Body> {
     let possible = emitter.lower_selector(&cfg);
     emitter.connect_reads(&cfg, &possible);
     emitter.simplify(&cfg);
-    emitter.drop_dead(&cfg, |emitter, uses| emitter.dissolve(&cfg, uses));
+    let mut learnt = None;
+    emitter.drop_dead(&cfg, |emitter, uses| {
+        learnt = (!emitter.delicate_phis.is_empty()).then(|| emitter.learn(&cfg));
+        emitter.dissolve(&cfg, uses);
+    });
+    if let Some(lessons) = learnt.filter(|lessons| *lessons != emitter.lessons) {
+        return Some(Err(lessons));
+    }
 
     let cfg = Cfg::new(&emitter.body);
     emitter.simplify(&cfg);
@@ -123,7 +148,7 @@ pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Option<Body> {
     emitter.simplify(&cfg);
     emitter.drop_dead(&cfg, |emitter, uses| emitter.fold_negations(&cfg, uses));
     emitter.fuse(&cfg);
-    Some(emitter.compact())
+    Some(Ok(emitter.compact()))
 }
 
 impl Emitter<'_, '_, '_> {

@@ -37,8 +37,8 @@ impl Emitter<'_, '_, '_> {
     }
 
     fn number(&mut self, label: Label) -> Operand {
-        let next = self.selector_numbers.len() as i64;
-        self.leaves.pool.integer_constant(*self.selector_numbers.entry(label).or_insert(next))
+        let next = self.selector_numbers.len() as u64;
+        self.leaves.pool.integer_constant(*self.selector_numbers.entry(label).or_insert(next), 32)
     }
 
     pub(super) fn selector_case(&mut self, label: Label) -> Case {

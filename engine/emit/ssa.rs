@@ -44,12 +44,15 @@ impl Emitter<'_, '_, '_> {
         let old = self.leaves.value(variable);
         let shape = if self.leaves.shape(variable).opcode == Opcode::Phi { old.shape } else { ShapeId::NONE };
         // Fast-math flags on a phi promise something about the values that it had, not about any others.
-        let keeps_flags = self.leaves.pool.shapes[shape].text.is_empty()
+        let keeps_flags = self.leaves.pool.shapes[shape].flags.is_empty()
             || self.phi_name(variable, block) == old.name && self.roles[block].name.is_some();
         let phi = self.add_value(Value {
             shape: if keeps_flags { shape } else { ShapeId::NONE },
             ..Value::phi(old.ty, self.phi_name(variable, block))
         });
+        let is_delicate = !self.leaves.pool.types[self.body.values[phi].ty].has_phi
+            || self.leaves.shape(variable).opcode == Opcode::Alloca;
+        self.delicate_phis.extend(is_delicate.then_some((phi, variable)));
         self.body.blocks[block].phis.push(phi);
         phi
     }

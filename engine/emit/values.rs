@@ -136,7 +136,7 @@ impl Emitter<'_, '_, '_> {
             seen.clear();
             for position in 0..self.body.blocks[block].phis.len() {
                 let phi = self.body.blocks[block].phis[position];
-                if self.aliases[phi].is_some() || !self.leaves.pool.shapes[self.body.values[phi].shape].text.is_empty()
+                if self.aliases[phi].is_some() || !self.leaves.pool.shapes[self.body.values[phi].shape].flags.is_empty()
                 {
                     continue;
                 }
@@ -203,7 +203,7 @@ impl Emitter<'_, '_, '_> {
     /// Removes what has an alias or no use. In between, `then` sees the exact number of uses of each value.
     pub(super) fn drop_dead(&mut self, cfg: &Cfg, then: impl FnOnce(&mut Self, &mut Uses)) {
         self.resolve_all(&cfg.order);
-        let mut uses = self.body.live_uses(self.leaves.pool, cfg, true);
+        let mut uses = crate::frontend::cfg::live_uses(&self.body, self.leaves.pool, cfg, true);
         for &id in &cfg.order {
             let phis = std::mem::take(&mut self.body.blocks[id].phis);
             if phis.iter().any(|&phi| uses[phi] == 0) {
@@ -260,7 +260,9 @@ impl Emitter<'_, '_, '_> {
                 0..2
             }
             _ => {
-                value.shape = pool.shapes.push(pool.shapes[value.shape].inverted());
+                let shape = &pool.shapes[value.shape];
+                value.shape =
+                    pool.shapes.push(pool.dialect.with_predicate(shape, shape.predicate.inverse(shape.opcode)));
                 0..0
             }
         };
@@ -272,9 +274,9 @@ impl Emitter<'_, '_, '_> {
     }
 
     fn swap_arms(&mut self, select: ValueId) {
-        let (shapes, value) = (&mut self.leaves.pool.shapes, &mut self.body.values[select]);
+        let value = &mut self.body.values[select];
         value.operands.swap(1, 2);
-        value.shape = shapes[value.shape].swapped().map_or(value.shape, |shape| shapes.push(shape));
+        value.weights = value.weights.map(|[yes, no]| [no, yes]);
     }
 
     /// An added `not` goes if what it negates can be inverted instead.

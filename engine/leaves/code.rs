@@ -185,9 +185,9 @@ impl Leaves<'_, '_> {
         let mut items = Vec::new();
         for item in self.items(code) {
             match item {
-                // A debug record without text only marks where a block went.
-                Item::Instruction(value) if self.real(item).is_none() && !self.shape(value).text.is_empty() => {}
-                Item::Instruction(value) if let Some(shape) = self.shape(value).speculated() => {
+                Item::Instruction(value) if self.effects(value).contains(Effects::TRACER) => items.push(item),
+                Item::Instruction(_) if self.real(item).is_none() => {}
+                Item::Instruction(value) if let Some(shape) = self.pool.dialect.speculated(self.shape(value)) => {
                     let weaker = Value { shape: self.pool.shapes.push(shape), ..self.value(value).clone() };
                     let weaker = self.add_variable(weaker);
                     items.extend([Item::Instruction(weaker), Item::Copy(value, Operand::Value(weaker))]);
@@ -198,6 +198,16 @@ impl Leaves<'_, '_> {
         let speculated = self.code_of(items);
         self.codes[speculated].site = self.codes[code].site;
         speculated
+    }
+
+    /// The code before one of its instructions, under its name, and the code after it.
+    pub fn around(&mut self, code: CodeId, instruction: ValueId) -> Option<(CodeId, CodeId)> {
+        let items = self.items(code);
+        let at = items.iter().position(|&item| item == Item::Instruction(instruction))?;
+        let (before, after) =
+            (self.refilled(code, items[..at].iter().copied()), self.code_of(items[at + 1..].iter().copied()));
+        self.codes[after].site = std::mem::replace(&mut self.codes[before].site, SiteId::NONE);
+        Some((before, after))
     }
 
     pub fn without_dead(&mut self, code: CodeId) -> CodeId {

@@ -116,6 +116,12 @@ impl Leaves<'_, '_> {
         self.conds.push(Cond { exact: true, weights, ..Cond::new(Test::Value(operand), self.branch_of(block)) })
     }
 
+    /// A condition that no branch of the input tests.
+    pub fn test_of(&mut self, operand: Operand) -> CondId {
+        let is_uniform = operand.value().is_none_or(|value| self.analysis.uniformity.values.get(value) == Some(&None));
+        self.priced(Cond::new(Test::Value(operand), Branch { divergent: !is_uniform, ..Branch::ADDED }))
+    }
+
     /// Counts what emit will need for it.
     fn priced(&mut self, mut cond: Cond) -> CondId {
         cond.inverse = None;

@@ -63,9 +63,8 @@ impl Leaves<'_, '_> {
         let mut value =
             Value { operands, idle: twins.iter().all(|&twin| self.value(twin).idle), ..self.value(twins[0]).clone() };
         for &twin in &twins[1..] {
-            let (own, other) = (&self.pool.shapes[value.shape], self.shape(twin));
-            if own.metadata != other.metadata || own.pieces().next() != other.pieces().next() {
-                value.shape = self.pool.shapes.push(own.merged_with(other));
+            if let Some(shape) = self.pool.dialect.merged(&self.pool.shapes[value.shape], self.shape(twin)) {
+                value.shape = self.pool.shapes.push(shape);
             }
             // A type is only known where the value has a use.
             if value.ty == crate::frontend::ir::TypeId::UNKNOWN {
@@ -89,7 +88,7 @@ impl Leaves<'_, '_> {
                 let theirs = &self.value(other).operands;
                 theirs.len() == operands.len()
                     && theirs.iter().zip(&operands).all(|(&one, &two)| arm.resolve(one) == two)
-                    && self.shape(leader).is_like(self.shape(other))
+                    && self.are_alike(leader, other)
             };
             let twin_in = |arm: &Arm| {
                 arm.staying.iter().position(|&other| is_twin(arm, other)).filter(|&at| self.can_lead(arm, at))

@@ -3,6 +3,7 @@
 //! Every value of the function is a *variable* here. An instruction assigns its own, and a jump's moves assign the
 //! phis of its target. Where a rule would substitute, it leaves a copy instead, and emit rebuilds SSA.
 
+mod choices;
 mod code;
 mod conditions;
 mod heads;
@@ -17,7 +18,7 @@ pub use tails::{Group, Tail, TailId};
 
 use super::analysis::Analysis;
 use crate::frontend::cfg::knowledge::Knowledge;
-use crate::frontend::ir::{Effects, Operand, Pool, Shape, Value, ValueId};
+use crate::frontend::ir::{Effects, Operand, Pool, Shape, TypeId, Value, ValueId};
 
 pub struct Leaves<'r, 'a> {
     pub pool: &'r mut Pool<'a>,
@@ -39,6 +40,14 @@ pub struct Leaves<'r, 'a> {
     pub tails: IndexVec<TailId, Tail>,
     /// The variable that holds what the function returns.
     pub result: Option<ValueId>,
+    flagged: hashbrown::HashMap<ValueId, choices::Flagged>,
+}
+
+/// A value of the function or a constant, as rules see it.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Typed {
+    pub operand: Operand,
+    pub ty: TypeId,
 }
 
 impl<'r, 'a> Leaves<'r, 'a> {
@@ -63,6 +72,7 @@ impl<'r, 'a> Leaves<'r, 'a> {
             label_sets: IndexVec::new(),
             tails: IndexVec::new(),
             result: None,
+            flagged: hashbrown::HashMap::new(),
         };
         leaves.add_constant_code();
         leaves.add_constant_labels();
@@ -78,6 +88,10 @@ impl<'r, 'a> Leaves<'r, 'a> {
         own.get(id).unwrap_or_else(|| &self.added[id.index() - own.len()])
     }
 
+    pub fn typed(&self, id: ValueId) -> Typed {
+        Typed { operand: Operand::Value(id), ty: self.value(id).ty }
+    }
+
     pub fn add_variable(&mut self, value: Value) -> ValueId {
         self.added.push(value);
         ValueId::new(self.variable_count() - 1)
@@ -85,6 +99,10 @@ impl<'r, 'a> Leaves<'r, 'a> {
 
     pub fn shape(&self, id: ValueId) -> &Shape<'a> {
         &self.pool.shapes[self.value(id).shape]
+    }
+
+    pub fn are_alike(&self, one: ValueId, other: ValueId) -> bool {
+        self.pool.are_alike(self.value(one).shape, self.value(other).shape)
     }
 
     pub fn effects(&self, id: ValueId) -> Effects {

@@ -137,7 +137,9 @@ impl Leaves<'_, '_> {
         }
         let mut items = Vec::new();
         for (variable, one, other) in differences {
-            let Test::Value(test) = cond.test else { return None };
+            let (Test::Value(test), true) = (cond.test, self.pool.types[self.value(variable).ty].has_select) else {
+                return None;
+            };
             let operands = if cond.negated { [test, other, one] } else { [test, one, other] };
             let picked = if operands[1..] == [Operand::TRUE, Operand::FALSE] {
                 test

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::heads::UNMERGEABLE;
 use super::{CodeId, Item, Label, LabelInfo, Leaves, MovesId};
-use crate::frontend::ir::{BlockId, Exit, Name, Operand, Operands, Role, Stem, TypeId, Value, ValueId};
+use crate::frontend::ir::{BlockId, Class, Exit, Name, Opcode, Operand, Operands, Role, Stem, TypeId, Value, ValueId};
 
 define_index_type! { pub struct TailId = u32; }
 
@@ -45,6 +45,8 @@ struct Plan {
     outgoing: Vec<Source>,
     /// Each with its value in every member.
     parameters: Vec<(TypeId, Vec<Operand>)>,
+    /// An instruction and the operand of it that keeps the plan from being carried out.
+    obstacle: Option<(ValueId, usize)>,
 }
 
 pub struct Tail {
@@ -73,21 +75,22 @@ impl Leaves<'_, '_> {
     fn narrow(&self, members: &mut Vec<Member>, depth: usize) {
         members
             .retain(|member| member.code.get(depth).is_some_and(|&value| !self.effects(value).intersects(UNMERGEABLE)));
-        let shape = |member: &Member| self.shape(member.code[depth]);
-        if members.len() > 2 && members.iter().any(|member| !shape(member).is_like(shape(&members[0]))) {
-            let mut keys: Vec<(u64, usize)> = members.iter().map(|member| shape(member).likeness()).zip(0..).collect();
+        let last = |member: &Member| member.code[depth];
+        if members.len() > 2 && members.iter().any(|member| !self.are_alike(last(member), last(&members[0]))) {
+            let mut keys: Vec<(String, usize)> =
+                members.iter().map(|member| self.pool.dialect.identity(self.shape(last(member)))).zip(0..).collect();
             keys.sort_unstable();
             let largest = keys.chunk_by(|a, b| a.0 == b.0).max_by_key(|run| (run.len(), std::cmp::Reverse(run[0].1)));
             members.swap(0, largest.map_or(0, |run| run[0].1));
         }
-        if let Some(first) = members.first().map(shape) {
-            members.retain(|member| shape(member).is_like(first));
+        if let Some(first) = members.first().map(last) {
+            members.retain(|member| self.are_alike(last(member), first));
         }
     }
 
     fn plan(&self, members: &[Member], length: usize, targets: &[ValueId]) -> Option<Plan> {
         let mut plan = Plan::default();
-        let source = |plan: &mut Plan, ty: TypeId, is_free: bool, operand: &dyn Fn(&Member) -> Operand| {
+        let source = |plan: &mut Plan, ty: TypeId, operand: &dyn Fn(&Member) -> Operand| {
             let shared = |member: &Member| {
                 member.code[..length].iter().position(|&value| Operand::Value(value) == operand(member))
             };
@@ -96,7 +99,7 @@ impl Leaves<'_, '_> {
                 _ if members.iter().any(|member| shared(member) != first.1) => None,
                 (_, Some(depth)) => Some(Source::Shared(depth)),
                 (same, None) if members.iter().all(|member| operand(member) == same) => Some(Source::Same(same)),
-                _ if !is_free => None,
+                _ if !self.pool.types[ty].has_phi => None,
                 _ => {
                     let parameter = (ty, members.iter().map(operand).collect());
                     Some(Source::Parameter(
@@ -111,22 +114,46 @@ impl Leaves<'_, '_> {
         for (index, &target) in targets.iter().enumerate() {
             let outgoing = match self.is_dead(target) {
                 true => Source::Same(Operand::POISON),
-                false => source(&mut plan, self.value(target).ty, true, &|member| member.outgoing[index])?,
+                false => source(&mut plan, self.value(target).ty, &|member| member.outgoing[index])?,
             };
             plan.outgoing.push(outgoing);
         }
         for depth in 0..length {
             let mut operands = SmallVec::new();
             for (index, hole) in self.shape(members[0].code[depth]).holes.iter().enumerate() {
-                let is_free =
-                    members.iter().all(|member| self.shape(member.code[depth]).holes[index].role == Role::Free);
-                operands.push(source(&mut plan, hole.ty, is_free, &|member| {
-                    self.value(member.code[depth]).operands[index]
-                })?);
+                operands.push(source(&mut plan, hole.ty, &|member| self.value(member.code[depth]).operands[index])?);
             }
             plan.operands.push(operands);
         }
+        plan.obstacle = self.pinned_operand(members, &plan);
         Some(plan)
+    }
+
+    /// The first operand that the plan makes variable, itself or through the shared code, and that has to stay.
+    fn pinned_operand(&self, members: &[Member], plan: &Plan) -> Option<(ValueId, usize)> {
+        let mut varies = vec![false; plan.operands.len()];
+        for (depth, sources) in plan.operands.iter().enumerate().rev() {
+            for (index, source) in sources.iter().enumerate() {
+                let is_variable = match *source {
+                    Source::Same(_) => false,
+                    Source::Shared(earlier) => varies[earlier],
+                    Source::Parameter(_) => true,
+                };
+                let is_pinned = |value: &ValueId| self.shape(*value).holes[index].role != Role::Free;
+                // A pointer of a type without phis may still be computed from an index that varies.
+                let is_derived = matches!(source, Source::Shared(_))
+                    && self.pool.types[self.shape(members[0].code[depth]).holes[index].ty].class == Class::Pointer
+                    && self.shape(members[0].code[depth]).opcode != Opcode::Call;
+                if is_variable
+                    && !is_derived
+                    && let Some(value) = members.iter().map(|member| member.code[depth]).find(is_pinned)
+                {
+                    return Some((value, index));
+                }
+                varies[depth] |= is_variable;
+            }
+        }
+        None
     }
 
     pub fn common_tail(&mut self, label: Label, group: Group) -> Option<TailId> {
@@ -160,7 +187,9 @@ impl Leaves<'_, '_> {
             if members.len() < least {
                 break;
             }
-            let Some(plan) = self.plan(&members, length, &targets) else { continue };
+            let Some(plan) = self.plan(&members, length, &targets).filter(|plan| plan.obstacle.is_none()) else {
+                continue;
+            };
             let emptied = members.iter().filter(|member| member.code.len() == length).count().min(members.len() - 1);
             let replaced = if members.len() == sources.len() && info.block.is_some() && !info.is_loop {
                 targets.len() + 1

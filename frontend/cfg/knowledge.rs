@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::graph::Cfg;
 use crate::frontend::ir::integer::{self, Outcome, Range};
-use crate::frontend::ir::{BlockId, Body, Exit, Flags, Opcode, Operand, Pool, Predicate, TypeId, ValueId};
+use crate::frontend::ir::{BlockId, Body, Case, Exit, Flags, Opcode, Operand, Pool, Predicate, TypeId, ValueId};
 
 /// How many instructions deep a question looks.
 const DEPTH: u32 = 5;
@@ -20,7 +20,8 @@ type Number = u32;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Expression {
     Leaf(Operand),
-    Operation(Opcode, Predicate, TypeId, Number, Number),
+    /// With the types of its operands and of its result, since a constant has none of its own.
+    Operation(Opcode, Predicate, [TypeId; 2], Number, Number),
 }
 
 #[derive(Clone, Copy)]
@@ -103,7 +104,7 @@ impl<'f> Knowledge<'f> {
         self.along_edge.clear();
         match (self.body.blocks[view.block].terminator.exit, view.edge) {
             (Exit::Branch(condition), Some(edge)) => self.assume(pool, condition, edge == 0, DEPTH),
-            (Exit::Switch(key, _), Some(edge)) => {
+            (Exit::Switch(key @ Operand::Value(_), _), Some(edge)) => {
                 let number = self.number(pool, key, &[], DEPTH);
                 self.along_edge.push((number, Constraint::Arm(view.block, edge)));
             }
@@ -125,7 +126,11 @@ impl<'f> Knowledge<'f> {
                     .bits(shape.holes[0].ty)
                     .and_then(|bits| Range::satisfying(predicate, pool.integer(right, bits)?, bits));
                 if let Some(range) = range {
-                    return within(self, left, range);
+                    // Each use of a constant has its own type, so nothing is recorded of one.
+                    if left.value().is_some() {
+                        within(self, left, range);
+                    }
+                    return;
                 }
                 let (number, inverted) = self.comparison(pool, condition, &[]);
                 let truth = u64::from(holds != inverted);
@@ -160,7 +165,7 @@ impl<'f> Knowledge<'f> {
             self.intern(Expression::Operation(
                 Opcode::ICmp,
                 if inverted { inverse } else { predicate },
-                TypeId::I1,
+                [pool.shapes[value.shape].holes[0].ty, TypeId::I1],
                 left,
                 right,
             )),
@@ -181,7 +186,7 @@ impl<'f> Knowledge<'f> {
         let expression = if is_operation && depth > 0 && !value.operands.contains(&Operand::UNDEF) {
             let ends = [0, value.operands.len() - 1];
             let [left, right] = ends.map(|index| self.number(pool, value.operands[index], bindings, depth - 1));
-            Expression::Operation(opcode, Predicate::EQ, value.ty, left, right)
+            Expression::Operation(opcode, Predicate::EQ, [pool.shapes[value.shape].holes[0].ty, value.ty], left, right)
         } else {
             Expression::Leaf(operand)
         };
@@ -211,8 +216,10 @@ impl<'f> Knowledge<'f> {
         let is_default = index + 1 == edges.len();
         let edges = if is_default { &edges[..] } else { &edges[index..=index] };
         let mut cases = edges.iter().flat_map(|edge| &edge.cases);
-        let listed =
-            cases.by_ref().take(LISTED).any(|case| pool.integer(Operand::Const(case.value), bits) == Some(value));
+        // A case that is not understood may be any value, and excludes none.
+        let is_meant =
+            |case: &Case| pool.integer(Operand::Const(case.value), bits).map_or(!is_default, |own| own == value);
+        let listed = cases.by_ref().take(LISTED).any(is_meant);
         if is_default { !listed } else { listed || cases.next().is_some() }
     }
 

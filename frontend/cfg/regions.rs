@@ -2,18 +2,7 @@
 
 use super::dominators::{self, NONE};
 use super::graph::{Cfg, PerBlock, per_block};
-use crate::frontend::ir::{BlockId, Body};
-
-/// Whether the smallest region around a block passes each of the two tests.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
-pub struct Skipped {
-    /// All its own branches are uniform, and all its subregions.
-    pub strictly: bool,
-    /// All its own branches are uniform, and either all its subregions are or it has one branch at most.
-    pub relaxed: bool,
-    /// For a block with a uniform branch in a region that is not skipped: a divergent branch that is to blame.
-    pub culprit: Option<BlockId>,
-}
+use crate::frontend::ir::{BlockId, Body, Skipped};
 
 #[derive(Clone, Default)]
 struct Region {

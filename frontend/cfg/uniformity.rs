@@ -1,6 +1,6 @@
 //! Which values and branches may differ between the lanes of a wave.
 //!
-//! Divergence starts at the sources that a [`Model`] names. It spreads to users, to phis where the paths from a
+//! Divergence starts at the sources that the host names. It spreads to users, to phis where the paths from a
 //! divergent branch rejoin, and to uses outside a loop that lanes leave on different trips. A mark on a branch is
 //! trusted for that branch alone, because the back end's own analysis does not look at marks.
 
@@ -11,11 +11,16 @@ use hashbrown::HashMap;
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 
-pub use super::divergence::Model;
-use super::divergence::at_source;
 use super::graph::{Cfg, PerBlock, per_block};
 use super::nesting::{Nesting, ScopeId, ScopeKind, Step};
-use crate::frontend::ir::{BlockId, Body, Exit, Function, Operand, ValueId};
+use crate::frontend::ir::{Agreement, BlockId, Body, Exit, Function, Operand, ValueId};
+
+/// How many lanes run a function together.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Model {
+    Scalar,
+    Wave,
+}
 
 /// Which phis are divergent where lanes meet.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,18 +112,18 @@ impl Uniformity {
                 left.for_each(|scope| spread.escapes[scope].push(user));
             }
         };
-        for (index, &in_register) in function.in_register.iter().enumerate() {
-            if model == Model::Unknown || !(function.is_kernel || in_register && model == Model::Amdgpu) {
+        for (index, parameter) in function.parameters.iter().enumerate() {
+            if !parameter.is_uniform {
                 spread.taint(User::Value(ValueId::new(index)), Cause::Source);
             }
         }
         for &id in &cfg.order {
             let block = &body.blocks[id];
             for value in block.instructions() {
-                match at_source(model, &function.pool, &body.values[value]) {
-                    Some(true) => spread.taint(User::Value(value), Cause::Source),
-                    Some(false) => {}
-                    None => body.values[value]
+                match function.pool.shapes[body.values[value].shape].agreement {
+                    Agreement::Never => spread.taint(User::Value(value), Cause::Source),
+                    Agreement::Always => {}
+                    Agreement::AsOperands => body.values[value]
                         .operands
                         .iter()
                         .for_each(|&operand| add_use(&mut spread, operand, User::Value(value), id)),

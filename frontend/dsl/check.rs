@@ -146,6 +146,7 @@ impl Checker<'_> {
         let kind = match (syntax.kind, syntax.part(Kind::manner).map(|manner| manner.text)) {
             (Kind::rewrite, None) => RuleKind::Optional,
             (Kind::rewrite, Some("replacing")) => RuleKind::Replacing,
+            (Kind::rewrite, Some("lowering")) => RuleKind::Lowering,
             (Kind::rewrite, _) => RuleKind::Required,
             (Kind::forbid, _) => RuleKind::Forbid,
             (Kind::allow, _) => RuleKind::Allow,

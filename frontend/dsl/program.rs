@@ -6,9 +6,10 @@ use index_vec::{IndexVec, define_index_type};
 
 use super::{Op, Type};
 use crate::frontend::diagnostic::Source;
+pub use crate::frontend::ir::RuleId;
 
 define_index_type! { pub struct SetId = u32; }
-define_index_type! { pub struct RuleId = u32; }
+
 define_index_type! { pub struct FunctionId = u32; }
 define_index_type! { pub struct OptionId = u32; }
 define_index_type! { pub struct ClauseId = u32; }
@@ -137,6 +138,8 @@ pub enum RuleKind {
     Replacing,
     /// Applies where no legal form is known, whatever the budget.
     Required,
+    /// Takes the place of its left side while a `forbid` of its set holds, before any other rule runs.
+    Lowering,
     Forbid,
     Allow,
     Layout,
@@ -145,7 +148,7 @@ pub enum RuleKind {
 
 impl RuleKind {
     pub fn rewrites(self) -> bool {
-        matches!(self, RuleKind::Optional | RuleKind::Replacing | RuleKind::Required)
+        matches!(self, RuleKind::Optional | RuleKind::Replacing | RuleKind::Required | RuleKind::Lowering)
     }
 }
 

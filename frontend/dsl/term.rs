@@ -13,6 +13,7 @@ pub enum Type {
     Labels,
     Moves,
     Tail,
+    Value,
     Edge,
     Bool,
     Number,
@@ -20,9 +21,9 @@ pub enum Type {
 }
 
 impl Type {
-    pub const ALL: [Type; 15] = {
+    pub const ALL: [Type; 16] = {
         use Type::*;
-        [Term, Arms, Members, Code, Cond, Key, Cases, Label, Labels, Moves, Tail, Edge, Bool, Number, Text]
+        [Term, Arms, Members, Code, Cond, Key, Cases, Label, Labels, Moves, Tail, Value, Edge, Bool, Number, Text]
     };
 
     pub fn name(self) -> String {

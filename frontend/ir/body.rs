@@ -1,13 +1,13 @@
 //! One version of a function's code, in SSA form. Phis are block parameters, and edges carry their arguments.
 
+use std::borrow::Cow;
+
 use index_vec::{IndexVec, define_index_type};
 use smallvec::SmallVec;
 
-use super::pool::{ConstId, NameId, Pool, ShapeId, SiteId, TypeId};
-use super::shape::{Effects, Role};
-use crate::frontend::cfg::Cfg;
-use crate::frontend::dsl::RuleId;
+use super::{ConstId, Effects, NameId, Pool, Role, ShapeId, SiteId, TypeId};
 
+define_index_type! { pub struct RuleId = u32; }
 define_index_type! { pub struct BlockId = u32; }
 define_index_type! { pub struct ValueId = u32; }
 
@@ -55,12 +55,30 @@ pub enum Stem {
 }
 
 impl Name {
+    /// The name as the input spells it. Quotes stay around the whole of it.
+    pub fn plain<'a>(self, pool: &Pool<'a>) -> Cow<'a, str> {
+        match self {
+            Name::Number(number) => number.to_string().into(),
+            Name::Given(name) | Name::After(name) => pool.names[name].clone(),
+            Name::Not(name) => suffixed(&pool.names[name], "not").into(),
+            Name::Fresh(Stem::Flow) => "flow".into(),
+            Name::Fresh(Stem::Test) => "test".into(),
+            Name::Fresh(Stem::Pick) => "pick".into(),
+            Name::Fresh(Stem::Heading) => "heading".into(),
+            Name::Fresh(Stem::Merged) => "merged".into(),
+        }
+    }
+
     pub fn derived(self) -> Name {
         match self {
             Name::Given(name) => Name::After(name),
             other => other,
         }
     }
+}
+
+pub fn suffixed(name: &str, suffix: impl std::fmt::Display) -> String {
+    name.strip_suffix('"').map_or_else(|| format!("{name}.{suffix}"), |open| format!("{open}.{suffix}\""))
 }
 
 /// A parameter, a phi or an instruction. An instruction without a result has the type `void`.
@@ -73,12 +91,22 @@ pub struct Value {
     pub idle: bool,
     /// If eqflow added it: the branch whose work it does, and whose debug location it has.
     pub site: SiteId,
+    /// For a select that eqflow added: how often it takes each arm.
+    pub weights: Option<[u32; 2]>,
     pub operands: Operands,
 }
 
 impl Value {
     pub fn new(shape: ShapeId, ty: TypeId, name: Name, operands: &[Operand]) -> Self {
-        Value { shape, ty, name, idle: false, site: SiteId::NONE, operands: Operands::from_slice(operands) }
+        Value {
+            shape,
+            ty,
+            name,
+            idle: false,
+            site: SiteId::NONE,
+            weights: None,
+            operands: Operands::from_slice(operands),
+        }
     }
 
     pub fn phi(ty: TypeId, name: Name) -> Self {
@@ -158,6 +186,8 @@ pub struct LoopIdentity {
     pub header: BlockId,
     /// The latch whose `!llvm.loop` belongs on every back edge.
     pub latch: SiteId,
+    /// How many back edges it has. If they disagree, each keeps its own for as long as there are that many.
+    pub latches: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -226,42 +256,6 @@ impl Body {
         homes
     }
 
-    /// How often live code uses each value; an instruction that matters in itself counts once. Debug records
-    /// keep nothing alive.
-    pub fn live_uses(&self, pool: &Pool<'_>, cfg: &Cfg, keep_idle: bool) -> IndexVec<ValueId, u32> {
-        let mut uses = IndexVec::from_vec(vec![0; self.values.len()]);
-        let mut phi_places = IndexVec::<ValueId, Option<(BlockId, u32)>>::from_vec(vec![None; self.values.len()]);
-        let mut work: Vec<Operand> = Vec::new();
-        for &id in &cfg.order {
-            let block = &self.blocks[id];
-            block.phis.iter().enumerate().for_each(|(position, &phi)| phi_places[phi] = Some((id, position as u32)));
-            let matters = |&value: &ValueId| {
-                self.effects(pool, value).intersects(Effects::WRITES | Effects::CONVERGENT)
-                    || keep_idle && self.values[value].idle
-            };
-            work.extend(block.instructions().filter(matters).map(Operand::Value));
-            work.extend(block.terminator.operand());
-            if let Exit::Pinned(value) = block.terminator.exit {
-                work.push(Operand::Value(value));
-            }
-        }
-        while let Some(operand) = work.pop() {
-            let Operand::Value(value) = operand else { continue };
-            uses[value] += 1;
-            match (uses[value], phi_places[value]) {
-                (1, None) => work.extend_from_slice(&self.values[value].operands),
-                (1, Some((block, position))) => {
-                    let argument = |&(from, edge): &(BlockId, u32)| {
-                        self.blocks[from].terminator.edges[edge as usize].arguments[position as usize]
-                    };
-                    work.extend(cfg.sources(block).iter().map(argument));
-                }
-                _ => {}
-            }
-        }
-        uses
-    }
-
     /// Puts the blocks in `order`, and drops the rest, which nothing in `order` may jump to.
     pub fn reorder(&mut self, order: &[BlockId]) {
         let mut moved = IndexVec::<BlockId, BlockId>::from_vec(vec![BlockId::ENTRY; self.blocks.len()]);
@@ -273,6 +267,16 @@ impl Body {
     }
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Parameter {
+    /// All lanes get the same argument.
+    pub is_shared: bool,
+    /// The back end knows that, too.
+    pub is_uniform: bool,
+    /// It points to memory that can be read.
+    pub is_dereferenceable: bool,
+}
+
 /// A function as it was read.
 #[derive(Clone)]
 pub struct Function<'a> {
@@ -280,11 +284,16 @@ pub struct Function<'a> {
     pub body: Body,
     /// Where each block starts in the module.
     pub block_starts: Vec<u32>,
-    /// Per parameter: it is marked `inreg`.
-    pub in_register: Vec<bool>,
-    pub is_kernel: bool,
+    pub parameters: Vec<Parameter>,
     pub is_convergent: bool,
     pub is_optnone: bool,
     /// Why it cannot be rewritten safely.
     pub frozen: Option<&'static str>,
+}
+
+impl Function<'_> {
+    /// What messages call a block of the input.
+    pub fn block_name(&self, block: BlockId) -> String {
+        format!("%{}", self.body.blocks[block].name.plain(&self.pool))
+    }
 }

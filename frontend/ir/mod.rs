@@ -1,27 +1,20 @@
-//! LLVM IR as text and as data.
+//! A function as the engine sees it, whatever it was read from.
 //!
-//! A [`Module`] only finds its functions. Each is read on its own into a [`Function`]: a [`Pool`] of everything
-//! that never changes, and a [`Body`] that the engine replaces. An instruction stays the text that it was written
-//! as, with holes for its operands, so nothing that eqflow does not understand is lost.
+//! A [`Function`] is a [`Pool`] of everything that never changes, and a [`Body`] that the engine replaces. A *host*,
+//! such as LLVM IR or SPIR-V, says of each instruction what the engine may know: its [`Shape`]. What only the host
+//! can do, such as merging two instructions, is behind [`Dialect`].
 
-mod attributes;
 mod body;
-mod effects;
-mod instruction;
+mod dialect;
 pub mod integer;
-mod lexer;
-mod module;
 mod opcode;
 mod pool;
-mod read;
 mod shape;
-mod syntax;
-mod terminator;
-pub mod validate;
-pub mod write;
+mod types;
 
 pub use body::*;
-pub use module::{Definition, MAX_MODULE_BYTES, Module};
+pub use dialect::{Dialect, Promise};
 pub use opcode::{Opcode, Predicate};
 pub use pool::*;
 pub use shape::*;
+pub use types::{Class, Type, TypeId};

@@ -1,4 +1,4 @@
-//! Opcodes and predicates, and how they are written.
+//! Opcodes and predicates. They have the meanings that LLVM gives them, whatever the host.
 
 /// The opcodes that eqflow can evaluate, and classes for the others.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -23,11 +23,28 @@ pub enum Opcode {
     SExt,
     Select,
     Freeze,
-    FloatBinary,
-    Cast,
+    FAdd,
+    FSub,
+    FMul,
+    FDiv,
+    FRem,
+    FNeg,
+    /// From one floating-point type to another.
+    FResize,
+    FToUnsigned,
+    FToSigned,
+    UnsignedToF,
+    SignedToF,
+    Bitcast,
+    /// Between pointers and integers.
+    PointerCast,
     AddressSpaceCast,
     ElementPointer,
     Shuffle,
+    ExtractElement,
+    InsertElement,
+    ExtractMember,
+    InsertMember,
     /// Any other instruction that only computes a value.
     Pure,
     Alloca,
@@ -53,64 +70,24 @@ pub enum Opcode {
 }
 
 impl Opcode {
-    pub fn named(word: &str) -> Option<Self> {
-        use Opcode::*;
-        Some(match word {
-            "add" => Add,
-            "sub" => Sub,
-            "mul" => Mul,
-            "and" => And,
-            "or" => Or,
-            "xor" => Xor,
-            "shl" => Shl,
-            "lshr" => LShr,
-            "ashr" => AShr,
-            "udiv" => UDiv,
-            "sdiv" => SDiv,
-            "urem" => URem,
-            "srem" => SRem,
-            "icmp" => ICmp,
-            "fcmp" => FCmp,
-            "trunc" => Trunc,
-            "zext" => ZExt,
-            "sext" => SExt,
-            "select" => Select,
-            "freeze" => Freeze,
-            "fadd" | "fsub" | "fmul" | "fdiv" | "frem" => FloatBinary,
-            "fptrunc" | "fpext" | "fptoui" | "fptosi" | "uitofp" | "sitofp" | "ptrtoint" | "ptrtoaddr" | "inttoptr"
-            | "bitcast" => Cast,
-            "addrspacecast" => AddressSpaceCast,
-            "getelementptr" => ElementPointer,
-            "shufflevector" => Shuffle,
-            "fneg" | "extractelement" | "insertelement" | "extractvalue" | "insertvalue" => Pure,
-            "alloca" => Alloca,
-            "load" => Load,
-            "store" => Store,
-            "cmpxchg" | "atomicrmw" => Atomic,
-            "fence" => Fence,
-            "va_arg" => VarArg,
-            "call" | "tail" | "musttail" | "notail" => Call,
-            "landingpad" => LandingPad,
-            "catchpad" | "cleanuppad" => FuncletPad,
-            "phi" => Phi,
-            "ret" => Return,
-            "br" => Branch,
-            "switch" => Switch,
-            "unreachable" => Unreachable,
-            "invoke" => Invoke,
-            "resume" => Resume,
-            "indirectbr" | "callbr" | "catchswitch" | "catchret" | "cleanupret" => Rigid,
-            _ => return None,
-        })
-    }
-
     pub fn is_integer_binary(self) -> bool {
         self as u8 <= Opcode::SRem as u8
     }
 
-    /// Only the first of its two operands is written with a type.
-    pub(super) fn shares_a_type(self) -> bool {
-        self.is_integer_binary() || matches!(self, Opcode::ICmp | Opcode::FCmp | Opcode::FloatBinary)
+    pub fn is_float_binary(self) -> bool {
+        matches!(self, Opcode::FAdd | Opcode::FSub | Opcode::FMul | Opcode::FDiv | Opcode::FRem)
+    }
+
+    pub fn is_division(self) -> bool {
+        matches!(self, Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem)
+    }
+
+    pub fn is_integer_cast(self) -> bool {
+        matches!(self, Opcode::Trunc | Opcode::ZExt | Opcode::SExt)
+    }
+
+    pub fn is_cast(self) -> bool {
+        self.is_integer_cast() || (Opcode::FResize as u8..=Opcode::AddressSpaceCast as u8).contains(&(self as u8))
     }
 }
 

@@ -1,28 +1,18 @@
 //! What all versions of one function share: types, constants, instruction shapes and terminator identities.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use index_vec::{IndexVec, define_index_type};
 
 use super::body::{BlockId, Operand, Value};
-use super::{Opcode, Predicate, Role, Shape};
-use crate::frontend::cfg::regions::Skipped;
+use super::{Class, Dialect, Opcode, Predicate, Role, Shape, Type, TypeId, integer};
 
-define_index_type! { pub struct TypeId = u32; }
 define_index_type! { pub struct ConstId = u32; }
 define_index_type! { pub struct ShapeId = u32; }
 define_index_type! { pub struct SiteId = u32; }
 define_index_type! { pub struct NameId = u32; }
-
-impl TypeId {
-    /// No use has said the type yet.
-    pub const UNKNOWN: TypeId = TypeId::from_raw_unchecked(0);
-    pub const VOID: TypeId = TypeId::from_raw_unchecked(1);
-    pub const I1: TypeId = TypeId::from_raw_unchecked(2);
-    pub const I32: TypeId = TypeId::from_raw_unchecked(3);
-    pub const TOKEN: TypeId = TypeId::from_raw_unchecked(4);
-}
 
 impl Operand {
     pub const POISON: Operand = Operand::Const(ConstId::from_raw_unchecked(0));
@@ -45,7 +35,7 @@ impl SiteId {
     pub const NONE: SiteId = SiteId::from_raw_unchecked(0);
 }
 
-/// HLSL's `[branch]` and `[flatten]`.
+/// A shader's `[branch]` and `[flatten]`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 pub enum Hint {
     #[default]
@@ -54,7 +44,18 @@ pub enum Hint {
     Flatten,
 }
 
-/// The identity of a terminator, which follows it through every rewrite.
+/// Whether the smallest single-entry, single-exit region around a branch passes each of two tests.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+pub struct Skipped {
+    /// All its own branches are uniform, and all its subregions.
+    pub strictly: bool,
+    /// All its own branches are uniform, and either all its subregions are or it has one branch at most.
+    pub relaxed: bool,
+    /// For a block with a uniform branch in a region that is not skipped: a divergent branch that is to blame.
+    pub culprit: Option<BlockId>,
+}
+
+/// The identity of a terminator, which follows it through every rewrite. Only the host reads the texts.
 #[derive(Clone, Default, Debug)]
 pub struct Site<'a> {
     /// The input block that it ended.
@@ -62,12 +63,15 @@ pub struct Site<'a> {
     pub at: Option<u32>,
     /// Its attachments other than the ones below.
     pub metadata: String,
-    /// The node of its `!dbg`, which is in `metadata` too.
+    /// Its source location, which is in `metadata` too.
     pub location: Option<&'a str>,
     pub profile: Option<Profile<'a>>,
-    pub loop_node: Option<&'a str>,
+    /// What it says of the loop whose latch it is. Equal texts say the same.
+    pub loop_node: Option<Cow<'a, str>>,
     pub uniform_node: Option<&'a str>,
     pub hint: Hint,
+    /// It carries something whose meaning is not known, so it has to stay a branch.
+    pub is_annotated: bool,
     /// It is divergent in the input. It is never marked uniform then, even if folding has made it so, since a mark
     /// cannot be told from a false one once structuring hides its reason.
     pub was_divergent: bool,
@@ -75,30 +79,39 @@ pub struct Site<'a> {
     pub skipped: Skipped,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Default, Debug)]
 pub struct Profile<'a> {
     pub node: &'a str,
-    /// The node's strings, such as `!"branch_weights"`.
+    /// What stands before the weights in the node.
     pub heading: &'a str,
     pub weights: Vec<u32>,
 }
 
+/// A constant has no type of its own: each use gives it one.
 #[derive(Clone)]
-pub struct Pool<'a> {
-    types: IndexVec<TypeId, (Cow<'a, str>, Option<u32>)>,
-    type_ids: HashMap<Cow<'a, str>, TypeId>,
-    constants: IndexVec<ConstId, (Cow<'a, str>, Option<i128>)>,
-    constant_ids: HashMap<Cow<'a, str>, ConstId>,
-    made: HashMap<(Opcode, Predicate, TypeId), ShapeId>,
-    pub shapes: IndexVec<ShapeId, Shape<'a>>,
-    pub sites: IndexVec<SiteId, Site<'a>>,
-    /// As written, without the `%`.
-    pub names: IndexVec<NameId, &'a str>,
+struct Constant<'a> {
+    name: Cow<'a, str>,
+    integer: Option<i128>,
 }
 
-impl Default for Pool<'_> {
-    fn default() -> Self {
+#[derive(Clone)]
+pub struct Pool<'a> {
+    pub dialect: Arc<dyn Dialect + 'a>,
+    pub types: IndexVec<TypeId, Type<'a>>,
+    type_ids: HashMap<Cow<'a, str>, TypeId>,
+    constants: IndexVec<ConstId, Constant<'a>>,
+    constant_ids: HashMap<Cow<'a, str>, ConstId>,
+    made: HashMap<(Opcode, Predicate, TypeId, TypeId), ShapeId>,
+    pub shapes: IndexVec<ShapeId, Shape<'a>>,
+    pub sites: IndexVec<SiteId, Site<'a>>,
+    /// The names of blocks and values.
+    pub names: IndexVec<NameId, Cow<'a, str>>,
+}
+
+impl<'a> Pool<'a> {
+    pub fn new(dialect: Arc<dyn Dialect + 'a>) -> Self {
         let mut pool = Pool {
+            dialect,
             types: IndexVec::with_capacity(16),
             type_ids: HashMap::with_capacity(16),
             constants: IndexVec::with_capacity(28),
@@ -109,119 +122,118 @@ impl Default for Pool<'_> {
             names: IndexVec::new(),
         };
         // Only a callee is ever used without a type, so an unknown type is a pointer.
-        pool.types.push(("ptr".into(), None));
-        for ty in ["void", "i1", "i32", "token"] {
-            pool.ty(ty);
+        pool.types.push(Type::plain("ptr", Class::Pointer));
+        pool.add_type(Type::plain("void", Class::Void));
+        pool.add_type(Type::plain("i1", Class::Integer(1)));
+        pool.add_type(Type::plain("i32", Class::Integer(32)));
+        pool.add_type(Type::plain("token", Class::Token));
+        for (name, integer) in [("poison", None), ("false", Some(0)), ("true", Some(1)), ("undef", None)] {
+            pool.add_constant(name.into(), integer);
         }
-        for constant in ["poison", "false", "true", "undef"] {
-            pool.constant(constant);
-        }
-        pool.shapes.push(Shape::made(Opcode::Phi, String::new(), TypeId::UNKNOWN, &[]));
+        pool.shapes.push(Shape::new(Opcode::Phi, TypeId::UNKNOWN));
         pool.sites.push(Site::default());
         pool
     }
-}
 
-impl<'a> Pool<'a> {
-    pub fn ty(&mut self, text: &'a str) -> TypeId {
-        if let Some(&id) = self.type_ids.get(text) {
-            return id;
-        }
-        let bits = text.strip_prefix('i').and_then(|digits| digits.parse().ok()).filter(|&bits| bits > 0);
-        let id = self.types.push((text.into(), bits));
-        self.type_ids.insert(text.into(), id);
-        id
+    pub fn type_named(&self, name: &str) -> Option<TypeId> {
+        self.type_ids.get(name).copied()
     }
 
-    pub fn type_text(&self, ty: TypeId) -> &str {
-        &self.types[ty].0
+    pub fn add_type(&mut self, ty: Type<'a>) -> TypeId {
+        *self.type_ids.entry(ty.name.clone()).or_insert_with(|| self.types.push(ty))
+    }
+
+    pub fn type_name(&self, ty: TypeId) -> &str {
+        &self.types[ty].name
     }
 
     /// The width of an integer type that eqflow can compute with.
     pub fn bits(&self, ty: TypeId) -> Option<u32> {
-        self.types[ty].1.filter(|&bits| bits <= 64)
+        match self.types[ty].class {
+            Class::Integer(bits @ 1..=64) => Some(bits),
+            _ => None,
+        }
     }
 
-    /// Whether two types are sure to differ. Only integers, `void` and `token` have one spelling each.
-    pub fn are_distinct(&self, one: TypeId, other: TypeId) -> bool {
-        let is_plain = |ty: TypeId| self.types[ty].1.is_some();
-        let is_special = |ty: TypeId| ty == TypeId::VOID || ty == TypeId::TOKEN;
-        one != other
-            && ![one, other].contains(&TypeId::UNKNOWN)
-            && (is_plain(one) && is_plain(other) || is_special(one) || is_special(other))
-    }
-
-    /// Whether it is a pointer or a target's handle, or has one inside.
+    /// Whether it is a pointer or a handle, or may have one inside.
     pub fn holds_pointer(&self, ty: TypeId) -> bool {
-        ["ptr", "*", "target", "%"].iter().any(|mark| self.type_text(ty).contains(mark))
+        match self.types[ty].class {
+            Class::Vector { element, .. } => self.holds_pointer(element),
+            class => matches!(class, Class::Pointer | Class::Handle | Class::Aggregate),
+        }
     }
 
-    pub fn constant(&mut self, text: impl Into<Cow<'a, str>>) -> ConstId {
-        let text = text.into();
-        if let Some(&id) = self.constant_ids.get(&*text) {
+    fn add_constant(&mut self, name: Cow<'a, str>, integer: Option<i128>) -> ConstId {
+        if let Some(&id) = self.constant_ids.get(&*name) {
             return id;
         }
-        let integer = match &*text {
-            "true" => Some(1),
-            "false" | "zeroinitializer" => Some(0),
-            text => text.parse().ok(),
-        };
-        let id = self.constants.push((text.clone(), integer));
-        self.constant_ids.insert(text, id);
+        let id = self.constants.push(Constant { name: name.clone(), integer });
+        self.constant_ids.insert(name, id);
         id
     }
 
-    pub fn integer_constant(&mut self, value: i64) -> Operand {
-        Operand::Const(self.constant(value.to_string()))
+    /// A constant of which nothing is known but that it equals those of the same name and type.
+    pub fn opaque_constant(&mut self, name: impl Into<Cow<'a, str>>) -> Operand {
+        Operand::Const(self.add_constant(name.into(), None))
     }
 
-    pub fn constant_text(&self, constant: ConstId) -> &str {
-        &self.constants[constant].0
+    /// The one constant for these bits. It is named by its signed value.
+    pub fn integer_constant(&mut self, value: u64, bits: u32) -> Operand {
+        if bits == 1 {
+            return Operand::boolean(value & 1 == 1);
+        }
+        let (value, mut digits) = (integer::signed(value, bits), itoa::Buffer::new());
+        let name = digits.format(value);
+        let known = self.constant_ids.get(name).copied();
+        let id = known.unwrap_or_else(|| self.add_constant(name.to_owned().into(), None));
+        self.constants[id].integer = Some(value.into());
+        Operand::Const(id)
+    }
+
+    pub fn constant_name(&self, constant: ConstId) -> &str {
+        &self.constants[constant].name
     }
 
     /// The bits of an integer constant of the given width.
     pub fn integer(&self, operand: Operand, bits: u32) -> Option<u64> {
         let Operand::Const(constant) = operand else { return None };
-        Some(self.constants[constant].1? as u64 & super::integer::mask(bits))
+        Some(self.constants[constant].integer? as u64 & integer::mask(bits))
     }
 
-    /// The name of the function that a direct call calls, without the `@`.
+    /// The name of the function that a direct call calls.
     pub fn callee(&self, shape: ShapeId, operands: &[Operand]) -> Option<&str> {
         match operands[self.shapes[shape].operand_with(Role::Callee)?] {
-            Operand::Const(constant) => Some(self.constant_text(constant).strip_prefix('@')?.trim_matches('"')),
+            Operand::Const(constant) => self.dialect.callee(self.constant_name(constant)),
             Operand::Value(_) => None,
         }
     }
 
+    /// Whether two instructions are the same operation, if their operands and promises are set aside.
+    pub fn are_alike(&self, one: ShapeId, other: ShapeId) -> bool {
+        let (one, other) = (&self.shapes[one], &self.shapes[other]);
+        (one.opcode, one.predicate, one.holes.len()) == (other.opcode, other.predicate, other.holes.len())
+            && one.holes.iter().zip(&other.holes).all(|(one, other)| one.ty == other.ty)
+            && self.dialect.is_like(one, other)
+    }
+
     /// A `select` in place of `phi` and of a branch, with the phi's name and the branch's location and weights.
     pub fn select(&mut self, phi: &Value, site: SiteId, weights: Option<[u32; 2]>, operands: [Operand; 3]) -> Value {
-        let plain = self.operation(Opcode::Select, Predicate::EQ, phi.ty);
-        let shape = weights.map_or(plain, |weights| self.shapes.push(self.shapes[plain].weighted(weights)));
-        Value { site, ..Value::new(shape, phi.ty, phi.name.derived(), &operands) }
+        let shape = self.operation(Opcode::Select, Predicate::EQ, phi.ty);
+        Value { site, weights, ..Value::new(shape, phi.ty, phi.name.derived(), &operands) }
     }
 
     /// The shape of a `select`, a `freeze`, an `icmp` or an integer operation on operands of type `ty`.
     pub fn operation(&mut self, opcode: Opcode, predicate: Predicate, ty: TypeId) -> ShapeId {
-        if let Some(&shape) = self.made.get(&(opcode, predicate, ty)) {
+        self.made(opcode, predicate, ty, if opcode == Opcode::ICmp { TypeId::I1 } else { ty })
+    }
+
+    pub fn made(&mut self, opcode: Opcode, predicate: Predicate, ty: TypeId, result: TypeId) -> ShapeId {
+        let key = (opcode, predicate, ty, result);
+        if let Some(&shape) = self.made.get(&key) {
             return shape;
         }
-        let name = self.type_text(ty);
-        let pieces = match opcode {
-            Opcode::Select => {
-                vec![("select i1 ".to_owned(), TypeId::I1), (format!(", {name} "), ty), (format!(", {name} "), ty)]
-            }
-            Opcode::Freeze => vec![(format!("freeze {name} "), ty)],
-            Opcode::ICmp => vec![(format!("icmp {} {name} ", predicate.name()), ty), (", ".to_owned(), ty)],
-            _ => vec![(format!("{} {name} ", format!("{opcode:?}").to_lowercase()), ty), (", ".to_owned(), ty)],
-        };
-        let (mut text, mut holes) = (String::new(), Vec::new());
-        for (piece, ty) in pieces {
-            text += &piece;
-            holes.push((text.len(), ty));
-        }
-        let result = if opcode == Opcode::ICmp { TypeId::I1 } else { ty };
-        let shape = self.shapes.push(Shape { predicate, ..Shape::made(opcode, text, result, &holes) });
-        self.made.insert((opcode, predicate, ty), shape);
+        let shape = self.shapes.push(self.dialect.operation(self, opcode, predicate, ty, result));
+        self.made.insert(key, shape);
         shape
     }
 }

@@ -29,6 +29,29 @@ fn is_type_word(word: &str) -> bool {
     }
 }
 
+/// A flag that only promises something, so an instruction is still right without it.
+pub fn is_droppable_flag(word: &str) -> bool {
+    matches!(
+        word,
+        "nsw"
+            | "nuw"
+            | "exact"
+            | "disjoint"
+            | "nneg"
+            | "samesign"
+            | "inbounds"
+            | "nusw"
+            | "fast"
+            | "nnan"
+            | "ninf"
+            | "nsz"
+            | "arcp"
+            | "contract"
+            | "afn"
+            | "reassoc"
+    )
+}
+
 fn is_constant_word(word: &str) -> bool {
     matches!(word, "true" | "false" | "null" | "undef" | "poison" | "zeroinitializer" | "none")
         || word.starts_with("u0x")
@@ -62,7 +85,7 @@ fn is_attribute_with_group(word: &str) -> bool {
 
 /// Words that may stand between the opcode of a constant expression and its `(`.
 fn is_modifier(word: &str) -> bool {
-    super::shape::is_droppable_flag(word) || super::Predicate::named(word).is_some() || word == "inrange"
+    is_droppable_flag(word) || crate::frontend::ir::Predicate::named(word).is_some() || word == "inrange"
 }
 
 impl<'a> Lexer<'a> {

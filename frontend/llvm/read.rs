@@ -6,10 +6,12 @@ use hashbrown::HashMap;
 use index_vec::IndexVec;
 
 use super::attributes::Attributes;
+use super::facts::Lanes;
 use super::lexer::{Kind, Lexer, Token, canonical};
 use super::terminator::Incoming;
-use super::*;
+use super::{Definition, Module};
 use crate::frontend::diagnostic::{Fault, nearest};
+use crate::frontend::ir::*;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Key<'a> {
@@ -49,11 +51,10 @@ impl<'a> Module<'a> {
             module: self,
             lexer: Lexer::new(self.source.text, definition.parameters),
             function: Function {
-                pool: Pool::default(),
+                pool: Pool::new(self.dialect.clone()),
                 body: Body { values: IndexVec::with_capacity(instructions + 8), ..Body::default() },
                 block_starts: Vec::new(),
-                in_register: Vec::new(),
-                is_kernel: attributes.contains(Attributes::KERNEL),
+                parameters: Vec::new(),
                 is_convergent: attributes.contains(Attributes::CONVERGENT),
                 is_optnone: attributes.contains(Attributes::OPT_NONE),
                 frozen: self.addressed.contains(&definition.name).then_some("blockaddress"),
@@ -68,7 +69,7 @@ impl<'a> Module<'a> {
         if self.has_use_lists {
             reader.freeze("uselistorder");
         }
-        reader.parameters()?;
+        let by_value = reader.parameters(attributes.contains(Attributes::KERNEL))?;
         reader.lexer = Lexer::new(self.source.text, definition.body.start + 1);
         loop {
             reader.block()?;
@@ -79,7 +80,11 @@ impl<'a> Module<'a> {
             } else if reader.lexer.token.span().end != definition.body.end {
                 return Err(Fault::new(reader.lexer.token.span(), "this `}` does not match the function's `{`"));
             }
-            return reader.finish();
+            let mut function = reader.finish()?;
+            if self.has_lanes() {
+                super::operands::pin_traced_pointers(&mut function, &by_value);
+            }
+            return Ok(function);
         }
     }
 }
@@ -89,16 +94,21 @@ impl<'a> Reader<'_, 'a> {
         self.function.frozen.get_or_insert(reason);
     }
 
-    fn parameters(&mut self) -> Result<(), Fault> {
+    /// Gives those that are passed by value.
+    fn parameters(&mut self, is_kernel: bool) -> Result<Vec<ValueId>, Fault> {
+        let (lanes, mut by_value) = (self.module.consumer.lanes, Vec::new());
         self.lexer.expect(b'(')?;
         while !self.lexer.eat(b')') {
             if self.lexer.word() == "..." {
                 self.lexer.next();
                 continue;
             }
-            let (first, ty, mut in_register) = (self.lexer.token, self.ty()?, false);
+            let (first, ty) = (self.lexer.token, self.ty()?);
+            let (mut in_register, mut is_by_value, mut is_dereferenceable) = (false, false, false);
             while matches!(self.lexer.token.kind, Kind::Word | Kind::Text) {
                 in_register |= self.lexer.word() == "inreg";
+                is_by_value |= matches!(self.lexer.word(), "byval" | "byref");
+                is_dereferenceable |= matches!(self.lexer.word(), "dereferenceable" | "sret");
                 if self.lexer.word() == "swifterror" {
                     self.freeze("swifterror");
                 }
@@ -108,12 +118,17 @@ impl<'a> Reader<'_, 'a> {
             let value = self.define_value(name, first)?;
             self.function.body.values[value].ty = ty;
             self.function.body.parameters += 1;
-            self.function.in_register.push(in_register);
+            by_value.extend(is_by_value.then_some(value));
+            self.function.parameters.push(Parameter {
+                is_shared: is_kernel || in_register,
+                is_uniform: is_kernel && lanes == Lanes::Nvptx || (is_kernel || in_register) && lanes == Lanes::Amdgpu,
+                is_dereferenceable: is_dereferenceable || is_by_value,
+            });
             if !self.lexer.token.is(b')') {
                 self.lexer.expect(b',')?;
             }
         }
-        Ok(())
+        Ok(by_value)
     }
 
     pub fn ty(&mut self) -> Result<TypeId, Fault> {
@@ -121,7 +136,7 @@ impl<'a> Reader<'_, 'a> {
         if first.kind == Kind::Local && !self.is_type_name(first) {
             return Err(Fault::new(first.span(), format!("the type `{}` is not defined", self.lexer.slice(first))));
         }
-        Ok(self.function.pool.ty(self.lexer.ty()?))
+        Ok(super::types::intern(&mut self.function.pool, self.module.consumer, self.lexer.ty()?))
     }
 
     fn is_type_name(&self, token: Token) -> bool {
@@ -171,7 +186,7 @@ impl<'a> Reader<'_, 'a> {
                 self.next_number = number.saturating_add(1);
                 Name::Number(number)
             }
-            Key::Name(_) => Name::Given(self.function.pool.names.push(self.spelling(token))),
+            Key::Name(_) => Name::Given(self.function.pool.names.push(self.spelling(token).into())),
         };
         let symbol = self.symbol(key, token, is_block)?;
         let index = symbol.index;
@@ -206,12 +221,7 @@ impl<'a> Reader<'_, 'a> {
                 let help = nearest(&text[1..], self.module.globals.keys().map(|name| &**name));
                 return Err(Fault::new(token.span(), format!("`{text}` is not declared")).help(help));
             }
-            let text = match text {
-                "0" if ty == TypeId::I1 => "false",
-                "1" | "-1" if ty == TypeId::I1 => "true",
-                text => text,
-            };
-            return Ok((Operand::Const(self.function.pool.constant(text)), token));
+            return Ok((super::types::constant(&mut self.function.pool, text, ty), token));
         }
         let symbol = self.symbol(self.key(token), token, false)?;
         symbol.tentative = false;
@@ -227,8 +237,8 @@ impl<'a> Reader<'_, 'a> {
 
     pub fn check_type(&self, token: Token, one: TypeId, other: TypeId) -> Result<(), Fault> {
         let pool = &self.function.pool;
-        if pool.are_distinct(one, other) {
-            let (name, one, other) = (self.lexer.slice(token), pool.type_text(one), pool.type_text(other));
+        if super::types::are_distinct(pool, one, other) {
+            let (name, one, other) = (self.lexer.slice(token), pool.type_name(one), pool.type_name(other));
             return Err(Fault::new(token.span(), format!("`{name}` has the type `{one}` and the type `{other}`")));
         }
         Ok(())
@@ -251,7 +261,7 @@ impl<'a> Reader<'_, 'a> {
             let name = (start.kind == Kind::Local && self.lexer.ahead.is(b'='))
                 .then(|| (self.lexer.next(), self.lexer.next()).0);
             let opcode = match self.lexer.token.kind {
-                Kind::Word if let Some(opcode) = Opcode::named(self.lexer.word()) => opcode,
+                Kind::Word if let Some(opcode) = super::opcode::opcode_named(self.lexer.word()) => opcode,
                 Kind::Word if matches!(self.lexer.word(), "define" | "declare" | "attributes") => {
                     return Err(Fault::new(start.span(), "the function before this lacks its `}`"));
                 }
@@ -263,12 +273,14 @@ impl<'a> Reader<'_, 'a> {
                 }
                 _ => return Err(self.lexer.expected("an instruction")),
             };
-            let must_return =
-                |reader: &Self| {
-                    block.code.iter().rev().take(2).any(|&value| {
-                        reader.function.body.effects(&reader.function.pool, value).contains(Effects::TAIL)
-                    })
-                };
+            let must_return = |reader: &Self| {
+                let effects =
+                    block.code.iter().rev().map(|&value| reader.function.body.effects(&reader.function.pool, value));
+                effects
+                    .filter(|effects| !effects.contains(Effects::DEBUG))
+                    .take(2)
+                    .any(|effects| effects.contains(Effects::TAIL))
+            };
             block.terminator = match opcode {
                 Opcode::Phi if !block.code.is_empty() => {
                     return Err(Fault::new(start.span(), "phis come first in their block"));
@@ -309,7 +321,7 @@ impl<'a> Reader<'_, 'a> {
         if !node[1..].starts_with(|c: char| c.is_ascii_digit()) {
             return Ok((kind, node, node));
         }
-        let definition = self.module.metadata.get(node);
+        let definition = self.module.dialect.metadata.0.get(node);
         Ok((
             kind,
             node,
@@ -331,7 +343,7 @@ impl<'a> Reader<'_, 'a> {
         let mut types: Vec<Symbol> = undefined().copied().collect();
         types.sort_by_key(|symbol| symbol.index);
         for symbol in types {
-            let text = Operand::Const(self.function.pool.constant(self.lexer.slice(symbol.first_use)));
+            let text = self.function.pool.opaque_constant(self.lexer.slice(symbol.first_use));
             let operands = self.function.body.values.iter_mut().flat_map(|value| &mut value.operands);
             operands
                 .filter(|operand| operand.value() == Some(ValueId::from_raw(symbol.index)))

@@ -1,41 +1,17 @@
 //! Writes a function's body as text.
 
 use std::borrow::Cow;
-use std::fmt::Display;
 
 use hashbrown::{HashMap, HashSet};
 use index_vec::IndexVec;
 
+use super::facts::{FACTS, Lists};
 use super::lexer::canonical;
-use super::*;
 use crate::frontend::cfg::Cfg;
-
-fn stem(stem: Stem) -> &'static str {
-    match stem {
-        Stem::Flow => "flow",
-        Stem::Test => "test",
-        Stem::Pick => "pick",
-        Stem::Heading => "heading",
-        Stem::Merged => "merged",
-    }
-}
-
-fn suffixed(name: &str, suffix: impl Display) -> String {
-    name.strip_suffix('"').map_or_else(|| format!("{name}.{suffix}"), |open| format!("{open}.{suffix}\""))
-}
-
-/// A name as the input spells it, without the `%`.
-pub fn plain_name<'a>(pool: &Pool<'a>, name: Name) -> Cow<'a, str> {
-    match name {
-        Name::Number(number) => number.to_string().into(),
-        Name::Given(name) | Name::After(name) => pool.names[name].into(),
-        Name::Not(name) => suffixed(pool.names[name], "not").into(),
-        Name::Fresh(fresh) => stem(fresh).into(),
-    }
-}
+use crate::frontend::ir::*;
 
 #[derive(Clone)]
-enum Spelling<'a> {
+enum Label<'a> {
     Number(u32),
     Text(Cow<'a, str>),
 }
@@ -45,14 +21,14 @@ pub struct Writer<'f, 'a> {
     pool: &'f Pool<'a>,
     body: &'f Body,
     cfg: Cfg,
-    values: IndexVec<ValueId, Spelling<'a>>,
-    blocks: IndexVec<BlockId, Spelling<'a>>,
+    values: IndexVec<ValueId, Label<'a>>,
+    blocks: IndexVec<BlockId, Label<'a>>,
 }
 
 impl<'f, 'a> Writer<'f, 'a> {
     pub fn new(pool: &'f Pool<'a>, body: &'f Body) -> Self {
-        let mut values = IndexVec::from_vec(vec![Spelling::Number(0); body.values.len()]);
-        let mut blocks = IndexVec::from_vec(vec![Spelling::Number(0); body.blocks.len()]);
+        let mut values = IndexVec::from_vec(vec![Label::Number(0); body.values.len()]);
+        let mut blocks = IndexVec::from_vec(vec![Label::Number(0); body.blocks.len()]);
         // Every name of the input is reserved, so that an added block never passes for one that is gone.
         let mut taken: HashSet<Cow<'a, str>> = HashSet::new();
         let mut claimed = IndexVec::<NameId, bool>::from_vec(vec![false; pool.names.len()]);
@@ -70,23 +46,23 @@ impl<'f, 'a> Writer<'f, 'a> {
                 Name::Number(given) => {
                     let own = if is_parameter { given } else { number };
                     number = own.saturating_add(1);
-                    return Spelling::Number(own);
+                    return Label::Number(own);
                 }
                 Name::Given(id) | Name::After(id) if !claimed[id] && owned[id] <= (name == Name::Given(id)) => {
                     claimed[id] = true;
-                    return Spelling::Text(pool.names[id].into());
+                    return Label::Text(pool.names[id].clone());
                 }
-                name => plain_name(pool, name),
+                name => name.plain(pool),
             };
             if taken.is_empty() {
-                taken.extend(pool.names.iter().map(|name| canonical(name)));
+                taken.extend(pool.names.iter().map(|name| canonical(name).into_owned().into()));
             }
             let counter = counters.entry(base.clone()).or_default();
             loop {
                 let text = if *counter == 0 { base.to_string() } else { suffixed(&base, *counter) };
                 *counter += 1;
                 if taken.insert(canonical(&text).into_owned().into()) {
-                    return Spelling::Text(text.into());
+                    return Label::Text(text.into());
                 }
             }
         };
@@ -102,10 +78,10 @@ impl<'f, 'a> Writer<'f, 'a> {
         Writer { pool, body, cfg: Cfg::new(body), values, blocks }
     }
 
-    fn spelled(out: &mut String, spelling: &Spelling<'_>) {
+    fn spelled(out: &mut String, spelling: &Label<'_>) {
         match spelling {
-            Spelling::Number(number) => out.push_str(itoa::Buffer::new().format(*number)),
-            Spelling::Text(text) => out.push_str(text),
+            Label::Number(number) => out.push_str(itoa::Buffer::new().format(*number)),
+            Label::Text(text) => out.push_str(text),
         }
     }
 
@@ -117,7 +93,7 @@ impl<'f, 'a> Writer<'f, 'a> {
 
     fn operand(&self, out: &mut String, operand: Operand) {
         match operand {
-            Operand::Const(constant) => out.push_str(self.pool.constant_text(constant)),
+            Operand::Const(constant) => out.push_str(self.pool.constant_name(constant)),
             Operand::Value(value) => {
                 out.push('%');
                 Self::spelled(out, &self.values[value]);
@@ -131,7 +107,7 @@ impl<'f, 'a> Writer<'f, 'a> {
     }
 
     fn typed(&self, out: &mut String, before: &str, ty: TypeId, operand: Operand) {
-        out.extend([before, self.pool.type_text(ty), " "]);
+        out.extend([before, self.pool.type_name(ty), " "]);
         self.operand(out, operand);
     }
 
@@ -151,14 +127,17 @@ impl<'f, 'a> Writer<'f, 'a> {
         }
         let (mut edges, mut written) = (edges.iter(), 0);
         for (hole, &operand) in shape.holes.iter().zip(&self.body.values[id].operands) {
-            out.push_str(&shape.text[written..hole.start as usize]);
+            out.push_str(&shape.spelling.text[written..hole.start as usize]);
             match if hole.role == Role::Label { edges.next() } else { None } {
                 Some(edge) => self.reference(out, "", edge.to),
                 None => self.operand(out, operand),
             }
             written = hole.end as usize;
         }
-        out.extend([&shape.text[written..], &shape.metadata]);
+        out.extend([&shape.spelling.text[written..], &shape.spelling.metadata]);
+        if let Some([yes, no]) = self.body.values[id].weights {
+            out.push_str(&format!(", !prof !{{!\"branch_weights\", i32 {}, i32 {}}}", yes as i32, no as i32));
+        }
         if let Some(node) = self.pool.sites[self.body.values[id].site].location.filter(|_| shape.at.is_none()) {
             out.extend([", !dbg ", node]);
         }
@@ -170,7 +149,7 @@ impl<'f, 'a> Writer<'f, 'a> {
         let block = &self.body.blocks[id];
         for (position, &phi) in block.phis.iter().enumerate() {
             let shape = self.start(out, phi);
-            out.extend(["phi", &shape.text, " ", self.pool.type_text(self.body.values[phi].ty)]);
+            out.extend(["phi", &shape.spelling.text, " ", self.pool.type_name(self.body.values[phi].ty)]);
             let mut separator = " [ ";
             for &(source, index) in self.cfg.all_sources(id) {
                 let edge = &self.body.blocks[source].terminator.edges[index as usize];
@@ -181,13 +160,31 @@ impl<'f, 'a> Writer<'f, 'a> {
                     out.push_str(" ]");
                 }
             }
-            out.extend([&shape.metadata, "\n"]);
+            out.extend([&shape.spelling.metadata, "\n"]);
         }
         for &value in &block.code {
-            if !self.pool.shapes[self.body.values[value].shape].text.is_empty() {
-                self.instruction(out, value, &[]);
+            if self.body.effects(self.pool, value).contains(Effects::TRACER) {
+                continue;
+            }
+            self.instruction(out, value, &[]);
+            if self.is_chain(value) && block.terminator.exit != Exit::Unreachable && !self.is_closed(block) {
+                out.push_str("  call void @llvm.amdgcn.unreachable()\n");
             }
         }
+    }
+
+    fn callee(&self, id: ValueId) -> Option<&str> {
+        let value = &self.body.values[id];
+        self.pool.callee(value.shape, &value.operands)
+    }
+
+    fn is_chain(&self, id: ValueId) -> bool {
+        self.body.effects(self.pool, id).contains(Effects::UNIQUE)
+            && self.callee(id).is_some_and(|name| FACTS.callee(name).lists.contains(Lists::CHAINS))
+    }
+
+    fn is_closed(&self, block: &Block) -> bool {
+        block.code.iter().any(|&value| self.callee(value) == Some("llvm.amdgcn.unreachable"))
     }
 
     pub fn terminator(&self, out: &mut String, id: BlockId) {
@@ -223,6 +220,16 @@ impl<'f, 'a> Writer<'f, 'a> {
         out.push('\n');
     }
 
+    /// What a back edge says of its loop. A promise never spreads to an edge that lacked it.
+    fn loop_node(&self, header: BlockId, own: SiteId) -> Option<&str> {
+        let site = match self.body.blocks[header].heads {
+            Some(identity) if identity.latch != SiteId::NONE => identity.latch,
+            Some(identity) if self.cfg.latches(header).count() != identity.latches as usize => return None,
+            _ => own,
+        };
+        self.pool.sites[site].loop_node.as_deref()
+    }
+
     /// New metadata is written in place, so that nothing outside the function changes.
     fn attachments(&self, out: &mut String, id: BlockId, weights: Vec<u32>) {
         let terminator = &self.body.blocks[id].terminator;
@@ -241,8 +248,7 @@ impl<'f, 'a> Writer<'f, 'a> {
         if let Some(header) =
             terminator.edges.iter().filter(back).map(|edge| edge.to).max_by_key(|&to| self.cfg.rank[to])
         {
-            let latch = self.body.blocks[header].heads.map_or(SiteId::NONE, |identity| identity.latch);
-            if let Some(node) = self.pool.sites[latch].loop_node.or(site.loop_node) {
+            if let Some(node) = self.loop_node(header, terminator.site) {
                 out.extend([", !llvm.loop ", node]);
             }
         }
@@ -257,7 +263,7 @@ impl<'f, 'a> Writer<'f, 'a> {
         out.push('{');
         for id in self.body.blocks.indices() {
             out.push('\n');
-            if id != BlockId::ENTRY || matches!(self.blocks[id], Spelling::Text(_)) {
+            if id != BlockId::ENTRY || matches!(self.blocks[id], Label::Text(_)) {
                 Self::spelled(&mut out, &self.blocks[id]);
                 out.push_str(":\n");
             }

@@ -2,12 +2,16 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use hashbrown::{HashMap, HashSet};
 
 use super::attributes::Attributes;
+use super::dialect::{Llvm, attachments_in};
+use super::facts::{Consumer, FACTS, Lanes};
 use super::lexer::{Kind, Lexer, Token, canonical};
-use crate::frontend::diagnostic::{Error, Fault, Source, nearest};
+use super::locations::Metadata;
+use crate::frontend::diagnostic::{Error, Fault, Source, SourceLine};
 
 /// Offsets are 32 bits wide.
 pub const MAX_MODULE_BYTES: usize = 2 << 30;
@@ -25,43 +29,52 @@ pub struct Definition<'a> {
 
 pub struct Module<'a> {
     pub source: Source<'a>,
+    /// Where the IR starts in `source`.
+    pub start: usize,
     pub triple: &'a str,
     pub definitions: Vec<Definition<'a>>,
     pub(super) globals: HashMap<Cow<'a, str>, Attributes>,
     pub(super) types: HashSet<Cow<'a, str>>,
     pub(super) groups: HashMap<&'a str, Attributes>,
-    pub(super) metadata: HashMap<&'a str, &'a str>,
+    pub(super) dialect: Arc<Llvm<'a>>,
+    pub(super) consumer: &'static Consumer,
     /// Functions that a `blockaddress` points into.
     pub(super) addressed: HashSet<Cow<'a, str>>,
     pub(super) has_use_lists: bool,
+    newlines: OnceLock<Vec<usize>>,
 }
 
 impl<'a> Module<'a> {
     pub fn scan(source: Source<'a>) -> Result<Self, Error> {
-        Self::statements(source).map_err(|fault| source.locate(fault))
+        without_yaml(source).and_then(Self::statements).map_err(|fault| source.locate(fault))
     }
 
-    fn statements(source: Source<'a>) -> Result<Self, Fault> {
+    fn statements((source, start): (Source<'a>, usize)) -> Result<Self, Fault> {
         let text = source.text;
         if text.len() > MAX_MODULE_BYTES {
             return Err(Fault::new(0..0, "the module is larger than the limit of 2 GiB"));
         }
         let mut module = Module {
             source,
+            start,
             triple: "",
             definitions: Vec::new(),
             globals: HashMap::new(),
             types: HashSet::new(),
             groups: HashMap::new(),
-            metadata: HashMap::new(),
+            dialect: Arc::new(Llvm { metadata: Metadata::default() }),
+            consumer: FACTS.consumer(""),
             addressed: addressed_functions(text),
             has_use_lists: false,
+            newlines: OnceLock::new(),
         };
-        let mut headers = Vec::new();
-        let mut lexer = Lexer::new(text, 0);
+        let (mut headers, mut metadata) = (Vec::new(), Metadata::default());
+        let mut lexer = Lexer::new(text, start);
         while lexer.token.kind != Kind::End {
-            module.statement(&mut lexer, &mut headers)?;
+            module.statement(&mut lexer, &mut headers, &mut metadata)?;
         }
+        module.dialect = Arc::new(Llvm { metadata });
+        module.consumer = FACTS.consumer(module.triple);
         // Attribute groups come last in the file.
         for (name, header) in headers {
             module.globals.insert(name, Attributes::of(header, &module.groups));
@@ -69,32 +82,28 @@ impl<'a> Module<'a> {
         Ok(module)
     }
 
-    pub fn find(&self, name: &str) -> Result<&Definition<'a>, Error> {
-        let name = canonical(name.strip_prefix('@').unwrap_or(name));
-        let is_meant =
-            |definition: &&Definition<'a>| definition.name == name || definition.name.trim_matches('"') == name;
-        self.definitions.iter().find(is_meant).ok_or_else(|| {
-            let help = nearest(&name, self.definitions.iter().map(|definition| &*definition.name));
-            Error::usage(format!("{} defines no function `{name}`", self.source.name)).help(help)
-        })
+    pub fn has_lanes(&self) -> bool {
+        self.consumer.lanes != Lanes::One
     }
 
-    /// The function with this name, or without a name the only one.
-    pub fn choose(&self, name: Option<&str>) -> Result<&Definition<'a>, Error> {
-        match (name, &self.definitions[..]) {
-            (Some(name), _) => self.find(name),
-            (None, [only]) => Ok(only),
-            (None, all) => Err(Error::usage(format!(
-                "{} defines {} functions: name one with `--function`",
-                self.source.name,
-                all.len()
-            ))),
-        }
+    /// The lines of the source program that the statement at an offset comes from, innermost first.
+    pub fn source_lines(&self, at: u32) -> Vec<SourceLine> {
+        let rest = &self.source.text[at as usize..];
+        // A switch runs over several lines, and has its attachments at its end.
+        let end = if rest.starts_with("switch") { rest.find(']').unwrap_or(0) } else { 0 };
+        let line = rest[end..].lines().next().unwrap_or("");
+        let location = line.find(", !dbg ").and_then(|start| attachments_in(&line[start..]).next());
+        location.map_or_else(Vec::new, |(_, node)| self.dialect.metadata.lines(node))
     }
 
-    /// The rest of the line at an offset, without its comment; or else the start of the function.
-    pub fn statement_at(&self, at: Option<u32>, definition: &Definition<'_>) -> Range<usize> {
-        let start = at.map_or(definition.header.start, |at| at as usize);
+    /// The number of the line at an offset, from 1.
+    pub fn line(&self, at: usize) -> usize {
+        let newlines = self.newlines.get_or_init(|| memchr::memchr_iter(b'\n', self.source.text.as_bytes()).collect());
+        1 + newlines.partition_point(|&newline| newline < at)
+    }
+
+    /// The rest of the line at an offset, without its comment.
+    pub fn statement_at(&self, start: usize) -> Range<usize> {
         let line = self.source.text[start..].split(['\n', '\r', ';']).next().unwrap_or("");
         start..start + line.trim_end().len()
     }
@@ -105,7 +114,12 @@ impl<'a> Module<'a> {
         if first.ends_with("\r\n") { "\r\n" } else { "\n" }
     }
 
-    fn statement(&mut self, lexer: &mut Lexer<'a>, headers: &mut Vec<(Cow<'a, str>, &'a str)>) -> Result<(), Fault> {
+    fn statement(
+        &mut self,
+        lexer: &mut Lexer<'a>,
+        headers: &mut Vec<(Cow<'a, str>, &'a str)>,
+        metadata: &mut Metadata<'a>,
+    ) -> Result<(), Fault> {
         if !at_statement(lexer) {
             return Err(lexer.expected("a function, a global, a type or metadata"));
         }
@@ -166,7 +180,7 @@ impl<'a> Module<'a> {
                 match first.kind {
                     Kind::Global => drop(self.define(lexer, first)?),
                     Kind::Local => drop(self.types.insert(canonical(&lexer.slice(first)[1..]))),
-                    Kind::Metadata => drop(self.metadata.insert(lexer.slice(first), lexer.since(start))),
+                    Kind::Metadata => drop(metadata.0.insert(lexer.slice(first), lexer.since(start))),
                     _ => {}
                 }
             }
@@ -181,6 +195,21 @@ impl<'a> Module<'a> {
             _ => Ok(name),
         }
     }
+}
+
+/// `llc -stop-before` prints the IR as the first document of a YAML file. Gives the text up to its end, and its start.
+fn without_yaml(source: Source<'_>) -> Result<(Source<'_>, usize), Fault> {
+    const OPENING: &str = "--- |";
+    if !source.text.starts_with(OPENING) {
+        return Ok((source, 0));
+    }
+    let end =
+        source.text.find("\n...").ok_or_else(|| Fault::new(0..OPENING.len(), "this YAML document never ends"))? + 1;
+    if let Some(block) = source.text[end..].find("\n  bb.") {
+        let fault = Fault::new(end + block + 3..end + block + 6, "this is machine code, which eqflow does not read");
+        return Err(fault.help("stop llc before instruction selection".to_owned()));
+    }
+    Ok((Source { text: &source.text[..end], ..source }, OPENING.len()))
 }
 
 fn at_statement(lexer: &Lexer<'_>) -> bool {
@@ -211,7 +240,7 @@ fn step(lexer: &mut Lexer<'_>, wanted: &str) -> Result<(), Fault> {
 fn skip_statement(lexer: &mut Lexer<'_>) -> Result<(), Fault> {
     while lexer.token.kind != Kind::End && !at_statement(lexer) {
         // An instruction or a label out here means that a function lost its header or gained a `}`.
-        let is_code = lexer.token.kind == Kind::Label || super::Opcode::named(lexer.word()).is_some();
+        let is_code = lexer.token.kind == Kind::Label || super::opcode::opcode_named(lexer.word()).is_some();
         if lexer.token.first_on_line && is_code && !lexer.at_value() {
             return Err(lexer.expected("a function, a global, a type or metadata"));
         }

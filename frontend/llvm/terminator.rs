@@ -2,10 +2,11 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use super::facts::{FACTS, lists_kind};
 use super::lexer::{Kind, Token};
 use super::read::Reader;
-use super::*;
 use crate::frontend::diagnostic::Fault;
+use crate::frontend::ir::*;
 
 /// A phi as it was written.
 pub(super) struct Incoming {
@@ -18,7 +19,7 @@ pub(super) struct Incoming {
 impl<'a> Reader<'_, 'a> {
     pub fn phi(&mut self, name: Option<Token>, at: Token, block: BlockId, position: usize) -> Result<ValueId, Fault> {
         self.lexer.next();
-        while super::shape::is_droppable_flag(self.lexer.word()) {
+        while super::syntax::is_droppable_flag(self.lexer.word()) {
             self.lexer.next();
         }
         let flags = self.lexer.since(at.start).rsplit_once("phi").map_or("", |(_, flags)| flags);
@@ -41,9 +42,9 @@ impl<'a> Reader<'_, 'a> {
         self.check_type(at, ty, self.function.body.values[id].ty)?;
         let shape = Shape {
             at: Some(at.start),
-            text: flags.into(),
-            metadata: self.lexer.since(attached).into(),
-            ..Shape::made(Opcode::Phi, String::new(), ty, &[])
+            flags: if flags.is_empty() { Flags::empty() } else { Flags::OTHER },
+            spelling: Spelling { text: flags.into(), metadata: self.lexer.since(attached).into() },
+            ..Shape::new(Opcode::Phi, ty)
         };
         let value = &mut self.function.body.values[id];
         (value.ty, value.shape) = (ty, self.function.pool.shapes.push(shape));
@@ -67,8 +68,8 @@ impl<'a> Reader<'_, 'a> {
     /// Returns may be merged, so they have to agree.
     fn check_result(&mut self, head: Token, ty: TypeId) -> Result<(), Fault> {
         let (pool, first) = (&self.function.pool, *self.result.get_or_insert(ty));
-        if pool.are_distinct(first, ty) {
-            let (first, own) = (pool.type_text(first), pool.type_text(ty));
+        if super::types::are_distinct(pool, first, ty) {
+            let (first, own) = (pool.type_name(first), pool.type_name(ty));
             return Err(Fault::new(
                 head.span(),
                 format!("this returns `{own}`, and an earlier `ret` returns `{first}`"),
@@ -143,6 +144,9 @@ impl<'a> Reader<'_, 'a> {
             };
             let pool = &self.function.pool;
             let bits = pool.bits(ty).and_then(|bits| pool.integer(operand, bits));
+            if bits.is_none() && pool.bits(ty).is_some() {
+                return Err(Fault::new(token.span(), "a case is an integer constant"));
+            }
             if !seen.insert(bits.ok_or(value)) {
                 return Err(Fault::new(token.span(), "the switch has this case twice"));
             }
@@ -158,10 +162,11 @@ impl<'a> Reader<'_, 'a> {
             let (kind, node, definition) = self.attachment()?;
             match kind {
                 "!prof" => site.profile = profile(node, definition),
-                "!llvm.loop" => site.loop_node = Some(node),
+                "!llvm.loop" => site.loop_node = Some(node.into()),
                 "!structurizecfg.uniform" => site.uniform_node = Some(node),
                 _ => site.metadata += &format!(", {kind} {node}"),
             }
+            site.is_annotated |= !lists_kind(&FACTS.on_branches, kind);
             site.location = site.location.or((kind == "!dbg").then_some(node));
             if kind == "!hlsl.controlflow.hint" {
                 let flattens = definition.trim_end_matches(['}', ' ']).ends_with('2');
@@ -185,7 +190,7 @@ impl<'a> Reader<'_, 'a> {
         }
         for phi in &mut self.incoming {
             let fault = |body: &Body, block: BlockId, problem: &str| {
-                let name = super::write::plain_name(pool, body.blocks[block].name);
+                let name = body.blocks[block].name.plain(pool);
                 Fault::new(phi.at.span(), format!("this phi {problem} `%{name}`"))
             };
             phi.entries.sort_unstable_by_key(|entry| entry.0);

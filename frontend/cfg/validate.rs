@@ -4,9 +4,8 @@
 
 use index_vec::IndexVec;
 
-use super::write::plain_name;
-use super::*;
-use crate::frontend::cfg::{Cfg, Nesting, Tokens};
+use super::{Cfg, Nesting, Tokens};
+use crate::frontend::ir::*;
 
 pub struct Violation {
     /// Where in the module the instruction or terminator at fault came from.
@@ -49,7 +48,7 @@ impl Checker<'_, '_> {
             let block = &body.blocks[id];
             let available = |seen: &IndexVec<ValueId, bool>, operand: Operand, at: Option<u32>| match operand {
                 Operand::Value(value) if !seen[value] || !cfg.dominates(self.homes[value], id) => {
-                    let name = plain_name(self.pool, body.values[value].name);
+                    let name = body.values[value].name.plain(self.pool);
                     Err(Violation { at, message: format!("`%{name}` is not defined on every path to this use") })
                 }
                 _ => Ok(()),

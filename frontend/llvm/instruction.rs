@@ -3,15 +3,17 @@
 use smallvec::SmallVec;
 
 use super::attributes::Attributes;
+use super::effects::Reading;
+use super::facts::{FACTS, Lanes};
 use super::lexer::{Brackets, Kind, Lexer, Token};
 use super::read::Reader;
-use super::*;
 use crate::frontend::diagnostic::Fault;
+use crate::frontend::ir::*;
 
 /// The words that may begin a further line of an instruction.
 const CONTINUATIONS: [&str; 8] = ["to", "unwind", "catch", "filter", "cleanup", "align", "within", "from"];
 
-impl Reader<'_, '_> {
+impl<'a> Reader<'_, 'a> {
     /// Whether the word could be an opcode, or would read as a further line of the instruction before it.
     pub fn at_opcode(&self) -> bool {
         !self.lexer.at_type() && !CONTINUATIONS.contains(&self.lexer.word())
@@ -23,7 +25,7 @@ impl Reader<'_, '_> {
             Kind::End | Kind::Label | Kind::Punctuation(b'}') => true,
             Kind::Local => ahead.is(b'='),
             Kind::Hash => ahead.is(b'('),
-            Kind::Word if Opcode::named(self.lexer.word()).is_some() => true,
+            Kind::Word if super::opcode::opcode_named(self.lexer.word()).is_some() => true,
             Kind::Word => token.first_on_line && self.at_opcode(),
             _ => false,
         }
@@ -38,7 +40,7 @@ impl Reader<'_, '_> {
         successors: &mut Vec<BlockId>,
     ) -> Result<ValueId, Fault> {
         let (head, mnemonic) = (self.lexer.token, self.lexer.word());
-        let mut attributes = Attributes::at(&self.lexer);
+        let mut reading = Reading { attributes: Attributes::at(&self.lexer), ..Reading::default() };
         self.lexer.next();
         if opcode == Opcode::Call && mnemonic != "call" || mnemonic == "atomicrmw" {
             while self.lexer.word() == "volatile" {
@@ -47,9 +49,9 @@ impl Reader<'_, '_> {
             self.lexer.expect_kind(Kind::Word, "the rest of the opcode")?;
         }
         let calls = matches!(opcode, Opcode::Call | Opcode::Invoke) || mnemonic == "callbr";
-        let mut shape = Shape { at: Some(first.start), ..Shape::made(opcode, String::new(), TypeId::UNKNOWN, &[]) };
+        let mut shape = Shape { at: Some(first.start), ..Shape::new(opcode, TypeId::UNKNOWN) };
         let mut operands = Operands::new();
-        let (mut brackets, mut ordered, mut bundle, mut after_comma) = (Brackets::default(), false, "", false);
+        let (mut brackets, mut bundle, mut after_comma) = (Brackets::default(), "", false);
         let mut types = SmallVec::<[TypeId; 4]>::new();
         while brackets.are_open()
             || !self.lexer.at_attachment()
@@ -77,35 +79,40 @@ impl Reader<'_, '_> {
             } else if self.lexer.at_type() {
                 let ty = self.ty()?;
                 types.push(ty);
+                let attributes = self.lexer.token.start;
                 if brackets.are_open() {
                     self.lexer.parameter_attributes()?;
                 }
-                if self.function.pool.type_text(ty) == "metadata" || !self.lexer.at_value() {
+                if self.function.pool.type_name(ty) == "metadata" || !self.lexer.at_value() {
                     continue;
                 }
                 let role = match bundle {
                     "" if calls && operands.is_empty() => Role::Callee,
+                    "" if calls => super::operands::role_of_argument(self.lexer.since(attributes)),
                     "" => Role::Free,
                     "\"convergencectrl\"" => Role::Token,
                     _ => Role::Fixed,
                 };
                 let ty = if role == Role::Callee { TypeId::UNKNOWN } else { ty };
-                for index in 0..if opcode.shares_a_type() { 2 } else { 1 } {
+                for index in 0..if super::opcode::shares_a_type(opcode) { 2 } else { 1 } {
                     if index > 0 {
                         self.lexer.expect(b',')?;
                     }
                     let (operand, token) = self.operand(ty)?;
-                    if role == Role::Callee && token.kind == Kind::Global {
-                        attributes |= self.global(token).unwrap_or_default();
+                    if role == Role::Callee {
+                        self.note_callee(token, &mut reading);
                     }
                     hole(token, ty, role);
                     operands.push(operand);
                 }
             } else if token.kind == Kind::Word {
                 match self.lexer.word() {
-                    "volatile" | "atomic" => ordered = true,
+                    "volatile" | "atomic" => reading.is_ordered = true,
                     "swifterror" => self.freeze("swifterror"),
-                    _ if calls => attributes |= Attributes::at(&self.lexer),
+                    word if calls => {
+                        reading.attributes |= Attributes::at(&self.lexer);
+                        shape.flags |= flag(word);
+                    }
                     word if operands.is_empty() => match Predicate::named(word) {
                         Some(predicate) => shape.predicate = predicate,
                         None => shape.flags |= flag(word),
@@ -119,9 +126,13 @@ impl Reader<'_, '_> {
                     Kind::Local if self.lexer.ahead.is(b'=') => return Err(self.lexer.expected("a closing bracket")),
                     // LLVM reads a group that is never defined as an empty one.
                     Kind::Hash => {
-                        attributes |= self.module.groups.get(self.lexer.slice(token)).copied().unwrap_or_default()
+                        reading.attributes |=
+                            self.module.groups.get(self.lexer.slice(token)).copied().unwrap_or_default()
                     }
-                    Kind::Text if brackets.are_open() && self.lexer.ahead.is(b'(') => bundle = self.lexer.slice(token),
+                    Kind::Text if brackets.are_open() && self.lexer.ahead.is(b'(') => {
+                        bundle = self.lexer.slice(token);
+                        reading.has_bundle |= bundle != "\"convergencectrl\"";
+                    }
                     Kind::Punctuation(b'!') if self.lexer.ahead.is(b'{') => {
                         self.lexer.next();
                         self.lexer.skip_group()?;
@@ -132,7 +143,7 @@ impl Reader<'_, '_> {
                 brackets.pass(self.lexer.next())?;
             }
         }
-        shape.text = self.lexer.since(head.start).into();
+        shape.spelling.text = self.lexer.since(head.start).into();
         if after_comma
             || !arity(opcode).contains(&operands.len())
             || calls && shape.operand_with(Role::Callee).is_none()
@@ -144,12 +155,15 @@ impl Reader<'_, '_> {
         while self.lexer.at_attachment() {
             self.attachment()?;
         }
-        shape.metadata = self.lexer.since(attached).into();
+        shape.spelling.metadata = self.lexer.since(attached).into();
         shape.ty = self.result_type(opcode, calls, &types);
-        super::effects::classify(&mut shape, &operands, &self.function.pool, attributes, ordered);
-        if calls && self.reads_wave_register(&shape) {
-            shape.effects |= Effects::WAVE_REGISTER;
+        let (pool, lanes) = (&self.function.pool, self.module.consumer.lanes);
+        shape.effects = super::effects::effects(&shape, &operands, pool, &reading);
+        shape.agreement = super::agreement::agreement(&shape, pool, &reading, lanes);
+        if calls && lanes == Lanes::Amdgpu && self.reads_wave_register(&shape) {
+            shape.agreement = Agreement::AsOperands;
         }
+        super::operands::restrict(&mut shape, &operands, pool, &reading, lanes);
         match opcode {
             Opcode::FuncletPad => self.freeze("exception pad"),
             Opcode::Rigid => self
@@ -178,12 +192,25 @@ impl Reader<'_, '_> {
         Ok(id)
     }
 
+    fn note_callee(&self, token: Token, reading: &mut Reading<'a>) {
+        let text = self.lexer.slice(token);
+        reading.is_assembly = text.starts_with("asm");
+        if token.kind == Kind::Global {
+            let name = text[1..].trim_matches('"');
+            reading.attributes |= self.global(token).unwrap_or_default();
+            reading.name = Some(name);
+            reading.callee = FACTS.callee(name);
+        }
+    }
+
+    /// Whether it reads a register by a name that on AMDGPU belongs to the whole wave, such as `exec`.
     fn reads_wave_register(&self, shape: &Shape<'_>) -> bool {
         let name = || {
             let callee = shape.holes[shape.operand_with(Role::Callee)?].start as usize;
-            let argument = shape.text[callee..].strip_prefix("@llvm.read_register.")?.split_once("metadata")?.1;
+            let argument =
+                shape.spelling.text[callee..].strip_prefix("@llvm.read_register.")?.split_once("metadata")?.1;
             let node = argument.split_once(')')?.0.trim();
-            self.module.metadata.get(node).copied().unwrap_or(node).split('"').nth(1)
+            self.module.dialect.metadata.0.get(node).copied().unwrap_or(node).split('"').nth(1)
         };
         // An `i1` is the lane's own bit of the register.
         shape.ty != TypeId::I1 && name().is_some_and(|name| name.starts_with("vcc") || !name.starts_with(['v', 'a']))
@@ -193,7 +220,7 @@ impl Reader<'_, '_> {
     fn result_type(&mut self, opcode: Opcode, calls: bool, types: &[TypeId]) -> TypeId {
         let (first, last) =
             (types.first().copied().unwrap_or(TypeId::UNKNOWN), types.last().copied().unwrap_or(TypeId::UNKNOWN));
-        let text = self.function.pool.type_text(first);
+        let text = self.function.pool.type_name(first);
         match opcode {
             Opcode::Store | Opcode::Fence | Opcode::DebugRecord | Opcode::Resume | Opcode::Return => TypeId::VOID,
             _ if calls && text.ends_with(')') && !text.starts_with("target") && !text.starts_with("ptr addrspace") => {
@@ -203,12 +230,17 @@ impl Reader<'_, '_> {
                     _ => TypeId::UNKNOWN,
                 }
             }
-            Opcode::ICmp if self.function.pool.bits(first).is_some() => TypeId::I1,
-            Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::Cast | Opcode::AddressSpaceCast | Opcode::Select => {
-                last
+            Opcode::ICmp | Opcode::FCmp
+                if matches!(
+                    self.function.pool.types[first].class,
+                    Class::Integer(_) | Class::Float(_) | Class::Pointer
+                ) =>
+            {
+                TypeId::I1
             }
-            Opcode::Load | Opcode::Freeze | Opcode::FloatBinary | Opcode::LandingPad => first,
-            _ if calls || opcode.is_integer_binary() => first,
+            _ if opcode.is_cast() || opcode == Opcode::Select => last,
+            Opcode::Load | Opcode::Freeze | Opcode::FNeg | Opcode::LandingPad => first,
+            _ if calls || opcode.is_integer_binary() || opcode.is_float_binary() => first,
             _ => TypeId::UNKNOWN,
         }
     }
@@ -222,6 +254,7 @@ fn flag(word: &str) -> Flags {
         "disjoint" => Flags::DISJOINT,
         "nneg" => Flags::NNEG,
         "samesign" => Flags::SAMESIGN,
+        word if super::syntax::is_droppable_flag(word) => Flags::OTHER,
         _ => Flags::empty(),
     }
 }
@@ -237,9 +270,12 @@ fn arity(opcode: Opcode) -> std::ops::RangeInclusive<usize> {
     match opcode {
         Opcode::Select | Opcode::Shuffle => 3..=3,
         Opcode::Store => 2..=2,
-        Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::Freeze | Opcode::Load | Opcode::Cast => 1..=1,
-        Opcode::ElementPointer | Opcode::Pure | Opcode::Atomic | Opcode::AddressSpaceCast => 1..=usize::MAX,
-        _ if opcode.shares_a_type() => 2..=2,
+        Opcode::InsertElement => 3..=3,
+        Opcode::ExtractElement | Opcode::InsertMember => 2..=2,
+        Opcode::Freeze | Opcode::Load | Opcode::FNeg | Opcode::ExtractMember => 1..=1,
+        Opcode::ElementPointer | Opcode::Atomic => 1..=usize::MAX,
+        _ if opcode.is_cast() => 1..=1,
+        _ if super::opcode::shares_a_type(opcode) => 2..=2,
         _ => 0..=usize::MAX,
     }
 }

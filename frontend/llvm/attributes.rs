@@ -21,6 +21,8 @@ bitflags! {
         const NO_CALLBACK = 1 << 9;
         const KERNEL = 1 << 10;
         const MUST_TAIL = 1 << 11;
+/// Its declaration asks for a constant or a scalar register in some place.
+const SCALAR_PARAMETER = 1 << 12;
     }
 }
 
@@ -40,7 +42,7 @@ impl Attributes {
             "nocallback" => Self::NO_CALLBACK,
             "amdgpu_kernel" | "spir_kernel" | "ptx_kernel" => Self::KERNEL,
             "musttail" => Self::MUST_TAIL,
-            "memory" => {
+            "memory" if lexer.ahead.is(b'(') => {
                 let rest = &lexer.text[lexer.token.end as usize..];
                 match rest.split(')').next().unwrap_or(rest) {
                     access if access.contains("write") => Self::empty(),
@@ -60,6 +62,8 @@ impl Attributes {
                 found |= groups.get(lexer.slice(lexer.token)).copied().unwrap_or_default();
             } else if depth == 0 && lexer.token.kind == Kind::Word {
                 found |= Self::at(&lexer);
+            } else if depth == 1 && matches!(lexer.word(), "inreg" | "immarg") {
+                found |= Self::SCALAR_PARAMETER;
             }
             depth += lexer.next().nesting();
         }

@@ -1,0 +1,90 @@
+//! Says why a function has no result.
+
+use crate::engine::rounds::Refusal;
+use crate::engine::rulebook::Rulebook;
+use crate::engine::saturate::Misrule;
+use crate::frontend::diagnostic::Error;
+use crate::frontend::dsl::RuleId;
+use crate::frontend::ir::{Effects, Function};
+use crate::frontend::module::{Definition, Module};
+
+impl Rulebook {
+    /// A rule's name with its file and line.
+    pub fn cite(&self, rule: RuleId) -> String {
+        let rule = &self.program().rules[rule];
+        let (file, line) = self.program().locate(&rule.place);
+        format!("`{}` ({file}:{line})", rule.name)
+    }
+
+    pub fn explain_refusal(
+        &self,
+        module: &Module<'_>,
+        definition: &Definition<'_>,
+        function: &Function<'_>,
+        refusal: &Refusal,
+    ) -> Error {
+        let name = &definition.name;
+        let (at, message, help) = match refusal {
+            Refusal::Illegal(illegal) => {
+                let site = illegal.block.map(|block| function.body.blocks[block].terminator.site);
+                let place = illegal.block.map_or_else(
+                    || "a branch that eqflow added".to_owned(),
+                    |block| format!("the branch in {}", function.block_name(block)),
+                );
+                let why = match function.frozen {
+                    Some(reason) => format!("the function cannot be rewritten safely ({reason})"),
+                    None if let Some(call) =
+                        function.pool.shapes.iter().find(|shape| shape.effects.contains(Effects::TAIL)) =>
+                    {
+                        format!("`{}` has to stay right before its return", module.statement(call.at.unwrap_or(0)))
+                    }
+                    None => "no enabled rule repairs it".to_owned(),
+                };
+                let message = format!(
+                    "`@{name}` has no legal form for {}: {place} breaks the forbid {}",
+                    self.target.name,
+                    self.cite(illegal.forbid)
+                );
+                let reason = &self.program().rules[illegal.forbid].reason;
+                let help = format!("{reason}, and {why}; `--keep-going` leaves such functions as they are");
+                (site.and_then(|site| function.pool.sites[site].at), message, help)
+            }
+            Refusal::Uncarried(value) => (
+                value.at,
+                format!(
+                    "`@{name}` has no legal form for {}: this value would need a phi, and the {} `{}` has none",
+                    self.target.name,
+                    function.pool.types[value.ty].class.name(),
+                    function.pool.type_name(value.ty)
+                ),
+                "it cannot be computed again where it is used; `--keep-going` leaves such functions as they are"
+                    .to_owned(),
+            ),
+            Refusal::Misrule(Misrule::EscapingLabel(rule)) => (
+                None,
+                format!("in `@{name}`, the rule {} made a jump to a label that nothing binds", self.cite(*rule)),
+                "`eqflow check` tests a rule file".to_owned(),
+            ),
+            Refusal::Misrule(Misrule::Endless(rule)) => (
+                None,
+                format!("in `@{name}`, the rule {} grew past the hard limit", self.cite(*rule)),
+                "the limit is 200 times the size of the function".to_owned(),
+            ),
+            Refusal::Wrong { at, message, rules } => {
+                let rules: Vec<String> = rules.iter().map(|&rule| self.cite(rule)).collect();
+                let quoted = |text: &str| shlex::try_quote(text).map_or_else(|_| text.to_owned(), Into::into);
+                let command = format!(
+                    "eqflow opt {} --target {} --rules {} --function {}",
+                    quoted(module.name),
+                    self.target.name,
+                    quoted(&self.pipeline.list()),
+                    quoted(name)
+                );
+                let help =
+                    format!("nothing was written. To reproduce it, run `{command}`; `--limit N` finds the rewrite");
+                (*at, format!("the result for `@{name}` is wrong: {message}, after {}", rules.join(", ")), help)
+            }
+        };
+        module.error(definition, at, message).help(help)
+    }
+}

@@ -1,0 +1,257 @@
+//! Compares, edits and makes the text of instructions.
+
+use std::borrow::Cow;
+
+use super::facts::{FACTS, lists_kind};
+use super::lexer::{Kind, Lexer};
+use super::locations::Metadata;
+use super::syntax::is_droppable_flag;
+use crate::frontend::ir::{Dialect, Hole, Opcode, Pool, Predicate, Promise, Role, Shape, Site, Spelling, TypeId};
+
+/// The attributes that turn poison into undefined behaviour.
+const TRAPPING: [&str; 3] = ["noundef", "dereferenceable", "dereferenceable_or_null"];
+
+pub struct Llvm<'a> {
+    pub metadata: Metadata<'a>,
+}
+
+/// The text around the holes: one piece more than there are holes.
+fn pieces<'s>(shape: &'s Shape<'_>) -> impl Iterator<Item = &'s str> {
+    let text = &shape.spelling.text;
+    let starts = [0].into_iter().chain(shape.holes.iter().map(|hole| hole.end as usize));
+    let ends = shape.holes.iter().map(|hole| hole.start as usize).chain([text.len()]);
+    starts.zip(ends).map(|(start, end)| &text[start..end])
+}
+
+/// Flags come before the first operand. Further on, a string may hold the same letters.
+fn leading_words<'s>(shape: &'s Shape<'_>) -> impl Iterator<Item = &'s str> {
+    pieces(shape).next().unwrap_or("").split_ascii_whitespace()
+}
+
+/// All that makes it the operation that it is.
+fn words<'s>(shape: &'s Shape<'_>) -> impl Iterator<Item = &'s str> {
+    let binding = attachments(shape).filter(|(kind, _)| !lists_kind(&FACTS.advisory, kind));
+    let leading = leading_words(shape).filter(|word| !is_droppable_flag(word));
+    leading.chain(pieces(shape).skip(1).map(str::trim)).chain(binding.flat_map(<[&str; 2]>::from))
+}
+
+pub fn attachments_in(metadata: &str) -> impl Iterator<Item = (&str, &str)> {
+    let mut lexer = None;
+    std::iter::from_fn(move || {
+        let lexer = lexer.get_or_insert_with(|| Lexer::new(metadata, 0));
+        let (kind, node) = lexer.at_attachment().then(|| lexer.attachment().ok())??;
+        Some((kind, lexer.slice(node)))
+    })
+    .take(if metadata.is_empty() { 0 } else { usize::MAX })
+}
+
+/// Each attachment as its kind and its node.
+pub fn attachments<'s>(shape: &'s Shape<'_>) -> impl Iterator<Item = (&'s str, &'s str)> {
+    attachments_in(&shape.spelling.metadata)
+}
+
+/// `edit` gets each piece of the text with its index, and `attach` each attachment.
+fn edited<'a>(
+    shape: &Shape<'a>,
+    edit: impl Fn(usize, &str) -> String,
+    attach: impl Fn(&str, &str) -> Option<String>,
+) -> Shape<'a> {
+    let (mut new, mut text) = (shape.clone(), String::new());
+    for (index, piece) in pieces(shape).enumerate() {
+        text += &edit(index, piece);
+        if let Some(hole) = new.holes.get_mut(index) {
+            hole.start = text.len() as u32;
+            hole.end = hole.start;
+        }
+    }
+    let kept = attachments(shape).filter_map(|(kind, node)| Some(format!(", {kind} {}", attach(kind, node)?)));
+    Shape { spelling: Spelling { text: text.into(), metadata: kept.collect::<String>().into() }, ..new }
+}
+
+fn without_trapping_attributes(piece: &str) -> String {
+    let (mut lexer, mut text, mut copied) = (Lexer::new(piece, 0), String::new(), 0);
+    while lexer.token.kind != Kind::End {
+        if TRAPPING.contains(&lexer.word()) {
+            text += &piece[copied..lexer.token.start as usize];
+            lexer.attribute().ok();
+            copied = lexer.token.start as usize;
+        } else {
+            lexer.next();
+        }
+    }
+    text + &piece[copied..]
+}
+
+fn has_trapping_attribute(shape: &Shape<'_>) -> bool {
+    shape.opcode == Opcode::Call && TRAPPING.iter().any(|word| pieces(shape).any(|piece| piece.contains(word)))
+}
+
+impl Dialect for Llvm<'_> {
+    fn identity(&self, shape: &Shape<'_>) -> String {
+        // A call is the same call whatever it promises, and whichever number its attributes have.
+        let is_part = |word: &&str| !word.starts_with('#') && !matches!(*word, "tail" | "notail");
+        let mut text = words(shape).collect::<Vec<_>>().join(" ");
+        if shape.opcode == Opcode::Call {
+            text = without_trapping_attributes(&text);
+        }
+        text.split_ascii_whitespace().filter(is_part).collect::<Vec<_>>().join(" ")
+    }
+
+    fn is_like(&self, one: &Shape<'_>, other: &Shape<'_>) -> bool {
+        words(one).eq(words(other))
+    }
+
+    fn promises(&self, shape: &Shape<'_>) -> Vec<Promise> {
+        let flag = |word: &str| Promise { name: word.to_owned(), traps: false };
+        let mut promises = Vec::new();
+        for word in leading_words(shape).filter(|word| is_droppable_flag(word)) {
+            match word {
+                "fast" => promises.extend(["nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"].map(flag)),
+                "inbounds" => promises.extend(["inbounds", "nusw"].map(flag)),
+                word => promises.push(flag(word)),
+            }
+        }
+        for (kind, node) in attachments(shape) {
+            let traps = TRAPPING.contains(&&kind[1..]);
+            if traps || matches!(kind, "!range" | "!nonnull" | "!align" | "!nofpclass") {
+                let name = format!("{kind} {}", self.metadata.0.get(node).copied().unwrap_or(node));
+                promises.push(Promise { name, traps });
+            }
+        }
+        if has_trapping_attribute(shape) {
+            let trapping = pieces(shape).enumerate().filter(|(_, piece)| without_trapping_attributes(piece) != *piece);
+            promises.extend(trapping.map(|(index, _)| Promise { name: format!("noundef {index}"), traps: true }));
+        }
+        promises
+    }
+
+    fn merged<'a>(&self, one: &Shape<'a>, other: &Shape<'a>) -> Option<Shape<'a>> {
+        if one.spelling.metadata == other.spelling.metadata && pieces(one).next() == pieces(other).next() {
+            return None;
+        }
+        let is_shared =
+            |word: &&str| !is_droppable_flag(word.trim()) || leading_words(other).any(|own| own == word.trim());
+        let edit = |index: usize, piece: &str| match index {
+            0 => piece.split_inclusive(char::is_whitespace).filter(is_shared).collect(),
+            _ => piece.to_owned(),
+        };
+        let attach = |kind: &str, node: &str| match attachments(other).find(|theirs| theirs.0 == kind) {
+            Some((_, theirs)) if theirs == node => Some(node.to_owned()),
+            Some((_, theirs)) if kind == "!dbg" => {
+                self.metadata.merged(node, theirs).or_else(|| self.metadata.nowhere(node))
+            }
+            None if kind == "!dbg" && one.opcode == Opcode::Call => self.metadata.nowhere(node),
+            _ => None,
+        };
+        Some(Shape {
+            flags: one.flags & other.flags,
+            effects: one.effects | other.effects,
+            ..edited(one, edit, attach)
+        })
+    }
+
+    fn speculated<'a>(&self, shape: &Shape<'a>) -> Option<Shape<'a>> {
+        let stays = |kind: &str| lists_kind(&FACTS.speculable, kind);
+        if !has_trapping_attribute(shape) && attachments(shape).all(|(kind, _)| stays(kind)) {
+            return None;
+        }
+        let attach = |kind: &str, node: &str| match kind {
+            "!dbg" if shape.opcode == Opcode::Call => self.metadata.nowhere(node),
+            _ => stays(kind).then(|| node.to_owned()),
+        };
+        Some(edited(shape, |_, piece| without_trapping_attributes(piece), attach))
+    }
+
+    fn with_predicate<'a>(&self, shape: &Shape<'a>, predicate: Predicate) -> Shape<'a> {
+        let swap = |word: &str| {
+            if word.trim() == shape.predicate.name() { format!("{} ", predicate.name()) } else { word.to_owned() }
+        };
+        let edit = |index: usize, piece: &str| match index {
+            0 => piece.split_inclusive(char::is_whitespace).map(swap).collect(),
+            _ => piece.to_owned(),
+        };
+        Shape { predicate, ..edited(shape, edit, |_, node| Some(node.to_owned())) }
+    }
+
+    fn operation(
+        &self,
+        pool: &Pool<'_>,
+        opcode: Opcode,
+        predicate: Predicate,
+        ty: TypeId,
+        result: TypeId,
+    ) -> Shape<'static> {
+        let (name, word) = (pool.type_name(ty), format!("{opcode:?}").to_lowercase());
+        let pieces = match opcode {
+            Opcode::Select => {
+                vec![("select i1 ".to_owned(), TypeId::I1), (format!(", {name} "), ty), (format!(", {name} "), ty)]
+            }
+            Opcode::ICmp => vec![(format!("icmp {} {name} ", predicate.name()), ty), (", ".to_owned(), ty)],
+            _ if opcode.is_integer_binary() => vec![(format!("{word} {name} "), ty), (", ".to_owned(), ty)],
+            _ => vec![(format!("{word} {name} "), ty)],
+        };
+        let (mut shape, mut text) = (Shape { predicate, ..Shape::new(opcode, result) }, String::new());
+        for (piece, ty) in pieces {
+            text += &piece;
+            shape.holes.push(Hole { start: text.len() as u32, end: text.len() as u32, ty, role: Role::Free });
+        }
+        if opcode.is_integer_cast() {
+            text += &format!(" to {}", pool.type_name(result));
+        }
+        shape.spelling.text = text.into();
+        shape
+    }
+
+    fn mnemonic<'s>(&self, shape: &'s Shape<'_>) -> &'s str {
+        if shape.opcode == Opcode::Call {
+            "call"
+        } else {
+            shape.spelling.text.split([' ', '\t', '(']).next().unwrap_or("")
+        }
+    }
+
+    fn callee<'s>(&self, constant: &'s str) -> Option<&'s str> {
+        Some(constant.strip_prefix('@')?.trim_matches('"'))
+    }
+
+    fn elements<'s>(&self, constant: &'s str) -> Option<Vec<Cow<'s, str>>> {
+        let mut lexer = Lexer::new(constant, 0);
+        if lexer.word() == "splat" {
+            lexer.next();
+        } else if !lexer.token.is(b'<') {
+            return None;
+        }
+        let mut elements = Vec::new();
+        while lexer.next().nesting() >= 0 {
+            lexer.ty().ok()?;
+            let token = lexer.value().ok()?;
+            let text = lexer.slice(token);
+            elements.push(super::types::integer(text).map_or(text.into(), |value| value.to_string().into()));
+        }
+        Some(elements)
+    }
+
+    fn float(&self, constant: &str) -> Option<f64> {
+        match constant.strip_prefix("0x") {
+            Some(digits) => u64::from_str_radix(digits, 16).ok().map(f64::from_bits),
+            None if constant == "zeroinitializer" => Some(0.0),
+            None => constant.parse().ok(),
+        }
+    }
+
+    fn member(&self, shape: &Shape<'_>) -> Vec<u32> {
+        pieces(shape).last().unwrap_or("").split(',').flat_map(|index| index.trim().parse()).collect()
+    }
+
+    fn has_attribute(&self, shape: &Shape<'_>, name: &str) -> bool {
+        pieces(shape).flat_map(|piece| piece.split([' ', '\t', '(', ')', ','])).any(|word| word == name)
+    }
+
+    fn has_metadata(&self, shape: &Shape<'_>, kind: &str) -> bool {
+        attachments(shape).any(|own| &own.0[1..] == kind)
+    }
+
+    fn branch_has_metadata(&self, site: &Site<'_>, kind: &str) -> bool {
+        kind == "llvm.loop" && site.loop_node.is_some() || attachments_in(&site.metadata).any(|own| &own.0[1..] == kind)
+    }
+}

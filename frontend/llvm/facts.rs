@@ -1,0 +1,116 @@
+//! Looks things up in `rules/llvm.toml`.
+
+use std::sync::LazyLock;
+
+use bitflags::bitflags;
+use hashbrown::HashMap;
+use serde::Deserialize;
+
+/// Whose uniformity analysis has the last word.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Lanes {
+    /// A CPU has one lane. If a GPU's rules are asked for all the same, nothing is known to be uniform.
+    #[default]
+    One,
+    Amdgpu,
+    Nvptx,
+    Unknown,
+}
+
+/// The back end that a triple names.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Consumer {
+    words: Vec<String>,
+    pub lanes: Lanes,
+    pub no_phi: Vec<String>,
+    pub no_select: Vec<String>,
+}
+
+bitflags! {
+    /// The lists under `[callees]`.
+    #[derive(Clone, Copy, Default)]
+    pub struct Lists: u16 {
+        const ARITHMETIC = 1;
+        const FREE = 1 << 1;
+        const BUILT_IN = 1 << 2;
+        const BROADCASTS = 1 << 3;
+        const LANE_INDEPENDENT = 1 << 4;
+        const LAST = 1 << 5;
+        const CHAINS = 1 << 6;
+        const TAIL = 1 << 7;
+        const UNIQUE = 1 << 8;
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Callee {
+    pub lists: Lists,
+    /// One bit for each argument that may become a phi.
+    pub free: u64,
+}
+
+#[derive(Deserialize)]
+pub struct Facts {
+    consumers: Vec<Consumer>,
+    pub advisory: Vec<String>,
+    pub speculable: Vec<String>,
+    pub on_branches: Vec<String>,
+    callees: std::collections::BTreeMap<String, Vec<String>>,
+    #[serde(skip)]
+    by_name: HashMap<String, Callee>,
+    #[serde(skip)]
+    by_prefix: Vec<(String, Lists)>,
+    #[serde(skip)]
+    cpu: Consumer,
+}
+
+pub static FACTS: LazyLock<Facts> = LazyLock::new(|| {
+    let mut facts: Facts = toml::from_str(include_str!("../../rules/llvm.toml")).expect("llvm.toml is embedded");
+    for (list, names) in &facts.callees {
+        let list = Lists::from_name(&list.to_uppercase()).expect("llvm.toml has only known lists");
+        for name in names {
+            if let Some(prefix) = name.strip_suffix('*') {
+                facts.by_prefix.push((prefix.to_owned(), list));
+                continue;
+            }
+            let (name, free) = match name.split_once(':') {
+                Some((name, indices)) => (name, indices.split(',').flat_map(str::parse::<u8>).map(|at| 1 << at).sum()),
+                None => (name.as_str(), u64::MAX),
+            };
+            let callee = facts.by_name.entry(name.to_owned()).or_default();
+            callee.lists |= list;
+            if list.intersects(Lists::ARITHMETIC | Lists::FREE) {
+                callee.free = free;
+            }
+        }
+    }
+    facts
+});
+
+impl Facts {
+    pub fn consumer(&self, triple: &str) -> &Consumer {
+        let fits = |consumer: &&Consumer| {
+            triple.starts_with(&consumer.words[0]) && consumer.words.iter().all(|word| triple.contains(word))
+        };
+        self.consumers.iter().find(fits).unwrap_or(&self.cpu)
+    }
+
+    /// The longest name that fits counts.
+    pub fn callee(&self, name: &str) -> Callee {
+        let mut stems = std::iter::successors(Some(name), |name| Some(name.rsplit_once('.')?.0));
+        let mut callee = stems.find_map(|stem| self.by_name.get(stem)).copied().unwrap_or_default();
+        for (prefix, list) in &self.by_prefix {
+            if name.starts_with(prefix) {
+                callee.lists |= *list;
+            }
+        }
+        callee
+    }
+}
+
+/// Whether a list has a kind of metadata, which may be written with its `!`.
+pub fn lists_kind(list: &[String], kind: &str) -> bool {
+    list.iter().any(|known| known == kind.trim_start_matches('!'))
+}

@@ -1,0 +1,141 @@
+//! A module of either host, as the rest of eqflow sees it.
+
+use std::borrow::Cow;
+
+use super::cfg::{Cfg, validate};
+use super::diagnostic::{Error, Fault, Source, SourceLine, nearest};
+use super::ir::{BlockId, Body, Function, Pool};
+use super::llvm;
+pub use super::llvm::{Definition, MAX_MODULE_BYTES};
+
+enum Host<'a> {
+    Llvm(llvm::Module<'a>),
+}
+
+pub struct Module<'a> {
+    pub name: &'a str,
+    pub triple: &'a str,
+    pub definitions: Vec<Definition<'a>>,
+    host: Host<'a>,
+}
+
+/// A function's new body in its host's form.
+pub enum Written {
+    Text(String),
+}
+
+impl<'a> Module<'a> {
+    /// Finds the functions of LLVM IR.
+    pub fn scan(source: Source<'a>) -> Result<Self, Error> {
+        let mut module = llvm::Module::scan(source)?;
+        let definitions = std::mem::take(&mut module.definitions);
+        Ok(Module { name: source.name, triple: module.triple, definitions, host: Host::Llvm(module) })
+    }
+
+    /// Whether its functions run in waves.
+    pub fn has_lanes(&self) -> bool {
+        match &self.host {
+            Host::Llvm(module) => module.has_lanes(),
+        }
+    }
+
+    pub fn find(&self, name: &str) -> Result<&Definition<'a>, Error> {
+        let name = llvm::canonical(name.strip_prefix('@').unwrap_or(name));
+        let is_meant =
+            |definition: &&Definition<'a>| definition.name == name || definition.name.trim_matches('"') == name;
+        self.definitions.iter().find(is_meant).ok_or_else(|| {
+            let help = nearest(&name, self.definitions.iter().map(|definition| &*definition.name));
+            Error::usage(format!("{} defines no function `{name}`", self.name)).help(help)
+        })
+    }
+
+    /// The function with this name, or without a name the only one.
+    pub fn choose(&self, name: Option<&str>) -> Result<&Definition<'a>, Error> {
+        match (name, &self.definitions[..]) {
+            (Some(name), _) => self.find(name),
+            (None, [only]) => Ok(only),
+            (None, all) => {
+                Err(Error::usage(format!("{} defines {} functions: name one with `--function`", self.name, all.len())))
+            }
+        }
+    }
+
+    /// Reads a function, and checks what its control flow has to satisfy.
+    pub fn read(&self, definition: &Definition<'a>) -> Result<(Function<'a>, Cfg), Error> {
+        let function = match &self.host {
+            Host::Llvm(module) => module.read(definition).map_err(|fault| module.source.locate(fault))?,
+        };
+        let cfg = Cfg::new(&function.body);
+        validate::check(&function.pool, &function.body, &cfg, function.is_convergent)
+            .map_err(|violation| self.error(definition, violation.at, violation.message))?;
+        Ok((function, cfg))
+    }
+
+    /// An error at an instruction or, without one, at its function.
+    pub fn error(&self, definition: &Definition<'_>, at: Option<u32>, message: impl Into<String>) -> Error {
+        let at = at.map_or(definition.header.start, |at| at as usize);
+        match &self.host {
+            Host::Llvm(module) => module.source.locate(Fault::new(module.statement_at(at), message)),
+        }
+    }
+
+    /// The instruction at an offset, as text.
+    pub fn statement(&self, at: u32) -> Cow<'a, str> {
+        match &self.host {
+            Host::Llvm(module) => module.source.text[module.statement_at(at as usize)].into(),
+        }
+    }
+
+    /// The line of an offset, if the module is text.
+    pub fn line(&self, at: u32) -> Option<usize> {
+        match &self.host {
+            Host::Llvm(module) => Some(module.line(at as usize)),
+        }
+    }
+
+    /// The lines of the source program that an instruction comes from, innermost first.
+    pub fn source_lines(&self, at: u32) -> Vec<SourceLine> {
+        match &self.host {
+            Host::Llvm(module) => module.source_lines(at),
+        }
+    }
+
+    /// Whether two functions have the same text.
+    pub fn is_same(&self, own: &Definition<'_>, other: &Module<'_>, theirs: &Definition<'_>) -> bool {
+        match (&self.host, &other.host) {
+            (Host::Llvm(one), Host::Llvm(two)) => {
+                let (one, two) = (one.source.text, two.source.text);
+                one[own.header.start..own.body.end].lines().eq(two[theirs.header.start..theirs.body.end].lines())
+            }
+        }
+    }
+
+    /// Blocks for which `falls` holds are written without their jump.
+    pub fn write(&self, pool: &Pool<'_>, body: &Body, falls: impl Fn(BlockId) -> bool) -> Written {
+        match &self.host {
+            Host::Llvm(module) => {
+                let text = llvm::Writer::new(pool, body).body(falls);
+                Written::Text(if module.newline() == "\n" {
+                    text
+                } else {
+                    text.replace("\r\n", "\n").replace('\n', "\r\n")
+                })
+            }
+        }
+    }
+
+    /// The module in pieces, with each definition's new body, if it has one, in place of the old.
+    pub fn assemble<'t>(&'t self, bodies: impl Iterator<Item = Option<&'t Written>>) -> Vec<Cow<'t, [u8]>> {
+        let changed = self.definitions.iter().zip(bodies).filter_map(|(definition, body)| Some((definition, body?)));
+        match &self.host {
+            Host::Llvm(module) => {
+                let (text, mut pieces, mut copied) = (module.source.text.as_bytes(), Vec::new(), module.start);
+                for (definition, Written::Text(body)) in changed {
+                    pieces.extend([&text[copied..definition.body.start], body.as_bytes()]);
+                    copied = definition.body.end;
+                }
+                pieces.into_iter().chain([&text[copied..]]).map(Cow::Borrowed).collect()
+            }
+        }
+    }
+}
