@@ -33,6 +33,7 @@
 #![warn(missing_docs)]
 
 mod bench;
+mod check;
 mod cli;
 mod driver;
 mod engine;
@@ -48,7 +49,7 @@ pub use explain::{Answer, CostTerm, Finding, Remark, Verdict};
 pub use frontend::diagnostic::Error;
 pub use settings::Settings;
 
-use driver::{Job, pieces};
+use driver::pieces;
 use frontend::diagnostic::Source;
 use frontend::module::Module;
 
@@ -79,7 +80,7 @@ impl Optimiser {
     /// Optimises a module, on the current rayon pool. `name` stands for it in errors.
     pub fn optimise(&self, name: &str, text: &str) -> Result<Output, Error> {
         let module = Module::scan(Source::new(name, text))?;
-        let reports = self.book.run(&module, &Job { keep_going: self.settings.keep_going, ..Job::default() })?;
+        let reports = self.book.run(&module, &self.settings.job(&self.book))?;
         let warnings =
             self.book.omissions().chain(reports.iter().flatten().filter_map(|report| report.warning.clone()));
         Ok(Output {

@@ -3,7 +3,8 @@
 use crate::engine::builtins;
 use crate::engine::rulebook::{Effort, Rulebook};
 use crate::frontend::diagnostic::Error;
-use crate::frontend::dsl::Program;
+use crate::frontend::dsl::{Origin, Program};
+use crate::driver::Job;
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::target::Target;
 
@@ -11,7 +12,7 @@ use crate::frontend::dsl::target::Target;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Settings {
-    /// `generic` (the default), `amdgpu`, `nvptx` or `vulkan`.
+    /// `generic` (the default), `amdgpu`, `nvptx`, `vulkan`, `dxil` or `spirv`.
     pub target: String,
     /// A rule list such as `simplifycfg,branch-folder<enable-tail-merge>,./mine.rules`. The default is `default`.
     pub rules: String,
@@ -25,6 +26,8 @@ pub struct Settings {
     pub effort: Effort,
     /// Leave a function that has no legal form as it is, with a warning, instead of failing.
     pub keep_going: bool,
+/// Prove or run each result, and fail if one differs. By default that is done if `rules` names a file.
+pub verify: Option<bool>,
 }
 
 impl Default for Settings {
@@ -36,7 +39,7 @@ impl Default for Settings {
             weights: Vec::new(),
             budget: None,
             effort: Effort::Default,
-            keep_going: false,
+            keep_going: false, verify: None,
         }
     }
 }
@@ -46,7 +49,11 @@ impl Settings {
         self.rulebook_with(Program::new(builtins::signatures()))
     }
 
-    /// The sets that `program` holds already are not read again.
+    pub(crate) fn job<'j>(&self, book: &Rulebook) -> Job<'j> {
+let has_file = book.pipeline.sets.iter().any(|&set| matches!(book.program().sets[set].origin, Origin::File(_)));
+Job { keep_going: self.keep_going, verify: self.verify.unwrap_or(has_file), ..Job::default() } }
+
+/// The sets that `program` holds already are not read again.
     pub(crate) fn rulebook_with(&self, program: Program) -> Result<Rulebook, Error> {
         let target = Target::named(&self.target)?;
         let mut book = Rulebook::new(Pipeline::new(program, &self.rules, &self.disable, target)?, target);

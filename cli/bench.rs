@@ -9,7 +9,7 @@ use clap::{Args, ValueEnum};
 use hashbrown::HashMap;
 
 use super::files::{self, Input};
-use super::{Tuning, Verdict, progress, report, use_threads};
+use super::{Tuning, Outcome, progress, report, use_threads};
 use crate::Settings;
 use crate::bench::measure::{self, RuleTotals};
 use crate::bench::results::{Failure, FileResult, Results};
@@ -83,25 +83,6 @@ struct Runner<'b> {
     /// By target and row. The row after the last holds the target's own rules, which judge legality.
     books: HashMap<(&'static str, usize), Rulebook>,
     by_rule: Vec<HashMap<String, RuleTotals>>,
-}
-
-fn corpus(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
-    let mut found = Vec::new();
-    for path in paths {
-        let is_module = |path: &Path| {
-            path.extension().is_some_and(|extension| extension == "ll" || extension == "bc") && !path.is_dir()
-        };
-        let entries = walkdir::WalkDir::new(path).sort_by_file_name().into_iter();
-        // What cannot be read is kept, so that it is reported.
-        let paths = entries.filter_map(|entry| {
-            entry.map_or_else(
-                |error| error.path().map(Path::to_owned),
-                |entry| Some(entry.into_path()).filter(|path| is_module(path)),
-            )
-        });
-        found.extend(if path.is_dir() { paths.collect() } else { vec![path.clone()] });
-    }
-    if found.is_empty() { Err(Error::new("there is no .ll or .bc file in the corpus")) } else { Ok(found) }
 }
 
 impl Runner<'_> {
@@ -193,14 +174,14 @@ impl Bench {
         Ok(all)
     }
 
-    pub fn run(self) -> Verdict {
+    pub fn run(self) -> Outcome {
         use_threads(self.jobs)?;
         let baseline = self
             .baseline
             .as_deref()
             .map(|path| Input::read(path).and_then(|saved| Results::parse(Source::new(&saved.name, &saved.text))))
             .transpose()?;
-        let paths = corpus(&self.corpus)?;
+        let paths = files::corpus(&self.corpus)?;
         let triple = paths
             .iter()
             .filter(|path| !files::is_standard(path))

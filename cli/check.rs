@@ -4,13 +4,17 @@ use std::time::Instant;
 
 use clap::Args;
 
-use super::{Verdict, files, progress, report, use_threads, warn};
+use super::{Outcome, files, progress, report, use_threads, warn};
 use crate::Settings;
 use crate::frontend::diagnostic::{Error, Fault};
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::{ClauseId, Expr, FunctionKind, Origin, Place, Program, RuleId, Sense, SetId, shipped_text};
-use crate::verify::examples::{self, Coverage};
-use crate::verify::hunt::{Counterexample, hunt};
+use crate::check::examples::{self, Coverage};
+use crate::check::hunt::{Hunt, Refutation, hunt, in_corpus};
+use crate::frontend::module::Module;
+use super::files::Input;
+use std::path::PathBuf;
+use crate::verify::Verdict;
 
 /// Check rule files: syntax and types, their examples, and a hunt for functions that a rule makes wrong
 #[derive(Args)]
@@ -33,7 +37,13 @@ pub struct Check {
     /// Remove each soundness guard in turn, and report whether the hunt notices
     #[arg(long)]
     mutants: bool,
-}
+/// Also apply each rule to the functions of these modules or folders, and check every result
+#[arg(long, value_name = "PATH")] corpus: Vec<PathBuf>,
+/// Fail if a rule fired on too few functions to say anything
+#[arg(long)] require: bool, }
+
+/// A rule that fired on fewer functions than this, and on fewer than were asked for, is untested.
+const HANDFUL: usize = 20;
 
 fn at(program: &Program, place: &Place, message: String) -> Error {
     program.sets[place.set].source().locate(Fault::new(place.span.clone(), message))
@@ -69,7 +79,7 @@ fn is_about_soundness(program: &Program, clause: ClauseId) -> bool {
         && !expr.any(&mut is_setting)
 }
 
-fn unsound(program: &Program, rule: RuleId, example: &Counterexample) -> String {
+fn unsound(program: &Program, rule: RuleId, example: &Refutation) -> String {
     let rule = &program.rules[rule];
     let error = at(program, &rule.place, format!("the rule `{}` is unsound: {}", rule.name, example.fault));
     let after = example.after.as_ref().map_or_else(String::new, |body| format!("\nIt becomes {body}"));
@@ -77,9 +87,12 @@ fn unsound(program: &Program, rule: RuleId, example: &Counterexample) -> String 
 }
 
 impl Check {
-    pub fn run(self) -> Verdict {
+    pub fn run(self) -> Outcome {
         use_threads(None)?;
-        let (mut passed, mut hunted) = (true, false);
+        let paths = if self.corpus.is_empty() { Vec::new() } else { files::corpus(&self.corpus)? };
+let inputs: Vec<Input> = paths.iter().map(|path| Input::read(path)).collect::<Result<_, _>>()?;
+let corpus: Vec<Module<'_>> = inputs.iter().map(Input::module).collect::<Result<_, _>>()?;
+let (mut passed, mut hunted) = (true, false);
         for file in &self.files {
             // `eqflow check rules/*.rules` names the targets too, and they are no rule set.
             if std::fs::read_to_string(file).is_ok_and(|text| Some(&*text) == shipped_text("targets")) {
@@ -96,7 +109,7 @@ impl Check {
                 Ok(set) => {
                     let pipeline =
                         Settings { rules: "none".to_owned(), ..Settings::default() }.rulebook_with(program)?.pipeline;
-                    passed &= self.check_set(&pipeline, set, &mut hunted)?;
+                    passed &= self.check_set(&pipeline, set, &corpus, &mut hunted)?;
                 }
                 Err(error) if error.is_usage() => return Err(error),
                 Err(error) => {
@@ -111,19 +124,20 @@ impl Check {
         }
     }
 
-    fn check_set(&self, pipeline: &Pipeline, set: SetId, hunted: &mut bool) -> Verdict {
+    fn check_set(&self, pipeline: &Pipeline, set: SetId, corpus: &[Module<'_>], hunted: &mut bool) -> Outcome {
         let (program, mut coverage) = (&pipeline.program, Coverage::default());
         let own = &program.sets[set];
-        let failures = own.examples.iter().filter_map(|example| examples::run(pipeline, example, &mut coverage).err());
-        let mut failed = failures.inspect(|error| report(&format!("{error}\n"))).count();
-        files::print(&format!(
-            "{}: {} of {} examples pass",
-            own.file,
-            own.examples.len() - failed,
-            own.examples.len()
-        ))?;
+        let (mut failed, mut lines) = (0, String::new());
+for example in &own.examples {
+let verdict = match examples::run(pipeline, example, &mut coverage) {
+Ok(Verdict::Agree { reason, runs, .. }) => format!("ran {runs} times alike, but not proved: {reason}"),
+Ok(Verdict::NotRun { reason }) => { failed += usize::from(self.require); format!("NOT RUN: {reason}") }
+Ok(verdict) => verdict.name().to_owned(),
+Err(error) => { report(&format!("{error}\n")); failed += 1; "FAILS".to_owned() } };
+lines += &format!("  example \"{}\": {verdict}\n", example.title); }
+files::print(&format!("{}: {} of {} examples pass\n{lines}", own.file, own.examples.len() - failed, own.examples.len()))?;
 
-        let mut rules: Vec<RuleId> =
+let mut rules: Vec<RuleId> =
             program.rules.indices().filter(|&rule| program.rules[rule].place.set == set).collect();
         for &id in rules.iter().filter(|_| failed == 0) {
             let rule = &program.rules[id];
@@ -152,19 +166,11 @@ impl Check {
         });
         *hunted |= !rules.is_empty();
         let bar = progress(rules.len(), "rules");
-        for rule in bar.wrap_iter(rules.into_iter().filter(|_| self.trials > 0)) {
-            let (name, result) = (&program.rules[rule].name, hunt(pipeline, rule, self.trials, self.seed.into()));
-            let line = match &result.counterexample {
-                Some(example) => {
-                    bar.suspend(|| report(&unsound(program, rule, example)));
-                    failed += 1;
-                    "UNSOUND".to_owned()
-                }
-                None if result.fired == 0 => format!("untested: it fired on none of {} random functions", result.tried),
-                None => format!("passed on {} random functions", result.fired),
-            };
-            bar.suspend(|| files::print(&format!("  {name}: {line}")))?;
-            for clause in guards_of(program, rule)
+        for rule in bar.wrap_iter(rules.into_iter().filter(|_| self.trials > 0 || !corpus.is_empty())) {
+let random = if self.trials > 0 { hunt(pipeline, rule, self.trials, self.seed.into()) } else { Hunt::default() };
+let real = if random.refutation.is_none() { in_corpus(pipeline, rule, corpus) } else { Hunt::default() };
+failed += usize::from(!bar.suspend(|| self.judge(program, rule, &random, &real))?);
+for clause in guards_of(program, rule)
                 .into_iter()
                 .filter(|&clause| self.mutants && is_about_soundness(program, clause))
             {
@@ -175,11 +181,27 @@ impl Check {
         Ok(failed == 0)
     }
 
-    fn mutant(&self, pipeline: &Pipeline, rule: RuleId, clause: ClauseId) -> String {
+    /// Says what the hunts have shown.
+fn judge(&self, program: &Program, id: RuleId, random: &Hunt, real: &Hunt) -> Outcome {
+let (rule, fired) = (&program.rules[id], random.fired + real.fired);
+if let Some(refutation) = random.refutation.as_ref().or(real.refutation.as_ref()) {
+report(&unsound(program, id, refutation));
+return files::print(&format!("  {}: UNSOUND", rule.name)).map(|()| false); }
+if fired < HANDFUL.min(self.trials.max(1)) {
+let count = if fired == 0 { "none".to_owned() } else { format!("only {fired}") };
+let words = format!("untested: it fired on {count} of {} functions", random.tried + real.tried);
+let help = "give it code that it fires on with `--corpus`".to_owned();
+warn(&at(program, &rule.place, format!("the rule `{}` is {words}", rule.name)).help(help));
+return files::print(&format!("  {}: {words}", rule.name)).map(|()| !self.require); }
+let kinds = [("random", random), ("real", real)].into_iter().filter(|(_, hunt)| hunt.tried > 0);
+let parts: Vec<String> = kinds.map(|(kind, hunt)| format!("{} {kind} functions ({} proved)", hunt.fired, hunt.proved)).collect();
+files::print(&format!("  {}: passed on {}", rule.name, parts.join(" and "))).map(|()| true) }
+
+fn mutant(&self, pipeline: &Pipeline, rule: RuleId, clause: ClauseId) -> String {
         let (mut mutant, started) = (pipeline.clone(), Instant::now());
         let guard = &mut mutant.program.clauses[clause];
         guard.expr = Expr::Bool(guard.sense == Sense::When);
-        let caught = hunt(&mutant, rule, 10 * self.trials, self.seed.into()).counterexample.is_some();
+        let caught = hunt(&mutant, rule, 10 * self.trials, self.seed.into()).refutation.is_some();
         let text = pipeline.program.quote(&pipeline.program.clauses[clause].place);
         format!(
             "    without `{text}`: {} in {:.1} s",

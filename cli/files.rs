@@ -139,3 +139,24 @@ pub fn json(value: &impl serde::Serialize) -> Result<String, Error> {
 pub fn print(text: &str) -> Result<(), Error> {
     write(None, &[text, if text.is_empty() || text.ends_with('\n') { "" } else { "\n" }])
 }
+
+/// The modules among some paths, and in the folders among them.
+pub fn corpus(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+    let mut found = Vec::new();
+    for path in paths {
+        let is_module = |path: &Path| {
+            path.extension().is_some_and(|extension| extension == "ll" || extension == "bc") && !path.is_dir()
+        };
+        let entries = walkdir::WalkDir::new(path).sort_by_file_name().into_iter();
+        // What cannot be read is kept, so that it is reported.
+        let paths = entries.filter_map(|entry| {
+            entry.map_or_else(
+                |error| error.path().map(Path::to_owned),
+                |entry| Some(entry.into_path()).filter(|path| is_module(path)),
+            )
+        });
+        found.extend(if path.is_dir() { paths.collect() } else { vec![path.clone()] });
+    }
+    if found.is_empty() { Err(Error::new("there is no .ll or .bc file in the corpus")) } else { Ok(found) }
+}
+

@@ -13,7 +13,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use codespan_reporting::diagnostic::Severity;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -52,6 +52,12 @@ enum Command {
     Completions {
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
 }
 
 /// The flags of every command that runs rules, besides the rule list.
@@ -97,7 +103,7 @@ impl Tuning {
             weights: self.weight.clone(),
             budget: self.budget,
             effort: self.effort,
-            keep_going: false,
+            ..Settings::default()
         }
     }
 }
@@ -143,7 +149,7 @@ fn use_threads(jobs: Option<std::num::NonZeroUsize>) -> Result<(), Error> {
 }
 
 /// Whether a command's checks passed.
-type Verdict = Result<bool, Error>;
+type Outcome = Result<bool, Error>;
 
 pub fn main() -> ExitCode {
     let verdict = match Arguments::parse().command {

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::{Verdict, files};
+use super::{Outcome, files};
 use crate::engine::builtins::{self, SECTIONS};
 use crate::frontend::diagnostic::{Error, nearest};
 use crate::frontend::dsl::target::{Target, WEIGHT_NAMES};
@@ -86,7 +86,7 @@ fn overview(program: &Program, sets: &[SetId]) -> String {
 }
 
 impl Rules {
-    pub fn run(self) -> Verdict {
+    pub fn run(self) -> Outcome {
         let mut program = Program::new(builtins::signatures());
         let sets: Vec<SetId> =
             shipped_sets().into_iter().map(|name| program.load(&Origin::of(name))).collect::<Result<_, _>>()?;

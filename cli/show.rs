@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::files::{self, Input};
-use super::{Rules, Verdict};
+use super::{Rules, Outcome};
 use crate::explain::history::History;
 use crate::explain::{page, picture};
 use crate::frontend::diagnostic::Error;
@@ -26,7 +26,7 @@ pub struct Show {
 }
 
 impl Show {
-    pub fn run(self) -> Verdict {
+    pub fn run(self) -> Outcome {
         let input = Input::read(&self.input)?;
         let module = input.module()?;
         let book = self.rules.settings(module.triple).rulebook()?;

@@ -2,21 +2,27 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use hashbrown::HashMap;
 use rayon::prelude::*;
+use serde_json::json;
 
 use super::files::{self, Input};
-use super::{Verdict, use_threads};
-use crate::frontend::cfg::uniformity::Model;
+use super::{Format, Outcome, progress, use_threads};
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::target::Target;
-use crate::frontend::module::Definition;
-use crate::verify::compare::{Comparison, Trial, compare};
+use crate::frontend::module::{Definition, Module};
+use crate::verify::{Trial, Verdict, verdict};
 
-/// Run each function of two modules on the same waves, and report where the second behaves otherwise
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Requirement {
+    Proved,
+    Agree,
+}
+
+/// Prove that each function of a second module does what the first's does, or find where it does not
 #[derive(Args)]
-#[command(after_help = "Example:\n  opt -S -passes=fix-irreducible in.ll -o out.ll && eqflow verify in.ll out.ll")]
+#[command(after_help = "Example:\n  opt -S -passes=fix-irreducible in.ll -o out.ll && eqflow verify in.ll out.ll --require agree")]
 pub struct Verify {
     before: PathBuf,
     after: PathBuf,
@@ -26,50 +32,87 @@ pub struct Verify {
     /// Compare only this function
     #[arg(long, value_name = "NAME")]
     function: Vec<String>,
-    /// How many waves of eight lanes to run
-    #[arg(long, value_name = "N", default_value_t = 32)]
+    /// How many waves of eight lanes to run, of a function that is not proved; single lanes run in proportion
+    #[arg(long, value_name = "N", default_value_t = Trial::THOROUGH.waves)]
     waves: usize,
+    /// Exit with 1 if a changed function gets less than this verdict
+    #[arg(long, value_enum, value_name = "VERDICT")]
+    require: Option<Requirement>,
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+fn line(module: &Module<'_>, name: &str, verdict: &Verdict) -> String {
+    match verdict {
+        Verdict::Unchanged | Verdict::Proved => String::new(),
+        Verdict::Agree { reason, block, at, runs, edges, unreached } => {
+            let place = at.and_then(|at| module.line(at)).map_or_else(String::new, |line| format!(" ({}:{line})", module.name));
+            format!("@{name}: agree, not proved: in {block}{place}, {reason}; {runs} runs, {unreached} of {edges} edges not reached\n")
+        }
+        Verdict::Differ(counterexample) => format!("@{name}: DIFFERS: {counterexample}\n"),
+        Verdict::NotRun { reason } => format!("@{name}: not run: {reason}\n"),
+    }
 }
 
 impl Verify {
-    pub fn run(self) -> Verdict {
+    fn verdicts<'a>(&self, before: &Module<'a>, after: &Module<'_>, wanted: &[&Definition<'a>]) -> Result<Vec<Verdict>, Error> {
+        let target = self.target.as_deref().map_or(Ok(Target::of_triple(before.triple)), Target::named)?;
+        let scaled = |amount: usize| (amount / Trial::THOROUGH.waves).saturating_mul(self.waves);
+        let trial = Trial {
+            waves: self.waves,
+            worlds: scaled(Trial::THOROUGH.worlds),
+            total_steps: scaled(Trial::THOROUGH.total_steps),
+            by_loop_nest: target.reconverges_by_loop_nest,
+            ..Trial::THOROUGH
+        };
+        let twins: HashMap<&str, &Definition<'_>> = after.definitions.iter().map(|definition| (&*definition.name, definition)).collect();
+        let bar = progress(wanted.len(), "functions");
+        let one = |definition: &&Definition<'a>| -> Result<Verdict, Error> {
+            bar.inc(1);
+            let Some(twin) = twins.get(&*definition.name) else {
+                return Ok(Verdict::plainly_differs(format!("{} does not define it", after.name)));
+            };
+            let (old, new) = (before.read(definition)?.0, after.read(twin)?.0);
+            Ok(if before.is_same(definition, after, twin) { Verdict::Unchanged } else { verdict(&old, &new.pool, &new.body, trial) })
+        };
+        wanted.par_iter().with_max_len(4).map(one).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    pub fn run(self) -> Outcome {
         use_threads(None)?;
         let inputs = [Input::read(&self.before)?, Input::read(&self.after)?];
         let (before, after) = (inputs[0].module()?, inputs[1].module()?);
-        let target = self.target.as_deref().map_or(Ok(Target::of_triple(before.triple)), Target::named)?;
-        let trial = Trial {
-            waves: self.waves,
-            most_steps: 50_000,
-            model: if before.has_lanes() || target.is_gpu { Model::Wave } else { Model::Scalar },
-            by_loop_nest: target.reconverges_by_loop_nest,
-        };
-        let mut wanted: Vec<&Definition<'_>> =
-            self.function.iter().map(|name| before.find(name)).collect::<Result<_, _>>()?;
+        let mut wanted: Vec<&Definition<'_>> = self.function.iter().map(|name| before.find(name)).collect::<Result<_, _>>()?;
         if wanted.is_empty() {
             wanted.extend(&before.definitions);
         }
-        let twins: HashMap<&str, &Definition<'_>> =
-            after.definitions.iter().map(|definition| (&*definition.name, definition)).collect();
-        let one = |definition: &&Definition<'_>| -> Result<Comparison, Error> {
-            let Some(twin) = twins.get(&*definition.name) else {
-                return Ok(Comparison::Differs(format!("{} does not define it", inputs[1].name)));
-            };
-            let (old, new) = (before.read(definition)?.0, after.read(twin)?.0);
-            Ok(compare(&old, &new.pool, &new.body, trial))
+        let verdicts = self.verdicts(&before, &after, &wanted)?;
+        let count = |name: &str| verdicts.iter().filter(|verdict| verdict.name() == name).count();
+        let [unchanged, proved, agree, differ, not_run] = ["unchanged", "proved", "agree", "differ", "not-run"].map(count);
+        let results = wanted.iter().map(|definition| &*definition.name).zip(&verdicts);
+        files::print(&match self.format {
+            Format::Text => format!(
+                "{}{} agree, {differ} differ, {not_run} not run; of those that agree, {proved} proved and {unchanged} unchanged",
+                results.map(|(name, verdict)| line(&before, name, verdict)).collect::<String>(),
+                unchanged + proved + agree
+            ),
+            Format::Json => {
+                let entry = |(name, verdict): (&str, &Verdict)| {
+                    let mut entry = json!(verdict);
+                    entry["name"] = name.into();
+                    if let Verdict::Agree { at, .. } = verdict {
+                        entry["line"] = at.and_then(|at| before.line(at)).into();
+                    }
+                    entry
+                };
+                files::json(&json!({ "functions": results.map(entry).collect::<Vec<_>>() }))?
+            }
+        })?;
+        let lacking = match self.require {
+            Some(Requirement::Proved) => agree + not_run,
+            Some(Requirement::Agree) => not_run,
+            None => 0,
         };
-        let results: Vec<Comparison> =
-            wanted.par_iter().map(one).collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?;
-        let (mut text, mut counts) = (String::new(), [0; 3]);
-        for (definition, result) in wanted.iter().zip(results) {
-            let (kind, line) = match result {
-                Comparison::Same => (0, String::new()),
-                Comparison::Differs(fault) => (1, format!("@{}: DIFFERS: {fault}\n", definition.name)),
-                Comparison::NotRun(why) => (2, format!("@{}: not run: {why}\n", definition.name)),
-            };
-            counts[kind] += 1;
-            text += &line;
-        }
-        files::print(&format!("{text}{} agree, {} differ, {} not run", counts[0], counts[1], counts[2]))?;
-        Ok(counts[1] == 0)
+        Ok(differ + lacking == 0)
     }
 }

@@ -2,17 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
 use super::files::{self, Input};
-use super::{Rules, Verdict};
+use super::{Format, Rules, Outcome};
 use crate::explain::why;
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
 
 /// Ask why two blocks were not merged, or what happened to one
 #[derive(Args)]
@@ -37,7 +31,7 @@ pub struct Why {
 }
 
 impl Why {
-    pub fn run(self) -> Verdict {
+    pub fn run(self) -> Outcome {
         let input = Input::read(&self.input)?;
         let (module, blocks): (_, Vec<&str>) = (input.module()?, self.blocks.iter().map(String::as_str).collect());
         let settings = self.rules.settings(module.triple);

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use super::analysis::Analysis;
 use super::audit::audit;
 use super::carriers::{self, Uncarried};
-use super::emit::emit;
+use super::emit::{Flaw, emit};
 use super::facts::Cost;
 use super::import::{Tree, import};
 use super::leaves::Leaves;
@@ -292,5 +292,10 @@ fn saturate_and_emit<'r>(
     if round.graph.facts(root).cost.blocks as usize > 200 * tree.len() + 100_000 {
         return Err(Refusal::Misrule(Misrule::Endless(blamed)));
     }
-    emit(&mut round, root).map(Some).ok_or(Refusal::Misrule(Misrule::EscapingLabel(blamed)))
-}
+    emit(&mut round, root).map(Some).map_err(|flaw| match flaw {
+Flaw::EscapingLabel => Refusal::Misrule(Misrule::EscapingLabel(blamed)),
+Flaw::LostDefinition(name) => {
+let message = format!("`%{}` is still used, but its definition is gone", name.plain(round.leaves.pool));
+let mut rules: Vec<RuleId> = used.iter().map(|&index| round.applications[index as usize].rule).collect();
+rules.sort_unstable(); rules.dedup();
+Refusal::Wrong { at: None, message, rules } } }) }

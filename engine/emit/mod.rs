@@ -83,23 +83,27 @@ struct Emitter<'e, 'r, 'a> {
     /// Variables from here on stand for the selector, which no departure drops.
     first_private: Variable,
     lessons: Lessons,
-    /// The phis that may turn out to be impossible, each with its variable.
+/// The reads of variables that nothing defines any more.
+orphans: Vec<(ValueId, Variable)>,
+/// The phis that may turn out to be impossible, each with its variable.
     delicate_phis: HashMap<ValueId, Variable>,
 }
 
-/// `None` if a jump has no binder.
-pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Option<Body> {
+/// What a rule has done to a term that cannot be written.
+pub enum Flaw { EscapingLabel, LostDefinition(Name) }
+
+pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Result<Body, Flaw> {
     let mut lessons = Lessons::default();
     loop {
         match attempt(round, root, lessons)? {
-            Ok(body) => return Some(body),
+            Ok(body) => return Ok(body),
             Err(more) => lessons = more,
         }
     }
 }
 
 /// The body, or else what to do otherwise.
-fn attempt(round: &mut Round<'_, '_>, root: Id, lessons: Lessons) -> Option<Result<Body, Lessons>> {
+fn attempt(round: &mut Round<'_, '_>, root: Id, lessons: Lessons) -> Result<Result<Body, Lessons>, Flaw> {
     let (old, variables) = (&round.leaves.analysis.body, round.leaves.variable_count());
     let mut emitter = Emitter {
         body: Body {
@@ -117,27 +121,26 @@ fn attempt(round: &mut Round<'_, '_>, root: Id, lessons: Lessons) -> Option<Resu
         selector_numbers: HashMap::new(),
         inverted: Vec::new(),
         first_private: ValueId::new(variables),
-        lessons,
-        delicate_phis: HashMap::new(),
+        lessons, orphans: Vec::new(), delicate_phis: HashMap::new(),
         leaves: &mut round.leaves,
     };
     for parameter in old.values.iter().take(old.parameters) {
         emitter.add_value(parameter.clone());
     }
-    draft::draft(&mut emitter, &round.graph, &round.applications, root)?;
+    draft::draft(&mut emitter, &round.graph, &round.applications, root).ok_or(Flaw::EscapingLabel)?;
     emitter.place_moves();
     let cfg = Cfg::new(&emitter.body);
     emitter.share_far_phis(&cfg);
     let possible = emitter.lower_selector(&cfg);
     emitter.connect_reads(&cfg, &possible);
-    emitter.simplify(&cfg);
-    let mut learnt = None;
+    if let Some(variable) = emitter.lost_definition(&cfg) { return Err(Flaw::LostDefinition(emitter.leaves.value(variable).name)); }
+emitter.simplify(&cfg); let mut learnt = None;
     emitter.drop_dead(&cfg, |emitter, uses| {
         learnt = (!emitter.delicate_phis.is_empty()).then(|| emitter.learn(&cfg));
         emitter.dissolve(&cfg, uses);
     });
     if let Some(lessons) = learnt.filter(|lessons| *lessons != emitter.lessons) {
-        return Some(Err(lessons));
+        return Ok(Err(lessons));
     }
 
     let cfg = Cfg::new(&emitter.body);
@@ -148,7 +151,7 @@ fn attempt(round: &mut Round<'_, '_>, root: Id, lessons: Lessons) -> Option<Resu
     emitter.simplify(&cfg);
     emitter.drop_dead(&cfg, |emitter, uses| emitter.fold_negations(&cfg, uses));
     emitter.fuse(&cfg);
-    Some(Ok(emitter.compact()))
+    Ok(Ok(emitter.compact()))
 }
 
 impl Emitter<'_, '_, '_> {

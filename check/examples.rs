@@ -1,6 +1,6 @@
 //! Runs the examples that a rule file carries.
 
-use super::compare::{Comparison, Trial, compare};
+use crate::verify::{Trial, Verdict, verdict};
 use super::generate::PRELUDE;
 use crate::Settings;
 use crate::engine::measure::measure;
@@ -15,6 +15,8 @@ use crate::frontend::module::Module;
 /// What an example without `define` stands in.
 const HEADER: &str = "target triple = \"amdgcn-amd-amdhsa\" define void @f(i1 %p, i1 %q, i32 %x, i32 %y, i1 inreg %u, i32 inreg %k, ptr %m, ptr %n) convergent {";
 
+const TRIAL: Trial = Trial { worlds: 400, waves: 16, ..Trial::QUICK };
+
 /// The rules that examples have shown to apply, and the clauses that they have shown to fail.
 #[derive(Default)]
 pub struct Coverage {
@@ -22,7 +24,8 @@ pub struct Coverage {
     pub clauses: Vec<ClauseId>,
 }
 
-pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> Result<(), Error> {
+/// Gives the verdict on its result, which is not `differ`.
+pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> Result<Verdict, Error> {
     let (program, set) = (&pipeline.program, example.place.set);
     let source = program.sets[set].source();
     let fail = |span: &std::ops::Range<usize>, message: String| {
@@ -92,11 +95,8 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
             return Err(fail(span, problem).help(format!("the result is {output}")));
         }
     }
-    match compare(&function, &function.pool, body, Trial { waves: 16, most_steps: 2000, model, by_loop_nest: false }) {
-        Comparison::Differs(fault) => {
-            Err(fail(&example.place.span, format!("the result is wrong: {fault}"))
-                .help(format!("the result is {output}")))
-        }
-        _ => Ok(()),
-    }
-}
+    match result.body.as_ref().map_or(Verdict::Unchanged, |body| verdict(&function, &function.pool, body, TRIAL)) {
+Verdict::Differ(fault) => { let rules: Vec<&str> = example.expectations.iter().filter_map(|own| if let Expectation::Applies(rule) = own.0 { Some(&*program.rules[rule].name) } else { None }).collect();
+let blame = if let [only] = rules[..] { format!("`{only}` is unsound, for ") } else { String::new() };
+Err(fail(&example.place.span, format!("{blame}the result is wrong: {fault}")).help(format!("the result is {output}"))) }
+verdict => Ok(verdict), } }

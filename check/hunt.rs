@@ -1,0 +1,165 @@
+//! Hunts for a function that a rule makes wrong: among random functions with the rule's left side planted in them, and
+//! in real code.
+
+use rayon::prelude::*;
+
+use super::statements::Wishes;
+use super::{generate, shrink};
+use crate::engine::rounds::{Refusal, Watch, optimise};
+use crate::engine::rulebook::{Rulebook, Strategy};
+use crate::engine::saturate::Misrule;
+use crate::frontend::diagnostic::Source;
+use crate::frontend::dsl::pipeline::Pipeline;
+use crate::frontend::dsl::target::Target;
+use crate::frontend::dsl::{RuleId, RuleKind, Setting};
+use crate::frontend::llvm::Writer;
+use crate::frontend::module::{Definition, Module};
+use crate::verify::{Trial, Verdict, verdict};
+
+const BATCH: u64 = 256;
+/// For each function that the rule should fire on, so many are tried at most.
+const PATIENCE: usize = 40;
+/// How many of the failing functions are shrunk, to show the smallest.
+const CANDIDATES: usize = 6;
+const TRIAL: Trial = Trial { worlds: 40, waves: 4, steps: 600, total_steps: 30_000, by_loop_nest: false };
+
+pub struct Refutation {
+    pub fault: String,
+    /// The function, or where it is.
+    pub before: String,
+    pub after: Option<String>,
+    pub target: &'static str,
+    pub rules: String,
+}
+
+#[derive(Default)]
+pub struct Hunt {
+    pub tried: usize,
+    /// The functions that the rule changed and that were checked, and those of them that were proved.
+    pub fired: usize,
+    pub proved: usize,
+    pub refutation: Option<Box<Refutation>>,
+}
+
+enum Attempt {
+    Idle,
+    Proved,
+    Agreed,
+    Wrong(String, Option<String>),
+}
+
+impl Hunt {
+    fn count<'t>(&mut self, attempts: impl Iterator<Item = &'t Attempt>) {
+        for attempt in attempts {
+            self.tried += 1;
+            self.fired += usize::from(!matches!(attempt, Attempt::Idle));
+            self.proved += usize::from(matches!(attempt, Attempt::Proved));
+        }
+    }
+}
+
+impl Attempt {
+    fn is_wrong(&self) -> bool {
+        matches!(self, Attempt::Wrong(..))
+    }
+
+    fn refutation(self, book: &Rulebook, before: String) -> Option<Box<Refutation>> {
+        let Attempt::Wrong(fault, after) = self else { return None };
+        Some(Box::new(Refutation { fault, before, after, target: book.target.name, rules: book.pipeline.list() }))
+    }
+}
+
+/// The rule alone, on each target and with several settings of its set's options.
+fn rulebooks(pipeline: &Pipeline, id: RuleId, with_its_set: bool) -> Vec<Rulebook> {
+    let (program, mut random) = (&pipeline.program, fastrand::Rng::with_seed(0));
+    let rule = &program.rules[id];
+    // A repair only acts on what its set forbids, and needs the others to finish the work.
+    let is_repair = |kind: RuleKind| matches!(kind, RuleKind::Required | RuleKind::Lowering);
+    let is_ally = |other: &RuleId| {
+        let other = &program.rules[*other];
+        let repairs = is_repair(rule.kind) && (is_repair(other.kind) || matches!(other.kind, RuleKind::Forbid | RuleKind::Allow));
+        other.place.set == rule.place.set && (with_its_set || repairs)
+    };
+    let rules: Vec<RuleId> = program.rules.indices().filter(|other| *other == id || is_ally(other)).collect();
+    let book = |target: &'static Target| {
+        let mut pipeline = Pipeline { sets: vec![rule.place.set], ..pipeline.clone() };
+        for setting in pipeline.options.iter_mut().filter(|setting| matches!(setting, Setting::Flag(_))) {
+            *setting = Setting::Flag(random.u8(..3) > 0);
+        }
+        let mut book = Rulebook::new(pipeline, target);
+        book.use_only(&rules);
+        // Forcing a required rule shows a fault that another repair would hide, but may leave no legal form.
+        let is_forced = rule.kind != RuleKind::Required || random.bool();
+        book.strategy = if is_forced { Strategy::Force(id) } else { Strategy::Saturate };
+        book
+    };
+    let targets = Target::all().iter().chain(&Target::all()[..1]);
+    targets.clone().chain(targets).map(book).collect()
+}
+
+fn apply<'a>(book: &Rulebook, rule: RuleId, module: &Module<'a>, definition: &Definition<'a>, trial: Trial) -> Attempt {
+    let Ok((mut function, cfg)) = module.read(definition) else { return Attempt::Idle };
+    let body = match optimise(book, &mut function, cfg, book.model(module), &mut Watch::default()) {
+        Ok(result) if result.used.contains(&rule) => result.body,
+        Err(Refusal::Wrong { message, rules, .. }) if rules.contains(&rule) => {
+            return Attempt::Wrong(format!("the result is invalid: {message}"), None);
+        }
+        Err(Refusal::Misrule(Misrule::EscapingLabel(_))) => {
+            return Attempt::Wrong("it makes a jump to a label that nothing binds".to_owned(), None);
+        }
+        _ => None,
+    };
+    let Some(body) = body else { return Attempt::Idle };
+    match verdict(&function, &function.pool, &body, trial) {
+        Verdict::Proved | Verdict::Unchanged => Attempt::Proved,
+        Verdict::Agree { .. } => Attempt::Agreed,
+        Verdict::NotRun { .. } => Attempt::Idle,
+        Verdict::Differ(found) => Attempt::Wrong(found.to_string(), Some(Writer::new(&function.pool, &body).body(|_| false))),
+    }
+}
+
+fn attempt(book: &Rulebook, rule: RuleId, text: &str) -> Attempt {
+    Module::scan(Source::new("", text)).map_or(Attempt::Idle, |module| apply(book, rule, &module, &module.definitions[0], TRIAL))
+}
+
+/// Goes on until the rule has fired on `wanted` functions. The same arguments give the same result.
+pub fn hunt(pipeline: &Pipeline, rule: RuleId, wanted: usize, seed: u64) -> Hunt {
+    let alone = search(&rulebooks(pipeline, rule, false), rule, wanted, seed);
+    // Some left sides only come about through other rules.
+    if alone.fired > 0 { alone } else { search(&rulebooks(pipeline, rule, true), rule, wanted, seed) }
+}
+
+fn search(books: &[Rulebook], rule: RuleId, wanted: usize, seed: u64) -> Hunt {
+    let program = books[0].program();
+    let (pattern, wishes) = (&program.rules[rule].equation.pattern, Wishes::of(program, rule));
+    let book = |number: u64| &books[number as usize % books.len()];
+    let text = |number: u64| generate::module(seed << 32 | number, 2 + number as usize / books.len() % 12, Some(pattern), &wishes);
+    let mut hunt = Hunt::default();
+    while hunt.fired < wanted && hunt.tried < PATIENCE * wanted && hunt.refutation.is_none() {
+        let numbers: Vec<u64> = (hunt.tried as u64..hunt.tried as u64 + BATCH).collect();
+        let attempts: Vec<Attempt> = numbers.par_iter().map(|&number| attempt(book(number), rule, &text(number))).collect();
+        hunt.count(attempts.iter());
+        let failing: Vec<u64> = numbers.iter().zip(&attempts).filter(|(_, own)| own.is_wrong()).map(|(&number, _)| number).take(CANDIDATES).collect();
+        let shrunk = |&number: &u64| (shrink::shrink(text(number), |text| attempt(book(number), rule, text).is_wrong()), number);
+        if let Some((before, number)) = failing.par_iter().map(shrunk).min_by_key(|(text, number)| (text.lines().count(), *number)) {
+            hunt.refutation = attempt(book(number), rule, &before).refutation(book(number), before);
+        }
+    }
+    hunt
+}
+
+/// Applies the rule to each function of real modules, for the target of their triples.
+pub fn in_corpus(pipeline: &Pipeline, rule: RuleId, modules: &[Module<'_>]) -> Hunt {
+    let (books, mut hunt) = (rulebooks(pipeline, rule, false), Hunt::default());
+    for module in modules {
+        let book = books.iter().find(|book| book.target.name == Target::of_triple(module.triple).name).unwrap_or(&books[0]);
+        let attempts: Vec<Attempt> = module.definitions.par_iter().map(|own| apply(book, rule, module, own, Trial::QUICK)).collect();
+        hunt.count(attempts.iter());
+        let wrong = attempts.into_iter().zip(&module.definitions).filter(|(attempt, _)| attempt.is_wrong());
+        if let Some((attempt, definition)) = wrong.min_by_key(|(_, definition)| definition.body.len()) {
+            hunt.refutation = attempt.refutation(book, format!("; `@{}` in {}", definition.name, module.name));
+            break;
+        }
+    }
+    hunt
+}

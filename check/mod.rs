@@ -1,0 +1,9 @@
+//! Tests rules: runs their examples, and hunts for functions that they make wrong.
+
+pub mod examples;
+pub mod generate;
+pub mod hunt;
+#[cfg(test)]
+mod properties;
+mod shrink;
+mod statements;

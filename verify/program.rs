@@ -1,0 +1,288 @@
+//! A function in the plain form that the prover and the runner work on.
+//!
+//! Blocks are numbered so that each loop is one stretch, and every instruction has a *slot* for its result. The two
+//! versions of a function number their slots apart, so that one table holds the values of both.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::loops::{self, Nest};
+use super::vocabulary::{Kind, Scalar, Sort, Vocabulary};
+use crate::frontend::cfg::{Cfg, Nesting, ScopeKind, Tokens, split_at_token_changes};
+use crate::frontend::ir::{self, BlockId, Body, Effects, Opcode, Operand, Pool, Role, Shape, TypeId, ValueId};
+
+pub type Slot = usize;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Argument {
+    Slot(Slot),
+    Constant(u32),
+}
+
+pub struct Instruction {
+    pub slot: Slot,
+    pub operation: u32,
+    pub sort: Sort,
+    pub arguments: SmallVec<[Argument; 3]>,
+    /// Which argument is its convergence token.
+    pub token: Option<usize>,
+    /// For a convergent operation without a token: the trips of the loops around it, as one value.
+    pub trips: Option<Argument>,
+    /// It is a heart that heads no loop, and so only another name for its parent token.
+    pub is_idle_heart: bool,
+    pub at: Option<u32>,
+}
+
+pub struct Edge {
+    pub to: usize,
+    pub arguments: Vec<Argument>,
+    /// The values of the key that take it. The default has none, and comes last.
+    pub cases: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Jump,
+    /// A branch is a switch with the one case `true`.
+    Switch(Argument, Sort),
+    Return(Option<Argument>),
+    Unreachable,
+}
+
+pub struct Block {
+    pub name: String,
+    pub phis: Vec<(Slot, Sort)>,
+    pub code: Vec<Instruction>,
+    pub exit: Exit,
+    pub edges: Vec<Edge>,
+    /// Its branch promises that all lanes go one way.
+    pub is_marked: bool,
+    pub sources: usize,
+    pub slots: Range<Slot>,
+    pub at: Option<u32>,
+}
+
+pub struct Program {
+    pub parameters: Vec<(Slot, Sort, String)>,
+    pub blocks: Vec<Block>,
+    pub loops: Nest,
+    pub is_irreducible: Vec<bool>,
+    /// The loops with their convergence regions. Only the runner looks at them.
+    pub regions: Nest,
+    pub slots: Range<Slot>,
+}
+
+/// The slots that a loop header has for counting trips: this trip, the next one, and the first of an inner loop.
+const TRIP_SLOTS: usize = 3;
+
+struct Lowering<'l, 'a> {
+    vocabulary: &'l mut Vocabulary,
+    pool: &'l Pool<'a>,
+    body: &'l Body,
+    slots: Vec<Slot>,
+    numbers: Vec<usize>,
+}
+
+fn depends_on_nest(effects: Effects) -> bool {
+    effects.contains(Effects::CONVERGENT) && !effects.intersects(Effects::CONTROLLED | Effects::ENTRY)
+}
+
+impl Lowering<'_, '_> {
+    fn argument(&mut self, operand: Operand, ty: TypeId) -> Argument {
+        match operand {
+            Operand::Value(value) => Argument::Slot(self.slots[value.index()]),
+            constant => Argument::Constant(self.vocabulary.constant(self.pool, constant, Sort::of(self.pool, ty))),
+        }
+    }
+
+    fn instruction(&mut self, id: ValueId, is_header: bool) -> Instruction {
+        let (pool, value) = (self.pool, &self.body.values[id]);
+        let shape = &pool.shapes[value.shape];
+        let callee = pool.callee(value.shape, &value.operands);
+        let operands = shape.holes.iter().zip(&value.operands).filter(|(hole, _)| hole.role != Role::Label);
+        Instruction {
+            slot: self.slots[id.index()],
+            operation: self.vocabulary.operation(pool, shape, pool.dialect.identity(shape), callee),
+            sort: Sort::of(pool, value.ty),
+            arguments: operands.map(|(hole, &operand)| self.argument(operand, hole.ty)).collect(),
+            token: shape.operand_with(Role::Token),
+            trips: None,
+            is_idle_heart: shape.effects.contains(Effects::HEART) && !is_header,
+            at: shape.at,
+        }
+    }
+
+    /// An instruction that the function does not have, of which nothing is known but its name.
+    fn ghost(&mut self, name: &str, effects: Effects, slot: Slot, sort: Sort, arguments: &[Argument]) -> Instruction {
+        let shape = Shape { effects, ..Shape::new(Opcode::Pure, TypeId::VOID) };
+        let operation = self.vocabulary.operation(self.pool, &shape, name.to_owned(), None);
+        Instruction { slot, operation, sort, arguments: arguments.into(), token: None, trips: None, is_idle_heart: false, at: None }
+    }
+
+    fn block(&mut self, id: BlockId, slots: Range<Slot>, is_header: bool) -> Block {
+        let (pool, body, own) = (self.pool, self.body, &self.body.blocks[id]);
+        let real = own.instructions().filter(|&value| !body.effects(pool, value).contains(Effects::DEBUG));
+        let mut code: Vec<Instruction> = real.map(|value| self.instruction(value, is_header)).collect();
+        let mut edges = Vec::new();
+        for edge in &own.terminator.edges {
+            let passed = edge.arguments.iter().zip(&body.blocks[edge.to].phis);
+            let arguments = passed.map(|(&operand, &phi)| self.argument(operand, body.values[phi].ty)).collect();
+            edges.push(Edge { to: self.numbers[edge.to.index()], arguments, cases: Vec::new() });
+        }
+        let exit = match own.terminator.exit {
+            ir::Exit::Jump => Exit::Jump,
+            ir::Exit::Branch(test) => {
+                edges[0].cases.push(self.vocabulary.constant(pool, Operand::TRUE, Sort::BOOL));
+                Exit::Switch(self.argument(test, TypeId::I1), Sort::BOOL)
+            }
+            ir::Exit::Switch(key, ty) => {
+                for (edge, own) in edges.iter_mut().zip(&own.terminator.edges) {
+                    let case = |case: &ir::Case| self.vocabulary.constant(pool, Operand::Const(case.value), Sort::of(pool, ty));
+                    edge.cases = own.cases.iter().map(case).collect();
+                }
+                Exit::Switch(self.argument(key, ty), Sort::of(pool, ty))
+            }
+            ir::Exit::Return(result) => Exit::Return(result.map(|(operand, ty)| self.argument(operand, ty))),
+            ir::Exit::Pinned(_) if !edges.is_empty() => {
+                // Where it goes on is one more result of the instruction.
+                let (sort, slot) = (Sort::Scalar(Scalar::Integer(32)), slots.end - 1);
+                code.push(self.ghost("successor", Effects::READS, slot, sort, &[]));
+                for (index, edge) in edges.iter_mut().rev().skip(1).enumerate() {
+                    edge.cases.push(self.vocabulary.named_constant(pool, &index.to_string(), sort));
+                }
+                Exit::Switch(Argument::Slot(slot), sort)
+            }
+            ir::Exit::Pinned(_) | ir::Exit::Unreachable => Exit::Unreachable,
+        };
+        Block { name: format!("%{}", own.name.plain(pool)),phis: own.phis.iter().map(|&phi| (self.slots[phi.index()], Sort::of(pool, body.values[phi].ty))).collect(),
+            code,
+            exit,
+            edges,
+            is_marked: own.terminator.marked && own.terminator.is_conditional(),
+            sources: 0,
+            slots,
+            at: pool.sites[own.terminator.site].at,
+        }
+    }
+
+    /// Without a token, lanes meet at an operation when they are on the same trip of every loop around it. So each
+    /// such loop gets a phi that tells its trips apart, and the operation gets that as one more argument.
+    fn count_trips(&mut self, program: &mut Program) {
+        let Program { blocks, loops, is_irreducible, .. } = program;
+        let [outside, unknown] = ["no loop", "poison"].map(|name| Argument::Constant(self.vocabulary.named_constant(self.pool, name, Sort::OPAQUE)));
+        let firsts: Vec<Slot> = blocks.iter().map(|block| block.slots.start).collect();
+        let mut counts = vec![false; blocks.len()];
+        for (index, block) in blocks.iter_mut().enumerate() {
+            let mut calls = block.code.iter_mut().filter(|call| depends_on_nest(self.vocabulary.operations[call.operation].effects)).peekable();
+            if calls.peek().is_none() {
+                continue;
+            }
+            // In an irreducible cycle, nothing says which lanes meet.
+            let is_defined = loops.around(index).all(|header| !is_irreducible[header]);
+            loops.around(index).for_each(|header| counts[header] |= is_defined);
+            let trips = loops.innermost[index].map_or(outside, |header| Argument::Slot(firsts[header]));
+            calls.for_each(|call| call.trips = Some(if is_defined { trips } else { unknown }));
+        }
+        let first = Argument::Constant(self.vocabulary.named_constant(self.pool, "first trip", Sort::OPAQUE));
+        for (index, block) in blocks.iter_mut().enumerate() {
+            for edge in block.edges.iter_mut().filter(|edge| counts[edge.to]) {
+                let entering = loops.parent[edge.to].map_or(first, |outer| Argument::Slot(firsts[outer] + 2));
+                edge.arguments.push(if edge.to <= index { Argument::Slot(firsts[edge.to] + 1) } else { entering });
+            }
+            if counts[index] {
+                let own = firsts[index];
+                block.phis.push((own, Sort::OPAQUE));
+                for (offset, name) in [(1, "next trip"), (2, "first inner trip")] {
+                    block.code.insert(0, self.ghost(name, Effects::empty(), own + offset, Sort::OPAQUE, &[Argument::Slot(own)]));
+                }
+            }
+        }
+    }
+
+    fn regions(&self, order: &[usize]) -> Nest {
+        let nesting = Nesting::new(self.pool, self.body, &Cfg::new(self.body), Tokens::OpenScopes);
+        let around = |block: usize| {
+            let loops = nesting.around(BlockId::new(block)).filter(|&scope| nesting.scopes[scope].kind == ScopeKind::Loop);
+            loops.map(|scope| self.numbers[nesting.scopes[scope].heads[0].index()])
+        };
+        Nest {
+            innermost: order.iter().map(|&block| around(block).next()).collect(),
+            parent: order.iter().map(|&block| around(block).find(|&header| header != self.numbers[block])).collect(),
+        }
+    }
+}
+
+impl Program {
+    pub fn new(vocabulary: &mut Vocabulary, pool: &Pool<'_>, body: &Body, first_slot: Slot) -> Program {
+        // An anchor that comes after the last use of a token lies outside that token's region.
+        let has_anchors = pool.shapes.iter().any(|shape| shape.effects.contains(Effects::ANCHOR));
+        let cut = has_anchors.then(|| split_at_token_changes(pool, body)).flatten();
+        let body = cut.as_ref().unwrap_or(body);
+        let successors: Vec<Vec<usize>> = body.blocks.iter().map(|block| block.successors().map(BlockId::index).collect()).collect();
+        let loops::Loops { nest, is_irreducible, order } = loops::find(&successors);
+
+        let (mut slots, mut numbers) = (vec![0; body.values.len()], vec![0; body.blocks.len()]);
+        (0..body.parameters).for_each(|parameter| slots[parameter] = first_slot + parameter);
+        let (mut next, mut spans) = (first_slot + body.parameters, Vec::new());
+        for (number, &block) in order.iter().enumerate() {
+            let (start, own) = (next, &body.blocks[block]);
+            numbers[block] = number;
+            next += if nest.is_header(block) { TRIP_SLOTS } else { 0 };
+            for value in own.phis.iter().copied().chain(own.instructions()) {
+                slots[value.index()] = next;
+                next += 1;
+            }
+            next += usize::from(matches!(own.terminator.exit, ir::Exit::Pinned(_)));
+            spans.push(start..next);
+        }
+        let renumbered = |headers: &[Option<usize>]| order.iter().map(|&block| Some(numbers[headers[block]?])).collect();
+        let loops = Nest { innermost: renumbered(&nest.innermost), parent: renumbered(&nest.parent) };
+        let mut lowering = Lowering { vocabulary, pool, body, slots, numbers };
+        let lower = |(&block, span): (&usize, Range<Slot>)| lowering.block(BlockId::new(block), span, nest.is_header(block));
+        let parameter = |(index, value): (usize, &ir::Value)| (first_slot + index, Sort::of(pool, value.ty), format!("%{}", value.name.plain(pool)));
+        let mut program = Program {
+            parameters: body.values.iter().take(body.parameters).enumerate().map(parameter).collect(),
+            blocks: order.iter().zip(spans).map(lower).collect(),
+            regions: if has_anchors { lowering.regions(&order) } else { loops.clone() },
+            loops,
+            is_irreducible: order.iter().map(|&block| is_irreducible[block]).collect(),
+            slots: first_slot..next,
+        };
+        for to in order.iter().flat_map(|&block| &successors[block]) {
+            program.blocks[lowering.numbers[*to]].sources += 1;
+        }
+        lowering.count_trips(&mut program);
+        program
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.blocks.iter().flat_map(|block| &block.code)
+    }
+}
+
+/// Two versions of a function. Slot 0 is the prover's, for memory.
+pub struct Pair {
+    pub vocabulary: Vocabulary,
+    pub first: Program,
+    pub second: Program,
+}
+
+impl Pair {
+    pub fn new(first: (&Pool<'_>, &Body), second: (&Pool<'_>, &Body)) -> Pair {
+        let mut vocabulary = Vocabulary::default();
+        let second = Program::new(&mut vocabulary, second.0, second.1, 1);
+        let first = Program::new(&mut vocabulary, first.0, first.1, second.slots.end);
+        Pair { vocabulary, first, second }
+    }
+
+    pub fn sort(&self, program: &Program, argument: Argument) -> Sort {
+let slot = match argument { Argument::Constant(number) => return self.vocabulary.constants[number].sort, Argument::Slot(slot) => slot };
+let phis = program.blocks.iter().flat_map(|block| block.phis.iter().copied());
+let mut all = program.parameters.iter().map(|own| (own.0, own.1)).chain(phis).chain(program.instructions().map(|own| (own.slot, own.sort)));
+all.find(|own| own.0 == slot).map_or(Sort::OPAQUE, |own| own.1) }
+
+pub fn kind(&self, instruction: &Instruction) -> Kind {
+        if instruction.is_idle_heart { Kind::Pure } else { self.vocabulary.operations[instruction.operation].kind }
+    }
+}

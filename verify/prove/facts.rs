@@ -1,0 +1,299 @@
+//! What is known on a path, and what follows from it.
+//!
+//! A question is put to the cheapest means that settles it. First come the decision diagrams alone. Then variables
+//! whose terms turn out to be equal on this path are tied together. Last, the integer operations under the variables
+//! are spelled out bit by bit for a SAT solver.
+
+use std::rc::Rc;
+
+use super::formulas::{Formula, Variable};
+use super::terms::{Atom, LARGE, Node, Term, Terms};
+use crate::frontend::deeper;
+use crate::verify::vocabulary::{Literal, Sort};
+
+/// How far back, and to how many facts, one question looks.
+const HORIZON: usize = 1000;
+const RELEVANT: usize = 16;
+/// How many pairs of terms one comparison visits.
+const PAIRS: usize = 2000;
+
+struct Fact {
+    formula: Formula,
+    support: Vec<Variable>,
+    /// The newest variable in this fact or an earlier one.
+    newest: Variable,
+    earlier: Facts,
+    depth: usize,
+}
+
+/// A stack of conditions. Paths share what they knew before they parted.
+#[derive(Clone, Default)]
+pub struct Facts(Option<Rc<Fact>>);
+
+impl Drop for Fact {
+    fn drop(&mut self) {
+        while let Some(mut only) = self.earlier.0.take().and_then(Rc::into_inner) {
+            self.earlier = std::mem::take(&mut only.earlier);
+        }
+    }
+}
+
+impl Facts {
+    fn iter(&self) -> impl Iterator<Item = &Fact> {
+        std::iter::successors(self.0.as_deref(), |fact| fact.earlier.0.as_deref())
+    }
+
+    pub fn depth(&self) -> usize {
+        self.0.as_ref().map_or(0, |fact| fact.depth)
+    }
+
+    /// The oldest `depth` of them.
+    pub fn truncated(&self, depth: usize) -> &Facts {
+        let mut facts = self;
+        while let Some(fact) = facts.0.as_ref().filter(|fact| fact.depth > depth) {
+            facts = &fact.earlier;
+        }
+        facts
+    }
+
+    pub fn shared_with(&self, other: &Facts) -> Facts {
+        let (mut own, mut theirs) = (self.truncated(other.depth()), other.truncated(self.depth()));
+        while let (Some(one), Some(two)) = (&own.0, &theirs.0)
+            && !Rc::ptr_eq(one, two)
+        {
+            (own, theirs) = (&one.earlier, &two.earlier);
+        }
+        own.clone()
+    }
+
+    /// Those after the oldest `depth`, newest first.
+    pub fn since(&self, depth: usize) -> impl Iterator<Item = Formula> {
+        self.iter().take_while(move |fact| fact.depth > depth).map(|fact| fact.formula)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Effort {
+    Diagrams,
+    Equalities,
+    Solver,
+}
+
+impl Terms<'_> {
+    pub fn assume(&self, facts: &Facts, formula: Formula) -> Facts {
+        let support = self.formulas.support(formula, 4 * LARGE).unwrap_or_default();
+        let Some(&last) = support.last() else { return facts.clone() };
+        let newest = facts.0.as_ref().map_or(last, |fact| fact.newest.max(last));
+        Facts(Some(Rc::new(Fact { formula, support, newest, earlier: facts.clone(), depth: facts.depth() + 1 })))
+    }
+
+    /// `formula` and the facts that share variables with it, or that are among the `recent` newest.
+    fn in_context(&mut self, facts: &Facts, mut formula: Formula, recent: usize) -> Formula {
+        let (mut wanted, mut taken) = (self.formulas.support(formula, 4 * LARGE).unwrap_or_default(), 0);
+        for (age, fact) in facts.iter().take(HORIZON).enumerate() {
+            let is_past = age >= recent && wanted.first().is_none_or(|&oldest| fact.newest < oldest);
+            if is_past || formula == Formula::FALSE || taken == RELEVANT + recent {
+                break;
+            }
+            if age >= recent && !fact.support.iter().any(|variable| wanted.binary_search(variable).is_ok()) {
+                continue;
+            }
+            taken += 1;
+            let stronger = self.formulas.and(formula, fact.formula);
+            match self.formulas.support(stronger, 4 * LARGE) {
+                Some(support) => (formula, wanted) = (stronger, support),
+                None => break,
+            }
+        }
+        formula
+    }
+
+    /// False only if no execution satisfies the facts and the formula.
+    pub fn is_possible(&mut self, facts: &Facts, formula: Formula, effort: Effort) -> bool {
+        let mut rest = self.in_context(facts, formula, 0);
+        if rest == Formula::FALSE || effort == Effort::Diagrams {
+            return rest != Formula::FALSE;
+        }
+        rest = self.in_context(facts, rest, 4);
+        for _ in 0..3 {
+            let tied = self.with_equalities(rest);
+            if tied == rest {
+                break;
+            }
+            rest = self.in_context(facts, tied, 0);
+        }
+        if effort == Effort::Solver && rest != Formula::FALSE {
+            let known: Vec<Formula> = facts.since(0).take(48).chain([formula, rest]).collect();
+            return super::solver::is_satisfiable(self, &known);
+        }
+        rest != Formula::FALSE
+    }
+
+    pub fn entails(&mut self, facts: &Facts, formula: Formula, effort: Effort) -> bool {
+        let breach = self.formulas.not(formula);
+        breach == Formula::FALSE || !self.is_possible(facts, breach, effort)
+    }
+
+    /// When the atom `new` has the value of `old`, unless that is poison.
+    fn follows(&mut self, old: Atom, new: Atom) -> Formula {
+        let both = |terms: &mut Self, pairs: [(Term, Term); 2]| {
+            let [left, right] = pairs.map(|(old, new)| terms.refines(old, new, false));
+            terms.formulas.and(left, right)
+        };
+        match (old, new) {
+            (Atom::Bits(old), Atom::Bits(new)) if self.info(old).sort == self.info(new).sort => {
+                self.same_operation(old, new, false, &mut { PAIRS })
+            }
+            (Atom::Order(a, b), Atom::Order(c, d)) => both(self, [(a, c), (b, d)]),
+            (Atom::FloatOrder(p, a, b), Atom::FloatOrder(q, c, d)) if p == q || self.makes_no_promise(q) => both(self, [(a, c), (b, d)]),
+            _ => Formula::FALSE,
+        }
+    }
+
+    /// Adds what ties the newest variables of a formula together.
+    fn with_equalities(&mut self, formula: Formula) -> Formula {
+        let nodes = self.formulas.nodes_of(formula, 4 * LARGE).unwrap_or_default();
+        let support = self.formulas.support(formula, 4 * LARGE).unwrap_or_default();
+        let (support, mut tied) = (&support[support.len().saturating_sub(12)..], formula);
+        for (&old, &new) in support.iter().flat_map(|old| support.iter().map(move |new| (old, new))).filter(|(old, new)| old != new) {
+            let (atom, last) = (self.atoms[old], self.last_value(self.atoms[old]));
+            // The terms of an order are sorted by their numbers, so the other one may have them the other way round.
+            let turned = match self.atoms[new] {
+                Atom::Order(a, b) => Some((Atom::Order(b, a), &[0, 1, 5, 4, 3, 2][..])),
+                Atom::FloatOrder(promises, a, b) => Some((Atom::FloatOrder(promises, b, a), &[0, 3, 2, 1, 4][..])),
+                _ => None,
+            };
+            for (other, mirror) in [(self.atoms[new], &[][..])].into_iter().chain(turned) {
+                let condition = self.follows(atom, other);
+                if condition == Formula::FALSE || tied == Formula::FALSE {
+                    continue;
+                }
+                let own = nodes.iter().map(|&node| self.formulas.node(node)).filter(|node| [old, new].contains(&node.variable));
+                let mut starts: Vec<u128> = own.flat_map(|node| &node.edges).map(|edge| edge.0.max(1)).chain(1..=last.min(5)).collect();
+                starts.sort_unstable();
+                starts.dedup();
+                let ends = starts[1..].iter().map(|next| next - 1).chain([last]);
+                for (low, high) in starts.iter().copied().zip(ends) {
+                    let image = mirror.get(low as usize).map_or((low, high), |&value| (value, value));
+                    let (premise, conclusion) = (self.formulas.within(old, last, [(low, high)]), self.formulas.within(new, last, [image]));
+                    let breach = self.formulas.without(premise, conclusion);
+                    let breach = self.formulas.and(condition, breach);
+                    tied = self.formulas.without(tied, breach);
+                }
+            }
+        }
+        tied
+    }
+
+    /// Whether `new` is sure to be `old` on this path, unless `old` is poison.
+    pub fn is_refined(&mut self, facts: &Facts, old: Term, new: Term, effort: Effort) -> bool {
+        if old == new {
+            return true;
+        }
+        let condition = self.refines(old, new, false);
+        if condition != Formula::FALSE && self.entails(facts, condition, if effort == Effort::Solver { Effort::Equalities } else { effort }) {
+            return true;
+        }
+        effort == Effort::Solver && {
+            let condition = self.refines(old, new, true);
+            self.entails(facts, condition, effort)
+        }
+    }
+
+    /// A condition under which `new` is `old`, or `old` is poison. It may leave questions about integers to the solver.
+    pub fn refines(&mut self, old: Term, new: Term, for_solver: bool) -> Formula {
+        self.compare(old, new, for_solver, &mut { PAIRS })
+    }
+
+    fn compare(&mut self, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
+        let (sort, value) = (self.info(old).sort, self.info(old).value);
+        let is_any_constant = self.literal(old) == Some(&Literal::Undef) && self.info(new).value.is_some();
+        if old == new || self.literal(old) == Some(&Literal::Poison) || is_any_constant {
+            return Formula::TRUE;
+        }
+        if sort != self.info(new).sort || *pairs == 0 || !self.formulas.spend(1) {
+            return Formula::FALSE;
+        }
+        if let Some((one, two)) = value.zip(self.info(new).value) {
+            return if one == two { Formula::TRUE } else { Formula::FALSE };
+        }
+        if let Some(&known) = self.refinements.get(&(old, new, for_solver)) {
+            return known;
+        }
+        *pairs -= 1;
+        let mut condition = deeper(|| self.same_operation(old, new, for_solver, pairs));
+        if condition != Formula::TRUE && sort.bits().is_some() {
+            let by_value = match (value, self.info(new).value) {
+                _ if sort == Sort::BOOL => {
+                    let (old, new) = (self.truth(old), self.truth(new));
+                    let [no, yes] = [0, 1].map(|side| self.formulas.implies(old[side], new[side]));
+                    self.formulas.and(no, yes)
+                }
+                _ if for_solver => self.atom_within(Atom::Refines(old, new), [(1, 1)]),
+                (Some(value), _) => self.among(new, vec![(value, value)]),
+                (_, Some(value)) => self.among(old, vec![(value, value)]),
+                _ => Formula::FALSE,
+            };
+            condition = self.formulas.or(condition, by_value);
+        }
+        if self.formulas.nodes_of(condition, 2 * LARGE).is_none() {
+            condition = Formula::FALSE;
+        }
+        self.refinements.insert((old, new, for_solver), condition);
+        condition
+    }
+
+    /// Compares the parts of two terms. Every operation gives a result that is as defined as its operands.
+    fn same_operation(&mut self, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
+        match (self.info(old).node.clone(), self.info(new).node.clone()) {
+            (Node::Choice(arms), other) if old > new || !matches!(other, Node::Choice(_)) || !self.has_arm(new, old) => {
+                let mut all = Formula::TRUE;
+                for (condition, arm) in arms {
+                    let own = self.under(condition, arm, new, for_solver, pairs);
+                    let own = self.formulas.implies(condition, own);
+                    all = self.formulas.and(all, own);
+                }
+                all
+            }
+            (_, Node::Choice(_)) => self.under(Formula::TRUE, old, new, for_solver, pairs),
+            (Node::Apply(one, olds), Node::Apply(two, news)) if self.operation(one).covers(self.operation(two), false) && olds.len() == news.len() => {
+                let mut all = Formula::TRUE;
+                for (&old, &new) in olds.iter().zip(&news) {
+                    if all != Formula::FALSE {
+                        let own = self.compare(old, new, for_solver, pairs);
+                        all = self.formulas.and(all, own);
+                    }
+                }
+                all
+            }
+            (_, Node::Apply(freeze, inner)) if self.operation(freeze).opcode == crate::frontend::ir::Opcode::Freeze => {
+                self.compare(old, inner[0], for_solver, pairs)
+            }
+            _ => Formula::FALSE,
+        }
+    }
+
+    fn has_arm(&self, choice: Term, term: Term) -> bool {
+        matches!(&self.info(choice).node, Node::Choice(arms) if arms.iter().any(|arm| arm.1 == term))
+    }
+
+    /// Compares `old` with those arms of `new` that can be chosen where `context` holds.
+    fn under(&mut self, context: Formula, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
+        let Node::Choice(arms) = self.info(new).node.clone() else { return self.compare(old, new, for_solver, pairs) };
+        if old == new {
+            return Formula::TRUE;
+        }
+        let mut any = Formula::FALSE;
+        if context != Formula::TRUE && matches!(self.info(old).node, Node::Choice(_)) && !self.has_arm(new, old) {
+            return self.compare(old, new, for_solver, pairs);
+        }
+        for (condition, arm) in arms {
+            if self.formulas.and(context, condition) != Formula::FALSE {
+                let own = self.compare(old, arm, for_solver, pairs);
+                let own = self.formulas.and(condition, own);
+                any = self.formulas.or(any, own);
+            }
+        }
+        any
+    }
+}

@@ -1,0 +1,170 @@
+//! What holds each time the first version comes to a loop header.
+//!
+//! The first arrival makes a guess. A slot either keeps its value from trip to trip, or has the value of a partner
+//! slot of the first version, or is unknown. Every later arrival checks the guess. What fails is struck off for good,
+//! and the proof starts again, so the guesses only get weaker. A proof counts when a whole pass strikes nothing.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::Prover;
+use super::facts::{Effort, Facts};
+use super::state::{MEMORY, Point, Position, State, Values};
+use super::terms::Term;
+use crate::verify::program::{Program, Slot};
+use crate::verify::vocabulary::Kind;
+
+/// The most partners that a slot is guessed to have.
+const PARTNERS: usize = 24;
+
+/// What earlier passes have found out about a position.
+#[derive(Default)]
+pub struct Lessons {
+    changing: HashSet<Slot>,
+    /// These have no value on some arrival, so nothing reads them.
+    undefined: HashSet<Slot>,
+    struck: HashSet<(Slot, Slot)>,
+    /// How many facts every arrival shares.
+    facts: Option<usize>,
+    /// Phis keep their first values too, until shown otherwise. That helps if the second version has already used them.
+    pub is_literal: bool,
+}
+
+pub struct Invariant {
+    values: Values,
+    facts: Facts,
+    /// For each slot that changes, its partners. Only the first is assumed.
+    partners: HashMap<Slot, Vec<Slot>>,
+}
+
+/// The slots and the blocks of the loop that `block` lies in.
+fn extent(program: &Program, block: usize) -> (std::ops::Range<Slot>, std::ops::Range<usize>) {
+    let Some(header) = program.loops.innermost[block] else { return (0..0, 0..0) };
+    let is_inside = |&block: &usize| program.loops.innermost[block].is_some_and(|_| program.loops.contains(header, block));
+    let (mut low, mut high) = (header, program.blocks.len());
+    while high - low > 1 {
+        let middle = low.midpoint(high);
+        *(if is_inside(&middle) { &mut low } else { &mut high }) = middle;
+    }
+    (program.blocks[header].slots.start..program.blocks[low].slots.end, header..high)
+}
+
+impl Prover<'_> {
+    /// The second version goes back to its last event or guarded operation, so that the values that it has computed
+    /// since are computed again from what the invariant says.
+    fn rewind(&self, state: &mut State) {
+        let Point { block, index } = &mut state.position.second;
+        let code = &self.pair.second.blocks[*block].code;
+        while *index > 0 && self.pair.kind(&code[*index - 1]) == Kind::Pure {
+            *index -= 1;
+            state.values.set(code[*index].slot, Term::NONE);
+        }
+    }
+
+    fn partners(&mut self, state: &State, slot: Slot, earlier: &[Slot], lessons: &Lessons) -> Vec<Slot> {
+        let (own, is_first) = (state.values.get(slot), self.pair.first.slots.contains(&slot));
+        let open = || earlier.iter().copied().filter(|&other| !lessons.struck.contains(&(slot, other)));
+        let mut partners: Vec<Slot> = open().filter(|&other| state.values.get(other) == own).take(PARTNERS).collect();
+        self.terms.formulas.spend(earlier.len() / 8);
+        if partners.is_empty() && !is_first {
+            let mut is_refined = |old: Term, new: Term| self.terms.is_refined(&state.facts, old, new, Effort::Equalities);
+            partners.extend(open().take(2 * PARTNERS).filter(|&other| is_refined(state.values.get(other), own)));
+            // One that is poison at first fits anything, and is the worse guess.
+            partners.sort_by_cached_key(|&other| !is_refined(own, state.values.get(other)));
+        }
+        partners
+    }
+
+    fn guess(&mut self, state: &mut State, lessons: &Lessons) -> Invariant {
+        let (pair, position) = (self.pair, state.position);
+        let ((own_slots, blocks), (their_slots, _)) = (extent(&pair.first, position.first.block), extent(&pair.second, position.second.block));
+        self.terms.formulas.spend((own_slots.len() + their_slots.len()) / 16);
+        lessons.undefined.iter().for_each(|&slot| state.values.set(slot, Term::NONE));
+        let has_events = pair.first.blocks[blocks].iter().flat_map(|block| &block.code).any(|own| pair.kind(own) == Kind::Event);
+        let suspects = own_slots.chain(their_slots).filter(|_| !lessons.is_literal).chain(has_events.then_some(MEMORY));
+        let mut slots: Vec<Slot> = suspects.chain(lessons.changing.iter().copied()).collect();
+        slots.retain(|&slot| state.values.get(slot) != Term::NONE);
+        slots.sort_unstable_by_key(|slot| (!pair.first.slots.contains(slot), *slot));
+        slots.dedup();
+
+        let (mut values, mut partners, mut earlier) = (state.values.clone(), HashMap::new(), Vec::new());
+        for slot in slots {
+            let own = if slot == MEMORY { Vec::new() } else { self.partners(state, slot, &earlier, lessons) };
+            let term = match own.first() {
+                Some(&partner) => values.get(partner),
+                None if pair.second.slots.contains(&slot) && !lessons.changing.contains(&slot) => continue,
+                None => self.terms.unknown(self.terms.info(state.values.get(slot)).sort),
+            };
+            values.set(slot, term);
+            partners.insert(slot, own);
+            earlier.extend(pair.first.slots.contains(&slot).then_some(slot));
+        }
+        state.values = values.clone();
+        state.facts = state.facts.truncated(lessons.facts.unwrap_or(usize::MAX)).clone();
+        Invariant { values, facts: state.facts.clone(), partners }
+    }
+
+    /// Says whether all that was assumed holds in `state`.
+    fn confirm(&mut self, state: &State, invariant: &Invariant, lessons: &mut Lessons) -> bool {
+        let shared = invariant.facts.shared_with(&state.facts).depth();
+        let mut holds = shared == invariant.facts.depth();
+        if !holds {
+            lessons.facts = Some(shared);
+        }
+        let mut slots = invariant.values.differences(&[&state.values]);
+        slots.extend(invariant.partners.keys());
+        slots.sort_unstable();
+        slots.dedup();
+        for slot in slots {
+            let (own, is_first) = (state.values.get(slot), !self.pair.second.slots.contains(&slot));
+            // A slot of the second version may be less poisonous than it is taken to be.
+            let mut agrees = |other: Term, effort: Effort| {
+                other != Term::NONE
+                    && self.terms.is_refined(&state.facts, other, own, effort)
+                    && (!is_first || self.terms.is_refined(&state.facts, own, other, effort))
+            };
+            match invariant.partners.get(&slot) {
+                _ if own == Term::NONE => holds &= !lessons.undefined.insert(slot),
+                None if agrees(invariant.values.get(slot), Effort::Equalities) => {}
+                None => {
+                    lessons.changing.insert(slot);
+                    holds = false;
+                }
+                Some(partners) => {
+                    let effort = if self.is_thorough && !is_first { Effort::Solver } else { Effort::Equalities };
+                    for (rank, &partner) in partners.iter().enumerate() {
+                        if !agrees(state.values.get(partner), effort) {
+                            lessons.struck.insert((slot, partner));
+                            holds &= rank > 0;
+                        }
+                    }
+                }
+            }
+        }
+        holds
+    }
+
+    /// Gives the state from which to go on, if this is the first arrival at its position.
+    pub(super) fn arrive_at_header(&mut self, mut state: State) -> Option<State> {
+        self.rewind(&mut state);
+        state.position.is_owed_a_trip = true;
+        let position: Position = state.position;
+        let mut lessons = self.lessons.remove(&position).unwrap_or_default();
+        let (invariant, next) = match self.invariants.remove(&position) {
+            Some(invariant) => {
+                // Otherwise the first version might go round for ever while the second goes on.
+                if !state.has_moved {
+                    self.fail(&state, "the second version does not follow the first round this loop");
+                }
+                self.has_learnt |= !self.confirm(&state, &invariant, &mut lessons);
+                (invariant, None)
+            }
+            None => {
+                let invariant = self.guess(&mut state, &lessons);
+                (invariant, Some(State { done: Vec::new(), has_moved: false, last_header: Some(position), ..state }))
+            }
+        };
+        self.invariants.insert(position, invariant);
+        self.lessons.insert(position, lessons);
+        next
+    }
+}

@@ -1,0 +1,417 @@
+//! Proves that the second version of a function does what the first does, for all inputs and trip counts.
+//!
+//! Both are run together on symbolic values. The first version leads: at a branch the path forks, and learns a fact.
+//! The second follows for as far as the facts decide its branches. It stops at an *event* (a store, a call, a
+//! convergent operation) until the first comes to one too; the two have to be the same, and get one unknown result.
+//! It also stops at a load or a division until the first has done the same, so it is never undefined on its own.
+//! Flags and selectors need no care: on each path they are constants, and the second version runs straight through.
+//!
+//! Where paths of the first version meet, with the second at one place, their states are merged ([`state`]). At a
+//! loop header the state is widened to an invariant ([`invariants`]), which makes the walk finite. The second version
+//! may pass one header of its own for each that the first passes, or any number on its way to an event.
+//!
+//! Which lanes meet is proved along the way. A convergent operation has to correspond to just one in the other
+//! version, and its token, or else the trips of the loops around it, is compared like any other operand.
+//!
+//! Nothing here knows of rules, of the e-graph or of emit. `docs/proof.md` says what is assumed.
+
+mod facts;
+mod formulas;
+mod invariants;
+mod solver;
+mod state;
+mod terms;
+
+use std::collections::BTreeMap;
+
+use hashbrown::HashMap;
+
+use self::facts::{Effort, Facts};
+use self::formulas::Formula;
+use self::invariants::{Invariant, Lessons};
+use self::state::{MEMORY, Point, Position, State, Values};
+use self::terms::{Arguments, Node, Term, Terms};
+use super::integers;
+use super::program::{Argument, Block, Edge, Exit, Instruction, Pair, Slot};
+use super::vocabulary::{Kind, Literal, Sort};
+use crate::frontend::ir::{Effects, Opcode};
+
+const PASSES: usize = 24;
+/// The work that a proof may take: so much for any function, so much more for each instruction, and never over a
+/// limit that bounds its memory.
+const FUEL: (usize, usize, usize) = (200_000, 400, 8_000_000);
+/// How many loop headers the second version may pass on its way to an event.
+const IDLE_TRIPS: usize = 16;
+
+/// Why there is no proof.
+#[derive(Clone, Debug)]
+pub struct Gap {
+    pub reason: String,
+    /// The block of the first version, and where its instruction stands in the module.
+    pub block: String,
+    pub at: Option<u32>,
+}
+
+/// Why the second version cannot go on.
+#[derive(PartialEq)]
+enum Halt {
+    Header,
+    Guarded,
+    Event,
+    Undecided,
+    End,
+}
+
+struct Prover<'p> {
+    pair: &'p Pair,
+    terms: Terms<'p>,
+    /// For each block of the first version, the index from which it is sure to come to `unreachable`.
+    doomed: Vec<usize>,
+    lessons: HashMap<Position, Lessons>,
+    /// Whether the solver is asked before a guess is given up.
+    is_thorough: bool,
+
+    // Of the current pass.
+    /// The states that wait at joins for the others to come.
+    waiting: BTreeMap<Position, Vec<State>>,
+    invariants: HashMap<Position, Invariant>,
+    /// The selects of the second version, by their arms.
+    selects: HashMap<Vec<Term>, Vec<Term>>,
+    /// The convergent operation of the other version that each one corresponds to.
+    twins: HashMap<Slot, Slot>,
+    has_learnt: bool,
+    /// The paths that did not work out, each with the reason.
+    failures: Vec<(State, Formula, String)>,
+}
+
+pub fn prove(pair: &Pair) -> Result<(), Gap> {
+    let fuel = (FUEL.0 + FUEL.1 * pair.first.slots.end).min(FUEL.2);
+    let mut prover = Prover {
+        pair,
+        terms: Terms::new(&pair.vocabulary, fuel),
+        doomed: doomed(pair),
+        lessons: HashMap::new(),
+        is_thorough: false,
+        waiting: BTreeMap::new(),
+        invariants: HashMap::new(),
+        selects: HashMap::new(),
+        twins: HashMap::new(),
+        has_learnt: false,
+        failures: Vec::new(),
+    };
+    let mut gap = None;
+    for _ in 0..PASSES {
+        prover.pass();
+        if prover.terms.formulas.fuel == 0 {
+            break;
+        }
+        if !prover.has_learnt {
+            let Some((state, reason)) = prover.real_failure() else { return if prover.terms.formulas.fuel > 0 { Ok(()) } else { break } };
+            let Point { block, index } = state.position.first;
+            let block = &pair.first.blocks[block];
+            gap.get_or_insert(Gap { reason, block: block.name.clone(), at: block.code.get(index).map_or(block.at, |own| own.at) });
+            if !prover.try_otherwise(&state) {
+                break;
+            }
+        }
+        prover.terms = Terms::new(&pair.vocabulary, prover.terms.formulas.fuel);
+    }
+    let block = pair.first.blocks[0].name.clone();
+    Err(gap.unwrap_or(Gap { reason: "the proof ran out of its budget".to_owned(), block, at: None }))
+}
+
+fn doomed(pair: &Pair) -> Vec<usize> {
+    let mut doomed = vec![usize::MAX; pair.first.blocks.len()];
+    for (index, block) in pair.first.blocks.iter().enumerate().rev() {
+        if !matches!(block.exit, Exit::Return(_)) && block.edges.iter().all(|edge| doomed[edge.to] == 0) {
+            let may_stop = |own: &Instruction| pair.vocabulary.operations[own.operation].effects.contains(Effects::MAY_STOP);
+            doomed[index] = block.code.iter().rposition(may_stop).map_or(0, |last| last + 1);
+        }
+    }
+    doomed
+}
+
+impl<'p> Prover<'p> {
+    fn pass(&mut self) {
+        self.waiting.clear();
+        self.invariants.clear();
+        self.selects.clear();
+        self.twins.clear();
+        self.failures.clear();
+        self.has_learnt = false;
+        let mut values = Values::new(self.pair.first.slots.end);
+        values.set(MEMORY, self.terms.unknown(Sort::OPAQUE));
+        for (first, second) in self.pair.first.parameters.iter().zip(&self.pair.second.parameters) {
+            let argument = self.terms.unknown(first.1);
+            values.set(first.0, argument);
+            values.set(second.0, argument);
+        }
+        let position = Position::default();
+        self.walk(State { position, values, facts: Facts::default(), done: Vec::new(), has_moved: false, last_header: None });
+        while let Some((position, states)) = self.waiting.pop_first().filter(|_| self.terms.formulas.fuel > 0) {
+            let state = self.merge(states);
+            let is_header = self.pair.first.loops.is_header(position.first.block);
+            let state = if is_header { self.arrive_at_header(state) } else { Some(state) };
+            state.into_iter().for_each(|state| self.walk(state));
+        }
+    }
+
+    fn fail(&mut self, state: &State, reason: impl Into<String>) {
+        self.fail_if(state, Formula::TRUE, reason);
+    }
+
+    fn fail_if(&mut self, state: &State, condition: Formula, reason: impl Into<String>) {
+        self.terms.formulas.spend(8 * state.values.weight());
+        self.failures.push((state.clone(), condition, reason.into()));
+    }
+
+    /// The first failure on a path that the solver cannot rule out.
+    fn real_failure(&mut self) -> Option<(State, String)> {
+        let mut failures = std::mem::take(&mut self.failures).into_iter();
+        let (state, _, reason) = failures.find(|(state, condition, _)| self.terms.is_possible(&state.facts, *condition, Effort::Solver))?;
+        self.failures = failures.collect();
+        Some((state, reason))
+    }
+
+    /// Changes how loops are guessed at, if anything is left to try.
+    fn try_otherwise(&mut self, failed: &State) -> bool {
+        let Some(header) = failed.last_header else { return false };
+        if !self.lessons[&header].is_literal {
+            for header in self.failures.iter().filter_map(|failure| failure.0.last_header).chain([header]) {
+                self.lessons.entry(header).or_default().is_literal = true;
+            }
+            return true;
+        }
+        self.lessons.clear();
+        !std::mem::replace(&mut self.is_thorough, true)
+    }
+
+    fn value(&mut self, state: &State, argument: Argument) -> Term {
+        match argument {
+            Argument::Constant(number) => self.terms.constant(number),
+            // Valid SSA reads no slot without a value. If it did, the value would equal nothing.
+            Argument::Slot(slot) if state.values.get(slot) == Term::NONE => self.terms.unknown(Sort::OPAQUE),
+            Argument::Slot(slot) => state.values.get(slot),
+        }
+    }
+
+    fn arguments(&mut self, state: &State, instruction: &Instruction) -> Arguments {
+        instruction.arguments.iter().chain(&instruction.trips).map(|&argument| self.value(state, argument)).collect()
+    }
+
+    fn compute(&mut self, state: &State, instruction: &Instruction) -> Term {
+        let mut arguments = self.arguments(state, instruction);
+        if let Some(token) = instruction.token.filter(|_| instruction.is_idle_heart) {
+            return arguments[token];
+        }
+        if self.terms.operation(instruction.operation).effects.contains(Effects::READS) {
+            arguments.push(state.values.get(MEMORY));
+        }
+        self.terms.apply(instruction.operation, instruction.sort, arguments)
+    }
+
+    /// When each edge of a block is taken.
+    fn conditions(&mut self, state: &State, block: &Block) -> Vec<Formula> {
+        let Exit::Switch(key, sort) = block.exit else { return vec![Formula::TRUE; block.edges.len()] };
+        let key = self.value(state, key);
+        let value = |case: &u32| if let Literal::Bits(bits) = self.pair.vocabulary.constants[*case].literal { Some(bits) } else { None };
+        let cases: Option<Vec<Vec<u64>>> = block.edges.iter().map(|edge| edge.cases.iter().map(value).collect()).collect();
+        let (Some(bits), Some(cases), true) = (sort.bits(), cases, self.terms.info(key).sort == sort) else {
+            return self.terms.paths(block.edges.len());
+        };
+        self.terms.formulas.spend(cases.len());
+        let mut listed = cases.concat();
+        listed.sort_unstable();
+        let mut rest = integers::pieces(&listed.iter().flat_map(|&case| [case, case.wrapping_add(1)]).collect::<Vec<_>>(), bits);
+        rest.retain(|piece| listed.binary_search(&piece.0).is_err());
+        let arms = cases[..cases.len() - 1].iter().map(|own| own.iter().map(|&case| (case, case)).collect());
+        arms.chain([rest]).map(|intervals| self.terms.among(key, intervals)).collect()
+    }
+
+    fn take(&mut self, state: &mut State, edge: &Edge, target: &Block) {
+        let arguments: Arguments = edge.arguments.iter().map(|&argument| self.value(state, argument)).collect();
+        target.phis.iter().zip(arguments).for_each(|(phi, term)| state.values.set(phi.0, term));
+    }
+
+    fn take_second(&mut self, state: &mut State, edge: &Edge) {
+        self.take(state, edge, &self.pair.second.blocks[edge.to]);
+        state.position.second = Point { block: edge.to, index: 0 };
+        state.position.is_waiting = self.pair.second.loops.is_header(edge.to);
+        state.has_moved = true;
+    }
+
+    /// What the first version got from a guarded operation that covers this one of the second.
+    fn covered(&mut self, state: &State, instruction: &Instruction, effort: Effort) -> Option<Term> {
+        let (own, operation) = (self.compute(state, instruction), self.terms.operation(instruction.operation));
+        let vocabulary = &self.pair.vocabulary;
+        let alike = || state.done.iter().rev().filter(|done| vocabulary.operations[done.1].covers(operation, true)).map(|done| done.0);
+        alike().find(|&done| done == own).or_else(|| alike().take(8).find(|&done| self.terms.is_refined(&state.facts, done, own, effort)))
+    }
+
+    /// Moves the second version on as far as it can go. It may pass `idle_trips` headers more than it is owed.
+    fn follow(&mut self, state: &mut State, mut idle_trips: usize, effort: Effort) -> Halt {
+        let pair = self.pair;
+        while self.terms.formulas.spend(1) {
+            if state.position.is_waiting && !std::mem::take(&mut state.position.is_owed_a_trip) {
+                let Some(left) = idle_trips.checked_sub(1) else { return Halt::Header };
+                idle_trips = left;
+            }
+            state.position.is_waiting = false;
+            let block = &pair.second.blocks[state.position.second.block];
+            while let Some(instruction) = block.code.get(state.position.second.index) {
+                let term = match pair.kind(instruction) {
+                    Kind::Event => return Halt::Event,
+                    Kind::Guarded if let Some(term) = self.covered(state, instruction, effort) => term,
+                    Kind::Guarded => return Halt::Guarded,
+                    Kind::Pure => self.compute(state, instruction),
+                };
+                if let (Opcode::Select, Node::Choice(arms)) = (self.terms.operation(instruction.operation).opcode, &self.terms.info(term).node) {
+                    self.selects.entry(arms.iter().map(|arm| arm.1).collect()).or_default().push(term);
+                }
+                state.values.set(instruction.slot, term);
+                state.position.second.index += 1;
+            }
+            if block.edges.is_empty() {
+                return Halt::End;
+            }
+            let mut conditions = self.conditions(state, block).into_iter().zip(&block.edges).collect::<Vec<_>>();
+            conditions.retain(|&(condition, _)| self.terms.is_possible(&state.facts, condition, Effort::Diagrams));
+            let effort = if conditions.len() > 8 { Effort::Diagrams } else { Effort::Equalities };
+            match conditions.into_iter().find(|&(condition, _)| self.terms.entails(&state.facts, condition, effort)) {
+                Some((_, edge)) => self.take_second(state, edge),
+                None => return Halt::Undecided,
+            }
+        }
+        Halt::End
+    }
+
+    /// Forks the path at a branch of the second version that the first has not decided.
+    fn fork_second(&mut self, state: &State, work: &mut Vec<State>) {
+        let block = &self.pair.second.blocks[state.position.second.block];
+        let mut on_poison = Formula::TRUE;
+        for (condition, edge) in self.conditions(state, block).into_iter().zip(&block.edges) {
+            on_poison = self.terms.formulas.without(on_poison, condition);
+            if self.terms.is_possible(&state.facts, condition, Effort::Solver) {
+                let mut next = State { facts: self.terms.assume(&state.facts, condition), ..state.clone() };
+                self.terms.formulas.spend(200 + next.values.weight());
+                self.take_second(&mut next, edge);
+                work.push(next);
+            }
+        }
+        self.fail_if(state, on_poison, format!("the second version may branch on poison in {}", block.name));
+    }
+
+    /// The first version is at an event, or returns if `own` is `None`. Says whether the path goes on.
+    fn meet(&mut self, state: &mut State, own: Option<&'p Instruction>, work: &mut Vec<State>) -> bool {
+        let pair = self.pair;
+        let mut halt = self.follow(state, IDLE_TRIPS, Effort::Equalities);
+        if halt == Halt::Guarded {
+            halt = self.follow(state, IDLE_TRIPS, Effort::Solver);
+        }
+        let block = &pair.second.blocks[state.position.second.block];
+        let theirs = block.code.get(state.position.second.index);
+        let name = |instruction: Option<&Instruction>| instruction.map_or("return", |own| &pair.vocabulary.operations[own.operation].name);
+        let (olds, news) = match (halt, own.zip(theirs), pair.first.blocks[state.position.first.block].exit, block.exit) {
+            (Halt::Undecided, ..) => {
+                self.fork_second(state, work);
+                return false;
+            }
+            (Halt::Event, Some((own, theirs)), ..) if self.corresponds(own, theirs) => (self.arguments(state, own), self.arguments(state, theirs)),
+            (Halt::End, _, Exit::Return(old), Exit::Return(new)) if own.is_none() && old.is_some() == new.is_some() => {
+                let [olds, news] = [old, new].map(|result| result.into_iter().map(|result| self.value(state, result)).collect::<Arguments>());
+                (olds, news)
+            }
+            (halt, ..) => {
+                let theirs = match (halt, block.exit) {
+                    (Halt::Guarded, _) => format!("has a `{}` in {} that may be undefined", name(theirs), block.name),
+                    (Halt::Header, _) => format!("stays in the loop of {}", block.name),
+                    (Halt::End, Exit::Unreachable) => format!("comes to `unreachable` in {}", block.name),
+                    _ => format!("has another event, the `{}` in {}", name(theirs), block.name),
+                };
+                self.fail(state, format!("where the first version has a `{}`, the second {theirs}", name(own)));
+                return false;
+            }
+        };
+        for (index, (old, new)) in olds.into_iter().zip(news).enumerate() {
+            if !self.terms.is_refined(&state.facts, old, new, Effort::Equalities) {
+                let condition = self.terms.refines(old, new, true);
+                let breach = self.terms.formulas.not(condition);
+                let is_trips = own.is_some_and(|own| index == own.arguments.len() || own.token == Some(index));
+                let what = if is_trips { "the lanes that meet at".to_owned() } else { format!("operand {index} of") };
+                self.fail_if(state, breach, format!("{what} this `{}` may differ", name(own)));
+            }
+        }
+        let Some((own, theirs)) = own.zip(theirs) else { return false };
+        let result = self.terms.unknown(own.sort);
+        state.values.set(own.slot, result);
+        state.values.set(theirs.slot, result);
+        state.values.set(MEMORY, self.terms.unknown(Sort::OPAQUE));
+        state.position.second.index += 1;
+        state.done.clear();
+        true
+    }
+
+    fn corresponds(&mut self, own: &Instruction, theirs: &Instruction) -> bool {
+        let (one, two) = (self.terms.operation(own.operation), self.terms.operation(theirs.operation));
+        let is_alike = one.covers(two, true) && own.arguments.len() == theirs.arguments.len() && own.trips.is_some() == theirs.trips.is_some();
+        let mut is_only_twin = |slot: Slot, twin: Slot| *self.twins.entry(slot).or_insert(twin) == twin;
+        is_alike && (!one.effects.contains(Effects::CONVERGENT) || is_only_twin(own.slot, theirs.slot) && is_only_twin(theirs.slot, own.slot))
+    }
+
+    /// Runs the rest of the first version's block. Says whether the path comes to its terminator.
+    fn run_block(&mut self, state: &mut State, work: &mut Vec<State>) -> bool {
+        let block = &self.pair.first.blocks[state.position.first.block];
+        while state.position.first.index < self.doomed[state.position.first.block] {
+            let Some(instruction) = block.code.get(state.position.first.index) else {
+                return !matches!(block.exit, Exit::Return(_)) || self.meet(state, None, work);
+            };
+            match self.pair.kind(instruction) {
+                Kind::Event if self.meet(state, Some(instruction), work) => {}
+                Kind::Event => return false,
+                kind => {
+                    let term = self.compute(state, instruction);
+                    state.values.set(instruction.slot, term);
+                    state.done.extend((kind == Kind::Guarded).then_some((term, instruction.operation)));
+                    if self.terms.operation(instruction.operation).effects.contains(Effects::ASSUMES) {
+                        let assumed = self.value(state, instruction.arguments[instruction.arguments.len().min(2) - 1]);
+                        if self.terms.info(assumed).sort == Sort::BOOL {
+                            let holds = self.terms.truth(assumed)[1];
+                            state.facts = self.terms.assume(&state.facts, holds);
+                        }
+                    }
+                }
+            }
+            state.position.first.index += 1;
+        }
+        false
+    }
+
+    /// Follows every path from a state up to the next joins of the first version.
+    fn walk(&mut self, state: State) {
+        let (first, mut work) = (&self.pair.first, vec![state]);
+        while let Some(mut state) = work.pop().filter(|_| self.terms.formulas.fuel > 0) {
+            if !self.run_block(&mut state, &mut work) {
+                continue;
+            }
+            let from = state.position.first.block;
+            let conditions = self.conditions(&state, &first.blocks[from]);
+            self.follow(&mut state, 0, Effort::Equalities);
+            for (condition, edge) in conditions.into_iter().zip(&first.blocks[from].edges).rev() {
+                if self.doomed[edge.to] == 0 || !self.terms.is_possible(&state.facts, condition, Effort::Diagrams) {
+                    continue;
+                }
+                let mut next = State { facts: self.terms.assume(&state.facts, condition), ..state.clone() };
+                self.terms.formulas.spend(next.values.weight());
+                self.follow(&mut next, 0, Effort::Equalities);
+                self.take(&mut next, edge, &first.blocks[edge.to]);
+                next.position.first = Point { block: edge.to, index: 0 };
+                next.position.is_owed_a_trip &= first.loops.innermost[from].is_some_and(|header| first.loops.contains(header, edge.to));
+                if first.blocks[edge.to].sources > 1 {
+                    self.waiting.entry(next.position).or_default().push(next);
+                } else {
+                    work.push(next);
+                }
+            }
+        }
+    }
+}

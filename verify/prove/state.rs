@@ -1,0 +1,165 @@
+//! Where both versions stand on one path, and how paths that come together are merged.
+
+use std::rc::Rc;
+
+use hashbrown::HashMap;
+
+use super::Prover;
+use super::facts::{Effort, Facts};
+use super::formulas::Formula;
+use super::terms::{Arguments, LARGE, Node, Term};
+use crate::verify::program::Slot;
+
+const CHUNK: usize = 32;
+/// How many of a path's oldest facts, and how many of its newest, go into the condition for coming by it.
+const KEPT_FACTS: usize = 12;
+
+pub const MEMORY: Slot = 0;
+
+/// The value of every slot. Copies share the chunks that they have not changed.
+#[derive(Clone)]
+pub struct Values(Vec<Rc<[Term; CHUNK]>>);
+
+impl Values {
+    pub fn new(slots: usize) -> Self {
+        Values(vec![Rc::new([Term::NONE; CHUNK]); slots.div_ceil(CHUNK)])
+    }
+
+    pub fn get(&self, slot: Slot) -> Term {
+        self.0[slot / CHUNK][slot % CHUNK]
+    }
+
+    pub fn set(&mut self, slot: Slot, term: Term) {
+        Rc::make_mut(&mut self.0[slot / CHUNK])[slot % CHUNK] = term;
+    }
+
+    /// What copying it costs.
+    pub fn weight(&self) -> usize {
+        1 + self.0.len() / 16
+    }
+
+    /// The slots that have a value here, and another or none in one of `others`.
+    pub fn differences(&self, others: &[&Values]) -> Vec<Slot> {
+        let chunks = (0..self.0.len()).filter(|&chunk| others.iter().any(|other| !Rc::ptr_eq(&self.0[chunk], &other.0[chunk])));
+        let differs = |&slot: &Slot| self.get(slot) != Term::NONE && others.iter().any(|other| other.get(slot) != self.get(slot));
+        chunks.flat_map(|chunk| chunk * CHUNK..(chunk + 1) * CHUNK).filter(differs).collect()
+    }
+}
+
+/// Before an instruction, or before the terminator.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Point {
+    pub block: usize,
+    pub index: usize,
+}
+
+/// Where the two versions stand.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Position {
+    pub first: Point,
+    pub second: Point,
+    /// The second version has just come to a loop header, and waits there.
+    pub is_waiting: bool,
+    /// The first version has begun a trip that the second has not.
+    pub is_owed_a_trip: bool,
+}
+
+#[derive(Clone)]
+pub struct State {
+    pub position: Position,
+    pub values: Values,
+    pub facts: Facts,
+    /// The guarded operations that the first version has done since the last event, each with its operation.
+    pub done: Vec<(Term, u32)>,
+    /// The second version has taken an edge since the first passed a loop header.
+    pub has_moved: bool,
+    pub last_header: Option<Position>,
+}
+
+impl Prover<'_> {
+    /// For each state, a condition that holds in it and in no other; and what holds in all of them.
+    fn tell_apart(&mut self, states: &[State]) -> (Vec<Formula>, Facts) {
+        let shared = states.iter().fold(states[0].facts.clone(), |shared, state| shared.shared_with(&state.facts));
+        let (formulas, mut conditions) = (&mut self.terms.formulas, Vec::new());
+        for state in states {
+            let mut own: Vec<Formula> = state.facts.since(shared.depth()).collect();
+            formulas.spend(own.len() / 8);
+            own.drain(KEPT_FACTS.min(own.len())..own.len().saturating_sub(KEPT_FACTS).max(KEPT_FACTS.min(own.len())));
+            let add = |all: Formula, fact: Formula| Some(formulas.and(all, fact)).filter(|&all| formulas.nodes_of(all, LARGE).is_some()).unwrap_or(all);
+            conditions.push(own.into_iter().rev().fold(Formula::TRUE, add));
+        }
+        let (mut any, mut overlap) = (Formula::FALSE, false);
+        for &condition in &conditions {
+            overlap = overlap || formulas.and(any, condition) != Formula::FALSE;
+            any = formulas.or(any, condition);
+            if formulas.nodes_of(any, LARGE).is_none() {
+                (any, overlap) = (Formula::TRUE, true);
+            }
+        }
+        if overlap {
+            let paths = self.terms.paths(states.len());
+            any = Formula::FALSE;
+            for (condition, path) in conditions.iter_mut().zip(paths) {
+                let is_small = states.len() <= 8 && self.terms.formulas.nodes_of(*condition, LARGE / 8).is_some();
+                let own = if is_small { self.terms.formulas.and(*condition, path) } else { path };
+                any = self.terms.formulas.or(any, own);
+                *condition = path;
+            }
+        }
+        (conditions, self.terms.assume(&shared, any))
+    }
+
+    /// If all the terms are one operation on operands that have been merged, that operation on the merged operands.
+    fn factored(&mut self, terms: &[Term], merged: &HashMap<Vec<Term>, Term>) -> Option<Term> {
+        let (Node::Apply(operation, first), sort) = (self.terms.info(terms[0]).node.clone(), self.terms.info(terms[0]).sort) else { return None };
+        let operand = |index: usize| {
+            let of = |&term: &Term| match &self.terms.info(term).node {
+                Node::Apply(own, arguments) if *own == operation && arguments.len() == first.len() => Some(arguments[index]),
+                _ => None,
+            };
+            let all: Vec<Term> = terms.iter().map(of).collect::<Option<_>>()?;
+            if all.iter().all(|&term| term == all[0]) { Some(all[0]) } else { merged.get(&all).copied() }
+        };
+        let arguments: Arguments = (0..first.len()).map(operand).collect::<Option<_>>()?;
+        (!arguments.is_empty()).then(|| self.terms.apply(operation, sort, arguments))
+    }
+
+    /// A select of the second version that is the same as this choice on this path, or else the choice itself.
+    fn twin(&mut self, choice: Term, facts: &Facts) -> Term {
+        let Node::Choice(arms) = &self.terms.info(choice).node else { return choice };
+        let selects = self.selects.get(&arms.iter().map(|arm| arm.1).collect::<Vec<_>>()).map_or(&[][..], Vec::as_slice);
+        let mut is_same = |select: Term| {
+            [(choice, select), (select, choice)].into_iter().all(|(one, two)| self.terms.is_refined(facts, one, two, Effort::Equalities))
+        };
+        selects.iter().rev().take(4).copied().find(|&select| is_same(select)).unwrap_or(choice)
+    }
+
+    /// One state that stands for several at one position.
+    pub(super) fn merge(&mut self, mut states: Vec<State>) -> State {
+        if states.len() == 1 {
+            return states.swap_remove(0);
+        }
+        let ((conditions, facts), mut state) = (self.tell_apart(&states), states[0].clone());
+        let mut merged: HashMap<Vec<Term>, Term> = HashMap::new();
+        // The second version's slots come first, each after its operands. It may have run past the join already.
+        for slot in state.values.differences(&states[1..].iter().map(|state| &state.values).collect::<Vec<_>>()) {
+            if states.iter().any(|state| state.values.get(slot) == Term::NONE) {
+                state.values.set(slot, Term::NONE);
+                continue;
+            }
+            let terms: Vec<Term> = states.iter().map(|state| state.values.get(slot)).collect();
+            self.terms.formulas.spend(terms.len());
+            let is_second = self.pair.second.slots.contains(&slot);
+            let term = merged.get(&terms).copied().or_else(|| is_second.then(|| self.factored(&terms, &merged))?).unwrap_or_else(|| {
+                let arms: Vec<(Formula, Term)> = conditions.iter().copied().zip(terms.iter().copied()).collect();
+                let choice = self.terms.choice(self.terms.info(terms[0]).sort, &arms);
+                self.twin(choice, &facts)
+            });
+            merged.insert(terms, term);
+            state.values.set(slot, term);
+        }
+        state.done.retain(|done| states[1..].iter().all(|other| other.done.contains(done)));
+        state.has_moved = states.iter().all(|state| state.has_moved);
+        State { facts, ..state }
+    }
+}

@@ -1,0 +1,319 @@
+//! Symbolic values, and the conditions that they stand for.
+//!
+//! Terms are unique, so two computations that are written alike have one number. An operation is uninterpreted unless
+//! its operands are constants. A select and a phi are both a *choice* under conditions, so a diamond and the select
+//! that replaces it are usually the same term.
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+use super::formulas::{Formula, Formulas, Variable};
+use crate::frontend::deeper;
+use crate::frontend::ir::Opcode;
+use crate::verify::integers;
+use crate::verify::vocabulary::{Literal, Operation, Sort, Table, Vocabulary};
+
+/// The most nodes in a condition that is worth keeping exact.
+pub const LARGE: usize = 160;
+/// A choice of choices is made one, up to this many arms.
+const FLAT_ARMS: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub struct Term(u32);
+
+impl Term {
+    /// Of a slot that has no value on this path.
+    pub const NONE: Term = Term(0);
+}
+
+pub type Arguments = SmallVec<[Term; 4]>;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Node {
+    /// Any value, poison too.
+    Unknown(u32),
+    Constant(u32),
+    /// With the number of an operation.
+    Apply(u32, Arguments),
+    /// The conditions exclude each other. If none holds, it is poison.
+    Choice(Vec<(Formula, Term)>),
+}
+
+pub struct Info {
+    pub node: Node,
+    pub sort: Sort,
+    /// If it is an integer that does not depend on anything.
+    pub value: Option<u64>,
+}
+
+/// What a variable of the formulas stands for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Atom {
+    /// An integer's value, plus 1.
+    Bits(Term),
+    /// How two integers or pointers compare: a position in [`ORDERS`], from 1.
+    Order(Term, Term),
+    /// How two floats compare: less, equal, greater, unordered. With a number for the promises of the comparison.
+    FloatOrder(u32, Term, Term),
+    /// 1 if the second integer refines the first. Only the solver looks into it.
+    Refines(Term, Term),
+    /// By which of several paths a lane came.
+    Path(u32),
+}
+
+/// For each value of an [`Atom::Order`], two 2-bit numbers that compare in that way.
+pub const ORDERS: [(u64, u64); 5] = [(0, 0), (0, 1), (0, 2), (2, 0), (1, 0)];
+
+pub struct Terms<'p> {
+    pub vocabulary: &'p Vocabulary,
+    pub formulas: Formulas,
+    infos: Table<(Node, Sort), Info>,
+    pub atoms: Table<Atom, Atom>,
+    /// The first operation that was seen for each function.
+    representatives: HashMap<u32, u32>,
+    promises: Table<Vec<String>, ()>,
+    truths: HashMap<Term, [Formula; 2]>,
+    memberships: HashMap<(Term, Vec<(u64, u64)>), Formula>,
+    /// What [`Terms::refines`] has found, without and with the solver's atoms.
+    pub refinements: HashMap<(Term, Term, bool), Formula>,
+    unknowns: u32,
+}
+
+impl<'p> Terms<'p> {
+    pub fn new(vocabulary: &'p Vocabulary, fuel: usize) -> Self {
+        let mut terms = Terms {
+            vocabulary,
+            formulas: Formulas::new(fuel),
+            infos: Table::default(),
+            atoms: Table::default(),
+            representatives: HashMap::new(),
+            promises: Table::default(),
+            truths: HashMap::new(),
+            memberships: HashMap::new(),
+            refinements: HashMap::new(),
+            unknowns: 0,
+        };
+        terms.unknown(Sort::OPAQUE);
+        terms
+    }
+
+    pub fn info(&self, term: Term) -> &Info {
+        &self.infos[term.0]
+    }
+
+    pub fn operation(&self, number: u32) -> &'p Operation {
+        &self.vocabulary.operations[number]
+    }
+
+    pub fn literal(&self, term: Term) -> Option<&'p Literal> {
+        if let Node::Constant(number) = self.info(term).node { Some(&self.vocabulary.constants[number].literal) } else { None }
+    }
+
+    fn make(&mut self, node: Node, sort: Sort, value: Option<u64>) -> Term {
+        self.formulas.spend(1);
+        Term(self.infos.number((node, sort), |(node, _)| Info { node: node.clone(), sort, value }))
+    }
+
+    pub fn unknown(&mut self, sort: Sort) -> Term {
+        self.unknowns += 1;
+        self.make(Node::Unknown(self.unknowns), sort, None)
+    }
+
+    pub fn constant(&mut self, number: u32) -> Term {
+        let constant = &self.vocabulary.constants[number];
+        let value = if let Literal::Bits(bits) = constant.literal { constant.sort.bits().map(|_| bits) } else { None };
+        self.make(Node::Constant(number), constant.sort, value)
+    }
+
+    pub fn apply(&mut self, number: u32, sort: Sort, arguments: Arguments) -> Term {
+        let operation = self.operation(number);
+        let number = *self.representatives.entry(operation.function).or_insert(number);
+        if operation.opcode == Opcode::Select && operation.operands[0] == Sort::BOOL && operation.promises.is_empty() {
+            let [no, yes] = self.truth(arguments[0]);
+            return self.choice(sort, &[(yes, arguments[1]), (no, arguments[2])]);
+        }
+        let values: Option<SmallVec<[u64; 2]>> = arguments.iter().map(|&argument| self.info(argument).value).collect();
+        let value = values.and_then(|values| integers::evaluate(operation, sort.bits()?, &values)?.bits());
+        self.make(Node::Apply(number, arguments), sort, value)
+    }
+
+    pub fn choice(&mut self, sort: Sort, arms: &[(Formula, Term)]) -> Term {
+        let mut flat: Vec<(Formula, Term)> = Vec::new();
+        for &(condition, term) in arms {
+            match self.info(term).node.clone() {
+                Node::Choice(inner) if inner.len() + arms.len() <= FLAT_ARMS && self.are_small(condition, &inner) => {
+                    flat.extend(inner.iter().map(|&(own, term)| (self.formulas.and(condition, own), term)));
+                }
+                _ => flat.push((condition, term)),
+            }
+        }
+        flat.retain(|&(condition, term)| condition != Formula::FALSE && self.literal(term) != Some(&Literal::Poison));
+        flat.sort_unstable_by_key(|arm| arm.1);
+        flat.dedup_by(|arm, kept| {
+            if arm.1 == kept.1 {
+                kept.0 = self.formulas.or(kept.0, arm.0);
+            }
+            arm.1 == kept.1
+        });
+        if let [(Formula::TRUE, only)] = flat[..] { only } else { self.make(Node::Choice(flat), sort, None) }
+    }
+
+    fn are_small(&self, condition: Formula, arms: &[(Formula, Term)]) -> bool {
+        arms.iter().map(|arm| arm.0).chain([condition]).all(|formula| self.formulas.nodes_of(formula, 12).is_some())
+    }
+
+    /// Whether the number in an [`Atom::FloatOrder`] stands for a plain comparison.
+pub fn makes_no_promise(&self, promises: u32) -> bool { self.promises.find(&Vec::new()) == Some(promises) }
+
+pub fn last_value(&self, atom: Atom) -> u128 {
+        match atom {
+            Atom::Bits(term) => 1 << self.info(term).sort.bits().unwrap_or(1),
+            Atom::Order(..) => 5,
+            Atom::FloatOrder(..) => 4,
+            Atom::Refines(..) => 1,
+            Atom::Path(_) => u32::MAX.into(),
+        }
+    }
+
+    pub fn atom_within(&mut self, atom: Atom, intervals: impl IntoIterator<Item = (u128, u128)>) -> Formula {
+        let variable: Variable = self.atoms.number(atom, |&atom| atom);
+        self.formulas.within(variable, self.last_value(atom), intervals)
+    }
+
+    /// Conditions that exclude each other, and of which nothing else is known.
+    pub fn paths(&mut self, count: usize) -> Vec<Formula> {
+        self.unknowns += 1;
+        (1..=count as u128).map(|path| self.atom_within(Atom::Path(self.unknowns), [(path, path)])).collect()
+    }
+
+    /// That an integer is not poison, and lies in one of these closed intervals.
+    pub fn among(&mut self, term: Term, mut intervals: Vec<(u64, u64)>) -> Formula {
+        intervals.sort_unstable();
+        let contains = |value: u64| intervals.iter().any(|&(low, high)| (low..=high).contains(&value));
+        if let Some(value) = self.info(term).value {
+            return if contains(value) { Formula::TRUE } else { Formula::FALSE };
+        }
+        if self.info(term).sort == Sort::BOOL {
+            let [no, yes] = self.truth(term);
+            let [no, yes] = [(0, no), (1, yes)].map(|(value, formula)| if contains(value) { formula } else { Formula::FALSE });
+            return self.formulas.or(no, yes);
+        }
+        let key = (term, intervals);
+        if let Some(&known) = self.memberships.get(&key) {
+            return known;
+        }
+        let exact = deeper(|| self.looked_through(term, &key.1)).filter(|&exact| self.formulas.nodes_of(exact, LARGE / 4).is_some());
+        let shifted = key.1.iter().map(|&(low, high)| (u128::from(low) + 1, u128::from(high) + 1));
+        let formula = exact.unwrap_or_else(|| self.atom_within(Atom::Bits(term), shifted));
+        self.memberships.insert(key, formula);
+        formula
+    }
+
+    fn looked_through(&mut self, term: Term, intervals: &[(u64, u64)]) -> Option<Formula> {
+        let bits = self.info(term).sort.bits()?;
+        match self.info(term).node.clone() {
+            _ if self.literal(term) == Some(&Literal::Poison) => Some(Formula::FALSE),
+            Node::Choice(arms) => Some(self.any_arm(&arms, |terms, arm| terms.among(arm, intervals.to_vec()))),
+            Node::Apply(number, arguments) if self.operation(number).promises.is_empty() => {
+                let offset = match self.operation(number).opcode {
+                    Opcode::Add => self.info(arguments[1]).value?.wrapping_neg(),
+                    Opcode::Sub => self.info(arguments[1]).value?,
+                    Opcode::ZExt => {
+                        let top = integers::mask(self.info(arguments[0]).sort.bits()?);
+                        let reachable = intervals.iter().filter(|interval| interval.0 <= top);
+                        return Some(self.among(arguments[0], reachable.map(|&(low, high)| (low, high.min(top))).collect()));
+                    }
+                    _ => return None,
+                };
+                Some(self.among(arguments[0], integers::shifted(intervals, offset, bits)))
+            }
+            _ => None,
+        }
+    }
+
+    fn any_arm(&mut self, arms: &[(Formula, Term)], mut of: impl FnMut(&mut Self, Term) -> Formula) -> Formula {
+        let mut any = Formula::FALSE;
+        for &(condition, term) in arms {
+            let own = of(self, term);
+            let own = self.formulas.and(condition, own);
+            any = self.formulas.or(any, own);
+        }
+        any
+    }
+
+    /// When an `i1` is false, and when it is true. Otherwise it is poison.
+    pub fn truth(&mut self, term: Term) -> [Formula; 2] {
+        if let Some(&known) = self.truths.get(&term) {
+            return known;
+        }
+        let exact = deeper(|| self.exact_truth(term));
+        let exact = exact.filter(|both| both.iter().all(|&formula| self.formulas.nodes_of(formula, LARGE).is_some()));
+        let truth = exact.unwrap_or_else(|| self.opaque_truth(term));
+        self.truths.insert(term, truth);
+        truth
+    }
+
+    fn opaque_truth(&mut self, term: Term) -> [Formula; 2] {
+        [1, 2].map(|value| self.atom_within(Atom::Bits(term), [(value, value)]))
+    }
+
+    fn exact_truth(&mut self, term: Term) -> Option<[Formula; 2]> {
+        let (operation, arguments) = match (self.info(term).value, self.info(term).node.clone()) {
+            (Some(value), _) => return Some([0, 1].map(|own| if own == value { Formula::TRUE } else { Formula::FALSE })),
+            _ if self.literal(term) == Some(&Literal::Poison) => return Some([Formula::FALSE; 2]),
+            (_, Node::Choice(arms)) => return Some([0, 1].map(|side| self.any_arm(&arms, |terms, arm| terms.truth(arm)[side]))),
+            (_, Node::Apply(number, arguments)) => (self.operation(number), arguments),
+            _ => return None,
+        };
+        match operation.opcode {
+            Opcode::Freeze => {
+                let ([no, yes], chosen) = (self.truth(arguments[0]), self.opaque_truth(term)[1]);
+                let chosen = self.formulas.without(chosen, no);
+                let yes = self.formulas.or(yes, chosen);
+                Some([self.formulas.not(yes), yes])
+            }
+            Opcode::FCmp => Some(self.float_comparison(operation, arguments[0], arguments[1])),
+            Opcode::ICmp if operation.operands[0] != Sort::BOOL => Some(self.comparison(operation, arguments[0], arguments[1])),
+            Opcode::And | Opcode::Or | Opcode::Xor | Opcode::ICmp => {
+                let (left, right, mut truth) = (self.truth(arguments[0]), self.truth(arguments[1]), [Formula::FALSE; 2]);
+                for (a, b) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+                    if let Some(result) = integers::evaluate(operation, 1, &[a as u64, b as u64])?.bits() {
+                        let case = self.formulas.and(left[a], right[b]);
+                        truth[result as usize] = self.formulas.or(truth[result as usize], case);
+                    }
+                }
+                Some(truth)
+            }
+            _ => None,
+        }
+    }
+
+    fn comparison(&mut self, operation: &Operation, left: Term, right: Term) -> [Formula; 2] {
+        let compare = |bits: u32, a: u64, b: u64| integers::compare(operation.predicate, operation.flags, bits, a, b).bits();
+        let (variable, constant) = if self.info(left).value.is_some() { (right, left) } else { (left, right) };
+        if let (Some(bits), Some(limit)) = (operation.operands[0].bits(), self.info(constant).value) {
+            // The outcome only changes at the limit and where the sign does.
+            let pieces = integers::pieces(&[limit, limit.wrapping_add(1), 1 << (bits - 1)], bits);
+            let outcome = |value: u64| if variable == left { compare(bits, value, limit) } else { compare(bits, limit, value) };
+            return [0, 1].map(|side| self.among(variable, pieces.iter().copied().filter(|piece| outcome(piece.0) == Some(side)).collect()));
+        }
+        let outcome = |(a, b): (u64, u64)| if left <= right { compare(2, a, b) } else { compare(2, b, a) };
+        [0, 1].map(|side| {
+            let orders = ORDERS.into_iter().zip(1..).filter(|&(order, _)| outcome(order) == Some(side));
+            self.atom_within(Atom::Order(left.min(right), left.max(right)), orders.map(|(_, value)| (value, value)))
+        })
+    }
+
+    fn float_comparison(&mut self, operation: &Operation, left: Term, right: Term) -> [Formula; 2] {
+        let promises = self.promises.number(operation.promises.iter().map(|promise| promise.name.clone()).collect(), |_| ());
+        let holds = |value: f64| {
+            let (a, b) = if left <= right { (value, 0.0) } else { (0.0, value) };
+            integers::compare_floats(operation.predicate, a, b)
+        };
+        [false, true].map(|side| {
+            let orders = [-1.0, 0.0, 1.0, f64::NAN].into_iter().zip(1..).filter(|&(order, _)| holds(order) == side);
+            let atom = Atom::FloatOrder(promises, left.min(right), left.max(right));
+            self.atom_within(atom, orders.map(|(_, value)| (value, value)))
+        })
+    }
+}

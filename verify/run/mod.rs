@@ -1,0 +1,165 @@
+//! Looks for inputs on which two versions of a function differ, by running them.
+//!
+//! Random inputs alone seldom get past ten conditions in a row, so the search keeps each [`World`] that reached a new
+//! edge. Every value remembers one answer of the world that it was computed from. To turn a branch towards an edge that
+//! no run has taken, the search changes that answer: to what it was compared with, by as much as it fell short, or at
+//! random. The work is counted in steps, so the result is the same on every machine.
+
+mod judge;
+mod lane;
+mod values;
+mod world;
+
+use fastrand::Rng;
+use hashbrown::HashMap;
+
+pub use self::judge::Counterexample;
+use self::lane::{Bench, Ending, Run};
+use self::values::Lead;
+use self::world::{Constants, World};
+use super::program::{Pair, Program};
+use super::vocabulary::{Literal, Scalar};
+use crate::frontend::ir::{Effects, Parameter};
+
+const LANES: u64 = 8;
+/// How many more worlds are tried, for a shorter counterexample, once there is one.
+const SHORTENINGS: usize = 48;
+
+#[derive(Clone, Copy)]
+pub struct Trial {
+    /// The most worlds to try, and how many of them with a whole wave.
+    pub worlds: usize,
+    pub waves: usize,
+    /// The most instructions in one run, and in all.
+    pub steps: usize,
+    pub total_steps: usize,
+    /// The back end reconverges by the loop nest, whatever the tokens say.
+    pub by_loop_nest: bool,
+}
+
+pub struct Findings {
+    pub counterexample: Option<Counterexample>,
+    /// The runs that showed something of the first version.
+    pub runs: usize,
+    /// The edges of the conditional branches of both versions, and those that no run took.
+    pub edges: usize,
+    pub unreached: usize,
+}
+
+/// A way to an edge: the world in which its branch was reached, and what to change.
+struct Approach {
+    world: usize,
+    lead: Lead,
+    tries: usize,
+}
+
+struct Search<'p> {
+    bench: Bench<'p>,
+    trial: Trial,
+    random: Rng,
+    worlds: Vec<World>,
+    /// Per edge, as its version, its block and its position: whether a run that ended well has taken it.
+    reached: HashMap<(bool, usize, usize), bool>,
+    approaches: Vec<((bool, usize, usize), Approach)>,
+    steps: usize,
+    runs: usize,
+}
+
+impl Search<'_> {
+    fn note(&mut self, is_first: bool, run: &Run<'_>, is_good: bool) -> bool {
+        let (pair, mut is_new) = (self.bench.pair, false);
+        let program: &Program = if is_first { &pair.first } else { &pair.second };
+        for (block, (taken, key)) in run.path.iter().filter_map(|&(block, way)| Some((block, way?))) {
+            let known = self.reached.get(&(is_first, block, taken)).copied();
+            if known.is_none_or(|was_good| is_good && !was_good) {
+                self.reached.insert((is_first, block, taken), is_good);
+                is_new = true;
+            } else if self.random.u8(..16) > 0 {
+                continue;
+            }
+            for (index, edge) in program.blocks[block].edges.iter().enumerate() {
+                if key.lead.question == 0 || self.reached.get(&(is_first, block, index)) == Some(&true) || index == taken {
+                    continue;
+                }
+                let mut lead = key.lead;
+                if let Some(&case) = edge.cases.first()
+                    && let (Literal::Bits(limit), false) = (&pair.vocabulary.constants[case].literal, pair.vocabulary.constants[case].sort.bits() == Some(1))
+                {
+                    (lead.limit, lead.distance) = (*limit, limit.wrapping_sub(key.bits));
+                }
+                self.approaches.push(((is_first, block, index), Approach { world: self.worlds.len(), lead, tries: 0 }));
+            }
+        }
+        is_new
+    }
+
+    fn next_world(&mut self) -> World {
+        while !self.approaches.is_empty() && self.random.u8(..8) > 0 {
+            let index = self.random.usize(..self.approaches.len()).max(self.random.usize(..self.approaches.len()));
+            let (edge, approach) = &mut self.approaches[index];
+            if self.reached.get(edge) == Some(&true) || approach.tries > 8 {
+                self.approaches.swap_remove(index);
+                continue;
+            }
+            approach.tries += 1;
+            let (lead, nudge) = (approach.lead, [0, 0, 1, u64::MAX][self.random.usize(..4)]);
+            let scalar = *self.random.choice(&[Scalar::Integer(64), Scalar::Integer(32), Scalar::Float(32), Scalar::Pointer]).unwrap_or(&Scalar::Pointer);
+            let answer = match self.random.u8(..6) {
+                0 | 1 => lead.answer.wrapping_add(lead.distance).wrapping_add(nudge),
+                2 => lead.limit.wrapping_add(nudge),
+                3 => lead.answer ^ self.random.u64(..) | 1,
+                _ => self.bench.constants.draw(scalar, self.random.u64(..)),
+            };
+            let mut world = self.worlds[approach.world].clone();
+            world.answers.insert(lead.question, answer);
+            // What lay behind the branch may have been undefined, so all that was not fixed is drawn anew now and then.
+            world.seed = if self.random.u8(..4) == 0 { self.random.u64(..) } else { world.seed };
+            return world;
+        }
+        let known = self.random.choice(&self.worlds).filter(|_| self.steps.is_multiple_of(2)).cloned();
+        World { seed: self.random.u64(..), ..known.unwrap_or_else(|| World { is_quiet: self.random.bool(), ..World::default() }) }
+    }
+
+    fn try_world(&mut self, world: World, lanes: u64) -> Option<Counterexample> {
+        let mut wave = Vec::new();
+        for lane in 0..lanes {
+            let old = self.bench.run(true, &world, lane, self.trial.steps);
+            let new = self.bench.run(false, &world, lane, 100 * old.steps + 100 * self.bench.pair.second.blocks.len());
+            self.steps += old.steps + new.steps;
+            if let Some(found) = self.bench.compare_lane(&old, &new) {
+                return Some(found);
+            }
+            let is_good = !old.was_free && !matches!(old.ending, Ending::Undefined(_));
+            self.runs += usize::from(is_good || self.bench.binding_events(&old) > 0);
+            let approaches = self.approaches.len();
+            if lane == 0 && (self.note(true, &old, is_good) | self.note(false, &new, is_good) || self.approaches.len() > approaches) {
+                self.worlds.push(world.clone());
+            }
+            wave.extend((old.ending == Ending::Returned && !old.was_free).then_some((lane, old, new)));
+        }
+        self.bench.compare_wave(&wave, self.trial.by_loop_nest)
+    }
+}
+
+pub fn search(pair: &Pair, parameters: &[Parameter], trial: Trial) -> Findings {
+    let bench = Bench { pair, constants: Constants::of(&pair.vocabulary), parameters };
+    let is_convergent = pair.vocabulary.operations.items().iter().any(|own| own.effects.contains(Effects::CONVERGENT));
+    let mut waves = if is_convergent || pair.second.blocks.iter().any(|block| block.is_marked) { trial.waves } else { 0 };
+    let mut search = Search { bench, trial, random: Rng::with_seed(0), worlds: Vec::new(), reached: HashMap::new(), approaches: Vec::new(), steps: 0, runs: 0 };
+    let (mut best, mut left): (Option<Counterexample>, _) = (None, trial.worlds);
+    while left > 0 && search.steps < trial.total_steps {
+        left -= 1;
+        let mut world = search.next_world();
+        // The waves are spread over the search, so that they get as far as single lanes do.
+        let is_wave = waves > 0 && (left < waves || world.is_quiet && left % (trial.worlds / trial.waves / 2).max(1) == 0);
+        world.is_quiet |= is_wave;
+        waves -= usize::from(is_wave && best.is_none());
+        if let Some(found) = search.try_world(world, if is_wave { LANES } else { 1 }) {
+            left = left.min(SHORTENINGS);
+            best = best.into_iter().chain([found]).min_by_key(|found| found.length);
+        }
+    }
+    let blocks = pair.first.blocks.iter().chain(&pair.second.blocks);
+    let edges: usize = blocks.map(|block| block.edges.len()).filter(|&edges| edges > 1).sum();
+    Findings { counterexample: best, runs: search.runs, edges, unreached: edges.saturating_sub(search.reached.len()) }
+}
