@@ -1,12 +1,12 @@
 //! What a run is asked to do, and the rulebook that follows from it.
 
+use crate::driver::Job;
 use crate::engine::builtins;
 use crate::engine::rulebook::{Effort, Rulebook};
 use crate::frontend::diagnostic::Error;
-use crate::frontend::dsl::{Origin, Program};
-use crate::driver::Job;
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::target::Target;
+use crate::frontend::dsl::{Origin, Program};
 
 /// The choices that `eqflow opt` has flags for. Start from [`Settings::default`] and set fields.
 #[derive(Clone, Debug)]
@@ -26,8 +26,8 @@ pub struct Settings {
     pub effort: Effort,
     /// Leave a function that has no legal form as it is, with a warning, instead of failing.
     pub keep_going: bool,
-/// Prove or run each result, and fail if one differs. By default that is done if `rules` names a file.
-pub verify: Option<bool>,
+    /// Prove or run each result, and fail if one differs. By default that is done if `rules` names a file.
+    pub verify: Option<bool>,
 }
 
 impl Default for Settings {
@@ -39,7 +39,8 @@ impl Default for Settings {
             weights: Vec::new(),
             budget: None,
             effort: Effort::Default,
-            keep_going: false, verify: None,
+            keep_going: false,
+            verify: None,
         }
     }
 }
@@ -50,10 +51,11 @@ impl Settings {
     }
 
     pub(crate) fn job<'j>(&self, book: &Rulebook) -> Job<'j> {
-let has_file = book.pipeline.sets.iter().any(|&set| matches!(book.program().sets[set].origin, Origin::File(_)));
-Job { keep_going: self.keep_going, verify: self.verify.unwrap_or(has_file), ..Job::default() } }
+        let has_file = book.pipeline.sets.iter().any(|&set| matches!(book.program().sets[set].origin, Origin::File(_)));
+        Job { keep_going: self.keep_going, verify: self.verify.unwrap_or(has_file), ..Job::default() }
+    }
 
-/// The sets that `program` holds already are not read again.
+    /// The sets that `program` holds already are not read again.
     pub(crate) fn rulebook_with(&self, program: Program) -> Result<Rulebook, Error> {
         let target = Target::named(&self.target)?;
         let mut book = Rulebook::new(Pipeline::new(program, &self.rules, &self.disable, target)?, target);

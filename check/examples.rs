@@ -1,6 +1,5 @@
 //! Runs the examples that a rule file carries.
 
-use crate::verify::{Trial, Verdict, verdict};
 use super::generate::PRELUDE;
 use crate::Settings;
 use crate::engine::measure::measure;
@@ -11,6 +10,7 @@ use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::{ClauseId, Example, Expectation, RuleId, RuleKind};
 use crate::frontend::llvm::Writer;
 use crate::frontend::module::Module;
+use crate::verify::{Trial, Verdict, verdict};
 
 /// What an example without `define` stands in.
 const HEADER: &str = "target triple = \"amdgcn-amd-amdhsa\" define void @f(i1 %p, i1 %q, i32 %x, i32 %y, i1 inreg %u, i32 inreg %k, ptr %m, ptr %n) convergent {";
@@ -96,7 +96,18 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
         }
     }
     match result.body.as_ref().map_or(Verdict::Unchanged, |body| verdict(&function, &function.pool, body, TRIAL)) {
-Verdict::Differ(fault) => { let rules: Vec<&str> = example.expectations.iter().filter_map(|own| if let Expectation::Applies(rule) = own.0 { Some(&*program.rules[rule].name) } else { None }).collect();
-let blame = if let [only] = rules[..] { format!("`{only}` is unsound, for ") } else { String::new() };
-Err(fail(&example.place.span, format!("{blame}the result is wrong: {fault}")).help(format!("the result is {output}"))) }
-verdict => Ok(verdict), } }
+        Verdict::Differ(fault) => {
+            let rules: Vec<&str> = example
+                .expectations
+                .iter()
+                .filter_map(|own| {
+                    if let Expectation::Applies(rule) = own.0 { Some(&*program.rules[rule].name) } else { None }
+                })
+                .collect();
+            let blame = if let [only] = rules[..] { format!("`{only}` is unsound, for ") } else { String::new() };
+            Err(fail(&example.place.span, format!("{blame}the result is wrong: {fault}"))
+                .help(format!("the result is {output}")))
+        }
+        verdict => Ok(verdict),
+    }
+}

@@ -38,7 +38,8 @@ struct Generator<'p> {
     has_tokens: bool,
     /// The seeds of statements that several blocks repeat.
     twins: [u64; 2],
-    planted: Option<&'p Pattern>, wishes: &'p Wishes,
+    planted: Option<&'p Pattern>,
+    wishes: &'p Wishes,
     /// Below this much room the pattern is planted.
     plant_at: usize,
 }
@@ -57,7 +58,8 @@ pub fn module(seed: u64, size: usize, pattern: Option<&Pattern>, wishes: &Wishes
         has_waves: kind > 0,
         has_tokens: kind == 2,
         twins,
-        planted: pattern, wishes,
+        planted: pattern,
+        wishes,
         plant_at,
     };
     let token =
@@ -69,8 +71,7 @@ pub fn module(seed: u64, size: usize, pattern: Option<&Pattern>, wishes: &Wishes
         ]);
     }
     generator.any(State { variables: ["%b", "%c", "%d0", "0"].map(String::from), token }, size);
-    let header =
-        "target triple = \"amdgcn-amd-amdhsa\"\n\ndefine i32 @f(i32 inreg %a, ptr %m, ptr %n, float %f, i32 %b, i32 %c) convergent {\nentry:";
+    let header = "target triple = \"amdgcn-amd-amdhsa\"\n\ndefine i32 @f(i32 inreg %a, ptr %m, ptr %n, float %f, i32 %b, i32 %c) convergent {\nentry:";
     generator.lines.retain(|line| !line.is_empty());
     format!("{header}\n{}\n}}\n\n{PRELUDE}{}", generator.lines.join("\n"), wishes.declarations())
 }
@@ -100,13 +101,19 @@ impl Generator<'_> {
         let (to, from, number) = (random.usize(..2), state.variables[random.usize(..2)].clone(), random.u8(1..9));
         let bundle = state.token.as_ref().map(|token| format!(" [ \"convergencectrl\"(token {token}) ]"));
         if let Some(call) = self.wishes.call(random).filter(|_| self.has_tokens == bundle.is_some()) {
-return self.lines.push(format!("  {call}{}", bundle.unwrap_or_default())); }
-if let Some(lines) = self.wishes.statement(random, &from) {
-let names = [self.name("%v"), self.name("%v")];
-self.lines.extend(lines.iter().map(|line| format!("  {}", line.replace("{0}", &names[0]).replace("{1}", &names[1]).replace("  ", " "))));
-if lines[lines.len() - 1].starts_with('{') { state.variables[to] = names[lines.len() - 1].clone(); }
-return; }
-state.variables[to] = match random.u8(..12) {
+            return self.lines.push(format!("  {call}{}", bundle.unwrap_or_default()));
+        }
+        if let Some(lines) = self.wishes.statement(random, &from) {
+            let names = [self.name("%v"), self.name("%v")];
+            self.lines.extend(lines.iter().map(|line| {
+                format!("  {}", line.replace("{0}", &names[0]).replace("{1}", &names[1]).replace("  ", " "))
+            }));
+            if lines[lines.len() - 1].starts_with('{') {
+                state.variables[to] = names[lines.len() - 1].clone();
+            }
+            return;
+        }
+        state.variables[to] = match random.u8(..12) {
             0 => number.to_string(),
             1 => return state.variables[FLAG] = random.bool().to_string(),
             2 | 3 => return self.lines.push(format!("  call void @emit(i32 {from})")),
@@ -150,14 +157,17 @@ state.variables[to] = match random.u8(..12) {
     fn test(&mut self, state: &State) -> String {
         let [x, _, flag, trips] = state.variables.clone();
         let wants_comparisons = self.wishes.wants("fcmp") || self.wishes.wants("icmp");
-if self.chance(if wants_comparisons { 70 } else { 15 }) {
-let source = if self.random.bool() { &x } else { "%c" };
-let comparison = self.wishes.comparison(&mut self.random, source);
-return self.value(comparison); }
-match self.random.u8(..12) { 0 => self.random.bool().to_string(),
+        if self.chance(if wants_comparisons { 70 } else { 15 }) {
+            let source = if self.random.bool() { &x } else { "%c" };
+            let comparison = self.wishes.comparison(&mut self.random, source);
+            return self.value(comparison);
+        }
+        match self.random.u8(..12) {
+            0 => self.random.bool().to_string(),
             1 | 2 => flag,
             3 | 4 => {
-                let (source, constant) = (if self.random.bool() { x } else { "%c".to_owned() }, self.wishes.number(&mut self.random, 0..4));
+                let (source, constant) =
+                    (if self.random.bool() { x } else { "%c".to_owned() }, self.wishes.number(&mut self.random, 0..4));
                 self.value(format!("icmp eq i32 {source}, {constant}"))
             }
             5 => {

@@ -21,7 +21,7 @@ const BATCH: u64 = 256;
 const PATIENCE: usize = 40;
 /// How many of the failing functions are shrunk, to show the smallest.
 const CANDIDATES: usize = 6;
-const TRIAL: Trial = Trial { worlds: 40, waves: 4, steps: 600, total_steps: 30_000, by_loop_nest: false };
+const TRIAL: Trial = Trial { effort: 60, worlds: 40, waves: 4, steps: 600, total_steps: 30_000, by_loop_nest: false };
 
 pub struct Refutation {
     pub fault: String,
@@ -77,7 +77,8 @@ fn rulebooks(pipeline: &Pipeline, id: RuleId, with_its_set: bool) -> Vec<Ruleboo
     let is_repair = |kind: RuleKind| matches!(kind, RuleKind::Required | RuleKind::Lowering);
     let is_ally = |other: &RuleId| {
         let other = &program.rules[*other];
-        let repairs = is_repair(rule.kind) && (is_repair(other.kind) || matches!(other.kind, RuleKind::Forbid | RuleKind::Allow));
+        let repairs =
+            is_repair(rule.kind) && (is_repair(other.kind) || matches!(other.kind, RuleKind::Forbid | RuleKind::Allow));
         other.place.set == rule.place.set && (with_its_set || repairs)
     };
     let rules: Vec<RuleId> = program.rules.indices().filter(|other| *other == id || is_ally(other)).collect();
@@ -114,12 +115,15 @@ fn apply<'a>(book: &Rulebook, rule: RuleId, module: &Module<'a>, definition: &De
         Verdict::Proved | Verdict::Unchanged => Attempt::Proved,
         Verdict::Agree { .. } => Attempt::Agreed,
         Verdict::NotRun { .. } => Attempt::Idle,
-        Verdict::Differ(found) => Attempt::Wrong(found.to_string(), Some(Writer::new(&function.pool, &body).body(|_| false))),
+        Verdict::Differ(found) => {
+            Attempt::Wrong(found.to_string(), Some(Writer::new(&function.pool, &body).body(|_| false)))
+        }
     }
 }
 
 fn attempt(book: &Rulebook, rule: RuleId, text: &str) -> Attempt {
-    Module::scan(Source::new("", text)).map_or(Attempt::Idle, |module| apply(book, rule, &module, &module.definitions[0], TRIAL))
+    Module::scan(Source::new("", text))
+        .map_or(Attempt::Idle, |module| apply(book, rule, &module, &module.definitions[0], TRIAL))
 }
 
 /// Goes on until the rule has fired on `wanted` functions. The same arguments give the same result.
@@ -133,15 +137,27 @@ fn search(books: &[Rulebook], rule: RuleId, wanted: usize, seed: u64) -> Hunt {
     let program = books[0].program();
     let (pattern, wishes) = (&program.rules[rule].equation.pattern, Wishes::of(program, rule));
     let book = |number: u64| &books[number as usize % books.len()];
-    let text = |number: u64| generate::module(seed << 32 | number, 2 + number as usize / books.len() % 12, Some(pattern), &wishes);
+    let text = |number: u64| {
+        generate::module(seed << 32 | number, 2 + number as usize / books.len() % 12, Some(pattern), &wishes)
+    };
     let mut hunt = Hunt::default();
     while hunt.fired < wanted && hunt.tried < PATIENCE * wanted && hunt.refutation.is_none() {
         let numbers: Vec<u64> = (hunt.tried as u64..hunt.tried as u64 + BATCH).collect();
-        let attempts: Vec<Attempt> = numbers.par_iter().map(|&number| attempt(book(number), rule, &text(number))).collect();
+        let attempts: Vec<Attempt> =
+            numbers.par_iter().map(|&number| attempt(book(number), rule, &text(number))).collect();
         hunt.count(attempts.iter());
-        let failing: Vec<u64> = numbers.iter().zip(&attempts).filter(|(_, own)| own.is_wrong()).map(|(&number, _)| number).take(CANDIDATES).collect();
-        let shrunk = |&number: &u64| (shrink::shrink(text(number), |text| attempt(book(number), rule, text).is_wrong()), number);
-        if let Some((before, number)) = failing.par_iter().map(shrunk).min_by_key(|(text, number)| (text.lines().count(), *number)) {
+        let failing: Vec<u64> = numbers
+            .iter()
+            .zip(&attempts)
+            .filter(|(_, own)| own.is_wrong())
+            .map(|(&number, _)| number)
+            .take(CANDIDATES)
+            .collect();
+        let shrunk =
+            |&number: &u64| (shrink::shrink(text(number), |text| attempt(book(number), rule, text).is_wrong()), number);
+        if let Some((before, number)) =
+            failing.par_iter().map(shrunk).min_by_key(|(text, number)| (text.lines().count(), *number))
+        {
             hunt.refutation = attempt(book(number), rule, &before).refutation(book(number), before);
         }
     }
@@ -152,8 +168,10 @@ fn search(books: &[Rulebook], rule: RuleId, wanted: usize, seed: u64) -> Hunt {
 pub fn in_corpus(pipeline: &Pipeline, rule: RuleId, modules: &[Module<'_>]) -> Hunt {
     let (books, mut hunt) = (rulebooks(pipeline, rule, false), Hunt::default());
     for module in modules {
-        let book = books.iter().find(|book| book.target.name == Target::of_triple(module.triple).name).unwrap_or(&books[0]);
-        let attempts: Vec<Attempt> = module.definitions.par_iter().map(|own| apply(book, rule, module, own, Trial::QUICK)).collect();
+        let book =
+            books.iter().find(|book| book.target.name == Target::of_triple(module.triple).name).unwrap_or(&books[0]);
+        let attempts: Vec<Attempt> =
+            module.definitions.par_iter().map(|own| apply(book, rule, module, own, Trial::QUICK)).collect();
         hunt.count(attempts.iter());
         let wrong = attempts.into_iter().zip(&module.definitions).filter(|(attempt, _)| attempt.is_wrong());
         if let Some((attempt, definition)) = wrong.min_by_key(|(_, definition)| definition.body.len()) {

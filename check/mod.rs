@@ -6,4 +6,4 @@ pub mod hunt;
 #[cfg(test)]
 mod properties;
 mod shrink;
-mod statements;
+pub mod statements;

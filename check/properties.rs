@@ -1,7 +1,7 @@
 //! Seeded properties of the whole engine, on generated functions.
 
-use super::compare::{Comparison, Trial, compare};
 use super::generate;
+use super::statements::Wishes;
 use crate::engine::measure::measure;
 use crate::explain::history::History;
 use crate::explain::why::Question;
@@ -11,6 +11,7 @@ use crate::frontend::dsl::{Origin, Program};
 use crate::frontend::ir::Function;
 use crate::frontend::llvm::Writer;
 use crate::frontend::module::Module;
+use crate::verify::{self, Trial};
 use crate::{Optimiser, Settings, Verdict};
 
 fn optimisers() -> Vec<Optimiser> {
@@ -28,35 +29,58 @@ fn function(text: &str) -> Option<(Module<'_>, Function<'_>)> {
 /// `EQFLOW_SEEDS=20000` makes a long run of it.
 fn valid_modules() -> impl Iterator<Item = String> {
     let seeds = std::env::var("EQFLOW_SEEDS").map_or(250, |seeds| seeds.parse().unwrap());
-    (0..seeds).map(|seed| generate::module(seed, 4 + seed as usize % 40, None)).filter(|text| function(text).is_some())
+    (0..seeds)
+        .map(|seed| generate::module(seed, 4 + seed as usize % 40, None, &Wishes::default()))
+        .filter(|text| function(text).is_some())
 }
 
 #[test]
 fn results_behave_alike_are_legal_and_never_grow_in_a_second_run() {
-    let optimisers = optimisers();
+    let (optimisers, mut verdicts) = (optimisers(), std::collections::BTreeMap::new());
     for text in valid_modules() {
         for optimiser in &optimisers {
             let (book, first) =
                 (&optimiser.book, optimiser.optimise("", &text).unwrap_or_else(|error| panic!("{error}\n{text}")));
             let ((module, before), (_, mut after)) = (function(&text).unwrap(), function(&first.text).unwrap());
-            let trial = Trial {
-                waves: 4,
-                most_steps: 600,
-                model: book.model(&module),
-                by_loop_nest: book.target.reconverges_by_loop_nest,
-            };
-            let comparison = compare(&before, &after.pool, &after.body, trial);
+            let verdict = verify::verdict(&before, &after.pool, &after.body, Trial { waves: 4, ..book.trial() });
             assert!(
-                !matches!(comparison, Comparison::Differs(_)),
-                "{}: {comparison:?}\n{text}\n{}",
+                !matches!(verdict, verify::Verdict::Differ(_)),
+                "{}: {verdict:?}\n{text}\n{}",
                 book.target.name,
                 first.text
             );
-            assert!(measure(book, &mut after, trial.model, None).1.is_none());
+            *verdicts.entry(verdict.name()).or_insert(0) += 1;
+            assert!(measure(book, &mut after, book.model(&module), None).1.is_none());
             assert!(book.target.name != "vulkan" || !first.text.contains("switch"));
             let second = optimiser.optimise("", &first.text).unwrap().statistics;
             assert!(second.after.instructions <= second.before.instructions, "{}:\n{}", book.target.name, first.text);
         }
+    }
+    // What is not run is no pass.
+    let share = |name: &str| 100 * verdicts.get(name).unwrap_or(&0) / verdicts.values().sum::<i32>();
+    assert!(share("proved") >= 85 && share("not-run") <= 1, "{verdicts:?}");
+}
+
+/// Emit takes other ways in functions of over 400 blocks.
+#[test]
+fn large_functions_with_phis_behave_alike() {
+    let large = (0..400).map(|seed| generate::module(seed, 6000, None, &Wishes::default()));
+    let large: Vec<String> =
+        large.filter(|text| function(text).is_some_and(|(_, own)| own.body.blocks.len() > 900)).take(3).collect();
+    assert_eq!(large.len(), 3);
+    for (text, target) in large.iter().flat_map(|text| ["amdgpu", "vulkan"].map(|target| (text, target))) {
+        let rules = "structurizecfg".to_owned();
+        let optimiser = Optimiser::new(Settings { target: target.to_owned(), rules, ..Settings::default() }).unwrap();
+        let output = optimiser.optimise("", text).unwrap();
+        assert!(output.statistics.after.blocks > 400 && output.statistics.before.phis > 100);
+        let ((_, before), (_, after)) = (function(text).unwrap(), function(&output.text).unwrap());
+        let verdict = verify::verdict(
+            &before,
+            &after.pool,
+            &after.body,
+            Trial { worlds: 400, total_steps: 2_000_000, ..Trial::QUICK },
+        );
+        assert!(matches!(verdict.name(), "proved" | "agree"), "{verdict:?}");
     }
 }
 

@@ -17,16 +17,20 @@ fn replace_uses(body: &mut Body, value: ValueId, by: Operand) {
 
 /// Makes a block part of its only predecessor.
 fn absorb(body: &mut Body, id: BlockId, successor: BlockId) {
-let (next, arguments) = (body.blocks[successor].clone(), body.blocks[id].terminator.edges[0].arguments.clone());
-body.blocks[id].code.extend(next.code);
-body.blocks[id].terminator = next.terminator;
-next.phis.iter().zip(arguments).for_each(|(&phi, argument)| replace_uses(body, phi, argument)); }
+    let (next, arguments) = (body.blocks[successor].clone(), body.blocks[id].terminator.edges[0].arguments.clone());
+    body.blocks[id].code.extend(next.code);
+    body.blocks[id].terminator = next.terminator;
+    next.phis.iter().zip(arguments).for_each(|(&phi, argument)| replace_uses(body, phi, argument));
+}
 
 /// Sends the edges into an empty block on to its successor.
 fn bypass(body: &mut Body, id: BlockId) {
-let onward = body.blocks[id].terminator.edges[0].clone();
-for edge in body.blocks.iter_mut().flat_map(|block| &mut block.terminator.edges).filter(|edge| edge.to == id) {
-edge.to = onward.to; edge.arguments = onward.arguments.clone(); } }
+    let onward = body.blocks[id].terminator.edges[0].clone();
+    for edge in body.blocks.iter_mut().flat_map(|block| &mut block.terminator.edges).filter(|edge| edge.to == id) {
+        edge.to = onward.to;
+        edge.arguments = onward.arguments.clone();
+    }
+}
 
 /// The ways to simplify one block by one step.
 fn simpler(pool: &mut Pool<'_>, body: &Body, id: BlockId) -> Vec<Body> {
@@ -50,10 +54,17 @@ fn simpler(pool: &mut Pool<'_>, body: &Body, id: BlockId) -> Vec<Body> {
             terminator.edges[0].cases.clear();
         });
     }
-    if let Some(edge) = block.terminator.edges.first().filter(|edge| block.terminator.exit == Exit::Jump && edge.to != id) {
-if body.blocks.iter().flat_map(|block| block.successors()).filter(|&to| to == edge.to).count() == 1 { edit(&|body| absorb(body, id, edge.to)); }
-if block.code.is_empty() && block.phis.is_empty() && id != BlockId::ENTRY { edit(&|body| bypass(body, id)); } }
-let plain = |value: ValueId| if body.values[value].ty == TypeId::I1 { Operand::TRUE } else { one };
+    if let Some(edge) =
+        block.terminator.edges.first().filter(|edge| block.terminator.exit == Exit::Jump && edge.to != id)
+    {
+        if body.blocks.iter().flat_map(|block| block.successors()).filter(|&to| to == edge.to).count() == 1 {
+            edit(&|body| absorb(body, id, edge.to));
+        }
+        if block.code.is_empty() && block.phis.is_empty() && id != BlockId::ENTRY {
+            edit(&|body| bypass(body, id));
+        }
+    }
+    let plain = |value: ValueId| if body.values[value].ty == TypeId::I1 { Operand::TRUE } else { one };
     for (position, &value) in block.code.iter().enumerate().rev() {
         edit(&|body| {
             body.blocks[id].code.remove(position);
@@ -99,16 +110,27 @@ fn step(text: &str, first: usize, fails: &impl Fn(&str) -> bool) -> Option<(Stri
 pub fn shrink(mut text: String, fails: impl Fn(&str) -> bool) -> String {
     let mut first = 0;
     while let Some(smaller) = step(&text, first, &fails).or_else(|| step(&text, 0, &fails).filter(|_| first > 0)) {
-        (text, first) = smaller; }
-without_unused(&text, &fails) }
+        (text, first) = smaller;
+    }
+    without_unused(&text, &fails)
+}
 
 /// Drops the parameters and declarations that the function does not need.
 fn without_unused(text: &str, fails: &impl Fn(&str) -> bool) -> String {
-let is_used = |name: &str| text.split([' ', ',', '(', ')', '\n']).filter(|word| *word == name).count() > 1;
-let tidy = |line: &str| {
-let Some((head, rest)) = line.split_once('(').filter(|_| line.starts_with("de")) else { return Some(format!("{line}\n")) };
-if line.starts_with("declare") { return is_used(head.rsplit(' ').next()?).then(|| format!("{line}\n")); }
-let (parameters, tail) = rest.split_once(')')?;
-let used: Vec<&str> = parameters.split(", ").filter(|parameter| parameter.rsplit(' ').next().is_some_and(is_used)).collect();
-Some(format!("{head}({}){tail}\n", used.join(", "))) };
-Some(text.lines().filter_map(tidy).collect::<String>()).filter(|tidied| fails(tidied)).unwrap_or_else(|| text.to_owned()) }
+    let is_used = |name: &str| text.split([' ', ',', '(', ')', '\n']).filter(|word| *word == name).count() > 1;
+    let tidy = |line: &str| {
+        let Some((head, rest)) = line.split_once('(').filter(|_| line.starts_with("de")) else {
+            return Some(format!("{line}\n"));
+        };
+        if line.starts_with("declare") {
+            return is_used(head.rsplit(' ').next()?).then(|| format!("{line}\n"));
+        }
+        let (parameters, tail) = rest.split_once(')')?;
+        let used: Vec<&str> =
+            parameters.split(", ").filter(|parameter| parameter.rsplit(' ').next().is_some_and(is_used)).collect();
+        Some(format!("{head}({}){tail}\n", used.join(", ")))
+    };
+    Some(text.lines().filter_map(tidy).collect::<String>())
+        .filter(|tidied| fails(tidied))
+        .unwrap_or_else(|| text.to_owned())
+}

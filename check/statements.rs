@@ -7,8 +7,10 @@ use crate::frontend::ir::Predicate;
 
 const INTEGER_PREDICATES: [&str; 10] = ["eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"];
 const FLOAT_PREDICATES: [&str; 10] = ["olt", "ole", "ogt", "oge", "oeq", "une", "ult", "uge", "ord", "uno"];
-const BINARY: [&str; 13] = ["add", "sub", "mul", "and", "or", "xor", "shl", "lshr", "ashr", "udiv", "sdiv", "urem", "srem"];
-const OTHERS: [&str; 12] = ["load", "store", "fcmp", "icmp", "select", "fadd", "fsub", "fmul", "fdiv", "atomicrmw", "fence", "freeze"];
+const BINARY: [&str; 13] =
+    ["add", "sub", "mul", "and", "or", "xor", "shl", "lshr", "ashr", "udiv", "sdiv", "urem", "srem"];
+const OTHERS: [&str; 12] =
+    ["load", "store", "fcmp", "icmp", "select", "fadd", "fsub", "fmul", "fdiv", "atomicrmw", "fence", "freeze"];
 
 /// The words and numbers that a rule's pattern and guards mention.
 #[derive(Clone, Default)]
@@ -35,7 +37,9 @@ impl Wishes {
     }
 
     fn note(&mut self, program: &Program, expr: &Expr) {
-        let text = |expr: &Expr| if let Expr::Text(index) = expr { Some(program.texts[*index as usize].clone()) } else { None };
+        let text = |expr: &Expr| {
+            if let Expr::Text(index) = expr { Some(program.texts[*index as usize].clone()) } else { None }
+        };
         match (expr, text(expr)) {
             (Expr::Builtin(index, parts), _) if program.builtins[*index].name == "calls" => {
                 let names = parts.iter().filter_map(text).map(|name| name.trim_start_matches('@').replace('*', "x"));
@@ -50,7 +54,8 @@ impl Wishes {
 
     /// A callee that a rule names is taken to be a barrier, which is the most that a call can be.
     pub fn declarations(&self) -> String {
-        let mut names: Vec<&String> = self.callees.iter().filter(|name| !["emit", "wave"].contains(&name.as_str())).collect();
+        let mut names: Vec<&String> =
+            self.callees.iter().filter(|name| !["emit", "wave"].contains(&name.as_str())).collect();
         names.sort_unstable();
         names.dedup();
         names.iter().map(|name| format!("declare void @\"{name}\"() convergent nounwind\n")).collect()
@@ -73,7 +78,9 @@ impl Wishes {
     pub fn comparison(&self, random: &mut Rng, value: &str) -> String {
         let is_float = random.u8(..8) < if self.wants("fcmp") { 7 } else { 2 };
         let known = if is_float { FLOAT_PREDICATES } else { INTEGER_PREDICATES };
-        let wished = self.word(random, |word| known.contains(&word) && Predicate::named(word).is_some()).filter(|_| random.u8(..3) > 0);
+        let wished = self
+            .word(random, |word| known.contains(&word) && Predicate::named(word).is_some())
+            .filter(|_| random.u8(..3) > 0);
         let predicate = wished.unwrap_or(known[random.usize(..known.len())]);
         match (is_float, random.u8(..4)) {
             (true, _) => format!("fcmp {predicate} float %f, {}.0", random.u8(..2)),
@@ -84,7 +91,9 @@ impl Wishes {
 
     /// A call that the rule names, if it is the turn of one.
     pub fn call(&self, random: &mut Rng) -> Option<String> {
-        let name = random.choice(&self.callees).filter(|name| random.u8(..3) == 0 && !["emit", "wave"].contains(&name.as_str()))?;
+        let name = random
+            .choice(&self.callees)
+            .filter(|name| random.u8(..3) == 0 && !["emit", "wave"].contains(&name.as_str()))?;
         Some(format!("call void @\"{name}\"()"))
     }
 
@@ -93,15 +102,21 @@ impl Wishes {
         let wished = random.choice(&self.opcodes).map(String::as_str).filter(|_| random.u8(..4) > 0);
         let usual = ["load", "load", "load", "store", "store", "fadd", "select", "atomicrmw"];
         let opcode = wished.or_else(|| (random.u8(..4) == 0).then(|| usual[random.usize(..usual.len())]))?;
-        let (pointer, volatile) = (["%m", "%m", "%n"][random.usize(..3)], self.word(random, |word| word == "volatile").unwrap_or(""));
+        let (pointer, volatile) =
+            (["%m", "%m", "%n"][random.usize(..3)], self.word(random, |word| word == "volatile").unwrap_or(""));
         Some(match opcode {
             "load" => vec![format!("{{0}} = load {volatile} i32, ptr {pointer}")],
             "store" => vec![format!("store {volatile} i32 {value}, ptr {pointer}")],
             "atomicrmw" => vec![format!("{{0}} = atomicrmw add ptr {pointer}, i32 {value} monotonic")],
             "fence" => vec!["fence seq_cst".to_owned()],
             "freeze" => vec![format!("{{0}} = freeze i32 {value}")],
-            "fcmp" | "icmp" | "select" => vec![format!("{{0}} = {}", self.comparison(random, value)), format!("{{1}} = select i1 {{0}}, i32 {value}, i32 5")],
-            "fadd" | "fsub" | "fmul" | "fdiv" => vec![format!("{{0}} = {opcode} float %f, 2.0"), "{1} = bitcast float {0} to i32".to_owned()],
+            "fcmp" | "icmp" | "select" => vec![
+                format!("{{0}} = {}", self.comparison(random, value)),
+                format!("{{1}} = select i1 {{0}}, i32 {value}, i32 5"),
+            ],
+            "fadd" | "fsub" | "fmul" | "fdiv" => {
+                vec![format!("{{0}} = {opcode} float %f, 2.0"), "{1} = bitcast float {0} to i32".to_owned()]
+            }
             _ => {
                 let may_wrap = matches!(opcode, "add" | "sub" | "mul" | "shl");
                 let flag = self.word(random, |word| may_wrap && matches!(word, "nsw" | "nuw")).unwrap_or("");

@@ -9,7 +9,7 @@ use clap::{Args, ValueEnum};
 use hashbrown::HashMap;
 
 use super::files::{self, Input};
-use super::{Tuning, Outcome, progress, report, use_threads};
+use super::{Outcome, Tuning, progress, report, use_threads};
 use crate::Settings;
 use crate::bench::measure::{self, RuleTotals};
 use crate::bench::results::{Failure, FileResult, Results};

@@ -4,17 +4,17 @@ use std::time::Instant;
 
 use clap::Args;
 
+use super::files::Input;
 use super::{Outcome, files, progress, report, use_threads, warn};
 use crate::Settings;
+use crate::check::examples::{self, Coverage};
+use crate::check::hunt::{Hunt, Refutation, hunt, in_corpus};
 use crate::frontend::diagnostic::{Error, Fault};
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::{ClauseId, Expr, FunctionKind, Origin, Place, Program, RuleId, Sense, SetId, shipped_text};
-use crate::check::examples::{self, Coverage};
-use crate::check::hunt::{Hunt, Refutation, hunt, in_corpus};
 use crate::frontend::module::Module;
-use super::files::Input;
-use std::path::PathBuf;
 use crate::verify::Verdict;
+use std::path::PathBuf;
 
 /// Check rule files: syntax and types, their examples, and a hunt for functions that a rule makes wrong
 #[derive(Args)]
@@ -37,10 +37,13 @@ pub struct Check {
     /// Remove each soundness guard in turn, and report whether the hunt notices
     #[arg(long)]
     mutants: bool,
-/// Also apply each rule to the functions of these modules or folders, and check every result
-#[arg(long, value_name = "PATH")] corpus: Vec<PathBuf>,
-/// Fail if a rule fired on too few functions to say anything
-#[arg(long)] require: bool, }
+    /// Also apply each rule to the functions of these modules or folders, and check every result
+    #[arg(long, value_name = "PATH")]
+    corpus: Vec<PathBuf>,
+    /// Fail if a rule fired on too few functions to say anything
+    #[arg(long)]
+    require: bool,
+}
 
 /// A rule that fired on fewer functions than this, and on fewer than were asked for, is untested.
 const HANDFUL: usize = 20;
@@ -90,9 +93,9 @@ impl Check {
     pub fn run(self) -> Outcome {
         use_threads(None)?;
         let paths = if self.corpus.is_empty() { Vec::new() } else { files::corpus(&self.corpus)? };
-let inputs: Vec<Input> = paths.iter().map(|path| Input::read(path)).collect::<Result<_, _>>()?;
-let corpus: Vec<Module<'_>> = inputs.iter().map(Input::module).collect::<Result<_, _>>()?;
-let (mut passed, mut hunted) = (true, false);
+        let inputs: Vec<Input> = paths.iter().map(|path| Input::read(path)).collect::<Result<_, _>>()?;
+        let corpus: Vec<Module<'_>> = inputs.iter().map(Input::module).collect::<Result<_, _>>()?;
+        let (mut passed, mut hunted) = (true, false);
         for file in &self.files {
             // `eqflow check rules/*.rules` names the targets too, and they are no rule set.
             if std::fs::read_to_string(file).is_ok_and(|text| Some(&*text) == shipped_text("targets")) {
@@ -128,16 +131,30 @@ let (mut passed, mut hunted) = (true, false);
         let (program, mut coverage) = (&pipeline.program, Coverage::default());
         let own = &program.sets[set];
         let (mut failed, mut lines) = (0, String::new());
-for example in &own.examples {
-let verdict = match examples::run(pipeline, example, &mut coverage) {
-Ok(Verdict::Agree { reason, runs, .. }) => format!("ran {runs} times alike, but not proved: {reason}"),
-Ok(Verdict::NotRun { reason }) => { failed += usize::from(self.require); format!("NOT RUN: {reason}") }
-Ok(verdict) => verdict.name().to_owned(),
-Err(error) => { report(&format!("{error}\n")); failed += 1; "FAILS".to_owned() } };
-lines += &format!("  example \"{}\": {verdict}\n", example.title); }
-files::print(&format!("{}: {} of {} examples pass\n{lines}", own.file, own.examples.len() - failed, own.examples.len()))?;
+        for example in &own.examples {
+            let verdict = match examples::run(pipeline, example, &mut coverage) {
+                Ok(Verdict::Agree { reason, runs, .. }) => format!("ran {runs} times alike, but not proved: {reason}"),
+                Ok(Verdict::NotRun { reason }) => {
+                    failed += usize::from(self.require);
+                    format!("NOT RUN: {reason}")
+                }
+                Ok(verdict) => verdict.name().to_owned(),
+                Err(error) => {
+                    report(&format!("{error}\n"));
+                    failed += 1;
+                    "FAILS".to_owned()
+                }
+            };
+            lines += &format!("  example \"{}\": {verdict}\n", example.title);
+        }
+        files::print(&format!(
+            "{}: {} of {} examples pass\n{lines}",
+            own.file,
+            own.examples.len() - failed,
+            own.examples.len()
+        ))?;
 
-let mut rules: Vec<RuleId> =
+        let mut rules: Vec<RuleId> =
             program.rules.indices().filter(|&rule| program.rules[rule].place.set == set).collect();
         for &id in rules.iter().filter(|_| failed == 0) {
             let rule = &program.rules[id];
@@ -167,10 +184,11 @@ let mut rules: Vec<RuleId> =
         *hunted |= !rules.is_empty();
         let bar = progress(rules.len(), "rules");
         for rule in bar.wrap_iter(rules.into_iter().filter(|_| self.trials > 0 || !corpus.is_empty())) {
-let random = if self.trials > 0 { hunt(pipeline, rule, self.trials, self.seed.into()) } else { Hunt::default() };
-let real = if random.refutation.is_none() { in_corpus(pipeline, rule, corpus) } else { Hunt::default() };
-failed += usize::from(!bar.suspend(|| self.judge(program, rule, &random, &real))?);
-for clause in guards_of(program, rule)
+            let random =
+                if self.trials > 0 { hunt(pipeline, rule, self.trials, self.seed.into()) } else { Hunt::default() };
+            let real = if random.refutation.is_none() { in_corpus(pipeline, rule, corpus) } else { Hunt::default() };
+            failed += usize::from(!bar.suspend(|| self.judge(program, rule, &random, &real))?);
+            for clause in guards_of(program, rule)
                 .into_iter()
                 .filter(|&clause| self.mutants && is_about_soundness(program, clause))
             {
@@ -182,22 +200,26 @@ for clause in guards_of(program, rule)
     }
 
     /// Says what the hunts have shown.
-fn judge(&self, program: &Program, id: RuleId, random: &Hunt, real: &Hunt) -> Outcome {
-let (rule, fired) = (&program.rules[id], random.fired + real.fired);
-if let Some(refutation) = random.refutation.as_ref().or(real.refutation.as_ref()) {
-report(&unsound(program, id, refutation));
-return files::print(&format!("  {}: UNSOUND", rule.name)).map(|()| false); }
-if fired < HANDFUL.min(self.trials.max(1)) {
-let count = if fired == 0 { "none".to_owned() } else { format!("only {fired}") };
-let words = format!("untested: it fired on {count} of {} functions", random.tried + real.tried);
-let help = "give it code that it fires on with `--corpus`".to_owned();
-warn(&at(program, &rule.place, format!("the rule `{}` is {words}", rule.name)).help(help));
-return files::print(&format!("  {}: {words}", rule.name)).map(|()| !self.require); }
-let kinds = [("random", random), ("real", real)].into_iter().filter(|(_, hunt)| hunt.tried > 0);
-let parts: Vec<String> = kinds.map(|(kind, hunt)| format!("{} {kind} functions ({} proved)", hunt.fired, hunt.proved)).collect();
-files::print(&format!("  {}: passed on {}", rule.name, parts.join(" and "))).map(|()| true) }
+    fn judge(&self, program: &Program, id: RuleId, random: &Hunt, real: &Hunt) -> Outcome {
+        let (rule, fired) = (&program.rules[id], random.fired + real.fired);
+        if let Some(refutation) = random.refutation.as_ref().or(real.refutation.as_ref()) {
+            report(&unsound(program, id, refutation));
+            return files::print(&format!("  {}: UNSOUND", rule.name)).map(|()| false);
+        }
+        if fired < HANDFUL.min(self.trials.max(1)) {
+            let count = if fired == 0 { "none".to_owned() } else { format!("only {fired}") };
+            let words = format!("untested: it fired on {count} of {} functions", random.tried + real.tried);
+            let help = "give it code that it fires on with `--corpus`".to_owned();
+            warn(&at(program, &rule.place, format!("the rule `{}` is {words}", rule.name)).help(help));
+            return files::print(&format!("  {}: {words}", rule.name)).map(|()| !self.require);
+        }
+        let kinds = [("random", random), ("real", real)].into_iter().filter(|(_, hunt)| hunt.tried > 0);
+        let parts: Vec<String> =
+            kinds.map(|(kind, hunt)| format!("{} {kind} functions ({} proved)", hunt.fired, hunt.proved)).collect();
+        files::print(&format!("  {}: passed on {}", rule.name, parts.join(" and "))).map(|()| true)
+    }
 
-fn mutant(&self, pipeline: &Pipeline, rule: RuleId, clause: ClauseId) -> String {
+    fn mutant(&self, pipeline: &Pipeline, rule: RuleId, clause: ClauseId) -> String {
         let (mut mutant, started) = (pipeline.clone(), Instant::now());
         let guard = &mut mutant.program.clauses[clause];
         guard.expr = Expr::Bool(guard.sense == Sense::When);

@@ -159,4 +159,3 @@ pub fn corpus(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     }
     if found.is_empty() { Err(Error::new("there is no .ll or .bc file in the corpus")) } else { Ok(found) }
 }
-

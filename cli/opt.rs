@@ -9,7 +9,7 @@ use tabled::settings::object::Columns;
 use tabled::settings::{Alignment, Style};
 
 use super::files::{self, Input};
-use super::{Rules, Outcome, progress, report, use_threads, warn};
+use super::{Outcome, Rules, progress, report, use_threads, warn};
 use crate::Settings;
 use crate::driver::{Job, Statistics, pieces};
 use crate::engine::trace::Trace;
@@ -47,10 +47,12 @@ pub struct Opt {
     /// Leave functions that have no legal form as they are, and list them
     #[arg(long)]
     keep_going: bool,
-/// Prove or run each result before it is written [default: if the rule list names a file]
-#[arg(long, overrides_with = "no_verify")] verify: bool,
-/// Do not
-#[arg(long)] no_verify: bool,
+    /// Prove or run each result before it is written [default: if the rule list names a file]
+    #[arg(long, overrides_with = "no_verify")]
+    verify: bool,
+    /// Do not
+    #[arg(long)]
+    no_verify: bool,
     /// Allow only the first N optional rewrites, and name the last
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -73,7 +75,12 @@ impl Opt {
         let input =
             self.input.as_deref().map_or(Ok(Input { name: String::new(), text: String::new() }), Input::read)?;
         let module = input.module()?;
-        let settings = Settings { keep_going: self.keep_going, verify: (self.verify || self.no_verify).then_some(self.verify), ..self.rules.settings(module.triple) }; let book = settings.rulebook()?;
+        let settings = Settings {
+            keep_going: self.keep_going,
+            verify: (self.verify || self.no_verify).then_some(self.verify),
+            ..self.rules.settings(module.triple)
+        };
+        let book = settings.rulebook()?;
         if self.print_pipeline {
             return files::print(&book.pipeline.list()).map(|()| true);
         }
@@ -86,7 +93,8 @@ impl Opt {
             listing: self.emit == Emit::Listing,
             limit: self.limit,
             trace: self.remarks.is_some().then(Trace::with_events),
-            on_progress: Some(&|| bar.inc(1)), ..settings.job(&book)
+            on_progress: Some(&|| bar.inc(1)),
+            ..settings.job(&book)
         };
         let reports = book.run(&module, &job);
         bar.finish_and_clear();
@@ -126,9 +134,12 @@ fn describe(statistics: &Statistics) -> String {
     );
     text.extend(statistics.left_alone.iter().map(|(reason, count)| format!("left alone ({reason}): {count}\n")));
     if !statistics.verdicts.is_empty() {
-let counts = ["proved", "agree", "not-run"].map(|name| format!("{name}: {}", statistics.verdicts.get(name).unwrap_or(&0)));
-text += &format!("verdicts: {}\n", counts.join(", ")); }
-text += "\n"; text += &table(vec![
+        let counts = ["proved", "agree", "not-run"]
+            .map(|name| format!("{name}: {}", statistics.verdicts.get(name).unwrap_or(&0)));
+        text += &format!("verdicts: {}\n", counts.join(", "));
+    }
+    text += "\n";
+    text += &table(vec![
         ["", "before", "after"].map(String::from).to_vec(),
         row("blocks", &[before.blocks, after.blocks]),
         row("instructions", &[before.instructions, after.instructions]),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::files::{self, Input};
-use super::{Rules, Outcome};
+use super::{Outcome, Rules};
 use crate::explain::history::History;
 use crate::explain::{page, picture};
 use crate::frontend::diagnostic::Error;

@@ -22,7 +22,9 @@ enum Requirement {
 
 /// Prove that each function of a second module does what the first's does, or find where it does not
 #[derive(Args)]
-#[command(after_help = "Example:\n  opt -S -passes=fix-irreducible in.ll -o out.ll && eqflow verify in.ll out.ll --require agree")]
+#[command(
+    after_help = "Example:\n  opt -S -passes=fix-irreducible in.ll -o out.ll && eqflow verify in.ll out.ll --require agree"
+)]
 pub struct Verify {
     before: PathBuf,
     after: PathBuf,
@@ -33,7 +35,7 @@ pub struct Verify {
     #[arg(long, value_name = "NAME")]
     function: Vec<String>,
     /// How many waves of eight lanes to run, of a function that is not proved; single lanes run in proportion
-    #[arg(long, value_name = "N", default_value_t = Trial::THOROUGH.waves)]
+    #[arg(long, value_name = "N", default_value_t = Trial::THOROUGH.waves, value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..))]
     waves: usize,
     /// Exit with 1 if a changed function gets less than this verdict
     #[arg(long, value_enum, value_name = "VERDICT")]
@@ -46,8 +48,11 @@ fn line(module: &Module<'_>, name: &str, verdict: &Verdict) -> String {
     match verdict {
         Verdict::Unchanged | Verdict::Proved => String::new(),
         Verdict::Agree { reason, block, at, runs, edges, unreached } => {
-            let place = at.and_then(|at| module.line(at)).map_or_else(String::new, |line| format!(" ({}:{line})", module.name));
-            format!("@{name}: agree, not proved: in {block}{place}, {reason}; {runs} runs, {unreached} of {edges} edges not reached\n")
+            let place =
+                at.and_then(|at| module.line(at)).map_or_else(String::new, |line| format!(" ({}:{line})", module.name));
+            format!(
+                "@{name}: agree, not proved: in {block}{place}, {reason}; {runs} runs, {unreached} of {edges} edges not reached\n"
+            )
         }
         Verdict::Differ(counterexample) => format!("@{name}: DIFFERS: {counterexample}\n"),
         Verdict::NotRun { reason } => format!("@{name}: not run: {reason}\n"),
@@ -55,7 +60,12 @@ fn line(module: &Module<'_>, name: &str, verdict: &Verdict) -> String {
 }
 
 impl Verify {
-    fn verdicts<'a>(&self, before: &Module<'a>, after: &Module<'_>, wanted: &[&Definition<'a>]) -> Result<Vec<Verdict>, Error> {
+    fn verdicts<'a>(
+        &self,
+        before: &Module<'a>,
+        after: &Module<'_>,
+        wanted: &[&Definition<'a>],
+    ) -> Result<Vec<Verdict>, Error> {
         let target = self.target.as_deref().map_or(Ok(Target::of_triple(before.triple)), Target::named)?;
         let scaled = |amount: usize| (amount / Trial::THOROUGH.waves).saturating_mul(self.waves);
         let trial = Trial {
@@ -65,7 +75,8 @@ impl Verify {
             by_loop_nest: target.reconverges_by_loop_nest,
             ..Trial::THOROUGH
         };
-        let twins: HashMap<&str, &Definition<'_>> = after.definitions.iter().map(|definition| (&*definition.name, definition)).collect();
+        let twins: HashMap<&str, &Definition<'_>> =
+            after.definitions.iter().map(|definition| (&*definition.name, definition)).collect();
         let bar = progress(wanted.len(), "functions");
         let one = |definition: &&Definition<'a>| -> Result<Verdict, Error> {
             bar.inc(1);
@@ -73,7 +84,11 @@ impl Verify {
                 return Ok(Verdict::plainly_differs(format!("{} does not define it", after.name)));
             };
             let (old, new) = (before.read(definition)?.0, after.read(twin)?.0);
-            Ok(if before.is_same(definition, after, twin) { Verdict::Unchanged } else { verdict(&old, &new.pool, &new.body, trial) })
+            Ok(if before.is_same(definition, after, twin) {
+                Verdict::Unchanged
+            } else {
+                verdict(&old, &new.pool, &new.body, trial)
+            })
         };
         wanted.par_iter().with_max_len(4).map(one).collect::<Vec<_>>().into_iter().collect()
     }
@@ -82,13 +97,15 @@ impl Verify {
         use_threads(None)?;
         let inputs = [Input::read(&self.before)?, Input::read(&self.after)?];
         let (before, after) = (inputs[0].module()?, inputs[1].module()?);
-        let mut wanted: Vec<&Definition<'_>> = self.function.iter().map(|name| before.find(name)).collect::<Result<_, _>>()?;
+        let mut wanted: Vec<&Definition<'_>> =
+            self.function.iter().map(|name| before.find(name)).collect::<Result<_, _>>()?;
         if wanted.is_empty() {
             wanted.extend(&before.definitions);
         }
         let verdicts = self.verdicts(&before, &after, &wanted)?;
         let count = |name: &str| verdicts.iter().filter(|verdict| verdict.name() == name).count();
-        let [unchanged, proved, agree, differ, not_run] = ["unchanged", "proved", "agree", "differ", "not-run"].map(count);
+        let [unchanged, proved, agree, differ, not_run] =
+            ["unchanged", "proved", "agree", "differ", "not-run"].map(count);
         let results = wanted.iter().map(|definition| &*definition.name).zip(&verdicts);
         files::print(&match self.format {
             Format::Text => format!(

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::files::{self, Input};
-use super::{Format, Rules, Outcome};
+use super::{Format, Outcome, Rules};
 use crate::explain::why;
 
 /// Ask why two blocks were not merged, or what happened to one

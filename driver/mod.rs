@@ -17,16 +17,16 @@ use crate::engine::trace::Trace;
 use crate::frontend::cfg::uniformity::Model;
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::RuleId;
-use crate::verify::{Trial, Verdict, verdict};
 use crate::frontend::module::{Definition, Module, Written};
+use crate::verify::{Trial, Verdict, verdict};
 
 #[derive(Default)]
 pub struct Job<'j> {
     /// Only these functions, if any are named.
     pub only: Vec<&'j Definition<'j>>,
     pub keep_going: bool,
-/// Prove or run each result.
-pub verify: bool,
+    /// Prove or run each result.
+    pub verify: bool,
     /// Write the blocks as an assembler would, without the jumps that fall through.
     pub listing: bool,
     /// The number of optional rewrites to allow. Functions then run one after another.
@@ -43,7 +43,8 @@ pub struct Report {
     pub before: Size,
     pub after: Size,
     pub left_alone: Option<&'static str>,
-    pub verdict: Option<&'static str>, pub nodes: usize,
+    pub verdict: Option<&'static str>,
+    pub nodes: usize,
     pub used: Vec<RuleId>,
     pub over_budget: bool,
     pub warning: Option<Error>,
@@ -58,9 +59,11 @@ impl Rulebook {
         if module.has_lanes() || self.target.is_gpu { Model::Wave } else { Model::Scalar }
     }
 
-    pub fn trial(&self) -> Trial { Trial { by_loop_nest: self.target.reconverges_by_loop_nest, ..Trial::QUICK } }
+    pub fn trial(&self) -> Trial {
+        Trial { by_loop_nest: self.target.reconverges_by_loop_nest, ..Trial::QUICK }
+    }
 
-fn function<'a>(
+    fn function<'a>(
         &self,
         module: &Module<'a>,
         definition: &Definition<'a>,
@@ -94,10 +97,12 @@ fn function<'a>(
             *quota = watch.quota;
         }
         if let Some(body) = result.body.as_ref().filter(|_| job.verify) {
-match verdict(&function, &function.pool, body, self.trial()) {
-Verdict::Differ(found) => return Err(self.blame(module, definition, &result.used, &found)),
-verdict => report.verdict = Some(verdict.name()), } }
-if let Some(busiest) = result.over_budget {
+            match verdict(&function, &function.pool, body, self.trial()) {
+                Verdict::Differ(found) => return Err(self.blame(module, definition, &result.used, &found)),
+                verdict => report.verdict = Some(verdict.name()),
+            }
+        }
+        if let Some(busiest) = result.over_budget {
             let blame =
                 busiest.map_or_else(String::new, |rule| format!(", most of them made by the rule {}", self.cite(rule)));
             let message = format!("`@{}` stopped at its budget of e-nodes{blame}", definition.name);

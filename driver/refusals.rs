@@ -1,13 +1,13 @@
 //! Says why a function has no result.
 
 use crate::engine::rounds::{Refusal, Watch, optimise};
-use crate::verify::{Counterexample, Verdict, verdict};
 use crate::engine::rulebook::Rulebook;
 use crate::engine::saturate::Misrule;
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::{Origin, RuleId};
 use crate::frontend::ir::{Effects, Function};
 use crate::frontend::module::{Definition, Module};
+use crate::verify::{Counterexample, Verdict, verdict};
 
 impl Rulebook {
     /// A rule's name with its file and line.
@@ -18,24 +18,50 @@ impl Rulebook {
     }
 
     /// Whether a function comes out right with only some of the rules.
-fn is_right_with<'a>(&self, rules: &[RuleId], module: &Module<'a>, definition: &Definition<'a>) -> bool {
-let (mut book, Ok((mut function, cfg))) = (self.clone(), module.read(definition)) else { return false };
-book.use_only(rules);
-optimise(&book, &mut function, cfg, self.model(module), &mut Watch::default()).is_ok_and(|result| {
-result.body.is_none_or(|body| !matches!(verdict(&function, &function.pool, &body, self.trial()), Verdict::Differ(_))) }) }
+    fn is_right_with<'a>(&self, rules: &[RuleId], module: &Module<'a>, definition: &Definition<'a>) -> bool {
+        let (mut book, Ok((mut function, cfg))) = (self.clone(), module.read(definition)) else { return false };
+        book.use_only(rules);
+        optimise(&book, &mut function, cfg, self.model(module), &mut Watch::default()).is_ok_and(|result| {
+            result.body.is_none_or(|body| {
+                !matches!(verdict(&function, &function.pool, &body, self.trial()), Verdict::Differ(_))
+            })
+        })
+    }
 
-/// The error for a result that differs. It names a rule without which the result is right, a user's own before others.
-pub(super) fn blame<'a>(&self, module: &Module<'a>, definition: &Definition<'a>, used: &[RuleId], found: &Counterexample) -> Error {
-let (program, mut suspects) = (self.program(), used.to_vec());
-suspects.sort_unstable_by_key(|&rule| (matches!(program.sets[program.rules[rule].place.set].origin, Origin::Shipped(_)), rule));
-suspects.dedup();
-let without = |suspect: RuleId| -> Vec<RuleId> { self.pipeline.listed_rules().filter(|rule| *rule != suspect && !self.pipeline.disabled_rules.contains(rule)).collect() };
-let culprit = suspects.iter().copied().find(|&suspect| self.is_right_with(&without(suspect), module, definition));
-let rules: Vec<String> = culprit.map_or(suspects, |culprit| vec![culprit]).into_iter().map(|rule| self.cite(rule)).collect();
-let message = format!("the result for `@{}` differs from the input, after {}: {found}", definition.name, rules.join(", "));
-module.error(definition, None, message).help("nothing was written; `eqflow check` looks for a smaller case".to_owned()) }
+    /// The error for a result that differs. It names a rule without which the result is right, a user's own before others.
+    pub(super) fn blame<'a>(
+        &self,
+        module: &Module<'a>,
+        definition: &Definition<'a>,
+        used: &[RuleId],
+        found: &Counterexample,
+    ) -> Error {
+        let (program, mut suspects) = (self.program(), used.to_vec());
+        suspects.sort_unstable_by_key(|&rule| {
+            (matches!(program.sets[program.rules[rule].place.set].origin, Origin::Shipped(_)), rule)
+        });
+        suspects.dedup();
+        let without = |suspect: RuleId| -> Vec<RuleId> {
+            self.pipeline
+                .listed_rules()
+                .filter(|rule| *rule != suspect && !self.pipeline.disabled_rules.contains(rule))
+                .collect()
+        };
+        let culprit =
+            suspects.iter().copied().find(|&suspect| self.is_right_with(&without(suspect), module, definition));
+        let rules: Vec<String> =
+            culprit.map_or(suspects, |culprit| vec![culprit]).into_iter().map(|rule| self.cite(rule)).collect();
+        let message = format!(
+            "the result for `@{}` differs from the input, after {}: {found}",
+            definition.name,
+            rules.join(", ")
+        );
+        module
+            .error(definition, None, message)
+            .help("nothing was written; `eqflow check` looks for a smaller case".to_owned())
+    }
 
-pub fn explain_refusal(
+    pub fn explain_refusal(
         &self,
         module: &Module<'_>,
         definition: &Definition<'_>,

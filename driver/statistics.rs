@@ -26,8 +26,8 @@ pub struct Statistics {
     pub e_nodes: usize,
     /// For each rule, how many of its rewrites the result rests on.
     pub rewrites: BTreeMap<String, usize>,
-/// If results were verified: how many got each verdict.
-pub verdicts: BTreeMap<String, usize>,
+    /// If results were verified: how many got each verdict.
+    pub verdicts: BTreeMap<String, usize>,
 }
 
 impl Rulebook {
@@ -38,7 +38,11 @@ impl Rulebook {
             statistics.functions += 1;
             statistics.changed += usize::from(report.written.is_some());
             statistics.over_budget += usize::from(report.over_budget);
-            report.verdict.into_iter().for_each(|verdict| *statistics.verdicts.entry(verdict.to_owned()).or_default() += 1); statistics.e_nodes += report.nodes;
+            report
+                .verdict
+                .into_iter()
+                .for_each(|verdict| *statistics.verdicts.entry(verdict.to_owned()).or_default() += 1);
+            statistics.e_nodes += report.nodes;
             statistics.before.add(report.before);
             statistics.after.add(report.after);
             report

@@ -293,9 +293,13 @@ fn saturate_and_emit<'r>(
         return Err(Refusal::Misrule(Misrule::Endless(blamed)));
     }
     emit(&mut round, root).map(Some).map_err(|flaw| match flaw {
-Flaw::EscapingLabel => Refusal::Misrule(Misrule::EscapingLabel(blamed)),
-Flaw::LostDefinition(name) => {
-let message = format!("`%{}` is still used, but its definition is gone", name.plain(round.leaves.pool));
-let mut rules: Vec<RuleId> = used.iter().map(|&index| round.applications[index as usize].rule).collect();
-rules.sort_unstable(); rules.dedup();
-Refusal::Wrong { at: None, message, rules } } }) }
+        Flaw::EscapingLabel => Refusal::Misrule(Misrule::EscapingLabel(blamed)),
+        Flaw::LostDefinition(name) => {
+            let message = format!("`%{}` is still used, but its definition is gone", name.plain(round.leaves.pool));
+            let mut rules: Vec<RuleId> = used.iter().map(|&index| round.applications[index as usize].rule).collect();
+            rules.sort_unstable();
+            rules.dedup();
+            Refusal::Wrong { at: None, message, rules }
+        }
+    })
+}

@@ -34,7 +34,9 @@ pub enum Verdict {
         unreached: usize,
     },
     Differ(Counterexample),
-    NotRun { reason: String },
+    NotRun {
+        reason: String,
+    },
 }
 
 impl Verdict {
@@ -50,14 +52,22 @@ impl Verdict {
 
     /// A difference that takes no run to see.
     pub fn plainly_differs(difference: String) -> Verdict {
-        Verdict::Differ(Counterexample { inputs: Vec::new(), first_path: Vec::new(), second_path: Vec::new(), difference, length: 0 })
+        Verdict::Differ(Counterexample {
+            inputs: Vec::new(),
+            first_path: Vec::new(),
+            second_path: Vec::new(),
+            difference,
+            length: 0,
+        })
     }
 }
 
 impl Trial {
     /// For a check beside every run of the optimiser.
-    pub const QUICK: Trial = Trial { worlds: 64, waves: 2, steps: 2000, total_steps: 100_000, by_loop_nest: false };
-    pub const THOROUGH: Trial = Trial { worlds: 4000, waves: 32, steps: 20_000, total_steps: 4_000_000, by_loop_nest: false };
+    pub const QUICK: Trial =
+        Trial { effort: 80, worlds: 64, waves: 2, steps: 2000, total_steps: 100_000, by_loop_nest: false };
+    pub const THOROUGH: Trial =
+        Trial { effort: 600, worlds: 4000, waves: 32, steps: 20_000, total_steps: 4_000_000, by_loop_nest: false };
 }
 
 /// Something that only the second version computes with, and that the runner can only guess at. With that, a run may
@@ -68,8 +78,13 @@ fn novelty(pair: &Pair) -> Option<String> {
         let mut guesses = HashSet::new();
         for own in program.instructions() {
             let operation = &vocabulary.operations[own.operation];
-            let is_known = operation.opcode as u8 <= Opcode::SignedToF as u8 && operation.operands.iter().all(|sort| sort.element() != vocabulary::Scalar::Opaque);
-            if operation.kind != Kind::Event && !is_known && !matches!(operation.opcode, Opcode::Select | Opcode::Load) && own.at.is_some() {
+            let is_known = operation.opcode as u8 <= Opcode::SignedToF as u8
+                && operation.operands.iter().all(|sort| sort.element() != vocabulary::Scalar::Opaque);
+            if operation.kind != Kind::Event
+                && !is_known
+                && !matches!(operation.opcode, Opcode::Select | Opcode::Load)
+                && own.at.is_some()
+            {
                 guesses.insert((operation.identity, operation.name.clone()));
             }
             for argument in own.arguments.iter().filter(|_| operation.kind != Kind::Event) {
@@ -82,9 +97,17 @@ fn novelty(pair: &Pair) -> Option<String> {
         }
         guesses
     };
-    let allocas = |program: &Program| program.instructions().filter(|own| vocabulary.operations[own.operation].opcode == Opcode::Alloca).count();
-    let new = guesses(&pair.second).difference(&guesses(&pair.first)).min().map(|guess| format!("the second version uses `{}`", guess.1));
-    new.or_else(|| (allocas(&pair.first) != allocas(&pair.second)).then(|| "the versions have different stack variables".to_owned()))
+    let allocas = |program: &Program| {
+        program.instructions().filter(|own| vocabulary.operations[own.operation].opcode == Opcode::Alloca).count()
+    };
+    let new = guesses(&pair.second)
+        .difference(&guesses(&pair.first))
+        .min()
+        .map(|guess| format!("the second version uses `{}`", guess.1));
+    new.or_else(|| {
+        (allocas(&pair.first) != allocas(&pair.second))
+            .then(|| "the versions have different stack variables".to_owned())
+    })
 }
 
 /// `pool` and `body` are the second version.
@@ -93,7 +116,7 @@ pub fn verdict(first: &Function<'_>, pool: &Pool<'_>, body: &Body, trial: Trial)
     if !pair.first.parameters.iter().map(|own| own.1).eq(pair.second.parameters.iter().map(|own| own.1)) {
         return Verdict::plainly_differs("its parameters differ".to_owned());
     }
-    let proof = prove::prove(&pair);
+    let proof = prove::prove(&pair, trial.effort);
     // A mark, and what a back end makes of tokens, are promises about a whole wave that the proof leaves out.
     let has_tokens = pair.vocabulary.operations.items().iter().any(|own| own.effects.contains(Effects::CONTROLLED));
     let needs_waves = pair.second.blocks.iter().any(|block| block.is_marked) || has_tokens && trial.by_loop_nest;
@@ -109,7 +132,16 @@ pub fn verdict(first: &Function<'_>, pool: &Pool<'_>, body: &Body, trial: Trial)
         }
         (Some(counterexample), _) => Verdict::Differ(counterexample),
         (None, Ok(())) => Verdict::Proved,
-        (None, Err(_)) if findings.runs == 0 => Verdict::NotRun { reason: "on every input that was tried, it has undefined behaviour".to_owned() },
-        (None, Err(gap)) => Verdict::Agree { reason: gap.reason, block: gap.block, at: gap.at, runs: findings.runs, edges: findings.edges, unreached: findings.unreached },
+        (None, Err(_)) if findings.runs == 0 => {
+            Verdict::NotRun { reason: "on every input that was tried, it has undefined behaviour".to_owned() }
+        }
+        (None, Err(gap)) => Verdict::Agree {
+            reason: gap.reason,
+            block: gap.block,
+            at: gap.at,
+            runs: findings.runs,
+            edges: findings.edges,
+            unreached: findings.unreached,
+        },
     }
 }

@@ -117,7 +117,16 @@ impl Lowering<'_, '_> {
     fn ghost(&mut self, name: &str, effects: Effects, slot: Slot, sort: Sort, arguments: &[Argument]) -> Instruction {
         let shape = Shape { effects, ..Shape::new(Opcode::Pure, TypeId::VOID) };
         let operation = self.vocabulary.operation(self.pool, &shape, name.to_owned(), None);
-        Instruction { slot, operation, sort, arguments: arguments.into(), token: None, trips: None, is_idle_heart: false, at: None }
+        Instruction {
+            slot,
+            operation,
+            sort,
+            arguments: arguments.into(),
+            token: None,
+            trips: None,
+            is_idle_heart: false,
+            at: None,
+        }
     }
 
     fn block(&mut self, id: BlockId, slots: Range<Slot>, is_header: bool) -> Block {
@@ -138,7 +147,9 @@ impl Lowering<'_, '_> {
             }
             ir::Exit::Switch(key, ty) => {
                 for (edge, own) in edges.iter_mut().zip(&own.terminator.edges) {
-                    let case = |case: &ir::Case| self.vocabulary.constant(pool, Operand::Const(case.value), Sort::of(pool, ty));
+                    let case = |case: &ir::Case| {
+                        self.vocabulary.constant(pool, Operand::Const(case.value), Sort::of(pool, ty))
+                    };
                     edge.cases = own.cases.iter().map(case).collect();
                 }
                 Exit::Switch(self.argument(key, ty), Sort::of(pool, ty))
@@ -155,7 +166,9 @@ impl Lowering<'_, '_> {
             }
             ir::Exit::Pinned(_) | ir::Exit::Unreachable => Exit::Unreachable,
         };
-        Block { name: format!("%{}", own.name.plain(pool)),phis: own.phis.iter().map(|&phi| (self.slots[phi.index()], Sort::of(pool, body.values[phi].ty))).collect(),
+        Block {
+            name: format!("%{}", own.name.plain(pool)),
+            phis: own.phis.iter().map(|&phi| (self.slots[phi.index()], Sort::of(pool, body.values[phi].ty))).collect(),
             code,
             exit,
             edges,
@@ -170,11 +183,16 @@ impl Lowering<'_, '_> {
     /// such loop gets a phi that tells its trips apart, and the operation gets that as one more argument.
     fn count_trips(&mut self, program: &mut Program) {
         let Program { blocks, loops, is_irreducible, .. } = program;
-        let [outside, unknown] = ["no loop", "poison"].map(|name| Argument::Constant(self.vocabulary.named_constant(self.pool, name, Sort::OPAQUE)));
+        let [outside, unknown] = ["no loop", "poison"]
+            .map(|name| Argument::Constant(self.vocabulary.named_constant(self.pool, name, Sort::OPAQUE)));
         let firsts: Vec<Slot> = blocks.iter().map(|block| block.slots.start).collect();
         let mut counts = vec![false; blocks.len()];
         for (index, block) in blocks.iter_mut().enumerate() {
-            let mut calls = block.code.iter_mut().filter(|call| depends_on_nest(self.vocabulary.operations[call.operation].effects)).peekable();
+            let mut calls = block
+                .code
+                .iter_mut()
+                .filter(|call| depends_on_nest(self.vocabulary.operations[call.operation].effects))
+                .peekable();
             if calls.peek().is_none() {
                 continue;
             }
@@ -194,7 +212,10 @@ impl Lowering<'_, '_> {
                 let own = firsts[index];
                 block.phis.push((own, Sort::OPAQUE));
                 for (offset, name) in [(1, "next trip"), (2, "first inner trip")] {
-                    block.code.insert(0, self.ghost(name, Effects::empty(), own + offset, Sort::OPAQUE, &[Argument::Slot(own)]));
+                    block.code.insert(
+                        0,
+                        self.ghost(name, Effects::empty(), own + offset, Sort::OPAQUE, &[Argument::Slot(own)]),
+                    );
                 }
             }
         }
@@ -203,7 +224,8 @@ impl Lowering<'_, '_> {
     fn regions(&self, order: &[usize]) -> Nest {
         let nesting = Nesting::new(self.pool, self.body, &Cfg::new(self.body), Tokens::OpenScopes);
         let around = |block: usize| {
-            let loops = nesting.around(BlockId::new(block)).filter(|&scope| nesting.scopes[scope].kind == ScopeKind::Loop);
+            let loops =
+                nesting.around(BlockId::new(block)).filter(|&scope| nesting.scopes[scope].kind == ScopeKind::Loop);
             loops.map(|scope| self.numbers[nesting.scopes[scope].heads[0].index()])
         };
         Nest {
@@ -219,7 +241,8 @@ impl Program {
         let has_anchors = pool.shapes.iter().any(|shape| shape.effects.contains(Effects::ANCHOR));
         let cut = has_anchors.then(|| split_at_token_changes(pool, body)).flatten();
         let body = cut.as_ref().unwrap_or(body);
-        let successors: Vec<Vec<usize>> = body.blocks.iter().map(|block| block.successors().map(BlockId::index).collect()).collect();
+        let successors: Vec<Vec<usize>> =
+            body.blocks.iter().map(|block| block.successors().map(BlockId::index).collect()).collect();
         let loops::Loops { nest, is_irreducible, order } = loops::find(&successors);
 
         let (mut slots, mut numbers) = (vec![0; body.values.len()], vec![0; body.blocks.len()]);
@@ -236,11 +259,15 @@ impl Program {
             next += usize::from(matches!(own.terminator.exit, ir::Exit::Pinned(_)));
             spans.push(start..next);
         }
-        let renumbered = |headers: &[Option<usize>]| order.iter().map(|&block| Some(numbers[headers[block]?])).collect();
+        let renumbered =
+            |headers: &[Option<usize>]| order.iter().map(|&block| Some(numbers[headers[block]?])).collect();
         let loops = Nest { innermost: renumbered(&nest.innermost), parent: renumbered(&nest.parent) };
         let mut lowering = Lowering { vocabulary, pool, body, slots, numbers };
-        let lower = |(&block, span): (&usize, Range<Slot>)| lowering.block(BlockId::new(block), span, nest.is_header(block));
-        let parameter = |(index, value): (usize, &ir::Value)| (first_slot + index, Sort::of(pool, value.ty), format!("%{}", value.name.plain(pool)));
+        let lower =
+            |(&block, span): (&usize, Range<Slot>)| lowering.block(BlockId::new(block), span, nest.is_header(block));
+        let parameter = |(index, value): (usize, &ir::Value)| {
+            (first_slot + index, Sort::of(pool, value.ty), format!("%{}", value.name.plain(pool)))
+        };
         let mut program = Program {
             parameters: body.values.iter().take(body.parameters).enumerate().map(parameter).collect(),
             blocks: order.iter().zip(spans).map(lower).collect(),
@@ -277,12 +304,21 @@ impl Pair {
     }
 
     pub fn sort(&self, program: &Program, argument: Argument) -> Sort {
-let slot = match argument { Argument::Constant(number) => return self.vocabulary.constants[number].sort, Argument::Slot(slot) => slot };
-let phis = program.blocks.iter().flat_map(|block| block.phis.iter().copied());
-let mut all = program.parameters.iter().map(|own| (own.0, own.1)).chain(phis).chain(program.instructions().map(|own| (own.slot, own.sort)));
-all.find(|own| own.0 == slot).map_or(Sort::OPAQUE, |own| own.1) }
+        let slot = match argument {
+            Argument::Constant(number) => return self.vocabulary.constants[number].sort,
+            Argument::Slot(slot) => slot,
+        };
+        let phis = program.blocks.iter().flat_map(|block| block.phis.iter().copied());
+        let mut all = program
+            .parameters
+            .iter()
+            .map(|own| (own.0, own.1))
+            .chain(phis)
+            .chain(program.instructions().map(|own| (own.slot, own.sort)));
+        all.find(|own| own.0 == slot).map_or(Sort::OPAQUE, |own| own.1)
+    }
 
-pub fn kind(&self, instruction: &Instruction) -> Kind {
+    pub fn kind(&self, instruction: &Instruction) -> Kind {
         if instruction.is_idle_heart { Kind::Pure } else { self.vocabulary.operations[instruction.operation].kind }
     }
 }

@@ -69,7 +69,9 @@ impl Sort {
             Class::Integer(bits @ ..=64) => Sort::Scalar(Scalar::Integer(bits)),
             Class::Float(Some(bits @ (32 | 64))) => Sort::Scalar(Scalar::Float(bits)),
             Class::Pointer => Sort::Scalar(Scalar::Pointer),
-            Class::Vector { length: length @ ..=64, element } => Sort::Vector(Sort::of(pool, element).element(), length),
+            Class::Vector { length: length @ ..=64, element } => {
+                Sort::Vector(Sort::of(pool, element).element(), length)
+            }
             Class::Aggregate => Sort::Aggregate,
             _ => Sort::OPAQUE,
         }
@@ -156,7 +158,9 @@ fn literal(pool: &Pool<'_>, name: &str, sort: Sort) -> Literal {
         (_, Sort::Scalar(Scalar::Integer(bits))) if let Ok(value) = name.parse::<i128>() => {
             Literal::Bits(value as u64 & u64::MAX >> (64 - bits))
         }
-        (_, Sort::Scalar(Scalar::Float(32))) if let Some(value) = float() => Literal::Bits((value as f32).to_bits().into()),
+        (_, Sort::Scalar(Scalar::Float(32))) if let Some(value) = float() => {
+            Literal::Bits((value as f32).to_bits().into())
+        }
         (_, Sort::Scalar(Scalar::Float(_))) if let Some(value) = float() => Literal::Bits(value.to_bits()),
         (_, Sort::Vector(element, length)) if let Some(names) = pool.dialect.elements(name) => {
             let elements = names.iter().cycle().take(length as usize);
@@ -193,7 +197,9 @@ impl Vocabulary {
             Kind::Guarded
         } else if effects.intersects(Effects::WRITES | Effects::CONVERGENT) {
             Kind::Event
-        } else if effects.contains(Effects::GUARDED) || promises.iter().any(|promise| promise.traps) && shape.holes.len() > usize::from(callee.is_some()) {
+        } else if effects.contains(Effects::GUARDED)
+            || promises.iter().any(|promise| promise.traps) && shape.holes.len() > usize::from(callee.is_some())
+        {
             Kind::Guarded
         } else {
             Kind::Pure

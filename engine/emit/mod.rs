@@ -83,14 +83,17 @@ struct Emitter<'e, 'r, 'a> {
     /// Variables from here on stand for the selector, which no departure drops.
     first_private: Variable,
     lessons: Lessons,
-/// The reads of variables that nothing defines any more.
-orphans: Vec<(ValueId, Variable)>,
-/// The phis that may turn out to be impossible, each with its variable.
+    /// The reads of variables that nothing defines any more.
+    orphans: Vec<(ValueId, Variable)>,
+    /// The phis that may turn out to be impossible, each with its variable.
     delicate_phis: HashMap<ValueId, Variable>,
 }
 
 /// What a rule has done to a term that cannot be written.
-pub enum Flaw { EscapingLabel, LostDefinition(Name) }
+pub enum Flaw {
+    EscapingLabel,
+    LostDefinition(Name),
+}
 
 pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Result<Body, Flaw> {
     let mut lessons = Lessons::default();
@@ -121,7 +124,9 @@ fn attempt(round: &mut Round<'_, '_>, root: Id, lessons: Lessons) -> Result<Resu
         selector_numbers: HashMap::new(),
         inverted: Vec::new(),
         first_private: ValueId::new(variables),
-        lessons, orphans: Vec::new(), delicate_phis: HashMap::new(),
+        lessons,
+        orphans: Vec::new(),
+        delicate_phis: HashMap::new(),
         leaves: &mut round.leaves,
     };
     for parameter in old.values.iter().take(old.parameters) {
@@ -133,8 +138,11 @@ fn attempt(round: &mut Round<'_, '_>, root: Id, lessons: Lessons) -> Result<Resu
     emitter.share_far_phis(&cfg);
     let possible = emitter.lower_selector(&cfg);
     emitter.connect_reads(&cfg, &possible);
-    if let Some(variable) = emitter.lost_definition(&cfg) { return Err(Flaw::LostDefinition(emitter.leaves.value(variable).name)); }
-emitter.simplify(&cfg); let mut learnt = None;
+    if let Some(variable) = emitter.lost_definition(&cfg) {
+        return Err(Flaw::LostDefinition(emitter.leaves.value(variable).name));
+    }
+    emitter.simplify(&cfg);
+    let mut learnt = None;
     emitter.drop_dead(&cfg, |emitter, uses| {
         learnt = (!emitter.delicate_phis.is_empty()).then(|| emitter.learn(&cfg));
         emitter.dissolve(&cfg, uses);

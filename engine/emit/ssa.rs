@@ -116,8 +116,10 @@ impl Emitter<'_, '_, '_> {
             let direct = sole[read.variable.index()].filter(|_| !is_shared[read.variable.index()]).filter(reaches);
             self.aliases[read.placeholder] = Some(direct.map_or(Operand::POISON, |definition| definition.value));
             // A dead phi may read what has been dropped as dead. A search for that would go back to the entry.
-            if sole[read.variable.index()].is_none() && !read.is_debug && cfg.is_reachable(read.block) { self.orphans.push((read.placeholder, read.variable)); }
-let is_open = direct.is_none() && sole[read.variable.index()].is_some();
+            if sole[read.variable.index()].is_none() && !read.is_debug && cfg.is_reachable(read.block) {
+                self.orphans.push((read.placeholder, read.variable));
+            }
+            let is_open = direct.is_none() && sole[read.variable.index()].is_some();
             is_wanted[read.variable.index()] |= is_open;
             is_open && cfg.is_reachable(read.block)
         });

@@ -201,18 +201,22 @@ impl Emitter<'_, '_, '_> {
     }
 
     /// A variable that live code reads, although its definition is gone.
-pub(super) fn lost_definition(&mut self, cfg: &Cfg) -> Option<super::Variable> {
-let orphans = Some(std::mem::take(&mut self.orphans)).filter(|orphans| !orphans.is_empty())?;
-// For a moment each of these reads is a value of its own, so that its uses can be counted.
-orphans.iter().for_each(|&(read, _)| self.aliases[read] = None);
-self.resolve_all(&cfg.order);
-let uses = crate::frontend::cfg::live_uses(&self.body, self.leaves.pool, cfg, false);
-orphans.iter().for_each(|&(read, _)| self.aliases[read] = Some(Operand::POISON));
-let is_phi = |variable: ValueId| self.leaves.shape(variable).opcode == Opcode::Phi;
-let is_lost = |&&(read, variable): &&(ValueId, ValueId)| uses[read] > 0 && !(is_phi(variable) && self.leaves.analysis.uses.get(variable).is_none_or(|&uses| uses == 0));
-orphans.iter().find(is_lost).map(|orphan| orphan.1) }
+    pub(super) fn lost_definition(&mut self, cfg: &Cfg) -> Option<super::Variable> {
+        let orphans = Some(std::mem::take(&mut self.orphans)).filter(|orphans| !orphans.is_empty())?;
+        // For a moment each of these reads is a value of its own, so that its uses can be counted.
+        orphans.iter().for_each(|&(read, _)| self.aliases[read] = None);
+        self.resolve_all(&cfg.order);
+        let uses = crate::frontend::cfg::live_uses(&self.body, self.leaves.pool, cfg, false);
+        orphans.iter().for_each(|&(read, _)| self.aliases[read] = Some(Operand::POISON));
+        let is_phi = |variable: ValueId| self.leaves.shape(variable).opcode == Opcode::Phi;
+        let is_lost = |&&(read, variable): &&(ValueId, ValueId)| {
+            uses[read] > 0
+                && !(is_phi(variable) && self.leaves.analysis.uses.get(variable).is_none_or(|&uses| uses == 0))
+        };
+        orphans.iter().find(is_lost).map(|orphan| orphan.1)
+    }
 
-/// Removes what has an alias or no use. In between, `then` sees the exact number of uses of each value.
+    /// Removes what has an alias or no use. In between, `then` sees the exact number of uses of each value.
     pub(super) fn drop_dead(&mut self, cfg: &Cfg, then: impl FnOnce(&mut Self, &mut Uses)) {
         self.resolve_all(&cfg.order);
         let mut uses = crate::frontend::cfg::live_uses(&self.body, self.leaves.pool, cfg, true);

@@ -46,13 +46,6 @@ pub fn binary(opcode: Opcode, flags: Flags, bits: u32, a: u64, b: u64) -> Outcom
     if broken { Outcome::Poison } else { Outcome::Bits(result) }
 }
 
-pub fn compare(predicate: Predicate, flags: Flags, bits: u32, a: u64, b: u64) -> Outcome {
-    if flags.contains(Flags::SAMESIGN) && (a ^ b) >> (bits - 1) != 0 {
-        return Outcome::Poison;
-    }
-    Outcome::Bits(Range::satisfying(predicate, b, bits).is_some_and(|range| range.contains(a)).into())
-}
-
 pub fn cast(opcode: Opcode, flags: Flags, from: u32, to: u32, a: u64) -> Outcome {
     let result = if opcode == Opcode::SExt { signed(a, from) as u64 } else { a } & mask(to);
     let broken = flags.contains(Flags::NUW) && result != a

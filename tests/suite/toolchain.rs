@@ -31,7 +31,7 @@ fn a_c_program_prints_the_same_and_debug_information_changes_nothing() {
 fn llvm_15_reads_the_result_of_its_own_text() {
     let shell = Shell::new();
     shell.ok("opt-15 -S -opaque-pointers=0 ir/spellings.ll -o old.ll");
-    shell.ok("eqflow opt old.ll -o out.ll; ! cmp -s old.ll out.ll; opt-15 -passes=verify -disable-output out.ll");
+    shell.ok("eqflow opt old.ll -o out.ll; if cmp -s old.ll out.ll; then exit 1; fi; opt-15 -passes=verify -disable-output out.ll");
     for target in TARGETS {
         shell.ok(&format!("opt-15 -S -strip ir/two-entry-cycle.ll | eqflow opt - --target {target} | opt-15 -passes=verify -disable-output"));
     }

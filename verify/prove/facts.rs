@@ -16,6 +16,7 @@ const HORIZON: usize = 1000;
 const RELEVANT: usize = 16;
 /// How many pairs of terms one comparison visits.
 const PAIRS: usize = 2000;
+const FEW_PAIRS: usize = 40;
 
 struct Fact {
     formula: Formula,
@@ -75,32 +76,34 @@ impl Facts {
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Effort {
     Diagrams,
+    /// Only the variables of the newest fact are tied to others.
+    Newest,
     Equalities,
     Solver,
 }
 
 impl Terms<'_> {
     pub fn assume(&self, facts: &Facts, formula: Formula) -> Facts {
-        let support = self.formulas.support(formula, 4 * LARGE).unwrap_or_default();
+        let support = self.formulas.support(formula, 2 * LARGE).unwrap_or_default();
         let Some(&last) = support.last() else { return facts.clone() };
         let newest = facts.0.as_ref().map_or(last, |fact| fact.newest.max(last));
         Facts(Some(Rc::new(Fact { formula, support, newest, earlier: facts.clone(), depth: facts.depth() + 1 })))
     }
 
-    /// `formula` and the facts that share variables with it, or that are among the `recent` newest.
-    fn in_context(&mut self, facts: &Facts, mut formula: Formula, recent: usize) -> Formula {
-        let (mut wanted, mut taken) = (self.formulas.support(formula, 4 * LARGE).unwrap_or_default(), 0);
-        for (age, fact) in facts.iter().take(HORIZON).enumerate() {
-            let is_past = age >= recent && wanted.first().is_none_or(|&oldest| fact.newest < oldest);
-            if is_past || formula == Formula::FALSE || taken == RELEVANT + recent {
+    /// `formula` and the facts that share variables with it.
+    fn in_context(&mut self, facts: &Facts, mut formula: Formula) -> Formula {
+        let (mut wanted, mut taken) = (self.formulas.support(formula, 2 * LARGE).unwrap_or_default(), 0);
+        for fact in facts.iter().take(HORIZON) {
+            let is_past = wanted.first().is_none_or(|&oldest| fact.newest < oldest);
+            if is_past || formula == Formula::FALSE || taken == RELEVANT {
                 break;
             }
-            if age >= recent && !fact.support.iter().any(|variable| wanted.binary_search(variable).is_ok()) {
+            if !fact.support.iter().any(|variable| wanted.binary_search(variable).is_ok()) {
                 continue;
             }
             taken += 1;
             let stronger = self.formulas.and(formula, fact.formula);
-            match self.formulas.support(stronger, 4 * LARGE) {
+            match self.formulas.support(stronger, 2 * LARGE) {
                 Some(support) => (formula, wanted) = (stronger, support),
                 None => break,
             }
@@ -110,17 +113,22 @@ impl Terms<'_> {
 
     /// False only if no execution satisfies the facts and the formula.
     pub fn is_possible(&mut self, facts: &Facts, formula: Formula, effort: Effort) -> bool {
-        let mut rest = self.in_context(facts, formula, 0);
+        let mut rest = self.in_context(facts, formula);
         if rest == Formula::FALSE || effort == Effort::Diagrams {
             return rest != Formula::FALSE;
         }
-        rest = self.in_context(facts, rest, 4);
+        let recent: Vec<Variable> = facts
+            .iter()
+            .take(if effort == Effort::Newest { 1 } else { 4 })
+            .flat_map(|fact| fact.support.iter().rev().take(4))
+            .copied()
+            .collect();
         for _ in 0..3 {
-            let tied = self.with_equalities(rest);
+            let tied = self.with_equalities(rest, &recent, effort);
             if tied == rest {
                 break;
             }
-            rest = self.in_context(facts, tied, 0);
+            rest = self.in_context(facts, tied);
         }
         if effort == Effort::Solver && rest != Formula::FALSE {
             let known: Vec<Formula> = facts.since(0).take(48).chain([formula, rest]).collect();
@@ -137,25 +145,39 @@ impl Terms<'_> {
     /// When the atom `new` has the value of `old`, unless that is poison.
     fn follows(&mut self, old: Atom, new: Atom) -> Formula {
         let both = |terms: &mut Self, pairs: [(Term, Term); 2]| {
-            let [left, right] = pairs.map(|(old, new)| terms.refines(old, new, false));
-            terms.formulas.and(left, right)
+            let mut pairs = pairs;
+            // A pair of constants is the quicker to tell apart.
+            pairs.sort_by_key(|&(old, new)| old.max(new));
+            pairs.into_iter().fold(Formula::TRUE, |all, (old, new)| {
+                let own = if all == Formula::FALSE { all } else { terms.compare(old, new, false, &mut { FEW_PAIRS }) };
+                terms.formulas.and(all, own)
+            })
         };
         match (old, new) {
             (Atom::Bits(old), Atom::Bits(new)) if self.info(old).sort == self.info(new).sort => {
-                self.same_operation(old, new, false, &mut { PAIRS })
+                self.same_operation(old, new, false, &mut { FEW_PAIRS })
             }
             (Atom::Order(a, b), Atom::Order(c, d)) => both(self, [(a, c), (b, d)]),
-            (Atom::FloatOrder(p, a, b), Atom::FloatOrder(q, c, d)) if p == q || self.makes_no_promise(q) => both(self, [(a, c), (b, d)]),
+            (Atom::FloatOrder(p, a, b), Atom::FloatOrder(q, c, d)) if p == q || self.makes_no_promise(q) => {
+                both(self, [(a, c), (b, d)])
+            }
             _ => Formula::FALSE,
         }
     }
 
     /// Adds what ties the newest variables of a formula together.
-    fn with_equalities(&mut self, formula: Formula) -> Formula {
-        let nodes = self.formulas.nodes_of(formula, 4 * LARGE).unwrap_or_default();
-        let support = self.formulas.support(formula, 4 * LARGE).unwrap_or_default();
-        let (support, mut tied) = (&support[support.len().saturating_sub(12)..], formula);
-        for (&old, &new) in support.iter().flat_map(|old| support.iter().map(move |new| (old, new))).filter(|(old, new)| old != new) {
+    fn with_equalities(&mut self, formula: Formula, recent: &[Variable], effort: Effort) -> Formula {
+        let nodes = self.formulas.nodes_of(formula, 2 * LARGE).unwrap_or_default();
+        let support = self.formulas.support(formula, 2 * LARGE).unwrap_or_default();
+        let (news, mut tied) =
+            (&support[support.len().saturating_sub(if effort == Effort::Newest { 4 } else { 8 })..], formula);
+        let mut olds: Vec<Variable> =
+            recent.iter().chain(news.iter().filter(|_| effort > Effort::Newest)).copied().collect();
+        olds.sort_unstable();
+        olds.dedup();
+        for (&old, &new) in
+            olds.iter().flat_map(|old| news.iter().map(move |new| (old, new))).filter(|(old, new)| old != new)
+        {
             let (atom, last) = (self.atoms[old], self.last_value(self.atoms[old]));
             // The terms of an order are sorted by their numbers, so the other one may have them the other way round.
             let turned = match self.atoms[new] {
@@ -168,14 +190,19 @@ impl Terms<'_> {
                 if condition == Formula::FALSE || tied == Formula::FALSE {
                     continue;
                 }
-                let own = nodes.iter().map(|&node| self.formulas.node(node)).filter(|node| [old, new].contains(&node.variable));
-                let mut starts: Vec<u128> = own.flat_map(|node| &node.edges).map(|edge| edge.0.max(1)).chain(1..=last.min(5)).collect();
+                let own = nodes
+                    .iter()
+                    .map(|&node| self.formulas.node(node))
+                    .filter(|node| [old, new].contains(&node.variable));
+                let mut starts: Vec<u128> =
+                    own.flat_map(|node| &node.edges).map(|edge| edge.0.max(1)).chain(1..=last.min(5)).collect();
                 starts.sort_unstable();
                 starts.dedup();
                 let ends = starts[1..].iter().map(|next| next - 1).chain([last]);
                 for (low, high) in starts.iter().copied().zip(ends) {
                     let image = mirror.get(low as usize).map_or((low, high), |&value| (value, value));
-                    let (premise, conclusion) = (self.formulas.within(old, last, [(low, high)]), self.formulas.within(new, last, [image]));
+                    let (premise, conclusion) =
+                        (self.formulas.within(old, last, [(low, high)]), self.formulas.within(new, last, [image]));
                     let breach = self.formulas.without(premise, conclusion);
                     let breach = self.formulas.and(condition, breach);
                     tied = self.formulas.without(tied, breach);
@@ -191,7 +218,9 @@ impl Terms<'_> {
             return true;
         }
         let condition = self.refines(old, new, false);
-        if condition != Formula::FALSE && self.entails(facts, condition, if effort == Effort::Solver { Effort::Equalities } else { effort }) {
+        if condition != Formula::FALSE
+            && self.entails(facts, condition, if effort == Effort::Solver { Effort::Equalities } else { effort })
+        {
             return true;
         }
         effort == Effort::Solver && {
@@ -239,14 +268,18 @@ impl Terms<'_> {
         if self.formulas.nodes_of(condition, 2 * LARGE).is_none() {
             condition = Formula::FALSE;
         }
-        self.refinements.insert((old, new, for_solver), condition);
+        if *pairs > 0 {
+            self.refinements.insert((old, new, for_solver), condition);
+        }
         condition
     }
 
     /// Compares the parts of two terms. Every operation gives a result that is as defined as its operands.
     fn same_operation(&mut self, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
         match (self.info(old).node.clone(), self.info(new).node.clone()) {
-            (Node::Choice(arms), other) if old > new || !matches!(other, Node::Choice(_)) || !self.has_arm(new, old) => {
+            (Node::Choice(arms), other)
+                if old > new || !matches!(other, Node::Choice(_)) || !self.has_arm(new, old) =>
+            {
                 let mut all = Formula::TRUE;
                 for (condition, arm) in arms {
                     let own = self.under(condition, arm, new, for_solver, pairs);
@@ -256,7 +289,9 @@ impl Terms<'_> {
                 all
             }
             (_, Node::Choice(_)) => self.under(Formula::TRUE, old, new, for_solver, pairs),
-            (Node::Apply(one, olds), Node::Apply(two, news)) if self.operation(one).covers(self.operation(two), false) && olds.len() == news.len() => {
+            (Node::Apply(one, olds), Node::Apply(two, news))
+                if self.operation(one).covers(self.operation(two), false) && olds.len() == news.len() =>
+            {
                 let mut all = Formula::TRUE;
                 for (&old, &new) in olds.iter().zip(&news) {
                     if all != Formula::FALSE {

@@ -68,7 +68,12 @@ impl Formulas {
     }
 
     /// The variable, whose values go up to `last`, lies in one of these sorted and closed intervals.
-    pub fn within(&mut self, variable: Variable, last: u128, intervals: impl IntoIterator<Item = (u128, u128)>) -> Formula {
+    pub fn within(
+        &mut self,
+        variable: Variable,
+        last: u128,
+        intervals: impl IntoIterator<Item = (u128, u128)>,
+    ) -> Formula {
         let mut edges: SmallVec<[_; 3]> = SmallVec::from_slice(&[(0, Formula::FALSE)]);
         for (low, high) in intervals {
             edges.truncate(edges.len() - usize::from(edges[edges.len() - 1].0 == low));
@@ -102,7 +107,9 @@ impl Formulas {
     fn apply(&mut self, connective: Connective, one: Formula, two: Formula) -> Formula {
         use Connective::*;
         match (connective, one, two) {
-            (And | Without, Formula::FALSE, _) | (And, _, Formula::FALSE) | (Without, _, Formula::TRUE) => return Formula::FALSE,
+            (And | Without, Formula::FALSE, _) | (And, _, Formula::FALSE) | (Without, _, Formula::TRUE) => {
+                return Formula::FALSE;
+            }
             (Or, Formula::TRUE, _) | (Or, _, Formula::TRUE) => return Formula::TRUE,
             (And, Formula::TRUE, other) | (Or, Formula::FALSE, other) => return other,
             (And, other, Formula::TRUE) | (Or | Without, other, Formula::FALSE) => return other,
@@ -150,7 +157,8 @@ impl Formulas {
 
     /// Its variables in order, unless it has more than `most` nodes.
     pub fn support(&self, formula: Formula, most: usize) -> Option<Vec<Variable>> {
-        let mut variables: Vec<Variable> = self.nodes_of(formula, most)?.into_iter().map(|node| self.node(node).variable).collect();
+        let mut variables: Vec<Variable> =
+            self.nodes_of(formula, most)?.into_iter().map(|node| self.node(node).variable).collect();
         variables.sort_unstable();
         variables.dedup();
         Some(variables)

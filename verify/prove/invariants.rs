@@ -8,9 +8,10 @@ use hashbrown::{HashMap, HashSet};
 
 use super::Prover;
 use super::facts::{Effort, Facts};
+use super::formulas::Formula;
 use super::state::{MEMORY, Point, Position, State, Values};
 use super::terms::Term;
-use crate::verify::program::{Program, Slot};
+use crate::verify::program::{Edge, Program, Slot};
 use crate::verify::vocabulary::Kind;
 
 /// The most partners that a slot is guessed to have.
@@ -39,7 +40,8 @@ pub struct Invariant {
 /// The slots and the blocks of the loop that `block` lies in.
 fn extent(program: &Program, block: usize) -> (std::ops::Range<Slot>, std::ops::Range<usize>) {
     let Some(header) = program.loops.innermost[block] else { return (0..0, 0..0) };
-    let is_inside = |&block: &usize| program.loops.innermost[block].is_some_and(|_| program.loops.contains(header, block));
+    let is_inside =
+        |&block: &usize| program.loops.innermost[block].is_some_and(|_| program.loops.contains(header, block));
     let (mut low, mut high) = (header, program.blocks.len());
     while high - low > 1 {
         let middle = low.midpoint(high);
@@ -66,7 +68,8 @@ impl Prover<'_> {
         let mut partners: Vec<Slot> = open().filter(|&other| state.values.get(other) == own).take(PARTNERS).collect();
         self.terms.formulas.spend(earlier.len() / 8);
         if partners.is_empty() && !is_first {
-            let mut is_refined = |old: Term, new: Term| self.terms.is_refined(&state.facts, old, new, Effort::Equalities);
+            let mut is_refined =
+                |old: Term, new: Term| self.terms.is_refined(&state.facts, old, new, Effort::Equalities);
             partners.extend(open().take(2 * PARTNERS).filter(|&other| is_refined(state.values.get(other), own)));
             // One that is poison at first fits anything, and is the worse guess.
             partners.sort_by_cached_key(|&other| !is_refined(own, state.values.get(other)));
@@ -76,10 +79,12 @@ impl Prover<'_> {
 
     fn guess(&mut self, state: &mut State, lessons: &Lessons) -> Invariant {
         let (pair, position) = (self.pair, state.position);
-        let ((own_slots, blocks), (their_slots, _)) = (extent(&pair.first, position.first.block), extent(&pair.second, position.second.block));
+        let ((own_slots, blocks), (their_slots, _)) =
+            (extent(&pair.first, position.first.block), extent(&pair.second, position.second.block));
         self.terms.formulas.spend((own_slots.len() + their_slots.len()) / 16);
         lessons.undefined.iter().for_each(|&slot| state.values.set(slot, Term::NONE));
-        let has_events = pair.first.blocks[blocks].iter().flat_map(|block| &block.code).any(|own| pair.kind(own) == Kind::Event);
+        let has_events =
+            pair.first.blocks[blocks].iter().flat_map(|block| &block.code).any(|own| pair.kind(own) == Kind::Event);
         let suspects = own_slots.chain(their_slots).filter(|_| !lessons.is_literal).chain(has_events.then_some(MEMORY));
         let mut slots: Vec<Slot> = suspects.chain(lessons.changing.iter().copied()).collect();
         slots.retain(|&slot| state.values.get(slot) != Term::NONE);
@@ -143,8 +148,45 @@ impl Prover<'_> {
         holds
     }
 
+    /// Each successor that the header may go to, and where the second version then gets to. Events are not looked past.
+    fn reactions(&mut self, state: &State) -> Vec<(usize, Point)> {
+        let (mut state, block) = (state.clone(), &self.pair.first.blocks[state.position.first.block]);
+        if block.edges.len() < 2
+            || block.code.iter().any(|own| self.pair.kind(own) == Kind::Event)
+            || !self.run_block(&mut state, &mut Vec::new())
+        {
+            return Vec::new();
+        }
+        let mut ways: Vec<_> = self.conditions(&state, block).into_iter().zip(&block.edges).collect();
+        ways.retain(|way| self.terms.is_possible(&state.facts, way.0, Effort::Diagrams));
+        let react = |(condition, edge): (Formula, &Edge)| {
+            let mut next = State { facts: self.terms.assume(&state.facts, condition), ..state.clone() };
+            self.follow(&mut next, 0, Effort::Diagrams);
+            (edge.to, next.position.second)
+        };
+        ways.into_iter().take(2).map(react).collect()
+    }
+
+    /// A loop may have been rotated: the first values decide the header's test, and the second version's header lacks
+    /// it. Then the versions are level at the block after the test, which is the better place for the invariant.
+    fn threaded_to(&mut self, literal: &State, widened: &State) -> Option<usize> {
+        let (first, header) = (&self.pair.first, literal.position.first.block);
+        let successor = match (&first.blocks[header].edges[..], &self.reactions(literal)[..]) {
+            ([only], _) if first.blocks[header].code.is_empty() && first.blocks[only.to].sources == 1 => only.to,
+            ([_, _], &[(successor, _)])
+                if literal.position.is_waiting
+                    && matches!(self.reactions(widened)[..], [one, two] if one.1 == two.1) =>
+            {
+                successor
+            }
+            _ => return None,
+        };
+        (successor > header && first.loops.innermost[successor] == first.loops.innermost[header]).then_some(successor)
+    }
+
     /// Gives the state from which to go on, if this is the first arrival at its position.
     pub(super) fn arrive_at_header(&mut self, mut state: State) -> Option<State> {
+        let arrived = state.clone();
         self.rewind(&mut state);
         state.position.is_owed_a_trip = true;
         let position: Position = state.position;
@@ -159,7 +201,13 @@ impl Prover<'_> {
                 (invariant, None)
             }
             None => {
+                let literal = state.clone();
                 let invariant = self.guess(&mut state, &lessons);
+                if let Some(successor) = self.threaded_to(&literal, &state) {
+                    self.is_cut[position.first.block] = false;
+                    self.is_cut[successor] = true;
+                    return Some(arrived);
+                }
                 (invariant, Some(State { done: Vec::new(), has_moved: false, last_header: Some(position), ..state }))
             }
         };

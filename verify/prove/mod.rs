@@ -37,11 +37,13 @@ use super::vocabulary::{Kind, Literal, Sort};
 use crate::frontend::ir::{Effects, Opcode};
 
 const PASSES: usize = 24;
-/// The work that a proof may take: so much for any function, so much more for each instruction, and never over a
-/// limit that bounds its memory.
-const FUEL: (usize, usize, usize) = (200_000, 400, 8_000_000);
+/// A proof's budget is that of a function with this many instructions more, and never over a limit that bounds its memory.
+const ALLOWANCE: usize = 400;
+const MOST_FUEL: usize = 8_000_000;
 /// How many loop headers the second version may pass on its way to an event.
 const IDLE_TRIPS: usize = 16;
+/// How often one pass may fork at a branch that only the second version has.
+const FORKS: usize = 64;
 
 /// Why there is no proof.
 #[derive(Clone, Debug)]
@@ -67,6 +69,8 @@ struct Prover<'p> {
     terms: Terms<'p>,
     /// For each block of the first version, the index from which it is sure to come to `unreachable`.
     doomed: Vec<usize>,
+    /// The blocks of the first version that get an invariant: at first, its loop headers.
+    is_cut: Vec<bool>,
     lessons: HashMap<Position, Lessons>,
     /// Whether the solver is asked before a guess is given up.
     is_thorough: bool,
@@ -80,16 +84,19 @@ struct Prover<'p> {
     /// The convergent operation of the other version that each one corresponds to.
     twins: HashMap<Slot, Slot>,
     has_learnt: bool,
+    forks: usize,
     /// The paths that did not work out, each with the reason.
     failures: Vec<(State, Formula, String)>,
 }
 
-pub fn prove(pair: &Pair) -> Result<(), Gap> {
-    let fuel = (FUEL.0 + FUEL.1 * pair.first.slots.end).min(FUEL.2);
+/// `effort` is the work that it may take for each instruction.
+pub fn prove(pair: &Pair, effort: usize) -> Result<(), Gap> {
+    let fuel = (effort * (ALLOWANCE + pair.first.slots.end)).min(MOST_FUEL);
     let mut prover = Prover {
         pair,
         terms: Terms::new(&pair.vocabulary, fuel),
         doomed: doomed(pair),
+        is_cut: (0..pair.first.blocks.len()).map(|block| pair.first.loops.is_header(block)).collect(),
         lessons: HashMap::new(),
         is_thorough: false,
         waiting: BTreeMap::new(),
@@ -97,6 +104,7 @@ pub fn prove(pair: &Pair) -> Result<(), Gap> {
         selects: HashMap::new(),
         twins: HashMap::new(),
         has_learnt: false,
+        forks: 0,
         failures: Vec::new(),
     };
     let mut gap = None;
@@ -106,10 +114,16 @@ pub fn prove(pair: &Pair) -> Result<(), Gap> {
             break;
         }
         if !prover.has_learnt {
-            let Some((state, reason)) = prover.real_failure() else { return if prover.terms.formulas.fuel > 0 { Ok(()) } else { break } };
+            let Some((state, reason)) = prover.real_failure() else {
+                return if prover.terms.formulas.fuel > 0 { Ok(()) } else { break };
+            };
             let Point { block, index } = state.position.first;
             let block = &pair.first.blocks[block];
-            gap.get_or_insert(Gap { reason, block: block.name.clone(), at: block.code.get(index).map_or(block.at, |own| own.at) });
+            gap.get_or_insert(Gap {
+                reason,
+                block: block.name.clone(),
+                at: block.code.get(index).map_or(block.at, |own| own.at),
+            });
             if !prover.try_otherwise(&state) {
                 break;
             }
@@ -124,7 +138,8 @@ fn doomed(pair: &Pair) -> Vec<usize> {
     let mut doomed = vec![usize::MAX; pair.first.blocks.len()];
     for (index, block) in pair.first.blocks.iter().enumerate().rev() {
         if !matches!(block.exit, Exit::Return(_)) && block.edges.iter().all(|edge| doomed[edge.to] == 0) {
-            let may_stop = |own: &Instruction| pair.vocabulary.operations[own.operation].effects.contains(Effects::MAY_STOP);
+            let may_stop =
+                |own: &Instruction| pair.vocabulary.operations[own.operation].effects.contains(Effects::MAY_STOP);
             doomed[index] = block.code.iter().rposition(may_stop).map_or(0, |last| last + 1);
         }
     }
@@ -139,6 +154,7 @@ impl<'p> Prover<'p> {
         self.twins.clear();
         self.failures.clear();
         self.has_learnt = false;
+        self.forks = 0;
         let mut values = Values::new(self.pair.first.slots.end);
         values.set(MEMORY, self.terms.unknown(Sort::OPAQUE));
         for (first, second) in self.pair.first.parameters.iter().zip(&self.pair.second.parameters) {
@@ -147,10 +163,17 @@ impl<'p> Prover<'p> {
             values.set(second.0, argument);
         }
         let position = Position::default();
-        self.walk(State { position, values, facts: Facts::default(), done: Vec::new(), has_moved: false, last_header: None });
+        self.walk(State {
+            position,
+            values,
+            facts: Facts::default(),
+            done: Vec::new(),
+            has_moved: false,
+            last_header: None,
+        });
         while let Some((position, states)) = self.waiting.pop_first().filter(|_| self.terms.formulas.fuel > 0) {
             let state = self.merge(states);
-            let is_header = self.pair.first.loops.is_header(position.first.block);
+            let is_header = self.is_cut[position.first.block];
             let state = if is_header { self.arrive_at_header(state) } else { Some(state) };
             state.into_iter().for_each(|state| self.walk(state));
         }
@@ -168,7 +191,8 @@ impl<'p> Prover<'p> {
     /// The first failure on a path that the solver cannot rule out.
     fn real_failure(&mut self) -> Option<(State, String)> {
         let mut failures = std::mem::take(&mut self.failures).into_iter();
-        let (state, _, reason) = failures.find(|(state, condition, _)| self.terms.is_possible(&state.facts, *condition, Effort::Solver))?;
+        let (state, _, reason) =
+            failures.find(|(state, condition, _)| self.terms.is_possible(&state.facts, *condition, Effort::Solver))?;
         self.failures = failures.collect();
         Some((state, reason))
     }
@@ -214,15 +238,19 @@ impl<'p> Prover<'p> {
     fn conditions(&mut self, state: &State, block: &Block) -> Vec<Formula> {
         let Exit::Switch(key, sort) = block.exit else { return vec![Formula::TRUE; block.edges.len()] };
         let key = self.value(state, key);
-        let value = |case: &u32| if let Literal::Bits(bits) = self.pair.vocabulary.constants[*case].literal { Some(bits) } else { None };
-        let cases: Option<Vec<Vec<u64>>> = block.edges.iter().map(|edge| edge.cases.iter().map(value).collect()).collect();
+        let value = |case: &u32| {
+            if let Literal::Bits(bits) = self.pair.vocabulary.constants[*case].literal { Some(bits) } else { None }
+        };
+        let cases: Option<Vec<Vec<u64>>> =
+            block.edges.iter().map(|edge| edge.cases.iter().map(value).collect()).collect();
         let (Some(bits), Some(cases), true) = (sort.bits(), cases, self.terms.info(key).sort == sort) else {
             return self.terms.paths(block.edges.len());
         };
         self.terms.formulas.spend(cases.len());
         let mut listed = cases.concat();
         listed.sort_unstable();
-        let mut rest = integers::pieces(&listed.iter().flat_map(|&case| [case, case.wrapping_add(1)]).collect::<Vec<_>>(), bits);
+        let mut rest =
+            integers::pieces(&listed.iter().flat_map(|&case| [case, case.wrapping_add(1)]).collect::<Vec<_>>(), bits);
         rest.retain(|piece| listed.binary_search(&piece.0).is_err());
         let arms = cases[..cases.len() - 1].iter().map(|own| own.iter().map(|&case| (case, case)).collect());
         arms.chain([rest]).map(|intervals| self.terms.among(key, intervals)).collect()
@@ -244,8 +272,17 @@ impl<'p> Prover<'p> {
     fn covered(&mut self, state: &State, instruction: &Instruction, effort: Effort) -> Option<Term> {
         let (own, operation) = (self.compute(state, instruction), self.terms.operation(instruction.operation));
         let vocabulary = &self.pair.vocabulary;
-        let alike = || state.done.iter().rev().filter(|done| vocabulary.operations[done.1].covers(operation, true)).map(|done| done.0);
-        alike().find(|&done| done == own).or_else(|| alike().take(8).find(|&done| self.terms.is_refined(&state.facts, done, own, effort)))
+        let alike = || {
+            state
+                .done
+                .iter()
+                .rev()
+                .filter(|done| vocabulary.operations[done.1].covers(operation, true))
+                .map(|done| done.0)
+        };
+        alike()
+            .find(|&done| done == own)
+            .or_else(|| alike().take(48).find(|&done| self.terms.is_refined(&state.facts, done, own, effort)))
     }
 
     /// Moves the second version on as far as it can go. It may pass `idle_trips` headers more than it is owed.
@@ -265,7 +302,9 @@ impl<'p> Prover<'p> {
                     Kind::Guarded => return Halt::Guarded,
                     Kind::Pure => self.compute(state, instruction),
                 };
-                if let (Opcode::Select, Node::Choice(arms)) = (self.terms.operation(instruction.operation).opcode, &self.terms.info(term).node) {
+                if let (Opcode::Select, Node::Choice(arms)) =
+                    (self.terms.operation(instruction.operation).opcode, &self.terms.info(term).node)
+                {
                     self.selects.entry(arms.iter().map(|arm| arm.1).collect()).or_default().push(term);
                 }
                 state.values.set(instruction.slot, term);
@@ -276,7 +315,13 @@ impl<'p> Prover<'p> {
             }
             let mut conditions = self.conditions(state, block).into_iter().zip(&block.edges).collect::<Vec<_>>();
             conditions.retain(|&(condition, _)| self.terms.is_possible(&state.facts, condition, Effort::Diagrams));
-            let effort = if conditions.len() > 8 { Effort::Diagrams } else { Effort::Equalities };
+            let effort = if conditions.len() > 8 {
+                Effort::Diagrams
+            } else if effort == Effort::Solver {
+                Effort::Equalities
+            } else {
+                effort
+            };
             match conditions.into_iter().find(|&(condition, _)| self.terms.entails(&state.facts, condition, effort)) {
                 Some((_, edge)) => self.take_second(state, edge),
                 None => return Halt::Undecided,
@@ -288,12 +333,18 @@ impl<'p> Prover<'p> {
     /// Forks the path at a branch of the second version that the first has not decided.
     fn fork_second(&mut self, state: &State, work: &mut Vec<State>) {
         let block = &self.pair.second.blocks[state.position.second.block];
-        let mut on_poison = Formula::TRUE;
+        // Forks of this kind are not merged again, so a wrong guess would lead to very many.
+        self.forks += 1;
+        if self.has_learnt || self.forks > FORKS {
+            return self.fail(state, format!("the branch of the second version in {} is not decided", block.name));
+        }
+        let (mut on_poison, effort) =
+            (Formula::TRUE, if self.forks <= FORKS / 8 { Effort::Solver } else { Effort::Equalities });
         for (condition, edge) in self.conditions(state, block).into_iter().zip(&block.edges) {
             on_poison = self.terms.formulas.without(on_poison, condition);
-            if self.terms.is_possible(&state.facts, condition, Effort::Solver) {
+            if self.terms.is_possible(&state.facts, condition, effort) {
                 let mut next = State { facts: self.terms.assume(&state.facts, condition), ..state.clone() };
-                self.terms.formulas.spend(200 + next.values.weight());
+                self.terms.formulas.spend(next.values.weight());
                 self.take_second(&mut next, edge);
                 work.push(next);
             }
@@ -305,20 +356,26 @@ impl<'p> Prover<'p> {
     fn meet(&mut self, state: &mut State, own: Option<&'p Instruction>, work: &mut Vec<State>) -> bool {
         let pair = self.pair;
         let mut halt = self.follow(state, IDLE_TRIPS, Effort::Equalities);
-        if halt == Halt::Guarded {
+        if halt == Halt::Guarded && !self.has_learnt && self.failures.is_empty() {
             halt = self.follow(state, IDLE_TRIPS, Effort::Solver);
         }
         let block = &pair.second.blocks[state.position.second.block];
         let theirs = block.code.get(state.position.second.index);
-        let name = |instruction: Option<&Instruction>| instruction.map_or("return", |own| &pair.vocabulary.operations[own.operation].name);
-        let (olds, news) = match (halt, own.zip(theirs), pair.first.blocks[state.position.first.block].exit, block.exit) {
+        let name = |instruction: Option<&Instruction>| {
+            instruction.map_or("return", |own| &pair.vocabulary.operations[own.operation].name)
+        };
+        let (olds, news) = match (halt, own.zip(theirs), pair.first.blocks[state.position.first.block].exit, block.exit)
+        {
             (Halt::Undecided, ..) => {
                 self.fork_second(state, work);
                 return false;
             }
-            (Halt::Event, Some((own, theirs)), ..) if self.corresponds(own, theirs) => (self.arguments(state, own), self.arguments(state, theirs)),
+            (Halt::Event, Some((own, theirs)), ..) if self.corresponds(own, theirs) => {
+                (self.arguments(state, own), self.arguments(state, theirs))
+            }
             (Halt::End, _, Exit::Return(old), Exit::Return(new)) if own.is_none() && old.is_some() == new.is_some() => {
-                let [olds, news] = [old, new].map(|result| result.into_iter().map(|result| self.value(state, result)).collect::<Arguments>());
+                let [olds, news] = [old, new]
+                    .map(|result| result.into_iter().map(|result| self.value(state, result)).collect::<Arguments>());
                 (olds, news)
             }
             (halt, ..) => {
@@ -353,9 +410,13 @@ impl<'p> Prover<'p> {
 
     fn corresponds(&mut self, own: &Instruction, theirs: &Instruction) -> bool {
         let (one, two) = (self.terms.operation(own.operation), self.terms.operation(theirs.operation));
-        let is_alike = one.covers(two, true) && own.arguments.len() == theirs.arguments.len() && own.trips.is_some() == theirs.trips.is_some();
+        let is_alike = one.covers(two, true)
+            && own.arguments.len() == theirs.arguments.len()
+            && own.trips.is_some() == theirs.trips.is_some();
         let mut is_only_twin = |slot: Slot, twin: Slot| *self.twins.entry(slot).or_insert(twin) == twin;
-        is_alike && (!one.effects.contains(Effects::CONVERGENT) || is_only_twin(own.slot, theirs.slot) && is_only_twin(theirs.slot, own.slot))
+        is_alike
+            && (!one.effects.contains(Effects::CONVERGENT)
+                || is_only_twin(own.slot, theirs.slot) && is_only_twin(theirs.slot, own.slot))
     }
 
     /// Runs the rest of the first version's block. Says whether the path comes to its terminator.
@@ -395,18 +456,19 @@ impl<'p> Prover<'p> {
             }
             let from = state.position.first.block;
             let conditions = self.conditions(&state, &first.blocks[from]);
-            self.follow(&mut state, 0, Effort::Equalities);
+            self.follow(&mut state, 0, Effort::Newest);
             for (condition, edge) in conditions.into_iter().zip(&first.blocks[from].edges).rev() {
                 if self.doomed[edge.to] == 0 || !self.terms.is_possible(&state.facts, condition, Effort::Diagrams) {
                     continue;
                 }
                 let mut next = State { facts: self.terms.assume(&state.facts, condition), ..state.clone() };
                 self.terms.formulas.spend(next.values.weight());
-                self.follow(&mut next, 0, Effort::Equalities);
+                self.follow(&mut next, 0, Effort::Newest);
                 self.take(&mut next, edge, &first.blocks[edge.to]);
                 next.position.first = Point { block: edge.to, index: 0 };
-                next.position.is_owed_a_trip &= first.loops.innermost[from].is_some_and(|header| first.loops.contains(header, edge.to));
-                if first.blocks[edge.to].sources > 1 {
+                next.position.is_owed_a_trip &=
+                    first.loops.innermost[from].is_some_and(|header| first.loops.contains(header, edge.to));
+                if first.blocks[edge.to].sources > 1 || self.is_cut[edge.to] {
                     self.waiting.entry(next.position).or_default().push(next);
                 } else {
                     work.push(next);

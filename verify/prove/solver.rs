@@ -14,8 +14,8 @@ use crate::verify::integers;
 use crate::verify::vocabulary::{Literal, Operation};
 
 const DEEPEST: u32 = 6;
-const MOST_GATES: u32 = 40_000;
-const MOST_CONFLICTS: usize = 2000;
+const MOST_GATES: u32 = 20_000;
+const MOST_CONFLICTS: usize = 600;
 
 #[derive(Default)]
 struct Budget(usize);
@@ -48,6 +48,9 @@ struct Circuit<'c, 'p> {
 }
 
 pub fn is_satisfiable(terms: &mut Terms<'_>, formulas: &[Formula]) -> bool {
+    if terms.formulas.fuel == 0 {
+        return true;
+    }
     let mut solver = Solver::new(SolverOpts::default(), Budget::default());
     let yes = Lit::new(solver.new_var_default(), true);
     solver.add_clause_reuse(&mut vec![yes]);
@@ -55,7 +58,7 @@ pub fn is_satisfiable(terms: &mut Terms<'_>, formulas: &[Formula]) -> bool {
     let mut circuit = Circuit { terms, solver, yes, gates, words, formulas: HashMap::new(), atoms };
     let all: Vec<Lit> = formulas.iter().rev().map(|&formula| circuit.formula(formula, 0)).collect();
     let is_refuted = circuit.solver.solve_limited(&all) == lbool::FALSE;
-    let work = 4 * circuit.solver.num_vars() as usize + circuit.solver.num_propagations() as usize / 8;
+    let work = 4 * circuit.solver.num_vars() as usize + circuit.solver.num_propagations() as usize / 4;
     terms.formulas.spend(work);
     !is_refuted
 }
@@ -130,8 +133,10 @@ impl Circuit<'_, '_> {
 
     /// How two words compare, as the number that an [`Atom::Order`] has.
     fn order(&mut self, a: &[Lit], b: &[Lit]) -> Vec<Lit> {
-        let (differs, below, signs_differ) = (self.differ(a, b), self.less(a, b), self.xor(a[a.len() - 1], b[b.len() - 1]));
-        let [equal, less, only_unsigned_less, only_signed_less, greater] = [1, 2, 3, 4, 5].map(|value| self.constant(value, 3));
+        let (differs, below, signs_differ) =
+            (self.differ(a, b), self.less(a, b), self.xor(a[a.len() - 1], b[b.len() - 1]));
+        let [equal, less, only_unsigned_less, only_signed_less, greater] =
+            [1, 2, 3, 4, 5].map(|value| self.constant(value, 3));
         let under = self.pick_all(signs_differ, &only_unsigned_less, &less);
         let over = self.pick_all(signs_differ, &only_signed_less, &greater);
         let apart = self.pick_all(below, &under, &over);
@@ -142,9 +147,12 @@ impl Circuit<'_, '_> {
     fn operation(&mut self, operation: &Operation, a: &[Lit], b: &[Lit], width: usize) -> Option<Word> {
         let (no, sign) = (!self.yes, a[a.len() - 1]);
         let mut poison = if operation.flags == Flags::empty() { no } else { self.free(1)[0] };
-        let mut each = |gate: fn(&mut Self, Lit, Lit) -> Lit| a.iter().zip(b).map(|(&a, &b)| gate(self, a, b)).collect();
+        let mut each =
+            |gate: fn(&mut Self, Lit, Lit) -> Lit| a.iter().zip(b).map(|(&a, &b)| gate(self, a, b)).collect();
         let moved = |bits: &[Lit], by: isize, fill: Lit| -> Vec<Lit> {
-            (0..width as isize).map(|bit| usize::try_from(bit - by).map_or(no, |from| bits.get(from).copied().unwrap_or(fill))).collect()
+            (0..width as isize)
+                .map(|bit| usize::try_from(bit - by).map_or(no, |from| bits.get(from).copied().unwrap_or(fill)))
+                .collect()
         };
         let bits = match operation.opcode {
             Opcode::And => each(Self::and),
@@ -161,9 +169,12 @@ impl Circuit<'_, '_> {
             opcode @ (Opcode::Shl | Opcode::LShr | Opcode::AShr) => {
                 let is_short = self.less(b, &self.constant(width as u128, width));
                 poison = self.or(poison, !is_short);
-                let (direction, fill) = (if opcode == Opcode::Shl { 1 } else { -1 }, if opcode == Opcode::AShr { sign } else { no });
+                let (direction, fill) =
+                    (if opcode == Opcode::Shl { 1 } else { -1 }, if opcode == Opcode::AShr { sign } else { no });
                 let steps = b.iter().take(7).enumerate();
-                steps.fold(a.to_vec(), |bits, (step, &is_taken)| self.pick_all(is_taken, &moved(&bits, direction << step, fill), &bits))
+                steps.fold(a.to_vec(), |bits, (step, &is_taken)| {
+                    self.pick_all(is_taken, &moved(&bits, direction << step, fill), &bits)
+                })
             }
             Opcode::URem => {
                 let (bits, is_defined) = (self.free(width as u32), self.differ(b, &vec![no; width]));
@@ -199,18 +210,25 @@ impl Circuit<'_, '_> {
             _ if depth >= DEEPEST || self.solver.num_vars() > MOST_GATES => None,
             (Node::Choice(arms), _) => Some(arms.iter().fold(nothing, |rest, &(condition, arm)| {
                 let (test, own) = (self.formula(condition, depth + 1), self.word(arm, depth + 1));
-                Word { bits: self.pick_all(test, &own.bits, &rest.bits), poison: self.pick(test, own.poison, rest.poison) }
+                Word {
+                    bits: self.pick_all(test, &own.bits, &rest.bits),
+                    poison: self.pick(test, own.poison, rest.poison),
+                }
             })),
             (Node::Apply(number, arguments), _) => {
                 let operation = terms.operation(*number);
-                let is_known = operation.opcode.is_integer_binary() || operation.opcode.is_integer_cast() || matches!(operation.opcode, Opcode::ICmp | Opcode::Freeze);
+                let is_known = operation.opcode.is_integer_binary()
+                    || operation.opcode.is_integer_cast()
+                    || matches!(operation.opcode, Opcode::ICmp | Opcode::Freeze);
                 operation.operands.first().filter(|_| is_known)?.bits()?;
-                let [a, b] = [arguments[0], arguments[arguments.len() - 1]].map(|argument| self.word(argument, depth + 1));
+                let [a, b] =
+                    [arguments[0], arguments[arguments.len() - 1]].map(|argument| self.word(argument, depth + 1));
                 if operation.opcode == Opcode::Freeze {
                     let chosen = self.free(width);
                     return Some(Word { bits: self.pick_all(a.poison, &chosen, &a.bits), poison: no });
                 }
-                let (own, inherited) = (self.operation(operation, &a.bits, &b.bits, width as usize)?, self.or(a.poison, b.poison));
+                let (own, inherited) =
+                    (self.operation(operation, &a.bits, &b.bits, width as usize)?, self.or(a.poison, b.poison));
                 Some(Word { bits: own.bits, poison: self.or(own.poison, inherited) })
             }
             _ => None,
@@ -222,7 +240,9 @@ impl Circuit<'_, '_> {
             return known.clone();
         }
         let width = self.terms.info(term).sort.bits().unwrap_or(1);
-        let word = self.spelled(term, width, depth).unwrap_or_else(|| Word { bits: self.free(width), poison: self.free(1)[0] });
+        let word = self
+            .spelled(term, width, depth)
+            .unwrap_or_else(|| Word { bits: self.free(width), poison: self.free(1)[0] });
         self.words.entry(term).or_insert(word).clone()
     }
 
@@ -264,7 +284,8 @@ impl Circuit<'_, '_> {
         let (node, mut result) = (self.terms.formulas.node(formula), !self.yes);
         let number = self.atom(self.terms.atoms[node.variable], depth);
         for &(first, child) in &node.edges {
-            let (is_before, own) = (self.less(&number, &self.constant(first, number.len())), deeper(|| self.formula(child, depth)));
+            let (is_before, own) =
+                (self.less(&number, &self.constant(first, number.len())), deeper(|| self.formula(child, depth)));
             result = self.pick(is_before, result, own);
         }
         self.formulas.insert(formula, result);

@@ -40,8 +40,10 @@ impl Values {
 
     /// The slots that have a value here, and another or none in one of `others`.
     pub fn differences(&self, others: &[&Values]) -> Vec<Slot> {
-        let chunks = (0..self.0.len()).filter(|&chunk| others.iter().any(|other| !Rc::ptr_eq(&self.0[chunk], &other.0[chunk])));
-        let differs = |&slot: &Slot| self.get(slot) != Term::NONE && others.iter().any(|other| other.get(slot) != self.get(slot));
+        let chunks =
+            (0..self.0.len()).filter(|&chunk| others.iter().any(|other| !Rc::ptr_eq(&self.0[chunk], &other.0[chunk])));
+        let differs =
+            |&slot: &Slot| self.get(slot) != Term::NONE && others.iter().any(|other| other.get(slot) != self.get(slot));
         chunks.flat_map(|chunk| chunk * CHUNK..(chunk + 1) * CHUNK).filter(differs).collect()
     }
 }
@@ -85,7 +87,9 @@ impl Prover<'_> {
             let mut own: Vec<Formula> = state.facts.since(shared.depth()).collect();
             formulas.spend(own.len() / 8);
             own.drain(KEPT_FACTS.min(own.len())..own.len().saturating_sub(KEPT_FACTS).max(KEPT_FACTS.min(own.len())));
-            let add = |all: Formula, fact: Formula| Some(formulas.and(all, fact)).filter(|&all| formulas.nodes_of(all, LARGE).is_some()).unwrap_or(all);
+            let add = |all: Formula, fact: Formula| {
+                Some(formulas.and(all, fact)).filter(|&all| formulas.nodes_of(all, LARGE).is_some()).unwrap_or(all)
+            };
             conditions.push(own.into_iter().rev().fold(Formula::TRUE, add));
         }
         let (mut any, mut overlap) = (Formula::FALSE, false);
@@ -111,10 +115,16 @@ impl Prover<'_> {
 
     /// If all the terms are one operation on operands that have been merged, that operation on the merged operands.
     fn factored(&mut self, terms: &[Term], merged: &HashMap<Vec<Term>, Term>) -> Option<Term> {
-        let (Node::Apply(operation, first), sort) = (self.terms.info(terms[0]).node.clone(), self.terms.info(terms[0]).sort) else { return None };
+        let (Node::Apply(operation, first), sort) =
+            (self.terms.info(terms[0]).node.clone(), self.terms.info(terms[0]).sort)
+        else {
+            return None;
+        };
         let operand = |index: usize| {
             let of = |&term: &Term| match &self.terms.info(term).node {
-                Node::Apply(own, arguments) if *own == operation && arguments.len() == first.len() => Some(arguments[index]),
+                Node::Apply(own, arguments) if *own == operation && arguments.len() == first.len() => {
+                    Some(arguments[index])
+                }
                 _ => None,
             };
             let all: Vec<Term> = terms.iter().map(of).collect::<Option<_>>()?;
@@ -127,9 +137,12 @@ impl Prover<'_> {
     /// A select of the second version that is the same as this choice on this path, or else the choice itself.
     fn twin(&mut self, choice: Term, facts: &Facts) -> Term {
         let Node::Choice(arms) = &self.terms.info(choice).node else { return choice };
-        let selects = self.selects.get(&arms.iter().map(|arm| arm.1).collect::<Vec<_>>()).map_or(&[][..], Vec::as_slice);
+        let selects =
+            self.selects.get(&arms.iter().map(|arm| arm.1).collect::<Vec<_>>()).map_or(&[][..], Vec::as_slice);
         let mut is_same = |select: Term| {
-            [(choice, select), (select, choice)].into_iter().all(|(one, two)| self.terms.is_refined(facts, one, two, Effort::Equalities))
+            [(choice, select), (select, choice)]
+                .into_iter()
+                .all(|(one, two)| self.terms.is_refined(facts, one, two, Effort::Equalities))
         };
         selects.iter().rev().take(4).copied().find(|&select| is_same(select)).unwrap_or(choice)
     }
@@ -150,11 +163,15 @@ impl Prover<'_> {
             let terms: Vec<Term> = states.iter().map(|state| state.values.get(slot)).collect();
             self.terms.formulas.spend(terms.len());
             let is_second = self.pair.second.slots.contains(&slot);
-            let term = merged.get(&terms).copied().or_else(|| is_second.then(|| self.factored(&terms, &merged))?).unwrap_or_else(|| {
-                let arms: Vec<(Formula, Term)> = conditions.iter().copied().zip(terms.iter().copied()).collect();
-                let choice = self.terms.choice(self.terms.info(terms[0]).sort, &arms);
-                self.twin(choice, &facts)
-            });
+            let term = merged
+                .get(&terms)
+                .copied()
+                .or_else(|| is_second.then(|| self.factored(&terms, &merged))?)
+                .unwrap_or_else(|| {
+                    let arms: Vec<(Formula, Term)> = conditions.iter().copied().zip(terms.iter().copied()).collect();
+                    let choice = self.terms.choice(self.terms.info(terms[0]).sort, &arms);
+                    self.twin(choice, &facts)
+                });
             merged.insert(terms, term);
             state.values.set(slot, term);
         }

@@ -14,7 +14,7 @@ use crate::verify::integers;
 use crate::verify::vocabulary::{Literal, Operation, Sort, Table, Vocabulary};
 
 /// The most nodes in a condition that is worth keeping exact.
-pub const LARGE: usize = 160;
+pub const LARGE: usize = 64;
 /// A choice of choices is made one, up to this many arms.
 const FLAT_ARMS: usize = 8;
 
@@ -106,7 +106,11 @@ impl<'p> Terms<'p> {
     }
 
     pub fn literal(&self, term: Term) -> Option<&'p Literal> {
-        if let Node::Constant(number) = self.info(term).node { Some(&self.vocabulary.constants[number].literal) } else { None }
+        if let Node::Constant(number) = self.info(term).node {
+            Some(&self.vocabulary.constants[number].literal)
+        } else {
+            None
+        }
     }
 
     fn make(&mut self, node: Node, sort: Sort, value: Option<u64>) -> Term {
@@ -163,9 +167,11 @@ impl<'p> Terms<'p> {
     }
 
     /// Whether the number in an [`Atom::FloatOrder`] stands for a plain comparison.
-pub fn makes_no_promise(&self, promises: u32) -> bool { self.promises.find(&Vec::new()) == Some(promises) }
+    pub fn makes_no_promise(&self, promises: u32) -> bool {
+        self.promises.find(&Vec::new()) == Some(promises)
+    }
 
-pub fn last_value(&self, atom: Atom) -> u128 {
+    pub fn last_value(&self, atom: Atom) -> u128 {
         match atom {
             Atom::Bits(term) => 1 << self.info(term).sort.bits().unwrap_or(1),
             Atom::Order(..) => 5,
@@ -195,14 +201,16 @@ pub fn last_value(&self, atom: Atom) -> u128 {
         }
         if self.info(term).sort == Sort::BOOL {
             let [no, yes] = self.truth(term);
-            let [no, yes] = [(0, no), (1, yes)].map(|(value, formula)| if contains(value) { formula } else { Formula::FALSE });
+            let [no, yes] =
+                [(0, no), (1, yes)].map(|(value, formula)| if contains(value) { formula } else { Formula::FALSE });
             return self.formulas.or(no, yes);
         }
         let key = (term, intervals);
         if let Some(&known) = self.memberships.get(&key) {
             return known;
         }
-        let exact = deeper(|| self.looked_through(term, &key.1)).filter(|&exact| self.formulas.nodes_of(exact, LARGE / 4).is_some());
+        let exact = deeper(|| self.looked_through(term, &key.1))
+            .filter(|&exact| self.formulas.nodes_of(exact, LARGE / 4).is_some());
         let shifted = key.1.iter().map(|&(low, high)| (u128::from(low) + 1, u128::from(high) + 1));
         let formula = exact.unwrap_or_else(|| self.atom_within(Atom::Bits(term), shifted));
         self.memberships.insert(key, formula);
@@ -221,7 +229,9 @@ pub fn last_value(&self, atom: Atom) -> u128 {
                     Opcode::ZExt => {
                         let top = integers::mask(self.info(arguments[0]).sort.bits()?);
                         let reachable = intervals.iter().filter(|interval| interval.0 <= top);
-                        return Some(self.among(arguments[0], reachable.map(|&(low, high)| (low, high.min(top))).collect()));
+                        return Some(
+                            self.among(arguments[0], reachable.map(|&(low, high)| (low, high.min(top))).collect()),
+                        );
                     }
                     _ => return None,
                 };
@@ -259,9 +269,13 @@ pub fn last_value(&self, atom: Atom) -> u128 {
 
     fn exact_truth(&mut self, term: Term) -> Option<[Formula; 2]> {
         let (operation, arguments) = match (self.info(term).value, self.info(term).node.clone()) {
-            (Some(value), _) => return Some([0, 1].map(|own| if own == value { Formula::TRUE } else { Formula::FALSE })),
+            (Some(value), _) => {
+                return Some([0, 1].map(|own| if own == value { Formula::TRUE } else { Formula::FALSE }));
+            }
             _ if self.literal(term) == Some(&Literal::Poison) => return Some([Formula::FALSE; 2]),
-            (_, Node::Choice(arms)) => return Some([0, 1].map(|side| self.any_arm(&arms, |terms, arm| terms.truth(arm)[side]))),
+            (_, Node::Choice(arms)) => {
+                return Some([0, 1].map(|side| self.any_arm(&arms, |terms, arm| terms.truth(arm)[side])));
+            }
             (_, Node::Apply(number, arguments)) => (self.operation(number), arguments),
             _ => return None,
         };
@@ -273,9 +287,12 @@ pub fn last_value(&self, atom: Atom) -> u128 {
                 Some([self.formulas.not(yes), yes])
             }
             Opcode::FCmp => Some(self.float_comparison(operation, arguments[0], arguments[1])),
-            Opcode::ICmp if operation.operands[0] != Sort::BOOL => Some(self.comparison(operation, arguments[0], arguments[1])),
+            Opcode::ICmp if operation.operands[0] != Sort::BOOL => {
+                Some(self.comparison(operation, arguments[0], arguments[1]))
+            }
             Opcode::And | Opcode::Or | Opcode::Xor | Opcode::ICmp => {
-                let (left, right, mut truth) = (self.truth(arguments[0]), self.truth(arguments[1]), [Formula::FALSE; 2]);
+                let (left, right, mut truth) =
+                    (self.truth(arguments[0]), self.truth(arguments[1]), [Formula::FALSE; 2]);
                 for (a, b) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
                     if let Some(result) = integers::evaluate(operation, 1, &[a as u64, b as u64])?.bits() {
                         let case = self.formulas.and(left[a], right[b]);
@@ -289,13 +306,17 @@ pub fn last_value(&self, atom: Atom) -> u128 {
     }
 
     fn comparison(&mut self, operation: &Operation, left: Term, right: Term) -> [Formula; 2] {
-        let compare = |bits: u32, a: u64, b: u64| integers::compare(operation.predicate, operation.flags, bits, a, b).bits();
+        let compare =
+            |bits: u32, a: u64, b: u64| integers::compare(operation.predicate, operation.flags, bits, a, b).bits();
         let (variable, constant) = if self.info(left).value.is_some() { (right, left) } else { (left, right) };
         if let (Some(bits), Some(limit)) = (operation.operands[0].bits(), self.info(constant).value) {
             // The outcome only changes at the limit and where the sign does.
             let pieces = integers::pieces(&[limit, limit.wrapping_add(1), 1 << (bits - 1)], bits);
-            let outcome = |value: u64| if variable == left { compare(bits, value, limit) } else { compare(bits, limit, value) };
-            return [0, 1].map(|side| self.among(variable, pieces.iter().copied().filter(|piece| outcome(piece.0) == Some(side)).collect()));
+            let outcome =
+                |value: u64| if variable == left { compare(bits, value, limit) } else { compare(bits, limit, value) };
+            return [0, 1].map(|side| {
+                self.among(variable, pieces.iter().copied().filter(|piece| outcome(piece.0) == Some(side)).collect())
+            });
         }
         let outcome = |(a, b): (u64, u64)| if left <= right { compare(2, a, b) } else { compare(2, b, a) };
         [0, 1].map(|side| {
@@ -305,7 +326,8 @@ pub fn last_value(&self, atom: Atom) -> u128 {
     }
 
     fn float_comparison(&mut self, operation: &Operation, left: Term, right: Term) -> [Formula; 2] {
-        let promises = self.promises.number(operation.promises.iter().map(|promise| promise.name.clone()).collect(), |_| ());
+        let promises =
+            self.promises.number(operation.promises.iter().map(|promise| promise.name.clone()).collect(), |_| ());
         let holds = |value: f64| {
             let (a, b) = if left <= right { (value, 0.0) } else { (0.0, value) };
             integers::compare_floats(operation.predicate, a, b)

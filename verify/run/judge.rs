@@ -30,9 +30,12 @@ pub struct Counterexample {
 impl std::fmt::Display for Counterexample {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.write_str(&self.difference)?;
-        let lists = [("inputs", &self.inputs, ", "), ("first", &self.first_path, " "), ("second", &self.second_path, " ")];
+        let lists =
+            [("inputs", &self.inputs, ", "), ("first", &self.first_path, " "), ("second", &self.second_path, " ")];
         let mut lists = lists.into_iter().filter(|list| !list.1.is_empty());
-        lists.try_for_each(|(title, list, separator)| write!(out, "\n  {:8}{}", format!("{title}:"), list.join(separator)))
+        lists.try_for_each(|(title, list, separator)| {
+            write!(out, "\n  {:8}{}", format!("{title}:"), list.join(separator))
+        })
     }
 }
 
@@ -58,8 +61,11 @@ fn groups(runs: &[&Run<'_>], by_nest: bool) -> BTreeSet<Vec<(usize, usize)>> {
 /// A lane that leaves a marked branch otherwise than an earlier one, and the block.
 fn broken_promise(runs: &[&Run<'_>]) -> Option<(usize, usize)> {
     let mut ways = BTreeMap::new();
-    let mut promises = runs.iter().enumerate().flat_map(|(lane, run)| run.promises.iter().map(move |promise| (lane, promise)));
-    promises.find(|&(_, &(_, instance, way))| *ways.entry(instance).or_insert(way) != way).map(|(lane, promise)| (lane, promise.0))
+    let mut promises =
+        runs.iter().enumerate().flat_map(|(lane, run)| run.promises.iter().map(move |promise| (lane, promise)));
+    promises
+        .find(|&(_, &(_, instance, way))| *ways.entry(instance).or_insert(way) != way)
+        .map(|(lane, promise)| (lane, promise.0))
 }
 
 impl Bench<'_> {
@@ -80,7 +86,10 @@ impl Bench<'_> {
                 Exit::Return(Some(result)) => self.pair.sort(program, result),
                 _ => Sort::OPAQUE,
             };
-            return event.values.first().map_or("returns".to_owned(), |value| format!("returns {}", value.describe(sort)));
+            return event
+                .values
+                .first()
+                .map_or("returns".to_owned(), |value| format!("returns {}", value.describe(sort)));
         };
         let operation = &self.pair.vocabulary.operations[instruction.operation];
         let values = event.values.iter().zip(&operation.operands).skip(usize::from(operation.callee.is_some()));
@@ -94,8 +103,14 @@ impl Bench<'_> {
 
     fn counterexample(&self, [old, new]: [&Run<'_>; 2], times: [usize; 2], difference: String) -> Counterexample {
         let (first, second) = (&self.pair.first, &self.pair.second);
-        let arguments = first.parameters.iter().zip(&old.arguments).map(|((_, sort, name), value)| format!("{name} = {}", value.describe(*sort)));
-        let is_reached = |own: &Instruction| old.path.iter().take(times[0]).any(|step| first.blocks[step.0].slots.contains(&own.slot));
+        let arguments = first
+            .parameters
+            .iter()
+            .zip(&old.arguments)
+            .map(|((_, sort, name), value)| format!("{name} = {}", value.describe(*sort)));
+        let is_reached = |own: &Instruction| {
+            old.path.iter().take(times[0]).any(|step| first.blocks[step.0].slots.contains(&own.slot))
+        };
         let answers = old.asked.iter().take(SHOWN).filter(|asked| is_reached(asked.0));
         let answers = answers.map(|(own, value)| format!("{} gives {}", self.name(own), value.describe(own.sort)));
         Counterexample {
@@ -109,7 +124,8 @@ impl Bench<'_> {
 
     /// How many of a run's events are binding. Undefined behaviour reaches back to the last that may not return.
     pub fn binding_events(&self, run: &Run<'_>) -> usize {
-        let effects = |event: &Event<'_>| event.instruction.map(|own| self.pair.vocabulary.operations[own.operation].effects);
+        let effects =
+            |event: &Event<'_>| event.instruction.map(|own| self.pair.vocabulary.operations[own.operation].effects);
         let may_stop = |event: &Event<'_>| effects(event).is_some_and(|effects| effects.contains(Effects::MAY_STOP));
         match run.ending {
             _ if run.was_free => 0,
@@ -119,22 +135,29 @@ impl Bench<'_> {
     }
 
     pub fn compare_lane(&self, old: &Run<'_>, new: &Run<'_>) -> Option<Counterexample> {
-        let identity = |event: &Event<'_>| event.instruction.map(|own| self.pair.vocabulary.operations[own.operation].identity);
+        let identity =
+            |event: &Event<'_>| event.instruction.map(|own| self.pair.vocabulary.operations[own.operation].identity);
         let is_allowed = |index: usize| {
             new.events.get(index).is_some_and(|new| {
                 let old = &old.events[index];
-                identity(old) == identity(new) && old.values.iter().zip(&new.values).all(|(old, new): (&Value, _)| old.allows(new))
+                identity(old) == identity(new)
+                    && old.values.iter().zip(&new.values).all(|(old, new): (&Value, _)| old.allows(new))
             })
         };
         if let Some(index) = (0..self.binding_events(old)).find(|&index| !is_allowed(index)) {
             let (own, theirs) = (old.events.get(index), new.events.get(index));
             let words = [self.describe(theirs, new, &self.pair.second), self.describe(own, old, &self.pair.first)];
             let times = [own, theirs].map(|event| event.map_or(usize::MAX, |event| event.time));
-            return Some(self.counterexample([old, new], times, format!("it {} where the original {}", words[0], words[1])));
+            return Some(self.counterexample(
+                [old, new],
+                times,
+                format!("it {} where the original {}", words[0], words[1]),
+            ));
         }
         let is_whole = old.ending == Ending::Returned && !old.was_free;
         let &(address, time) = new.loads.iter().find(|load| is_whole && !old.touched.contains(&load.0))?;
-        let difference = format!("it loads from 0x{address:x}, which the original never touches and which may not be mapped");
+        let difference =
+            format!("it loads from 0x{address:x}, which the original never touches and which may not be mapped");
         Some(self.counterexample([old, new], [usize::MAX, time], difference))
     }
 
@@ -142,21 +165,28 @@ impl Bench<'_> {
     pub fn compare_wave(&self, lanes: &[(u64, Run<'_>, Run<'_>)], by_loop_nest: bool) -> Option<Counterexample> {
         let (olds, news): (Vec<&Run<'_>>, Vec<&Run<'_>>) = lanes.iter().map(|(_, old, new)| (old, new)).unzip();
         if let Some((lane, block)) = broken_promise(&news).filter(|_| broken_promise(&olds).is_none()) {
-            let difference = format!("lanes part in {}, whose branch is marked uniform", self.pair.second.blocks[block].name);
+            let difference =
+                format!("lanes part in {}, whose branch is marked uniform", self.pair.second.blocks[block].name);
             return Some(self.counterexample([olds[lane], news[lane]], [usize::MAX; 2], difference));
         }
         // Without tokens, nothing says which lanes meet in an irreducible cycle.
         let has_tokens = olds.iter().flat_map(|run| &run.meetings).any(|meeting| meeting.instruction.token.is_some());
         let before = groups(&olds, false);
-        let views = [false, by_loop_nest].into_iter().filter(|_| has_tokens || !self.pair.first.is_irreducible.contains(&true));
+        let views =
+            [false, by_loop_nest].into_iter().filter(|_| has_tokens || !self.pair.first.is_irreducible.contains(&true));
         let after = views.map(|by_nest| groups(&news, by_nest)).find(|after| *after != before)?;
         let was = before.iter().filter(|group| !after.contains(*group)).min_by_key(|group| group[0].1)?;
         let ((lane, index), is) = (was[0], after.iter().find(|group| group.contains(&was[0]))?);
-        let list = |group: &[(usize, usize)]| format!("{:?}", group.iter().map(|member| lanes[member.0].0).collect::<Vec<_>>());
+        let list = |group: &[(usize, usize)]| {
+            format!("{:?}", group.iter().map(|member| lanes[member.0].0).collect::<Vec<_>>())
+        };
         let (old, new) = (&olds[lane].meetings[index], &news[lane].meetings[index]);
         let difference = format!(
             "other lanes meet at a convergent call: at `{}` lane {} is with {}, where the original has {}",
-            self.name(old.instruction), lanes[lane].0, list(is), list(was)
+            self.name(old.instruction),
+            lanes[lane].0,
+            list(is),
+            list(was)
         );
         Some(self.counterexample([olds[lane], news[lane]], [old.time, new.time], difference))
     }

@@ -84,7 +84,9 @@ impl<'p> Bench<'p> {
             // In every other wave, only the last argument differs, so that lanes stay together for longer.
             let is_shared = parameter.is_shared || world.seed.is_multiple_of(2) && position + 1 < self.parameters.len();
             match world.ask(&self.constants, digest(("argument", position, if is_shared { 0 } else { index })), own.1) {
-                Value::Word(word) if parameter.is_dereferenceable => Value::Word(Word { bits: word.bits.max(0x1000), is_readable: true, ..word }),
+                Value::Word(word) if parameter.is_dereferenceable => {
+                    Value::Word(Word { bits: word.bits.max(0x1000), is_readable: true, ..word })
+                }
                 value => value,
             }
         };
@@ -105,7 +107,21 @@ impl<'p> Bench<'p> {
             ending: Ending::Returned,
         };
         let (trips, memory, heartbeats) = (vec![0; program.blocks.len()], HashMap::new(), HashMap::new());
-        let mut lane = Lane { bench: self, program, is_first, world, index, values, memory, epoch: 0, allocas: 0, region_trips: trips.clone(), trips, heartbeats, run };
+        let mut lane = Lane {
+            bench: self,
+            program,
+            is_first,
+            world,
+            index,
+            values,
+            memory,
+            epoch: 0,
+            allocas: 0,
+            region_trips: trips.clone(),
+            trips,
+            heartbeats,
+            run,
+        };
         lane.run.ending = lane.walk(lane.run.steps + most_steps).unwrap_or_else(Ending::Undefined);
         lane.run
     }
@@ -127,7 +143,9 @@ impl<'p> Lane<'_, 'p> {
             Literal::Undef if !self.is_first => self.ask("undef", sort),
             Literal::Poison | Literal::Undef => Value::Poison,
             Literal::Bits(bits) => Value::plain(*bits),
-            Literal::Elements(elements) => Value::Vector(elements.iter().map(|own| self.literal(own, Sort::Scalar(sort.element()))).collect()),
+            Literal::Elements(elements) => {
+                Value::Vector(elements.iter().map(|own| self.literal(own, Sort::Scalar(sort.element()))).collect())
+            }
             Literal::Named(name) if sort == Sort::Scalar(crate::verify::vocabulary::Scalar::Pointer) => {
                 Value::Word(Word { bits: digest(name) | 1, is_readable: true, ..Word::default() })
             }
@@ -148,7 +166,11 @@ impl<'p> Lane<'_, 'p> {
     /// The lead of one of the operands. Which one changes from world to world.
     fn lead(&self, operation: &Operation, slot: usize, words: &[Word]) -> Lead {
         let led: SmallVec<[usize; 3]> = (0..words.len()).filter(|&index| words[index].lead.question != 0).collect();
-        let Some(&chosen) = led.get(digest((self.world.answers.len(), self.world.seed, slot)) as usize % led.len().max(1)) else { return Lead::default() };
+        let Some(&chosen) =
+            led.get(digest((self.world.answers.len(), self.world.seed, slot)) as usize % led.len().max(1))
+        else {
+            return Lead::default();
+        };
         match (operation.opcode, words) {
             (Opcode::ICmp | Opcode::FCmp, [_, _]) => {
                 let limit = words[1 - chosen].bits;
@@ -159,13 +181,20 @@ impl<'p> Lane<'_, 'p> {
     }
 
     /// One element of a result, if the runner knows the operation.
-    fn element(&mut self, operation: &Operation, own: &Instruction, operands: &[Value]) -> Result<Option<Value>, &'static str> {
+    fn element(
+        &mut self,
+        operation: &Operation,
+        own: &Instruction,
+        operands: &[Value],
+    ) -> Result<Option<Value>, &'static str> {
         let words: Option<SmallVec<[Word; 3]>> = operands.iter().map(Value::word).collect();
         let words = match (operation.opcode, operands, words) {
             (Opcode::Select, [test, yes, no], _) => {
                 let Some(test) = test.word() else { return Ok(Some(Value::Poison)) };
                 return Ok(Some(match if test.bits == 1 { yes } else { no } {
-                    Value::Word(word) => Value::Word(Word { lead: self.lead(operation, own.slot, &[*word, test]), ..*word }),
+                    Value::Word(word) => {
+                        Value::Word(Word { lead: self.lead(operation, own.slot, &[*word, test]), ..*word })
+                    }
                     other => other.clone(),
                 }));
             }
@@ -174,33 +203,58 @@ impl<'p> Lane<'_, 'p> {
                 return Ok(Some(self.ask("undef", Sort::Scalar(own.sort.element()))));
             }
             (Opcode::Freeze, [value], _) => return Ok(Some(value.clone())),
-            (opcode, [_, divisor], None) if opcode.is_division() && divisor.word().is_none_or(|word| word.bits == 0) => {
+            (opcode, [_, divisor], None)
+                if opcode.is_division() && divisor.word().is_none_or(|word| word.bits == 0) =>
+            {
                 return Err("a division by poison or by zero");
             }
             (.., Some(words)) => words,
-            _ => return Ok(operands.iter().all(|operand| matches!(operand, Value::Poison | Value::Word(_))).then_some(Value::Poison)),
+            _ => {
+                return Ok(operands
+                    .iter()
+                    .all(|operand| matches!(operand, Value::Poison | Value::Word(_)))
+                    .then_some(Value::Poison));
+            }
         };
         let bits: SmallVec<[u64; 3]> = words.iter().map(|word| word.bits).collect();
         match compute(operation, own.sort.element(), &bits) {
-            Some(Outcome::Bits(bits)) => Ok(Some(Value::Word(Word { bits, lead: self.lead(operation, own.slot, &words), is_readable: false }))),
+            Some(Outcome::Bits(bits)) => {
+                Ok(Some(Value::Word(Word { bits, lead: self.lead(operation, own.slot, &words), is_readable: false })))
+            }
             Some(Outcome::Poison) => Ok(Some(Value::Poison)),
             Some(Outcome::Undefined) => Err("a division by zero, or one that overflows"),
             None => Ok(None),
         }
     }
 
-    fn calculate(&mut self, operation: &Operation, own: &'p Instruction, operands: &[Value]) -> Result<Value, &'static str> {
+    fn calculate(
+        &mut self,
+        operation: &Operation,
+        own: &'p Instruction,
+        operands: &[Value],
+    ) -> Result<Value, &'static str> {
         if let Some(result) = rearrange(operation, own.sort, operands) {
             return Ok(result);
         }
         let arguments = &operands[usize::from(operation.callee.is_some())..];
         let is_vector = |sort: &Sort| matches!(sort, Sort::Vector(..));
         let known = match own.sort {
-            _ if operation.opcode == Opcode::Select && !is_vector(&operation.operands[0]) => self.element(operation, own, arguments)?,
-            Sort::Vector(_, length) if operation.operands.iter().all(|sort| !matches!(sort, Sort::Vector(_, other) if *other != length)) => {
+            _ if operation.opcode == Opcode::Select && !is_vector(&operation.operands[0]) => {
+                self.element(operation, own, arguments)?
+            }
+            Sort::Vector(_, length)
+                if operation
+                    .operands
+                    .iter()
+                    .all(|sort| !matches!(sort, Sort::Vector(_, other) if *other != length)) =>
+            {
                 let mut elements = Vec::new();
                 for index in 0..length as usize {
-                    elements.push(self.element(operation, own, &arguments.iter().map(|own| own.element(index)).collect::<SmallVec<[_; 3]>>())?);
+                    elements.push(self.element(
+                        operation,
+                        own,
+                        &arguments.iter().map(|own| own.element(index)).collect::<SmallVec<[_; 3]>>(),
+                    )?);
                 }
                 elements.into_iter().collect::<Option<_>>().map(Value::Vector)
             }
@@ -215,10 +269,18 @@ impl<'p> Lane<'_, 'p> {
             Value::Aggregate(parts) if operation.opcode == Opcode::ExtractMember => parts.1.fingerprint(),
             operand => operand.fingerprint(),
         };
-        let Some(inputs) = operands.iter().try_fold(0, |sum, operand| Some(digest((sum, whole(operand)?)))) else { return Ok(Value::Poison) };
-        if let (Opcode::ElementPointer | Opcode::AddressSpaceCast, Some(base), Sort::Scalar(_)) = (operation.opcode, operands.first().and_then(Value::word), own.sort) {
+        let Some(inputs) = operands.iter().try_fold(0, |sum, operand| Some(digest((sum, whole(operand)?)))) else {
+            return Ok(Value::Poison);
+        };
+        if let (Opcode::ElementPointer | Opcode::AddressSpaceCast, Some(base), Sort::Scalar(_)) =
+            (operation.opcode, operands.first().and_then(Value::word), own.sort)
+        {
             let is_fixed = own.arguments[1..].iter().all(|index| matches!(index, Argument::Constant(_)));
-            return Ok(Value::Word(Word { bits: digest((operation.identity, inputs)) | 1, is_readable: base.is_readable && is_fixed, ..base }));
+            return Ok(Value::Word(Word {
+                bits: digest((operation.identity, inputs)) | 1,
+                is_readable: base.is_readable && is_fixed,
+                ..base
+            }));
         }
         let lane = if operation.agreement == Agreement::Never { self.index } else { 0 };
         let time = operation.effects.contains(Effects::READS).then_some((self.epoch, self.memory.len()));
@@ -252,7 +314,13 @@ impl<'p> Lane<'_, 'p> {
         digest((key, *self.heartbeats.entry(key).and_modify(|beats| *beats += 1).or_insert(0)))
     }
 
-    fn event(&mut self, operation: &Operation, own: &'p Instruction, mut values: SmallVec<[Value; 3]>, block: usize) -> Result<Value, &'static str> {
+    fn event(
+        &mut self,
+        operation: &Operation,
+        own: &'p Instruction,
+        mut values: SmallVec<[Value; 3]>,
+        block: usize,
+    ) -> Result<Value, &'static str> {
         let (token, time) = (own.token.and_then(|index| values.remove(index).fingerprint()), self.run.path.len());
         let mut question = digest(("result", self.run.events.len(), self.index));
         if operation.effects.intersects(Effects::TOKEN) {
@@ -273,7 +341,8 @@ impl<'p> Lane<'_, 'p> {
         }
         if operation.opcode == Opcode::Store {
             let address = self.address(&values[1])?;
-            self.memory.extend((!self.world.is_quiet).then(|| (address.bits, (operation.operands[0], values[0].clone()))));
+            self.memory
+                .extend((!self.world.is_quiet).then(|| (address.bits, (operation.operands[0], values[0].clone()))));
         } else if operation.effects.contains(Effects::WRITES) && !self.world.is_quiet {
             self.epoch += 1;
             self.memory.clear();
@@ -295,7 +364,9 @@ impl<'p> Lane<'_, 'p> {
                 holds.then_some(Value::Poison).ok_or("a false assumption")
             }
             _ => match self.calculate(operation, own, &operands)? {
-                Value::Poison if operation.promises.iter().any(|promise| promise.traps) => Err("poison where `noundef` was promised"),
+                Value::Poison if operation.promises.iter().any(|promise| promise.traps) => {
+                    Err("poison where `noundef` was promised")
+                }
                 result => Ok(result),
             },
         }
@@ -315,7 +386,11 @@ impl<'p> Lane<'_, 'p> {
                 Exit::Switch(key, _) => {
                     let key = self.read(key).word().ok_or("a branch on poison")?;
                     let is_meant = |&case: &u32| self.read(Argument::Constant(case)).fingerprint() == Some(key.bits);
-                    let taken = block.edges.iter().position(|edge| edge.cases.iter().any(is_meant)).unwrap_or(block.edges.len() - 1);
+                    let taken = block
+                        .edges
+                        .iter()
+                        .position(|edge| edge.cases.iter().any(is_meant))
+                        .unwrap_or(block.edges.len() - 1);
                     self.run.path.last_mut().into_iter().for_each(|last| last.1 = Some((taken, key)));
                     self.run.steps += taken / 4;
                     &block.edges[taken]

@@ -27,6 +27,8 @@ const SHORTENINGS: usize = 48;
 
 #[derive(Clone, Copy)]
 pub struct Trial {
+    /// The work that a proof may take for each instruction.
+    pub effort: usize,
     /// The most worlds to try, and how many of them with a whole wave.
     pub worlds: usize,
     pub waves: usize,
@@ -78,12 +80,18 @@ impl Search<'_> {
                 continue;
             }
             for (index, edge) in program.blocks[block].edges.iter().enumerate() {
-                if key.lead.question == 0 || self.reached.get(&(is_first, block, index)) == Some(&true) || index == taken {
+                if key.lead.question == 0
+                    || self.reached.get(&(is_first, block, index)) == Some(&true)
+                    || index == taken
+                {
                     continue;
                 }
                 let mut lead = key.lead;
                 if let Some(&case) = edge.cases.first()
-                    && let (Literal::Bits(limit), false) = (&pair.vocabulary.constants[case].literal, pair.vocabulary.constants[case].sort.bits() == Some(1))
+                    && let (Literal::Bits(limit), false) = (
+                        &pair.vocabulary.constants[case].literal,
+                        pair.vocabulary.constants[case].sort.bits() == Some(1),
+                    )
                 {
                     (lead.limit, lead.distance) = (*limit, limit.wrapping_sub(key.bits));
                 }
@@ -103,7 +111,10 @@ impl Search<'_> {
             }
             approach.tries += 1;
             let (lead, nudge) = (approach.lead, [0, 0, 1, u64::MAX][self.random.usize(..4)]);
-            let scalar = *self.random.choice(&[Scalar::Integer(64), Scalar::Integer(32), Scalar::Float(32), Scalar::Pointer]).unwrap_or(&Scalar::Pointer);
+            let scalar = *self
+                .random
+                .choice(&[Scalar::Integer(64), Scalar::Integer(32), Scalar::Float(32), Scalar::Pointer])
+                .unwrap_or(&Scalar::Pointer);
             let answer = match self.random.u8(..6) {
                 0 | 1 => lead.answer.wrapping_add(lead.distance).wrapping_add(nudge),
                 2 => lead.limit.wrapping_add(nudge),
@@ -117,7 +128,10 @@ impl Search<'_> {
             return world;
         }
         let known = self.random.choice(&self.worlds).filter(|_| self.steps.is_multiple_of(2)).cloned();
-        World { seed: self.random.u64(..), ..known.unwrap_or_else(|| World { is_quiet: self.random.bool(), ..World::default() }) }
+        World {
+            seed: self.random.u64(..),
+            ..known.unwrap_or_else(|| World { is_quiet: self.random.bool(), ..World::default() })
+        }
     }
 
     fn try_world(&mut self, world: World, lanes: u64) -> Option<Counterexample> {
@@ -132,7 +146,10 @@ impl Search<'_> {
             let is_good = !old.was_free && !matches!(old.ending, Ending::Undefined(_));
             self.runs += usize::from(is_good || self.bench.binding_events(&old) > 0);
             let approaches = self.approaches.len();
-            if lane == 0 && (self.note(true, &old, is_good) | self.note(false, &new, is_good) || self.approaches.len() > approaches) {
+            if lane == 0
+                && (self.note(true, &old, is_good) | self.note(false, &new, is_good)
+                    || self.approaches.len() > approaches)
+            {
                 self.worlds.push(world.clone());
             }
             wave.extend((old.ending == Ending::Returned && !old.was_free).then_some((lane, old, new)));
@@ -144,14 +161,25 @@ impl Search<'_> {
 pub fn search(pair: &Pair, parameters: &[Parameter], trial: Trial) -> Findings {
     let bench = Bench { pair, constants: Constants::of(&pair.vocabulary), parameters };
     let is_convergent = pair.vocabulary.operations.items().iter().any(|own| own.effects.contains(Effects::CONVERGENT));
-    let mut waves = if is_convergent || pair.second.blocks.iter().any(|block| block.is_marked) { trial.waves } else { 0 };
-    let mut search = Search { bench, trial, random: Rng::with_seed(0), worlds: Vec::new(), reached: HashMap::new(), approaches: Vec::new(), steps: 0, runs: 0 };
+    let mut waves =
+        if is_convergent || pair.second.blocks.iter().any(|block| block.is_marked) { trial.waves } else { 0 };
+    let mut search = Search {
+        bench,
+        trial,
+        random: Rng::with_seed(0),
+        worlds: Vec::new(),
+        reached: HashMap::new(),
+        approaches: Vec::new(),
+        steps: 0,
+        runs: 0,
+    };
     let (mut best, mut left): (Option<Counterexample>, _) = (None, trial.worlds);
     while left > 0 && search.steps < trial.total_steps {
         left -= 1;
         let mut world = search.next_world();
         // The waves are spread over the search, so that they get as far as single lanes do.
-        let is_wave = waves > 0 && (left < waves || world.is_quiet && left % (trial.worlds / trial.waves / 2).max(1) == 0);
+        let is_wave =
+            waves > 0 && (left < waves || world.is_quiet && left % (trial.worlds / trial.waves / 2).max(1) == 0);
         world.is_quiet |= is_wave;
         waves -= usize::from(is_wave && best.is_none());
         if let Some(found) = search.try_world(world, if is_wave { LANES } else { 1 }) {

@@ -10,7 +10,12 @@ use crate::verify::vocabulary::{Operation, Scalar, Sort};
 
 /// The same on every run.
 pub fn digest(parts: impl Hash) -> u64 {
-    rustc_hash::FxBuildHasher.hash_one(parts).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(29).wrapping_mul(0xBF58_476D_1CE4_E5B9).rotate_left(31)
+    rustc_hash::FxBuildHasher
+        .hash_one(parts)
+        .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+        .rotate_left(29)
+        .wrapping_mul(0xBF58_476D_1CE4_E5B9)
+        .rotate_left(31)
 }
 
 /// An answer of the outside world that a value was computed from. The search changes it to turn a branch.
@@ -59,7 +64,9 @@ impl Value {
         match self {
             Value::Poison => None,
             Value::Word(word) => Some(word.bits),
-            Value::Vector(elements) => elements.iter().try_fold(1, |sum, element| Some(digest((sum, element.fingerprint()?)))),
+            Value::Vector(elements) => {
+                elements.iter().try_fold(1, |sum, element| Some(digest((sum, element.fingerprint()?))))
+            }
             Value::Aggregate(parts) => {
                 let rest = parts.1.fingerprint().unwrap_or(0);
                 parts.0.iter().try_fold(rest, |sum, (path, member)| Some(digest((sum, path, member.fingerprint()?))))
@@ -72,11 +79,16 @@ impl Value {
         match (self, other) {
             (Value::Poison, _) => true,
             (Value::Word(one), Value::Word(two)) => one.bits == two.bits,
-            (Value::Vector(elements), _) => elements.iter().enumerate().all(|(index, own)| own.allows(&other.element(index))),
-            (Value::Aggregate(one), Value::Aggregate(two)) => {
-                one.1.allows(&two.1) && one.0.iter().all(|(path, own)| two.0.get(path).is_some_and(|theirs| own.allows(theirs)))
+            (Value::Vector(elements), _) => {
+                elements.iter().enumerate().all(|(index, own)| own.allows(&other.element(index)))
             }
-            (Value::Aggregate(one), _) => one.1.allows(other) && one.0.values().all(|member| matches!(member, Value::Poison)),
+            (Value::Aggregate(one), Value::Aggregate(two)) => {
+                one.1.allows(&two.1)
+                    && one.0.iter().all(|(path, own)| two.0.get(path).is_some_and(|theirs| own.allows(theirs)))
+            }
+            (Value::Aggregate(one), _) => {
+                one.1.allows(other) && one.0.values().all(|member| matches!(member, Value::Poison))
+            }
             _ => false,
         }
     }
@@ -91,8 +103,12 @@ impl Value {
             (Value::Word(word), Scalar::Float(_)) => format!("{:?}", f64::from_bits(word.bits)),
             (Value::Word(Word { bits: 0, .. }), Scalar::Pointer) => "null".to_owned(),
             (Value::Word(word), _) => format!("0x{:x}", word.bits),
-            (Value::Vector(elements), _) => format!("<{}>", list(elements.iter().map(|own| own.describe(sort)).collect())),
-            (Value::Aggregate(parts), _) => format!("{{{}}}", list(parts.0.values().map(|own| own.describe(Sort::OPAQUE)).collect())),
+            (Value::Vector(elements), _) => {
+                format!("<{}>", list(elements.iter().map(|own| own.describe(sort)).collect()))
+            }
+            (Value::Aggregate(parts), _) => {
+                format!("{{{}}}", list(parts.0.values().map(|own| own.describe(Sort::OPAQUE)).collect()))
+            }
         }
     }
 }
@@ -114,7 +130,12 @@ fn family(operation: &Operation) -> Option<&str> {
 fn on_floats(operation: &Operation, result: Scalar, width: u32, operands: &[u64]) -> Option<Outcome> {
     let floats: smallvec::SmallVec<[f64; 3]> = operands.iter().map(|&bits| to_float(bits, width)).collect();
     let (&a, &b) = (floats.first()?, floats.get(1).unwrap_or(&0.0));
-    let breaks_promise = |value: f64| operation.promises.iter().any(|own| own.name == "nnan" && value.is_nan() || own.name == "ninf" && value.is_infinite());
+    let breaks_promise = |value: f64| {
+        operation
+            .promises
+            .iter()
+            .any(|own| own.name == "nnan" && value.is_nan() || own.name == "ninf" && value.is_infinite())
+    };
     let value = match (operation.opcode, family(operation), result) {
         _ if floats.iter().any(|&operand| breaks_promise(operand)) => return Some(Outcome::Poison),
         (Opcode::FCmp, ..) => return Some(Outcome::Bits(integers::compare_floats(operation.predicate, a, b).into())),
@@ -162,11 +183,16 @@ fn on_integers(operation: &Operation, result: Scalar, from: u32, operands: &[u64
 
 /// One element of the result. `None` if the runner does not know the operation. A call's operands lack the callee.
 pub fn compute(operation: &Operation, result: Scalar, operands: &[u64]) -> Option<Outcome> {
-    let width = |scalar: Scalar| if let Scalar::Integer(bits) | Scalar::Float(bits) = scalar { Some(bits) } else { None };
+    let width =
+        |scalar: Scalar| if let Scalar::Integer(bits) | Scalar::Float(bits) = scalar { Some(bits) } else { None };
     let from = operation.operands.get(usize::from(operation.opcode == Opcode::Call))?.element();
     match (operation.opcode, from) {
-        (Opcode::Bitcast, _) if from == result || width(from).is_some() && width(from) == width(result) => Some(Outcome::Bits(operands[0])),
-        (Opcode::ICmp, Scalar::Pointer | Scalar::Opaque) => Some(integers::compare(operation.predicate, operation.flags, 64, operands[0], operands[1])),
+        (Opcode::Bitcast, _) if from == result || width(from).is_some() && width(from) == width(result) => {
+            Some(Outcome::Bits(operands[0]))
+        }
+        (Opcode::ICmp, Scalar::Pointer | Scalar::Opaque) => {
+            Some(integers::compare(operation.predicate, operation.flags, 64, operands[0], operands[1]))
+        }
         (_, Scalar::Float(width)) => on_floats(operation, result, width, operands),
         (_, Scalar::Integer(bits)) => on_integers(operation, result, bits, operands),
         _ => None,
@@ -178,18 +204,33 @@ pub fn rearrange(operation: &Operation, sort: Sort, operands: &[Value]) -> Optio
     let position = |index: &Value| index.word().map_or(usize::MAX, |word| word.bits as usize);
     let length = |sort: Sort| if let Sort::Vector(_, length) = sort { Some(length as usize) } else { None };
     Some(match (operation.opcode, operands) {
-        (Opcode::ExtractElement, [vector, index]) => length(operation.operands[0]).map(|_| vector.element(position(index)))?,
+        (Opcode::ExtractElement, [vector, index]) => {
+            length(operation.operands[0]).map(|_| vector.element(position(index)))?
+        }
         (Opcode::InsertElement, [vector, new, index]) => {
             let element = |at: usize| if at == position(index) { new.clone() } else { vector.element(at) };
             Value::Vector((0..length(operation.operands[0])?).map(element).collect())
         }
         (Opcode::Shuffle, [low, high, mask]) => {
             let half = length(operation.operands[0])?;
-            let element = |from: usize| if from < half { low.element(from) } else if from < 2 * half { high.element(from - half) } else { Value::Poison };
-            Value::Vector((0..length(operation.operands[2]).or(length(sort))?).map(|at| element(position(&mask.element(at)))).collect())
+            let element = |from: usize| {
+                if from < half {
+                    low.element(from)
+                } else if from < 2 * half {
+                    high.element(from - half)
+                } else {
+                    Value::Poison
+                }
+            };
+            Value::Vector(
+                (0..length(operation.operands[2]).or(length(sort))?)
+                    .map(|at| element(position(&mask.element(at))))
+                    .collect(),
+            )
         }
         (Opcode::InsertMember, [whole, new]) => {
-            let mut parts = if let Value::Aggregate(parts) = whole { (**parts).clone() } else { (BTreeMap::new(), whole.clone()) };
+            let mut parts =
+                if let Value::Aggregate(parts) = whole { (**parts).clone() } else { (BTreeMap::new(), whole.clone()) };
             parts.0.retain(|path, _| !path.starts_with(&operation.member));
             parts.0.insert(operation.member.clone(), new.clone());
             Value::Aggregate(parts.into())

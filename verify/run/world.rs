@@ -55,7 +55,11 @@ impl Constants {
 impl World {
     pub fn ask(&self, constants: &Constants, question: u64, sort: Sort) -> Value {
         if let Sort::Vector(element, length) = sort {
-            return Value::Vector((0..length).map(|index| self.ask(constants, digest((question, index)), Sort::Scalar(element))).collect());
+            return Value::Vector(
+                (0..length)
+                    .map(|index| self.ask(constants, digest((question, index)), Sort::Scalar(element)))
+                    .collect(),
+            );
         }
         let bits = match (self.answers.get(&question), sort.element()) {
             (Some(fixed), Scalar::Integer(bits) | Scalar::Float(bits)) => fixed & mask(bits),
