@@ -102,3 +102,7 @@ impl Optimiser {
 pub fn run_command_line() -> std::process::ExitCode {
     cli::main()
 }
+
+/// What the C interface is made of. It is only public for that crate, and is no part of the API.
+#[doc(hidden)]
+pub use cli::embedded;

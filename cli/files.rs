@@ -51,12 +51,15 @@ pub fn pipe(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, Error> {
 impl Input {
     pub fn read(path: &Path) -> Result<Self, Error> {
         let name = if is_standard(path) { "<stdin>".to_owned() } else { path.display().to_string() };
-        let mut bytes = if is_standard(path) {
+        let bytes = if is_standard(path) {
             read_bytes(&name, io::stdin().lock(), 0, MAX_MODULE_BYTES)?
         } else {
             read_file(path, MAX_MODULE_BYTES)?
         };
-        if BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
+        Input::new(name, bytes) }
+
+pub fn new(name: String, mut bytes: Vec<u8>) -> Result<Self, Error> {
+if BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
             let missing = || {
                 Error::new(format!("{name} is LLVM bitcode, and `llvm-dis` is not installed"))
                     .help("install LLVM, or give eqflow the text form".to_owned())
@@ -118,6 +121,10 @@ pub fn write(path: Option<&Path>, pieces: &[impl AsRef<[u8]>]) -> Result<(), Err
         },
     }
 }
+
+/// For a process that is not eqflow's own, in which no signal may be caught.
+pub fn write_plainly(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+std::fs::write(path, bytes).map_err(|error| Error::new(format!("cannot write {}: {error}", path.display()))) }
 
 /// Writes a module. A path that ends in `.bc` gets bitcode.
 pub fn write_module(path: Option<&Path>, pieces: &[impl AsRef<[u8]>]) -> Result<(), Error> {

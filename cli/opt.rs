@@ -13,7 +13,7 @@ use super::{Outcome, Rules, progress, report, use_threads, warn};
 use crate::Settings;
 use crate::driver::{Job, Statistics, pieces};
 use crate::engine::trace::Trace;
-use crate::explain::remarks::remarks;
+use crate::explain::remarks;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Emit {
@@ -36,14 +36,24 @@ pub struct Opt {
     /// Where to write; it may be the input [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    #[command(flatten)]
+    #[command(flatten)] choices: Choices,
+/// What to write
+    #[arg(long, value_enum, default_value = "ll")]
+    emit: Emit,
+    /// Print the rule list in full, and stop
+    #[arg(long)]
+    print_pipeline: bool,
+    }
+
+/// The flags that a compiler's plug-in takes too.
+#[derive(Args)]
+#[command(args_override_self = true)]
+pub struct Choices {
+#[command(flatten)]
     rules: Rules,
     /// Change only this function
     #[arg(long, value_name = "NAME")]
-    function: Vec<String>,
-    /// What to write
-    #[arg(long, value_enum, default_value = "ll")]
-    emit: Emit,
+    pub function: Vec<String>,
     /// Leave functions that have no legal form as they are, and list them
     #[arg(long)]
     keep_going: bool,
@@ -55,44 +65,41 @@ pub struct Opt {
     no_verify: bool,
     /// Allow only the first N optional rewrites, and name the last
     #[arg(long, value_name = "N")]
-    limit: Option<usize>,
+    pub limit: Option<usize>,
     /// Write applied and missed rewrites as LLVM remarks (YAML)
     #[arg(long, value_name = "FILE")]
-    remarks: Option<PathBuf>,
+    pub remarks: Option<PathBuf>,
     /// Print sizes and rule counts to standard error
     #[arg(long)]
-    stats: bool,
-    /// Print the rule list in full, and stop
-    #[arg(long)]
-    print_pipeline: bool,
+    pub stats: bool,
     /// The number of threads [default: one for each core]
     #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    pub jobs: Option<NonZeroUsize>,
 }
+
+
+impl Choices {
+pub fn settings(&self, triple: &str) -> Settings {
+Settings { keep_going: self.keep_going, verify: (self.verify || self.no_verify).then_some(self.verify), ..self.rules.settings(triple) } } }
 
 impl Opt {
     pub fn run(self) -> Outcome {
         let input =
             self.input.as_deref().map_or(Ok(Input { name: String::new(), text: String::new() }), Input::read)?;
         let module = input.module()?;
-        let settings = Settings {
-            keep_going: self.keep_going,
-            verify: (self.verify || self.no_verify).then_some(self.verify),
-            ..self.rules.settings(module.triple)
-        };
-        let book = settings.rulebook()?;
+        let settings = self.choices.settings(module.triple);let book = settings.rulebook()?;
         if self.print_pipeline {
             return files::print(&book.pipeline.list()).map(|()| true);
         }
-        use_threads(self.jobs)?;
-        let only = self.function.iter().map(|name| module.find(name)).collect::<Result<_, _>>()?;
+        use_threads(self.choices.jobs)?;
+        let only = self.choices.function.iter().map(|name| module.find(name)).collect::<Result<_, _>>()?;
         book.omissions().for_each(|warning| warn(&warning));
         let bar = progress(module.definitions.len(), "functions");
         let job = Job {
             only,
             listing: self.emit == Emit::Listing,
-            limit: self.limit,
-            trace: self.remarks.is_some().then(Trace::with_events),
+            limit: self.choices.limit,
+            trace: self.choices.remarks.is_some().then(Trace::with_events),
             on_progress: Some(&|| bar.inc(1)),
             ..settings.job(&book)
         };
@@ -100,7 +107,7 @@ impl Opt {
         bar.finish_and_clear();
         let reports = reports?;
         reports.iter().flatten().filter_map(|report| report.warning.as_ref()).for_each(warn);
-        if let Some(limit) = self.limit {
+        if let Some(limit) = self.choices.limit {
             let made: usize = reports.iter().flatten().map(|report| report.rewrites).sum();
             let last = reports.iter().flatten().rev().find_map(|report| report.last_rewrite.as_ref());
             let note = last.map_or_else(
@@ -109,18 +116,18 @@ impl Opt {
             );
             report(&format!("note: with `--limit {limit}`, {note}"));
         }
-        if let Some(path) = &self.remarks {
-            files::write(Some(path), &[&remarks(&book, &module, &reports)?])?;
+        if let Some(path) = &self.choices.remarks {
+            files::write(Some(path), &[&remarks::yaml(&book, &module, &reports)?])?;
         }
         files::write_module(self.output.as_deref(), &pieces(&module, &reports))?;
-        if self.stats {
+        if self.choices.stats {
             report(&describe(&book.statistics(&reports)));
         }
         Ok(true)
     }
 }
 
-fn describe(statistics: &Statistics) -> String {
+pub fn describe(statistics: &Statistics) -> String {
     let Statistics { functions, changed, before, after, .. } = statistics;
     let table = |rows: Vec<Vec<String>>| {
         Builder::from(rows).build().with(Style::psql()).modify(Columns::new(1..), Alignment::right()).to_string()

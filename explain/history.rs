@@ -8,10 +8,10 @@ use crate::engine::rounds::{Refusal, Watch, optimise};
 use crate::engine::rulebook::Rulebook;
 use crate::engine::trace::{Event, Fate, Note, Trace, marks};
 use crate::frontend::cfg::{PerBlock, per_block};
-use crate::frontend::diagnostic::Error;
+use crate::frontend::diagnostic::{Error, SourceLine};
 use crate::frontend::dsl::target::WEIGHT_NAMES;
 use crate::frontend::dsl::{Expr, RuleId};
-use crate::frontend::ir::{BlockId, Body, Function};
+use crate::frontend::ir::{BlockId, Body, Effects, Function};
 use crate::frontend::module::{Definition, Module};
 
 pub struct History<'h, 'a> {
@@ -129,6 +129,20 @@ impl<'h, 'a> History<'h, 'a> {
         finding
     }
 }
+
+/// Where the statements of a block stand in the module, its terminator first.
+pub fn offsets<'f>(function: &'f Function<'_>, block: BlockId) -> impl Iterator<Item = u32> + 'f {
+let (pool, body) = (&function.pool, &function.body);
+let code = body.blocks[block].code.iter().rev().map(|&value| &pool.shapes[body.values[value].shape]);
+let code = code.filter(|shape| !shape.effects.contains(Effects::DEBUG)).map(|shape| shape.at);
+[pool.sites[body.blocks[block].terminator.site].at].into_iter().chain(code).flatten() }
+
+/// The line of a block's branch, or else of its last instruction that has one.
+pub fn source_line(module: &Module<'_>, function: &Function<'_>, block: BlockId) -> Option<SourceLine> {
+let is_branch = function.body.blocks[block].terminator.is_conditional();
+// A plain jump has the line of the brace that ends its statement.
+let mut places = offsets(function, block).skip(usize::from(!is_branch)).chain(offsets(function, block).take(1));
+places.find_map(|at| module.source_lines(at).into_iter().next()) }
 
 pub fn verdict_of(book: &Rulebook, fate: &Fate) -> Verdict {
     match fate {

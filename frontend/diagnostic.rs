@@ -134,7 +134,9 @@ impl Error {
         Some(first)
     }
 
-    /// The cause, in one sentence.
+    pub(crate) fn advice(&self) -> Option<&str> { self.help.as_deref() }
+
+/// The cause, in one sentence.
     pub fn message(&self) -> &str {
         &self.message
     }

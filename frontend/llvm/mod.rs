@@ -24,3 +24,8 @@ mod write;
 pub use lexer::canonical;
 pub use module::{Definition, MAX_MODULE_BYTES, Module};
 pub use write::Writer;
+
+/// Whether code for a triple runs in waves.
+pub fn is_gpu(triple: &str) -> bool {
+    facts::FACTS.consumer(triple).lanes != facts::Lanes::One
+}

@@ -1,0 +1,137 @@
+//! `eqflow opt` inside a compiler. It takes the same flags, and a function that it cannot do is left to the compiler.
+
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+
+use super::files::{self, Input};
+use super::opt::{Choices, describe};
+use crate::driver::{Job, pieces};
+use crate::engine::trace::Trace;
+use crate::explain::{Verdict, remarks};
+use crate::frontend::diagnostic::Error;
+use crate::frontend::module::Module;
+
+#[derive(Parser)]
+#[command(name = "eqflow", no_binary_name = true, disable_help_flag = true, color = clap::ColorChoice::Never)]
+pub struct Flags {
+    #[command(flatten)]
+    choices: Choices,
+    /// Also optimise code for a CPU
+    #[arg(long)]
+    host: bool,
+    /// Save the IR as eqflow got it: in this file, or in this folder under the module's name
+    #[arg(long, value_name = "PATH")]
+    save_input: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Severity {
+    Warning,
+    Applied,
+    Missed,
+    /// What `--stats` prints.
+    Note,
+}
+
+pub struct Message {
+    pub severity: Severity,
+    /// The rule that a remark is about.
+    pub rule: String,
+    pub text: String,
+    /// The function and its block, each counted from 0 in the input.
+    pub place: Option<(usize, usize)>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Fate {
+    pub is_changed: bool,
+    /// It has the form that the target's back end needs.
+    pub is_legal: bool,
+}
+
+pub struct Outcome {
+    pub module: Vec<u8>,
+    /// For each function that the module defines.
+    pub fates: Vec<Fate>,
+    pub messages: Vec<Message>,
+}
+
+/// The message, its place in a rule file and its help, without the excerpt.
+fn one_line(error: &Error) -> String {
+    let place = error.location().filter(|place| place.0.ends_with(".rules")).map(|(file, line)| format!("{file}:{line}: "));
+    format!("{}{}{}", place.unwrap_or_default(), error.message(), error.advice().map_or_else(String::new, |help| format!(" ({help})")))
+}
+
+impl Flags {
+    /// `options` is split into words as a shell would do it.
+    pub fn new(options: &str) -> Result<Self, String> {
+        let words = shlex::split(options).ok_or("a quote in the options is not closed")?;
+        let first_line = |error: clap::Error| error.to_string().lines().next().unwrap_or("").trim_start_matches("error: ").to_owned();
+        Flags::try_parse_from(words).map_err(first_line)
+    }
+
+    /// Whether there is anything to do for a triple. It is an error if the rules do not load.
+    pub fn concern(&self, triple: &str) -> Result<bool, String> {
+        let book = self.choices.settings(triple).rulebook().map_err(|error| one_line(&error))?;
+        let has_work = !book.pipeline.sets.is_empty() || self.save_input.is_some();
+        Ok(has_work && (self.host || crate::frontend::llvm::is_gpu(triple)))
+    }
+
+    fn save(&self, name: &str, module: &[u8]) -> Result<(), Error> {
+        let Some(path) = &self.save_input else { return Ok(()) };
+        let own = Path::new(name).file_name().unwrap_or("module".as_ref());
+        let path = if path.is_dir() { path.join(own).with_added_extension("ll") } else { path.clone() };
+        files::write_plainly(&path, module)
+    }
+
+    /// An error is about the flags. A module that cannot be read comes back as it is, with a warning.
+    pub fn run(&self, name: &str, bytes: &[u8], wants_remarks: bool) -> Result<Outcome, String> {
+        self.save(name, bytes).map_err(|error| one_line(&error))?;
+        let warning = |error: &Error| Message { severity: Severity::Warning, rule: String::new(), text: one_line(error), place: None };
+        let unread = |error: Error| Ok(Outcome { module: bytes.to_vec(), fates: Vec::new(), messages: vec![warning(&error)] });
+        let input = match Input::new(name.to_owned(), bytes.to_vec()) {
+            Ok(input) => input,
+            Err(error) => return unread(error),
+        };
+        match input.module() {
+            Ok(module) => self.optimise(&module, wants_remarks, warning).map_err(|error| one_line(&error)),
+            Err(error) => unread(error),
+        }
+    }
+
+    fn optimise(&self, module: &Module<'_>, wants_remarks: bool, warning: impl Fn(&Error) -> Message) -> Result<Outcome, Error> {
+        let settings = self.choices.settings(module.triple);
+        let book = settings.rulebook()?;
+        // A compiler sees many modules, and only one of them has the function that was named.
+        let only: Vec<_> = self.choices.function.iter().filter_map(|name| module.find(name).ok()).collect();
+        let is_wanted = !only.is_empty() || self.choices.function.is_empty();
+        let trace = (wants_remarks || self.choices.remarks.is_some()).then(Trace::with_events);
+        let job = Job { only, tolerates_faults: true, limit: self.choices.limit, trace, ..settings.job(&book) };
+        // The build runs compilers side by side already.
+        let threads = super::threads(self.choices.jobs.or(Some(std::num::NonZeroUsize::MIN))).build();
+        let threads = threads.map_err(|error| Error::new(format!("cannot start threads: {error}")))?;
+        let reports = if is_wanted { threads.install(|| book.run(module, &job))? } else { module.definitions.iter().map(|_| None).collect() };
+
+        let (mut fates, mut messages, is_complete) = (Vec::new(), Vec::new(), book.omissions().next().is_none());
+        for (index, (definition, report)) in module.definitions.iter().zip(&reports).enumerate() {
+            let fate = report.as_ref().map(|report| Fate { is_changed: report.written.is_some(), is_legal: is_complete && !report.is_refused });
+            fates.push(fate.unwrap_or_default());
+            let Some(report) = report else { continue };
+            let refusal = report.warning.as_ref().filter(|_| report.is_refused).map(|error| Error::new(error.message()));
+            messages.extend(refusal.map(|error| Message { place: Some((index, 0)), ..warning(&error) }));
+            for remark in report.trace.iter().filter(|_| wants_remarks).flat_map(|trace| remarks::of_function(&book, module, definition, trace)).flatten() {
+                let severity = if remark.verdict == Verdict::Applied { Severity::Applied } else { Severity::Missed };
+                let text = format!("{} {}: {}", remark.rule, remark.verdict, remark.reason);
+                messages.push(Message { severity, rule: remark.rule, text, place: Some((index, remark.block.index())) });
+            }
+        }
+        if let Some(path) = &self.choices.remarks {
+            files::write_plainly(path, remarks::yaml(&book, module, &reports)?.as_bytes())?;
+        }
+        if self.choices.stats {
+            messages.push(Message { severity: Severity::Note, rule: String::new(), text: describe(&book.statistics(&reports)), place: None });
+        }
+        Ok(Outcome { module: pieces(module, &reports).concat(), fates, messages })
+    }
+}
