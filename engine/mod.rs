@@ -20,6 +20,7 @@ pub mod measure;
 
 mod outline;
 mod pardon;
+
 pub mod rounds;
 pub mod rulebook;
 pub mod saturate;

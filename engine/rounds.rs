@@ -153,7 +153,7 @@ impl<'b> Rounds<'b, '_> {
             let was_preparing = preparing.is_some();
             let (cost, illegal) = preparing.take().unwrap_or_else(|| round.measure(&tree, book.has_forbids()));
             let instructions = || Size::of(round.leaves.pool, analysis.whole()).instructions;
-            if illegal.is_none() && self.result.rounds == 0 && book.weights.0 == book.target.weights.0 {
+            if illegal.is_none() && self.result.rounds == 0 && book.has_plain_cost() {
                 most_instructions = instructions();
             }
             let is_cheaper = |best: &Candidate<'_>| {

@@ -169,8 +169,8 @@ impl<'r, 'a> Round<'r, 'a> {
                 move |wanted: &[Outline; 2]| wanted[0].may_match(children[0]) && wanted[1].may_match(children[1]);
             rules.iter().filter(move |(_, wanted)| fits(wanted)).map(|&(rule, _)| rule)
         };
-        if mode.forbids
-            && let Some(forbid) = fitting(&rules.forbids).find(|&rule| self.attempt(rule, id, &mut members))
+        fitting(&rules.costs).for_each(|rule| _ = self.attempt(rule, id, &mut members));
+if mode.forbids && let Some(forbid) = fitting(&rules.forbids).find(|&rule| self.attempt(rule, id, &mut members))
         {
             let entry = self.graph.entry_mut(id);
             (entry.forbid, entry.facts.forbidden) = (Some(forbid), entry.facts.forbidden.saturating_add(1));
@@ -203,7 +203,7 @@ impl<'r, 'a> Round<'r, 'a> {
     fn attempt(&mut self, id: RuleId, root: Id, members: &mut Members) -> bool {
         let (rule, own) = (&self.book.program().rules[id], self.graph.node(root).tier);
         let (sight, tier, steps) = match rule.kind {
-            RuleKind::Forbid => (Sight::Cheapest(Tier::Final), Tier::Final, OPTIONAL_STEPS),
+            RuleKind::Forbid | RuleKind::Cost => (Sight::Cheapest(Tier::Final), Tier::Final, OPTIONAL_STEPS),
             RuleKind::Allow => (Sight::All(Tier::Final), Tier::Final, OPTIONAL_STEPS),
             RuleKind::Required => (Sight::Cheapest(Tier::Sealed), Tier::Final, self.hard_cap),
             RuleKind::Lowering if own == Tier::Free || !rule.calls_helper && self.graph.len() < self.hard_cap => {
@@ -262,7 +262,12 @@ impl<'r, 'a> Round<'r, 'a> {
                 self.note_forbidden(id, frame);
                 return true;
             }
-            (Ok(_), RuleKind::Allow) => return self.pardon(id, covered, members),
+            (Ok(amount), RuleKind::Cost) => {
+let entry = self.graph.entry_mut(root);
+entry.declared += f64::from(amount); entry.facts.cost.declared += f64::from(amount);
+self.trace.iter_mut().for_each(|trace| trace.counts(id).uses += 1);
+return true; }
+(Ok(_), RuleKind::Allow) => return self.pardon(id, covered, members),
             (Ok(result), _) => self.closed(result.into()),
             (Err(stop), kind) => {
                 if stop == Stop::OutOfSteps && matches!(kind, RuleKind::Required | RuleKind::Lowering) {

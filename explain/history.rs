@@ -118,8 +118,8 @@ impl<'h, 'a> History<'h, 'a> {
                     chosen: chosen.terms()[index] * weights.0[index],
                 };
                 finding.costs = WEIGHT_NAMES.into_iter().enumerate().map(term).collect();
-                finding.costs.push(CostTerm {
-                    term: "total".to_owned(),
+                if offered.declared != 0.0 || chosen.declared != 0.0 { finding.costs.push(CostTerm { term: "cost rules".to_owned(), offered: offered.declared, chosen: chosen.declared }); }
+finding.costs.push(CostTerm { term: "total".to_owned(),
                     offered: offered.total(weights).0,
                     chosen: chosen.total(weights).0,
                 });

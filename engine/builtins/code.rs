@@ -113,6 +113,15 @@ builtins! { |r|
         let codes: Vec<CodeId> = graph.list(arms).map(first_block).collect::<Option<_>>()?;
         r.leaves.common_head(&codes)?
     };
+    /// One instruction for each pair that is alike in the two arms of `c`, with selects for their operands, and the
+    /// speculatable ones between the pairs. `c` has to be `evaluated`.
+    [First] "common_work"(c: Cond, a: Code, b: Code) -> Code = {
+        let (shared, rests) = r.leaves.meld(c, [a, b])?;
+        r.leaves.remainders.extend([((shared, a), rests[0]), ((shared, b), rests[1])]);
+        shared
+    };
+    /// What is left of `a` once its `common_work` has run.
+    "after_work"(a: Code, work: Code) -> Code = *r.leaves.remainders.get(&(work, a))?;
     /// What is left of `a` once its `common_head` has run.
     [First] "after_head"(a: Code, head: Code) -> Code = r.leaves.after_head(a, head)?;
 }

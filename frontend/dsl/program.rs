@@ -142,8 +142,8 @@ pub enum RuleKind {
     Lowering,
     Forbid,
     Allow,
-    Layout,
-    Elide,
+    /// Adds to the cost of the node at its root.
+Cost, Layout, Elide,
 }
 
 impl RuleKind {

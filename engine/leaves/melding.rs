@@ -1,0 +1,155 @@
+//! Finds the work that two arms have in common, wherever it stands in them.
+//!
+//! The two instruction lists are aligned as two texts are by `diff`. A pair that is alike becomes one instruction, with
+//! a select for each operand in which the two differ. What lies between the pairs runs for both arms, so it has to be
+//! speculatable; the shared part ends before the first instruction that is neither.
+
+use hashbrown::HashMap;
+
+use super::heads::UNMERGEABLE;
+use super::{CodeId, CondId, Item, Leaves, Test};
+use crate::frontend::ir::{Class, Effects, Name, Opcode, Operand, Operands, Role, Stem, Value, ValueId};
+
+/// How many instructions into an arm the alignment goes.
+const WINDOW: usize = 64;
+/// What sharing an instruction saves, in selects.
+const SAVING: i32 = 2;
+const SLOW_SAVING: i32 = 6;
+
+/// The shared code while it is being built.
+#[derive(Default)]
+struct Meld {
+    items: Vec<Item>,
+    /// What the instructions and copies so far have become.
+    aliases: HashMap<ValueId, Operand>,
+    selects: HashMap<[Operand; 2], Operand>,
+    /// The values that now depend on the condition.
+    varying: Vec<Operand>,
+}
+
+impl Meld {
+    fn resolve(&self, operand: Operand) -> Operand {
+        operand.value().and_then(|value| self.aliases.get(&value).copied()).unwrap_or(operand)
+    }
+}
+
+impl Leaves<'_, '_> {
+    /// What it may save to make two instructions one, if their operands from the arms are made one too.
+    fn saving(&self, one: ValueId, two: ValueId, arms: &[Vec<ValueId>; 2]) -> Option<i32> {
+        if !self.are_alike(one, two) || (self.effects(one) | self.effects(two)).intersects(UNMERGEABLE) {
+            return None;
+        }
+        let is_dear = self.effects(one).intersects(Effects::SLOW | Effects::GUARDED);
+        let mut saving = if is_dear { SLOW_SAVING } else { SAVING };
+        for (index, (&own, &theirs)) in self.value(one).operands.iter().zip(&self.value(two).operands).enumerate() {
+            let inner = own.value().filter(|own| arms[0].contains(own)).zip(theirs.value().filter(|theirs| arms[1].contains(theirs)));
+            if own != theirs && !inner.is_some_and(|(own, theirs)| self.are_alike(own, theirs)) {
+                self.may_pick(one, two, index).then_some(())?;
+                saving -= 2;
+            }
+        }
+        (saving >= 0).then_some(saving)
+    }
+
+    fn may_pick(&self, one: ValueId, two: ValueId, index: usize) -> bool {
+        let holes = [one, two].map(|id| self.shape(id).holes[index]);
+        holes.iter().all(|hole| hole.role == Role::Free) && self.pool.types[holes[0].ty].has_select
+    }
+
+    /// The positions of the pairs, in order.
+    fn alignment(&self, arms: &[Vec<ValueId>; 2]) -> Vec<[usize; 2]> {
+        let (rows, columns) = (arms[0].len(), arms[1].len());
+        let may_skip = |value: ValueId| !self.effects(value).contains(Effects::GUARDED);
+        // The best saving from each pair of positions on, and the step that leads to it. To stop saves nothing.
+        let mut best = vec![vec![(0, [0, 0]); columns + 1]; rows + 1];
+        for (i, j) in (0..rows).rev().flat_map(|i| (0..columns).rev().map(move |j| (i, j))) {
+            let together = self.saving(arms[0][i], arms[1][j], arms).map(|saving| (saving + best[i + 1][j + 1].0, [1, 1]));
+            let skips = [may_skip(arms[0][i]).then(|| (best[i + 1][j].0, [1, 0])), may_skip(arms[1][j]).then(|| (best[i][j + 1].0, [0, 1]))];
+            best[i][j] = skips.into_iter().chain([together]).flatten().max_by_key(|step| step.0).filter(|step| step.0 > 0).unwrap_or((0, [0, 0]));
+        }
+        let (mut at, mut pairs) = ([0, 0], Vec::new());
+        while let (1.., step) = best[at[0]][at[1]] {
+            pairs.extend((step == [1, 1]).then_some(at));
+            at = [at[0] + step[0], at[1] + step[1]];
+        }
+        pairs
+    }
+
+    /// The operands of the instruction that stands for both, or `None` if one would vary that may not.
+    fn joint_operands(&mut self, meld: &mut Meld, twins: [ValueId; 2], cond: CondId) -> Option<Operands> {
+        let cond = self.conds[cond];
+        let (Test::Value(test), mut operands) = (cond.test, Operands::new()) else { return None };
+        for index in 0..self.value(twins[0]).operands.len() {
+            let sides = twins.map(|twin| meld.resolve(self.value(twin).operands[index]));
+            let ty = self.shape(twins[0]).holes[index].ty;
+            let is_address = self.pool.types[ty].class == Class::Pointer && self.shape(twins[0]).opcode != Opcode::Call;
+            let is_settled = sides[0] == sides[1] && (is_address || !meld.varying.contains(&sides[0]));
+            (is_settled || self.may_pick(twins[0], twins[1], index)).then_some(())?;
+            operands.push(if sides[0] == sides[1] { sides[0] } else {
+                *meld.selects.entry(sides).or_insert_with(|| {
+                    let arms = if cond.negated { [test, sides[1], sides[0]] } else { [test, sides[0], sides[1]] };
+                    let select = self.pool.select(&Value::phi(ty, Name::Fresh(Stem::Pick)), cond.branch.site, None, arms);
+                    let select = self.add_variable(select);
+                    meld.items.push(Item::Instruction(select));
+                    meld.varying.push(Operand::Value(select));
+                    Operand::Value(select)
+                })
+            });
+        }
+        Some(operands)
+    }
+
+    /// The shared code, and what is left of each arm. `cond` has to be evaluated.
+    pub fn meld(&mut self, cond: CondId, codes: [CodeId; 2]) -> Option<(CodeId, [CodeId; 2])> {
+        if codes.iter().any(|&code| self.codes[code].size == 0) {
+            return None;
+        }
+        let items = codes.map(|code| self.items(code));
+        let before_tests = |items: &Vec<Item>| -> Vec<ValueId> {
+            items.iter().take_while(|item| !matches!(item, Item::Test(..))).filter_map(|&item| self.real(item)).take(WINDOW).collect()
+        };
+        let arms = [before_tests(&items[0]), before_tests(&items[1])];
+        let (mut meld, mut taken, mut kept) = (Meld::default(), [0, 0], None);
+        for pair in self.alignment(&arms) {
+            let twins = [arms[0][pair[0]], arms[1][pair[1]]];
+            for side in 0..2 {
+                let end = taken[side] + items[side][taken[side]..].iter().position(|&item| item == Item::Instruction(twins[side]))?;
+                let between = self.code_of(items[side][taken[side]..end].iter().copied());
+                let between = self.speculated(between);
+                for item in self.items(between) {
+                    match item {
+                        Item::Copy(variable, operand) => drop(meld.aliases.insert(variable, meld.resolve(operand))),
+                        Item::Instruction(value) => {
+                            let varies = self.value(value).operands.iter().any(|&operand| meld.varying.contains(&meld.resolve(operand)));
+                            meld.varying.extend(varies.then_some(Operand::Value(value)));
+                        }
+                        Item::Test(..) => {}
+                    }
+                    meld.items.push(item);
+                }
+                taken[side] = end + 1;
+            }
+            let Some(operands) = self.joint_operands(&mut meld, twins, cond) else { break };
+            let varies = operands.iter().any(|operand| meld.varying.contains(operand));
+            let merged = Operand::Value(self.merged(&twins, operands));
+            meld.varying.extend(varies.then_some(merged));
+            meld.items.extend(merged.value().map(Item::Instruction));
+            meld.items.extend(twins.map(|twin| Item::Copy(twin, merged)));
+            meld.aliases.extend(twins.map(|twin| (twin, merged)));
+            kept = Some((meld.items.len(), taken));
+        }
+        let (length, taken) = kept?;
+        let rests = [0, 1].map(|side| items[side][taken[side]..].to_vec());
+        // A call that is not shared may need a value of its arm to stay uniform.
+        let is_pinned = |&item: &Item| self.real(item).is_some_and(|id| {
+            let mut uses = self.value(id).operands.iter().zip(&self.shape(id).holes);
+            uses.any(|(&operand, hole)| hole.role != Role::Free && self.shape(id).opcode == Opcode::Call && meld.varying.contains(&meld.resolve(operand)))
+        });
+        if items.iter().flatten().any(is_pinned) {
+            return None;
+        }
+        let [one, two] = rests;
+        Some((self.code_of(meld.items[..length].iter().copied()), [self.refilled(codes[0], one), self.refilled(codes[1], two)]))
+    }
+
+    }
