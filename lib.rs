@@ -71,6 +71,18 @@ pub struct Output {
     pub warnings: Vec<String>,
 }
 
+/// An optimised module in the format that it came in.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Binary {
+    /// The module.
+    pub bytes: Vec<u8>,
+    /// What the run did.
+    pub statistics: Statistics,
+    /// As in [`Output`].
+    pub warnings: Vec<String>,
+}
+
 impl Optimiser {
     /// Loads the rule sets that `settings` names.
     pub fn new(settings: Settings) -> Result<Self, Error> {
@@ -80,14 +92,30 @@ impl Optimiser {
     /// Optimises a module, on the current rayon pool. `name` stands for it in errors.
     pub fn optimise(&self, name: &str, text: &str) -> Result<Output, Error> {
         let module = Module::scan(Source::new(name, text))?;
-        let reports = self.book.run(&module, &self.settings.job(&self.book))?;
+        let Binary { bytes, statistics, warnings } = self.run(&module)?;
+        Ok(Output { text: String::from_utf8_lossy(&bytes).into_owned(), statistics, warnings })
+    }
+
+    /// The same for SPIR-V, for which the target is `spirv`, or for an OpenCL kernel `generic`.
+    pub fn optimise_binary(&self, name: &str, bytes: &[u8]) -> Result<Binary, Error> {
+        self.run(&Module::open(name, bytes)?)
+    }
+
+    fn run(&self, module: &Module<'_>) -> Result<Binary, Error> {
+        let reports = self.book.run(module, &self.settings.job(&self.book))?;
         let warnings =
             self.book.omissions().chain(reports.iter().flatten().filter_map(|report| report.warning.clone()));
-        Ok(Output {
-            text: String::from_utf8_lossy(&pieces(&module, &reports).concat()).into_owned(),
+        Ok(Binary {
+            bytes: pieces(module, &reports).concat(),
             statistics: self.book.statistics(&reports),
             warnings: warnings.map(|warning| warning.message().to_owned()).collect(),
         })
+    }
+
+    /// [`Optimiser::why`] for SPIR-V.
+    pub fn why_binary(&self, name: &str, bytes: &[u8], function: &str, blocks: &[&str]) -> Result<Answer, Error> {
+        let module = Module::open(name, bytes)?;
+        explain::why(&self.settings, &self.book, &module, module.find(function)?, blocks, None)
     }
 
     /// Says why two blocks of a function were or were not merged, or what happened to one.

@@ -11,13 +11,12 @@ use crate::engine::measure::measure;
 use crate::engine::rulebook::Rulebook;
 use crate::engine::size::Size;
 use crate::engine::trace::{Counts, Trace};
-use crate::frontend::diagnostic::{Error, Source};
+use crate::frontend::diagnostic::Error;
 use crate::frontend::module::{Definition, Module};
 
 /// Counts a module's text, whoever wrote it. `judge` has the target's `forbid`s and weights.
-pub fn count(judge: &Rulebook, file: &str, text: &str, seconds: f64) -> Result<FileResult, Error> {
-    let source = Source::new(file, text);
-    let module = Module::scan(source)?;
+pub fn count(judge: &Rulebook, file: &str, bytes: &[u8], seconds: f64) -> Result<FileResult, Error> {
+    let module = Module::open(file, bytes)?;
     let one = |definition: &Definition<'_>| -> Result<(String, Counters), Error> {
         let mut function = module.read(definition)?.0;
         let (Size { blocks, instructions, phis, branches }, (cost, illegal)) =
@@ -53,16 +52,17 @@ pub fn count(judge: &Rulebook, file: &str, text: &str, seconds: f64) -> Result<F
 pub fn run(
     book: &Rulebook,
     judge: &Rulebook,
-    source: Source<'_>,
+    file: &str,
+    bytes: &[u8],
     by_rule: Option<&mut HashMap<String, RuleTotals>>,
 ) -> Result<FileResult, Error> {
     let started = Instant::now();
-    let module = Module::scan(source)?;
+    let module = Module::open(file, bytes)?;
     let reports = book
         .run(&module, &Job { keep_going: true, trace: by_rule.is_some().then(Trace::with_time), ..Job::default() })?;
-    let text = String::from_utf8_lossy(&pieces(&module, &reports).concat()).into_owned();
+    let text = pieces(&module, &reports).concat();
     let (mut result, statistics) =
-        (count(judge, source.name, &text, started.elapsed().as_secs_f64())?, book.statistics(&reports));
+        (count(judge, file, &text, started.elapsed().as_secs_f64())?, book.statistics(&reports));
     (result.counters.e_nodes, result.counters.over_budget) = (statistics.e_nodes, statistics.over_budget);
     if let Some(by_rule) = by_rule {
         for rule in book.pipeline.listed_rules() {

@@ -41,13 +41,21 @@ impl CResult {
             texts[texts.len() - 1].as_ptr()
         };
         let error = outcome.as_ref().err().map_or(std::ptr::null(), |error| keep(error));
-        let Outcome { module, fates, messages } = outcome.unwrap_or(Outcome { module: Vec::new(), fates: Vec::new(), messages: Vec::new() });
+        let Outcome { module, fates, messages } =
+            outcome.unwrap_or(Outcome { module: Vec::new(), fates: Vec::new(), messages: Vec::new() });
         let message = |message: &Message| {
             let (function, block) = message.place.unwrap_or((usize::MAX, usize::MAX));
-            CMessage { severity: message.severity as c_int, rule: keep(&message.rule), text: keep(&message.text), function, block }
+            CMessage {
+                severity: message.severity as c_int,
+                rule: keep(&message.rule),
+                text: keep(&message.text),
+                function,
+                block,
+            }
         };
         let messages: Vec<CMessage> = messages.iter().map(message).collect();
-        let functions: Vec<CFunction> = fates.iter().map(|fate| CFunction { changed: fate.is_changed, legal: fate.is_legal }).collect();
+        let functions: Vec<CFunction> =
+            fates.iter().map(|fate| CFunction { changed: fate.is_changed, legal: fate.is_legal }).collect();
         CResult {
             error,
             module: module.as_ptr(),
@@ -70,14 +78,21 @@ unsafe fn string(text: *const c_char) -> String {
 /// # Safety
 /// `options` and `name` are null or end with a 0, and `module` points to `size` bytes.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn eqflow_optimise(options: *const c_char, name: *const c_char, module: *const u8, size: usize, remarks: bool) -> *mut CResult {
+pub unsafe extern "C" fn eqflow_optimise(
+    options: *const c_char,
+    name: *const c_char,
+    module: *const u8,
+    size: usize,
+    remarks: bool,
+) -> *mut CResult {
     let (options, name) = unsafe { (string(options), string(name)) };
     let bytes = if size == 0 { &[] } else { unsafe { std::slice::from_raw_parts(module, size) } };
-    let outcome = catch_unwind(AssertUnwindSafe(|| Flags::new(&options)?.run(&name, bytes, remarks))).unwrap_or_else(|_| {
-        let text = "an internal error left the module as it is".to_owned();
-        let messages = vec![Message { severity: Severity::Warning, rule: String::new(), text, place: None }];
-        Ok(Outcome { module: bytes.to_vec(), fates: Vec::new(), messages })
-    });
+    let outcome =
+        catch_unwind(AssertUnwindSafe(|| Flags::new(&options)?.run(&name, bytes, remarks))).unwrap_or_else(|_| {
+            let text = "an internal error left the module as it is".to_owned();
+            let messages = vec![Message { severity: Severity::Warning, rule: String::new(), text, place: None }];
+            Ok(Outcome { module: bytes.to_vec(), fates: Vec::new(), messages })
+        });
     Box::into_raw(Box::new(CResult::new(outcome)))
 }
 

@@ -15,7 +15,7 @@ use crate::bench::measure::{self, RuleTotals};
 use crate::bench::results::{Failure, FileResult, Results};
 use crate::bench::tables::{self, Format, Table};
 use crate::engine::rulebook::{Rulebook, Strategy};
-use crate::frontend::diagnostic::{Error, Source};
+use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::RuleKind;
 use crate::frontend::dsl::target::Target;
 
@@ -110,26 +110,22 @@ impl Runner<'_> {
     fn file(&mut self, path: &Path) -> Result<Vec<FileResult>, (usize, Error)> {
         let input = Input::read(path).map_err(|error| (0, error))?;
         let target = input.module().and_then(|module| self.prepare(module.triple)).map_err(|error| (0, error))?;
-        let (judge, source) = (&self.books[&(target, self.contenders.len())], Source::new(&input.name, &input.text));
+        let judge = &self.books[&(target, self.contenders.len())];
         let run = |(row, (_, contender)): (usize, &(String, Contender))| {
             let result = match contender {
-                Contender::Rules { .. } => {
-                    measure::run(&self.books[&(target, row)], judge, source, self.by_rule.get_mut(row))
-                }
+                Contender::Rules { .. } => measure::run(
+                    &self.books[&(target, row)],
+                    judge,
+                    &input.name,
+                    &input.bytes,
+                    self.by_rule.get_mut(row),
+                ),
                 Contender::Llvm(opt, passes) => {
                     let started = Instant::now();
-                    let output = files::pipe(
-                        Command::new(opt).args(["-S", &format!("-passes={passes}")]),
-                        source.text.as_bytes(),
-                    );
-                    output.and_then(|output| {
-                        measure::count(
-                            judge,
-                            source.name,
-                            &String::from_utf8_lossy(&output),
-                            started.elapsed().as_secs_f64(),
-                        )
-                    })
+                    let output =
+                        files::pipe(Command::new(opt).args(["-S", &format!("-passes={passes}")]), &input.bytes);
+                    output
+                        .and_then(|output| measure::count(judge, &input.name, &output, started.elapsed().as_secs_f64()))
                 }
             };
             result.map_err(|error| (row, error))
@@ -179,7 +175,7 @@ impl Bench {
         let baseline = self
             .baseline
             .as_deref()
-            .map(|path| Input::read(path).and_then(|saved| Results::parse(Source::new(&saved.name, &saved.text))))
+            .map(|path| Input::read(path).and_then(|saved| Results::parse(saved.source()?)))
             .transpose()?;
         let paths = files::corpus(&self.corpus)?;
         let triple = paths

@@ -1,5 +1,7 @@
 //! `eqflow opt` inside a compiler. It takes the same flags, and a function that it cannot do is left to the compiler.
 
+#![allow(missing_docs, reason = "it is no part of the API")]
+
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
@@ -59,15 +61,23 @@ pub struct Outcome {
 
 /// The message, its place in a rule file and its help, without the excerpt.
 fn one_line(error: &Error) -> String {
-    let place = error.location().filter(|place| place.0.ends_with(".rules")).map(|(file, line)| format!("{file}:{line}: "));
-    format!("{}{}{}", place.unwrap_or_default(), error.message(), error.advice().map_or_else(String::new, |help| format!(" ({help})")))
+    let place =
+        error.location().filter(|place| place.0.ends_with(".rules")).map(|(file, line)| format!("{file}:{line}: "));
+    format!(
+        "{}{}{}",
+        place.unwrap_or_default(),
+        error.message(),
+        error.advice().map_or_else(String::new, |help| format!(" ({help})"))
+    )
 }
 
 impl Flags {
     /// `options` is split into words as a shell would do it.
     pub fn new(options: &str) -> Result<Self, String> {
         let words = shlex::split(options).ok_or("a quote in the options is not closed")?;
-        let first_line = |error: clap::Error| error.to_string().lines().next().unwrap_or("").trim_start_matches("error: ").to_owned();
+        let first_line = |error: clap::Error| {
+            error.to_string().lines().next().unwrap_or("").trim_start_matches("error: ").to_owned()
+        };
         Flags::try_parse_from(words).map_err(first_line)
     }
 
@@ -88,8 +98,14 @@ impl Flags {
     /// An error is about the flags. A module that cannot be read comes back as it is, with a warning.
     pub fn run(&self, name: &str, bytes: &[u8], wants_remarks: bool) -> Result<Outcome, String> {
         self.save(name, bytes).map_err(|error| one_line(&error))?;
-        let warning = |error: &Error| Message { severity: Severity::Warning, rule: String::new(), text: one_line(error), place: None };
-        let unread = |error: Error| Ok(Outcome { module: bytes.to_vec(), fates: Vec::new(), messages: vec![warning(&error)] });
+        let warning = |error: &Error| Message {
+            severity: Severity::Warning,
+            rule: String::new(),
+            text: one_line(error),
+            place: None,
+        };
+        let unread =
+            |error: Error| Ok(Outcome { module: bytes.to_vec(), fates: Vec::new(), messages: vec![warning(&error)] });
         let input = match Input::new(name.to_owned(), bytes.to_vec()) {
             Ok(input) => input,
             Err(error) => return unread(error),
@@ -100,7 +116,12 @@ impl Flags {
         }
     }
 
-    fn optimise(&self, module: &Module<'_>, wants_remarks: bool, warning: impl Fn(&Error) -> Message) -> Result<Outcome, Error> {
+    fn optimise(
+        &self,
+        module: &Module<'_>,
+        wants_remarks: bool,
+        warning: impl Fn(&Error) -> Message,
+    ) -> Result<Outcome, Error> {
         let settings = self.choices.settings(module.triple);
         let book = settings.rulebook()?;
         // A compiler sees many modules, and only one of them has the function that was named.
@@ -111,26 +132,50 @@ impl Flags {
         // The build runs compilers side by side already.
         let threads = super::threads(self.choices.jobs.or(Some(std::num::NonZeroUsize::MIN))).build();
         let threads = threads.map_err(|error| Error::new(format!("cannot start threads: {error}")))?;
-        let reports = if is_wanted { threads.install(|| book.run(module, &job))? } else { module.definitions.iter().map(|_| None).collect() };
+        let reports = if is_wanted {
+            threads.install(|| book.run(module, &job))?
+        } else {
+            module.definitions.iter().map(|_| None).collect()
+        };
 
         let (mut fates, mut messages, is_complete) = (Vec::new(), Vec::new(), book.omissions().next().is_none());
         for (index, (definition, report)) in module.definitions.iter().zip(&reports).enumerate() {
-            let fate = report.as_ref().map(|report| Fate { is_changed: report.written.is_some(), is_legal: is_complete && !report.is_refused });
+            let fate = report.as_ref().map(|report| Fate {
+                is_changed: report.written.is_some(),
+                is_legal: is_complete && !report.is_refused,
+            });
             fates.push(fate.unwrap_or_default());
             let Some(report) = report else { continue };
-            let refusal = report.warning.as_ref().filter(|_| report.is_refused).map(|error| Error::new(error.message()));
+            let refusal =
+                report.warning.as_ref().filter(|_| report.is_refused).map(|error| Error::new(error.message()));
             messages.extend(refusal.map(|error| Message { place: Some((index, 0)), ..warning(&error) }));
-            for remark in report.trace.iter().filter(|_| wants_remarks).flat_map(|trace| remarks::of_function(&book, module, definition, trace)).flatten() {
+            for remark in report
+                .trace
+                .iter()
+                .filter(|_| wants_remarks)
+                .flat_map(|trace| remarks::of_function(&book, module, definition, trace))
+                .flatten()
+            {
                 let severity = if remark.verdict == Verdict::Applied { Severity::Applied } else { Severity::Missed };
                 let text = format!("{} {}: {}", remark.rule, remark.verdict, remark.reason);
-                messages.push(Message { severity, rule: remark.rule, text, place: Some((index, remark.block.index())) });
+                messages.push(Message {
+                    severity,
+                    rule: remark.rule,
+                    text,
+                    place: Some((index, remark.block.index())),
+                });
             }
         }
         if let Some(path) = &self.choices.remarks {
             files::write_plainly(path, remarks::yaml(&book, module, &reports)?.as_bytes())?;
         }
         if self.choices.stats {
-            messages.push(Message { severity: Severity::Note, rule: String::new(), text: describe(&book.statistics(&reports)), place: None });
+            messages.push(Message {
+                severity: Severity::Note,
+                rule: String::new(),
+                text: describe(&book.statistics(&reports)),
+                place: None,
+            });
         }
         Ok(Outcome { module: pieces(module, &reports).concat(), fates, messages })
     }

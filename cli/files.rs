@@ -16,7 +16,7 @@ static UNFINISHED: Mutex<Option<PathBuf>> = Mutex::new(None);
 
 pub struct Input {
     pub name: String,
-    pub text: String,
+    pub bytes: Vec<u8>,
 }
 
 pub fn is_standard(path: &Path) -> bool {
@@ -56,10 +56,11 @@ impl Input {
         } else {
             read_file(path, MAX_MODULE_BYTES)?
         };
-        Input::new(name, bytes) }
+        Input::new(name, bytes)
+    }
 
-pub fn new(name: String, mut bytes: Vec<u8>) -> Result<Self, Error> {
-if BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
+    pub fn new(name: String, mut bytes: Vec<u8>) -> Result<Self, Error> {
+        if BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
             let missing = || {
                 Error::new(format!("{name} is LLVM bitcode, and `llvm-dis` is not installed"))
                     .help("install LLVM, or give eqflow the text form".to_owned())
@@ -67,12 +68,15 @@ if BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
             bytes = pipe(&mut Command::new(llvm_tool("llvm-dis").ok_or_else(missing)?), &bytes)
                 .map_err(|error| Error::new(format!("{name}: {}", error.message())))?;
         }
-        Ok(Input { text: decode(&name, bytes)?, name })
+        Ok(Input { name, bytes })
     }
 
     pub fn module(&self) -> Result<Module<'_>, Error> {
-        let source = Source::new(&self.name, &self.text);
-        Module::scan(source)
+        Module::open(&self.name, &self.bytes)
+    }
+
+    pub fn source(&self) -> Result<Source<'_>, Error> {
+        Ok(Source::new(&self.name, decode(&self.name, &self.bytes)?))
     }
 }
 
@@ -124,7 +128,8 @@ pub fn write(path: Option<&Path>, pieces: &[impl AsRef<[u8]>]) -> Result<(), Err
 
 /// For a process that is not eqflow's own, in which no signal may be caught.
 pub fn write_plainly(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-std::fs::write(path, bytes).map_err(|error| Error::new(format!("cannot write {}: {error}", path.display()))) }
+    std::fs::write(path, bytes).map_err(|error| Error::new(format!("cannot write {}: {error}", path.display())))
+}
 
 /// Writes a module. A path that ends in `.bc` gets bitcode.
 pub fn write_module(path: Option<&Path>, pieces: &[impl AsRef<[u8]>]) -> Result<(), Error> {
@@ -152,7 +157,8 @@ pub fn corpus(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     let mut found = Vec::new();
     for path in paths {
         let is_module = |path: &Path| {
-            path.extension().is_some_and(|extension| extension == "ll" || extension == "bc") && !path.is_dir()
+            path.extension().is_some_and(|extension| ["ll", "bc", "spv"].iter().any(|known| extension == *known))
+                && !path.is_dir()
         };
         let entries = walkdir::WalkDir::new(path).sort_by_file_name().into_iter();
         // What cannot be read is kept, so that it is reported.
@@ -164,5 +170,5 @@ pub fn corpus(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
         });
         found.extend(if path.is_dir() { paths.collect() } else { vec![path.clone()] });
     }
-    if found.is_empty() { Err(Error::new("there is no .ll or .bc file in the corpus")) } else { Ok(found) }
+    if found.is_empty() { Err(Error::new("there is no .ll, .bc or .spv file in the corpus")) } else { Ok(found) }
 }

@@ -144,10 +144,12 @@ fn progress(length: usize, unit: &str) -> ProgressBar {
 }
 
 fn threads(jobs: Option<std::num::NonZeroUsize>) -> rayon::ThreadPoolBuilder {
-rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, |jobs| jobs.get().min(256))).stack_size(16 << 20) }
+    rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, |jobs| jobs.get().min(256))).stack_size(16 << 20)
+}
 
 fn use_threads(jobs: Option<std::num::NonZeroUsize>) -> Result<(), Error> {
-threads(jobs).build_global().map_err(|error| Error::new(format!("cannot start threads: {error}"))) }
+    threads(jobs).build_global().map_err(|error| Error::new(format!("cannot start threads: {error}")))
+}
 
 /// Whether a command's checks passed.
 type Outcome = Result<bool, Error>;

@@ -14,6 +14,7 @@ use crate::Settings;
 use crate::driver::{Job, Statistics, pieces};
 use crate::engine::trace::Trace;
 use crate::explain::remarks;
+use crate::frontend::diagnostic::Error;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Emit {
@@ -30,26 +31,27 @@ enum Emit {
   eqflow opt in.ll --rules 'default,./mine.rules' --disable thread-jump
   clang -S -emit-llvm -O1 a.c -o - | eqflow opt - --emit listing")]
 pub struct Opt {
-    /// LLVM IR as text or bitcode, or - for standard input
+    /// LLVM IR as text or bitcode, SPIR-V, or - for standard input
     #[arg(required_unless_present = "print_pipeline")]
     input: Option<PathBuf>,
     /// Where to write; it may be the input [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    #[command(flatten)] choices: Choices,
-/// What to write
+    #[command(flatten)]
+    choices: Choices,
+    /// What to write
     #[arg(long, value_enum, default_value = "ll")]
     emit: Emit,
     /// Print the rule list in full, and stop
     #[arg(long)]
     print_pipeline: bool,
-    }
+}
 
 /// The flags that a compiler's plug-in takes too.
 #[derive(Args)]
 #[command(args_override_self = true)]
 pub struct Choices {
-#[command(flatten)]
+    #[command(flatten)]
     rules: Rules,
     /// Change only this function
     #[arg(long, value_name = "NAME")]
@@ -77,19 +79,27 @@ pub struct Choices {
     pub jobs: Option<NonZeroUsize>,
 }
 
-
 impl Choices {
-pub fn settings(&self, triple: &str) -> Settings {
-Settings { keep_going: self.keep_going, verify: (self.verify || self.no_verify).then_some(self.verify), ..self.rules.settings(triple) } } }
+    pub fn settings(&self, triple: &str) -> Settings {
+        Settings {
+            keep_going: self.keep_going,
+            verify: (self.verify || self.no_verify).then_some(self.verify),
+            ..self.rules.settings(triple)
+        }
+    }
+}
 
 impl Opt {
     pub fn run(self) -> Outcome {
-        let input =
-            self.input.as_deref().map_or(Ok(Input { name: String::new(), text: String::new() }), Input::read)?;
+        let input = self.input.as_deref().map_or(Ok(Input { name: String::new(), bytes: Vec::new() }), Input::read)?;
         let module = input.module()?;
-        let settings = self.choices.settings(module.triple);let book = settings.rulebook()?;
+        let settings = self.choices.settings(module.triple);
+        let book = settings.rulebook()?;
         if self.print_pipeline {
             return files::print(&book.pipeline.list()).map(|()| true);
+        }
+        if self.emit == Emit::Listing && !module.is_text() {
+            return Err(Error::usage("`--emit listing` is for LLVM IR"));
         }
         use_threads(self.choices.jobs)?;
         let only = self.choices.function.iter().map(|name| module.find(name)).collect::<Result<_, _>>()?;

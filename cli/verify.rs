@@ -11,6 +11,7 @@ use super::files::{self, Input};
 use super::{Format, Outcome, progress, use_threads};
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::target::Target;
+use crate::frontend::ir::UNREADABLE;
 use crate::frontend::module::{Definition, Module};
 use crate::verify::{Trial, Verdict, verdict};
 
@@ -84,10 +85,10 @@ impl Verify {
                 return Ok(Verdict::plainly_differs(format!("{} does not define it", after.name)));
             };
             let (old, new) = (before.read(definition)?.0, after.read(twin)?.0);
-            Ok(if before.is_same(definition, after, twin) {
-                Verdict::Unchanged
-            } else {
-                verdict(&old, &new.pool, &new.body, trial)
+            Ok(match [old.frozen, new.frozen].contains(&Some(UNREADABLE)) {
+                _ if before.is_same(definition, after, twin) => Verdict::Unchanged,
+                true => Verdict::NotRun { reason: format!("it has {UNREADABLE}") },
+                false => verdict(&old, &new.pool, &new.body, trial),
             })
         };
         wanted.par_iter().with_max_len(4).map(one).collect::<Vec<_>>().into_iter().collect()

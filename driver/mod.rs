@@ -28,8 +28,8 @@ pub struct Job<'j> {
     pub keep_going: bool,
     /// Prove or run each result.
     pub verify: bool,
-/// Any error or panic in a function only leaves that function as it is.
-pub tolerates_faults: bool,
+    /// Any error or panic in a function only leaves that function as it is.
+    pub tolerates_faults: bool,
     /// Write the blocks as an assembler would, without the jumps that fall through.
     pub listing: bool,
     /// The number of optional rewrites to allow. Functions then run one after another.
@@ -48,7 +48,8 @@ pub struct Report {
     pub left_alone: Option<&'static str>,
     pub verdict: Option<&'static str>,
     /// It is as it was, and may not be legal. The warning says why.
-pub is_refused: bool, pub nodes: usize,
+    pub is_refused: bool,
+    pub nodes: usize,
     pub used: Vec<RuleId>,
     pub over_budget: bool,
     pub warning: Option<Error>,
@@ -89,7 +90,8 @@ impl Rulebook {
                         return Err(error);
                     }
                     report.warning = Some(error);
-                    report.left_alone = Some("no legal form"); report.is_refused = true;
+                    report.left_alone = Some("no legal form");
+                    report.is_refused = true;
                 }
             }
             report.last_rewrite = watch.last_rewrite.map(|(rule, block)| {
@@ -115,20 +117,44 @@ impl Rulebook {
         }
         if let Some(body) = result.body.as_ref().or(job.listing.then_some(&function.body)) {
             let falls = |block| job.listing && result.falls.get(block) == Some(&true);
-            report.written = Some(module.write(&function.pool, body, falls));
-            report.after = Size::of(&function.pool, body);
-            report.left_alone = report.left_alone.filter(|_| result.body.is_none());
+            match module.write(definition, &function, body, falls) {
+                Ok(written) => {
+                    report.written = Some(written);
+                    report.after = Size::of(&function.pool, body);
+                    report.left_alone = report.left_alone.filter(|_| result.body.is_none());
+                }
+                Err(reason) => {
+                    report.left_alone = Some(reason);
+                    report.verdict = None;
+                    result.used.clear();
+                }
+            }
         }
         Ok(Report { nodes: result.nodes, used: result.used, over_budget: result.over_budget.is_some(), ..report })
     }
 
-    fn guarded_function<'a>(&self, module: &Module<'a>, definition: &Definition<'a>, job: &Job<'_>, quota: &mut Option<usize>) -> Result<Report, Error> {
-if !job.tolerates_faults { return self.function(module, definition, job, quota); }
-let outcome = catch_unwind(AssertUnwindSafe(|| self.function(module, definition, job, quota)));
-let outcome = outcome.unwrap_or_else(|_| Err(Error::new(format!("an internal error came up in `@{}`", definition.name))));
-Ok(outcome.unwrap_or_else(|error| Report { warning: Some(error), left_alone: Some("an error"), is_refused: true, ..Report::default() })) }
+    fn guarded_function<'a>(
+        &self,
+        module: &Module<'a>,
+        definition: &Definition<'a>,
+        job: &Job<'_>,
+        quota: &mut Option<usize>,
+    ) -> Result<Report, Error> {
+        if !job.tolerates_faults {
+            return self.function(module, definition, job, quota);
+        }
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.function(module, definition, job, quota)));
+        let outcome =
+            outcome.unwrap_or_else(|_| Err(Error::new(format!("an internal error came up in `@{}`", definition.name))));
+        Ok(outcome.unwrap_or_else(|error| Report {
+            warning: Some(error),
+            left_alone: Some("an error"),
+            is_refused: true,
+            ..Report::default()
+        }))
+    }
 
-/// One report for each definition, unless the job passes it over. The error is that of the first function.
+    /// One report for each definition, unless the job passes it over. The error is that of the first function.
     pub fn run<'a>(&self, module: &Module<'a>, job: &Job<'_>) -> Result<Vec<Option<Report>>, Error> {
         let one = |definition: &Definition<'a>, quota: &mut Option<usize>| {
             let is_wanted = job.only.is_empty() || job.only.iter().any(|only| only.body == definition.body);

@@ -28,8 +28,8 @@ pub struct Cost {
     pub path: f64,
     /// The same for one trip of each loop, summed over the loops that it is expected to enter.
     pub looped: f64,
-/// What `cost` rules have added. It has no weight.
-pub declared: f64,
+    /// What `cost` rules have added. It has no weight.
+    pub declared: f64,
 }
 
 impl Cost {
@@ -40,7 +40,9 @@ impl Cost {
     }
 
     pub fn total(&self, weights: &Weights) -> OrderedFloat<f64> {
-        OrderedFloat(self.terms().iter().zip(weights.0).map(|(term, weight)| term * weight).sum::<f64>() + self.declared)
+        OrderedFloat(
+            self.terms().iter().zip(weights.0).map(|(term, weight)| term * weight).sum::<f64>() + self.declared,
+        )
     }
 
     fn scaled_path(self, share: f64) -> Cost {
@@ -81,7 +83,8 @@ impl AddAssign for Cost {
             cases: add(self.cases, other.cases),
             divergent: add(self.divergent, other.divergent),
             path: self.path + other.path,
-            looped: self.looped + other.looped, declared: self.declared + other.declared,
+            looped: self.looped + other.looped,
+            declared: self.declared + other.declared,
         };
     }
 }

@@ -105,8 +105,8 @@ pub struct Entry {
     pub forbid: Option<RuleId>,
     /// How many forbidden nodes an `allow` that starts here has taken off its count.
     pub pardoned: u32,
-/// What `cost` rules have added for this very node.
-pub declared: f64,
+    /// What `cost` rules have added for this very node.
+    pub declared: f64,
     /// The rewrite that put it into its class, as an index of the round's applications.
     pub application: Option<u32>,
     /// The node that it is a copy of.
@@ -146,7 +146,8 @@ impl Graph {
         self.entries.push(Entry {
             facts,
             forbid: None,
-            pardoned: 0, declared: 0.0,
+            pardoned: 0,
+            declared: 0.0,
             application: None,
             source: None,
             best: id,
@@ -160,7 +161,8 @@ impl Graph {
     pub fn add_copy(&mut self, node: Node, facts: Facts, source: Id) -> Id {
         let (id, _) = self.add(Node { copy: self.entries.len() as u32 + 1, ..node });
         self.describe(id, facts);
-        self.entry_mut(id).source = Some(source); self.entry_mut(id).declared = self.entry(source).declared;
+        self.entry_mut(id).source = Some(source);
+        self.entry_mut(id).declared = self.entry(source).declared;
         id
     }
 

@@ -34,7 +34,8 @@ impl Round<'_, '_> {
             for (index, &Covered { class, member, parent }) in covered.iter().enumerate().rev() {
                 let is_untouched = self.graph.best(class) == member && nodes[index] == *self.graph.node(member);
                 if !is_untouched || self.graph.entry(member).forbid.is_some() {
-                    let mut facts = Facts::of(&nodes[index], &self.graph, &self.leaves); facts.cost.declared += self.graph.entry(member).declared;
+                    let mut facts = Facts::of(&nodes[index], &self.graph, &self.leaves);
+                    facts.cost.declared += self.graph.entry(member).declared;
                     id = self.graph.add_copy(nodes[index].at(Tier::Final), facts, member);
                     parent.into_iter().for_each(|(place, child)| nodes[place - from].children[child] = id);
                 }

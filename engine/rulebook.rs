@@ -41,7 +41,8 @@ pub struct RulesAt {
     pub replacing: Rules,
     pub allows: Rules,
     pub required: Rules,
-    pub lowering: Rules, pub costs: Rules,
+    pub lowering: Rules,
+    pub costs: Rules,
     pub optional: Rules,
 }
 
@@ -101,7 +102,8 @@ impl Rulebook {
                 replacing: at(RuleKind::Replacing),
                 allows: at(RuleKind::Allow),
                 required: at(RuleKind::Required),
-                lowering: at(RuleKind::Lowering), costs: at(RuleKind::Cost),
+                lowering: at(RuleKind::Lowering),
+                costs: at(RuleKind::Cost),
                 optional: at(RuleKind::Optional),
             }
         });
@@ -125,9 +127,11 @@ impl Rulebook {
     }
 
     /// Whether the cost is the target's own, which follows the size.
-pub fn has_plain_cost(&self) -> bool { self.weights.0 == self.target.weights.0 && self.at.iter().all(|at| at.costs.is_empty()) }
+    pub fn has_plain_cost(&self) -> bool {
+        self.weights.0 == self.target.weights.0 && self.at.iter().all(|at| at.costs.is_empty())
+    }
 
-pub fn has_forbids(&self) -> bool {
+    pub fn has_forbids(&self) -> bool {
         self.at.iter().any(|at| !at.forbids.is_empty())
     }
 

@@ -170,7 +170,8 @@ impl<'r, 'a> Round<'r, 'a> {
             rules.iter().filter(move |(_, wanted)| fits(wanted)).map(|&(rule, _)| rule)
         };
         fitting(&rules.costs).for_each(|rule| _ = self.attempt(rule, id, &mut members));
-if mode.forbids && let Some(forbid) = fitting(&rules.forbids).find(|&rule| self.attempt(rule, id, &mut members))
+        if mode.forbids
+            && let Some(forbid) = fitting(&rules.forbids).find(|&rule| self.attempt(rule, id, &mut members))
         {
             let entry = self.graph.entry_mut(id);
             (entry.forbid, entry.facts.forbidden) = (Some(forbid), entry.facts.forbidden.saturating_add(1));
@@ -263,11 +264,13 @@ if mode.forbids && let Some(forbid) = fitting(&rules.forbids).find(|&rule| self.
                 return true;
             }
             (Ok(amount), RuleKind::Cost) => {
-let entry = self.graph.entry_mut(root);
-entry.declared += f64::from(amount); entry.facts.cost.declared += f64::from(amount);
-self.trace.iter_mut().for_each(|trace| trace.counts(id).uses += 1);
-return true; }
-(Ok(_), RuleKind::Allow) => return self.pardon(id, covered, members),
+                let entry = self.graph.entry_mut(root);
+                entry.declared += f64::from(amount);
+                entry.facts.cost.declared += f64::from(amount);
+                self.trace.iter_mut().for_each(|trace| trace.counts(id).uses += 1);
+                return true;
+            }
+            (Ok(_), RuleKind::Allow) => return self.pardon(id, covered, members),
             (Ok(result), _) => self.closed(result.into()),
             (Err(stop), kind) => {
                 if stop == Stop::OutOfSteps && matches!(kind, RuleKind::Required | RuleKind::Lowering) {

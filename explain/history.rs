@@ -118,8 +118,15 @@ impl<'h, 'a> History<'h, 'a> {
                     chosen: chosen.terms()[index] * weights.0[index],
                 };
                 finding.costs = WEIGHT_NAMES.into_iter().enumerate().map(term).collect();
-                if offered.declared != 0.0 || chosen.declared != 0.0 { finding.costs.push(CostTerm { term: "cost rules".to_owned(), offered: offered.declared, chosen: chosen.declared }); }
-finding.costs.push(CostTerm { term: "total".to_owned(),
+                if offered.declared != 0.0 || chosen.declared != 0.0 {
+                    finding.costs.push(CostTerm {
+                        term: "cost rules".to_owned(),
+                        offered: offered.declared,
+                        chosen: chosen.declared,
+                    });
+                }
+                finding.costs.push(CostTerm {
+                    term: "total".to_owned(),
                     offered: offered.total(weights).0,
                     chosen: chosen.total(weights).0,
                 });
@@ -132,17 +139,19 @@ finding.costs.push(CostTerm { term: "total".to_owned(),
 
 /// Where the statements of a block stand in the module, its terminator first.
 pub fn offsets<'f>(function: &'f Function<'_>, block: BlockId) -> impl Iterator<Item = u32> + 'f {
-let (pool, body) = (&function.pool, &function.body);
-let code = body.blocks[block].code.iter().rev().map(|&value| &pool.shapes[body.values[value].shape]);
-let code = code.filter(|shape| !shape.effects.contains(Effects::DEBUG)).map(|shape| shape.at);
-[pool.sites[body.blocks[block].terminator.site].at].into_iter().chain(code).flatten() }
+    let (pool, body) = (&function.pool, &function.body);
+    let code = body.blocks[block].code.iter().rev().map(|&value| &pool.shapes[body.values[value].shape]);
+    let code = code.filter(|shape| !shape.effects.contains(Effects::DEBUG)).map(|shape| shape.at);
+    [pool.sites[body.blocks[block].terminator.site].at].into_iter().chain(code).flatten()
+}
 
 /// The line of a block's branch, or else of its last instruction that has one.
 pub fn source_line(module: &Module<'_>, function: &Function<'_>, block: BlockId) -> Option<SourceLine> {
-let is_branch = function.body.blocks[block].terminator.is_conditional();
-// A plain jump has the line of the brace that ends its statement.
-let mut places = offsets(function, block).skip(usize::from(!is_branch)).chain(offsets(function, block).take(1));
-places.find_map(|at| module.source_lines(at).into_iter().next()) }
+    let is_branch = function.body.blocks[block].terminator.is_conditional();
+    // A plain jump has the line of the brace that ends its statement.
+    let mut places = offsets(function, block).skip(usize::from(!is_branch)).chain(offsets(function, block).take(1));
+    places.find_map(|at| module.source_lines(at).into_iter().next())
+}
 
 pub fn verdict_of(book: &Rulebook, fate: &Fate) -> Verdict {
     match fate {

@@ -26,10 +26,17 @@ fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''").replace(char::is_control, " "))
 }
 
-pub fn of_function<'a>(book: &Rulebook, module: &Module<'a>, definition: &Definition<'a>, trace: &Trace) -> Result<Vec<Remark>, Error> {
+pub fn of_function<'a>(
+    book: &Rulebook,
+    module: &Module<'a>,
+    definition: &Definition<'a>,
+    trace: &Trace,
+) -> Result<Vec<Remark>, Error> {
     let (program, function) = (book.program(), module.read(definition)?.0);
     let (mut remarks, mut seen) = (Vec::new(), hashbrown::HashSet::new());
-    for event in trace.events.iter().filter(|event| program.rules[event.rule].kind.rewrites() && event.fate != Fate::Superseded) {
+    for event in
+        trace.events.iter().filter(|event| program.rules[event.rule].kind.rewrites() && event.fate != Fate::Superseded)
+    {
         let (rule, verdict) = (&program.rules[event.rule], verdict_of(book, &event.fate));
         // Later rounds miss the same things again.
         if !seen.insert((event.rule, verdict as u8, event.blocks.clone())) {
@@ -59,8 +66,16 @@ pub fn yaml(book: &Rulebook, module: &Module<'_>, reports: &[Option<Report>]) ->
     for (definition, report) in module.definitions.iter().zip(reports) {
         let Some(trace) = report.as_ref().and_then(|report| report.trace.as_ref()) else { continue };
         for Remark { verdict, set, rule, reason, blocks, place, .. } in of_function(book, module, definition, trace)? {
-            let [set, rule, file, function, word, reason, blocks] =
-                [&set, &rule, &place.file, &*definition.name, &verdict.to_string(), &reason, &format!("[{}]", blocks.join(", "))].map(quoted);
+            let [set, rule, file, function, word, reason, blocks] = [
+                &set,
+                &rule,
+                &place.file,
+                &*definition.name,
+                &verdict.to_string(),
+                &reason,
+                &format!("[{}]", blocks.join(", ")),
+            ]
+            .map(quoted);
             yaml += &format!(
                 "--- !{}\nPass: {set}\nName: {rule}\nDebugLoc: {{ File: {file}, Line: {}, Column: {} }}\nFunction: {function}\nArgs:\n  - Verdict: {word}\n  - String: ': '\n  - Reason: {reason}\n  - String: ' '\n  - Blocks: {blocks}\n...\n",
                 if verdict == Verdict::Applied { "Passed" } else { "Missed" },

@@ -134,9 +134,11 @@ impl Error {
         Some(first)
     }
 
-    pub(crate) fn advice(&self) -> Option<&str> { self.help.as_deref() }
+    pub(crate) fn advice(&self) -> Option<&str> {
+        self.help.as_deref()
+    }
 
-/// The cause, in one sentence.
+    /// The cause, in one sentence.
     pub fn message(&self) -> &str {
         &self.message
     }
@@ -226,9 +228,9 @@ fn too_large(name: &str, limit: usize) -> Error {
     Error::new(format!("{name} is larger than the limit of {} MiB", limit >> 20))
 }
 
-pub fn decode(name: &str, bytes: Vec<u8>) -> Result<String, Error> {
-    String::from_utf8(bytes).map_err(|error| {
-        let valid = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
+pub fn decode<'b>(name: &str, bytes: &'b [u8]) -> Result<&'b str, Error> {
+    str::from_utf8(bytes).map_err(|error| {
+        let valid = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
         let source = Source::new(name, &valid);
         source.locate(Fault::new(source.text.len()..source.text.len(), "this is not UTF-8 text"))
     })

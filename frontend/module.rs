@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 
 use super::cfg::{Cfg, validate};
-use super::diagnostic::{Error, Fault, Source, SourceLine, nearest};
-use super::ir::{BlockId, Body, Function, Pool};
-use super::llvm;
+use super::diagnostic::{Error, Fault, Source, SourceLine, decode, nearest};
+use super::ir::{BlockId, Body, Function};
 pub use super::llvm::{Definition, MAX_MODULE_BYTES};
+use super::{llvm, spirv};
 
 enum Host<'a> {
     Llvm(llvm::Module<'a>),
+    Spirv(spirv::Module<'a>),
 }
 
 pub struct Module<'a> {
@@ -22,9 +23,24 @@ pub struct Module<'a> {
 /// A function's new body in its host's form.
 pub enum Written {
     Text(String),
+    Words(spirv::Draft),
 }
 
 impl<'a> Module<'a> {
+    /// Finds the functions of SPIR-V, which is known by its first word, or else of LLVM IR.
+    pub fn open(name: &'a str, bytes: &'a [u8]) -> Result<Self, Error> {
+        if !spirv::is_spirv(bytes) {
+            return Module::scan(Source::new(name, decode(name, bytes)?));
+        }
+        let module = spirv::Module::scan(name, bytes)?;
+        let triple = if module.is_kernel { "spv-kernel" } else { "spv-shader" };
+        Ok(Module { name, triple, definitions: module.definitions.clone(), host: Host::Spirv(module) })
+    }
+
+    pub fn is_text(&self) -> bool {
+        matches!(self.host, Host::Llvm(_))
+    }
+
     /// Finds the functions of LLVM IR.
     pub fn scan(source: Source<'a>) -> Result<Self, Error> {
         let mut module = llvm::Module::scan(source)?;
@@ -36,6 +52,7 @@ impl<'a> Module<'a> {
     pub fn has_lanes(&self) -> bool {
         match &self.host {
             Host::Llvm(module) => module.has_lanes(),
+            Host::Spirv(_) => true,
         }
     }
 
@@ -64,6 +81,7 @@ impl<'a> Module<'a> {
     pub fn read(&self, definition: &Definition<'a>) -> Result<(Function<'a>, Cfg), Error> {
         let function = match &self.host {
             Host::Llvm(module) => module.read(definition).map_err(|fault| module.source.locate(fault))?,
+            Host::Spirv(module) => module.read(definition)?,
         };
         let cfg = Cfg::new(&function.body);
         validate::check(&function.pool, &function.body, &cfg, function.is_convergent)
@@ -76,6 +94,7 @@ impl<'a> Module<'a> {
         let at = at.map_or(definition.header.start, |at| at as usize);
         match &self.host {
             Host::Llvm(module) => module.source.locate(Fault::new(module.statement_at(at), message)),
+            Host::Spirv(module) => module.error(at, message.into()),
         }
     }
 
@@ -83,6 +102,7 @@ impl<'a> Module<'a> {
     pub fn statement(&self, at: u32) -> Cow<'a, str> {
         match &self.host {
             Host::Llvm(module) => module.source.text[module.statement_at(at as usize)].into(),
+            Host::Spirv(module) => module.statement(at as usize).into(),
         }
     }
 
@@ -90,6 +110,7 @@ impl<'a> Module<'a> {
     pub fn line(&self, at: u32) -> Option<usize> {
         match &self.host {
             Host::Llvm(module) => Some(module.line(at as usize)),
+            Host::Spirv(_) => None,
         }
     }
 
@@ -97,6 +118,7 @@ impl<'a> Module<'a> {
     pub fn source_lines(&self, at: u32) -> Vec<SourceLine> {
         match &self.host {
             Host::Llvm(module) => module.source_lines(at),
+            Host::Spirv(module) => module.source_line(at as usize).into_iter().collect(),
         }
     }
 
@@ -107,20 +129,29 @@ impl<'a> Module<'a> {
                 let (one, two) = (one.source.text, two.source.text);
                 one[own.header.start..own.body.end].lines().eq(two[theirs.header.start..theirs.body.end].lines())
             }
+            (Host::Spirv(one), Host::Spirv(two)) => one.is_same(own, two, theirs),
+            _ => false,
         }
     }
 
-    /// Blocks for which `falls` holds are written without their jump.
-    pub fn write(&self, pool: &Pool<'_>, body: &Body, falls: impl Fn(BlockId) -> bool) -> Written {
+    /// Blocks for which `falls` holds are written without their jump. The error says why the old body has to stay.
+    pub fn write(
+        &self,
+        definition: &Definition<'_>,
+        function: &Function<'_>,
+        body: &Body,
+        falls: impl Fn(BlockId) -> bool,
+    ) -> Result<Written, &'static str> {
         match &self.host {
             Host::Llvm(module) => {
-                let text = llvm::Writer::new(pool, body).body(falls);
-                Written::Text(if module.newline() == "\n" {
+                let text = llvm::Writer::new(&function.pool, body).body(falls);
+                Ok(Written::Text(if module.newline() == "\n" {
                     text
                 } else {
                     text.replace("\r\n", "\n").replace('\n', "\r\n")
-                })
+                }))
             }
+            Host::Spirv(module) => module.write(function, body, definition.body.clone()).map(Written::Words),
         }
     }
 
@@ -130,11 +161,18 @@ impl<'a> Module<'a> {
         match &self.host {
             Host::Llvm(module) => {
                 let (text, mut pieces, mut copied) = (module.source.text.as_bytes(), Vec::new(), module.start);
-                for (definition, Written::Text(body)) in changed {
+                for (definition, written) in changed {
+                    let Written::Text(body) = written else { continue };
                     pieces.extend([&text[copied..definition.body.start], body.as_bytes()]);
                     copied = definition.body.end;
                 }
                 pieces.into_iter().chain([&text[copied..]]).map(Cow::Borrowed).collect()
+            }
+            Host::Spirv(module) => {
+                let drafts = changed.filter_map(|(definition, written)| {
+                    if let Written::Words(draft) = written { Some((definition, draft)) } else { None }
+                });
+                vec![module.assemble(drafts).into()]
             }
         }
     }

@@ -20,7 +20,8 @@ fn main() -> ExitCode {
     println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
     println!("cargo::rerun-if-changed=.");
     println!("cargo::rerun-if-changed=../c-api/include");
-    let programs = std::env::var("LLVM_CONFIG").map_or(vec!["llvm-config-22".to_owned(), "llvm-config".to_owned()], |own| vec![own]);
+    let programs = std::env::var("LLVM_CONFIG")
+        .map_or(vec!["llvm-config-22".to_owned(), "llvm-config".to_owned()], |own| vec![own]);
     let Some(flags) = programs.iter().find_map(|program| flags(program)) else {
         eprintln!("The plug-in needs the headers of LLVM 22. On Debian or Ubuntu, run `apt-get install llvm-22-dev`;");
         eprintln!("elsewhere, set LLVM_CONFIG to the `llvm-config` of LLVM 22.");

@@ -42,7 +42,10 @@ impl Leaves<'_, '_> {
         let is_dear = self.effects(one).intersects(Effects::SLOW | Effects::GUARDED);
         let mut saving = if is_dear { SLOW_SAVING } else { SAVING };
         for (index, (&own, &theirs)) in self.value(one).operands.iter().zip(&self.value(two).operands).enumerate() {
-            let inner = own.value().filter(|own| arms[0].contains(own)).zip(theirs.value().filter(|theirs| arms[1].contains(theirs)));
+            let inner = own
+                .value()
+                .filter(|own| arms[0].contains(own))
+                .zip(theirs.value().filter(|theirs| arms[1].contains(theirs)));
             if own != theirs && !inner.is_some_and(|(own, theirs)| self.are_alike(own, theirs)) {
                 self.may_pick(one, two, index).then_some(())?;
                 saving -= 2;
@@ -63,9 +66,19 @@ impl Leaves<'_, '_> {
         // The best saving from each pair of positions on, and the step that leads to it. To stop saves nothing.
         let mut best = vec![vec![(0, [0, 0]); columns + 1]; rows + 1];
         for (i, j) in (0..rows).rev().flat_map(|i| (0..columns).rev().map(move |j| (i, j))) {
-            let together = self.saving(arms[0][i], arms[1][j], arms).map(|saving| (saving + best[i + 1][j + 1].0, [1, 1]));
-            let skips = [may_skip(arms[0][i]).then(|| (best[i + 1][j].0, [1, 0])), may_skip(arms[1][j]).then(|| (best[i][j + 1].0, [0, 1]))];
-            best[i][j] = skips.into_iter().chain([together]).flatten().max_by_key(|step| step.0).filter(|step| step.0 > 0).unwrap_or((0, [0, 0]));
+            let together =
+                self.saving(arms[0][i], arms[1][j], arms).map(|saving| (saving + best[i + 1][j + 1].0, [1, 1]));
+            let skips = [
+                may_skip(arms[0][i]).then(|| (best[i + 1][j].0, [1, 0])),
+                may_skip(arms[1][j]).then(|| (best[i][j + 1].0, [0, 1])),
+            ];
+            best[i][j] = skips
+                .into_iter()
+                .chain([together])
+                .flatten()
+                .max_by_key(|step| step.0)
+                .filter(|step| step.0 > 0)
+                .unwrap_or((0, [0, 0]));
         }
         let (mut at, mut pairs) = ([0, 0], Vec::new());
         while let (1.., step) = best[at[0]][at[1]] {
@@ -85,10 +98,13 @@ impl Leaves<'_, '_> {
             let is_address = self.pool.types[ty].class == Class::Pointer && self.shape(twins[0]).opcode != Opcode::Call;
             let is_settled = sides[0] == sides[1] && (is_address || !meld.varying.contains(&sides[0]));
             (is_settled || self.may_pick(twins[0], twins[1], index)).then_some(())?;
-            operands.push(if sides[0] == sides[1] { sides[0] } else {
+            operands.push(if sides[0] == sides[1] {
+                sides[0]
+            } else {
                 *meld.selects.entry(sides).or_insert_with(|| {
                     let arms = if cond.negated { [test, sides[1], sides[0]] } else { [test, sides[0], sides[1]] };
-                    let select = self.pool.select(&Value::phi(ty, Name::Fresh(Stem::Pick)), cond.branch.site, None, arms);
+                    let select =
+                        self.pool.select(&Value::phi(ty, Name::Fresh(Stem::Pick)), cond.branch.site, None, arms);
                     let select = self.add_variable(select);
                     meld.items.push(Item::Instruction(select));
                     meld.varying.push(Operand::Value(select));
@@ -106,21 +122,31 @@ impl Leaves<'_, '_> {
         }
         let items = codes.map(|code| self.items(code));
         let before_tests = |items: &Vec<Item>| -> Vec<ValueId> {
-            items.iter().take_while(|item| !matches!(item, Item::Test(..))).filter_map(|&item| self.real(item)).take(WINDOW).collect()
+            items
+                .iter()
+                .take_while(|item| !matches!(item, Item::Test(..)))
+                .filter_map(|&item| self.real(item))
+                .take(WINDOW)
+                .collect()
         };
         let arms = [before_tests(&items[0]), before_tests(&items[1])];
         let (mut meld, mut taken, mut kept) = (Meld::default(), [0, 0], None);
         for pair in self.alignment(&arms) {
             let twins = [arms[0][pair[0]], arms[1][pair[1]]];
             for side in 0..2 {
-                let end = taken[side] + items[side][taken[side]..].iter().position(|&item| item == Item::Instruction(twins[side]))?;
+                let end = taken[side]
+                    + items[side][taken[side]..].iter().position(|&item| item == Item::Instruction(twins[side]))?;
                 let between = self.code_of(items[side][taken[side]..end].iter().copied());
                 let between = self.speculated(between);
                 for item in self.items(between) {
                     match item {
                         Item::Copy(variable, operand) => drop(meld.aliases.insert(variable, meld.resolve(operand))),
                         Item::Instruction(value) => {
-                            let varies = self.value(value).operands.iter().any(|&operand| meld.varying.contains(&meld.resolve(operand)));
+                            let varies = self
+                                .value(value)
+                                .operands
+                                .iter()
+                                .any(|&operand| meld.varying.contains(&meld.resolve(operand)));
                             meld.varying.extend(varies.then_some(Operand::Value(value)));
                         }
                         Item::Test(..) => {}
@@ -141,15 +167,23 @@ impl Leaves<'_, '_> {
         let (length, taken) = kept?;
         let rests = [0, 1].map(|side| items[side][taken[side]..].to_vec());
         // A call that is not shared may need a value of its arm to stay uniform.
-        let is_pinned = |&item: &Item| self.real(item).is_some_and(|id| {
-            let mut uses = self.value(id).operands.iter().zip(&self.shape(id).holes);
-            uses.any(|(&operand, hole)| hole.role != Role::Free && self.shape(id).opcode == Opcode::Call && meld.varying.contains(&meld.resolve(operand)))
-        });
+        let is_pinned = |&item: &Item| {
+            self.real(item).is_some_and(|id| {
+                let mut uses = self.value(id).operands.iter().zip(&self.shape(id).holes);
+                uses.any(|(&operand, hole)| {
+                    hole.role != Role::Free
+                        && self.shape(id).opcode == Opcode::Call
+                        && meld.varying.contains(&meld.resolve(operand))
+                })
+            })
+        };
         if items.iter().flatten().any(is_pinned) {
             return None;
         }
         let [one, two] = rests;
-        Some((self.code_of(meld.items[..length].iter().copied()), [self.refilled(codes[0], one), self.refilled(codes[1], two)]))
+        Some((
+            self.code_of(meld.items[..length].iter().copied()),
+            [self.refilled(codes[0], one), self.refilled(codes[1], two)],
+        ))
     }
-
-    }
+}

@@ -24,7 +24,7 @@ use crate::frontend::ir::{Effects, Operand, Pool, Shape, TypeId, Value, ValueId}
 pub struct Leaves<'r, 'a> {
     pub pool: &'r mut Pool<'a>,
     pub analysis: &'r Analysis<'r>,
-    knowledge: Option<Knowledge<'r>>, 
+    knowledge: Option<Knowledge<'r>>,
     /// The most items or cases in one leaf. A rule can double a leaf with each node, which no budget of nodes bounds.
     room: usize,
     /// The variables that rules added, numbered on from the body's.
@@ -42,8 +42,8 @@ pub struct Leaves<'r, 'a> {
     /// The variable that holds what the function returns.
     pub result: Option<ValueId>,
     flagged: hashbrown::HashMap<ValueId, choices::Flagged>,
-/// What is left of an arm, by the code that it shares and by its own.
-pub remainders: hashbrown::HashMap<(CodeId, CodeId), CodeId>,
+    /// What is left of an arm, by the code that it shares and by its own.
+    pub remainders: hashbrown::HashMap<(CodeId, CodeId), CodeId>,
 }
 
 /// A value of the function or a constant, as rules see it.
@@ -61,7 +61,7 @@ impl<'r, 'a> Leaves<'r, 'a> {
         let mut leaves = Leaves {
             pool,
             analysis,
-            knowledge: None, 
+            knowledge: None,
             room: (8 * size + 1000).min(u32::MAX as usize / 4),
             added: Vec::new(),
             items: Vec::with_capacity(2 * analysis.body.values.len()),
@@ -75,7 +75,8 @@ impl<'r, 'a> Leaves<'r, 'a> {
             label_sets: IndexVec::new(),
             tails: IndexVec::new(),
             result: None,
-            flagged: hashbrown::HashMap::new(), remainders: hashbrown::HashMap::new(),
+            flagged: hashbrown::HashMap::new(),
+            remainders: hashbrown::HashMap::new(),
         };
         leaves.add_constant_code();
         leaves.add_constant_labels();

@@ -19,7 +19,8 @@ pub fn add_items(program: &mut Program, set: SetId, items: &[Item<'_>], faults: 
     let functions: Vec<_> =
         of_kind(&[Kind::define, Kind::guard, Kind::helper]).map(|item| (checker.declare(item), item)).collect();
     functions.into_iter().for_each(|(id, item)| checker.function(id, &item.syntax));
-    of_kind(&[Kind::rewrite, Kind::forbid, Kind::allow, Kind::layout, Kind::elide, Kind::cost]).for_each(|item| checker.rule(item));
+    of_kind(&[Kind::rewrite, Kind::forbid, Kind::allow, Kind::layout, Kind::elide, Kind::cost])
+        .for_each(|item| checker.rule(item));
     of_kind(&[Kind::example]).for_each(|item| checker.example(&item.syntax));
     faults.extend(of_kind(&[Kind::target]).map(|item| {
         let help = "`--rules` and `--weight` change a target's list and cost".to_owned();
@@ -150,7 +151,8 @@ impl Checker<'_> {
             (Kind::rewrite, _) => RuleKind::Required,
             (Kind::forbid, _) => RuleKind::Forbid,
             (Kind::allow, _) => RuleKind::Allow,
-            (Kind::cost, _) => RuleKind::Cost, (Kind::layout, _) => RuleKind::Layout,
+            (Kind::cost, _) => RuleKind::Cost,
+            (Kind::layout, _) => RuleKind::Layout,
             _ => RuleKind::Elide,
         };
         let Some(left) = syntax.part(Kind::pattern) else { return };
@@ -160,8 +162,9 @@ impl Checker<'_> {
         let mut scope = self.scope();
         let pattern = scope.whole_pattern(left, ty);
         let clauses = scope.clauses(syntax);
-        let result = result_of(syntax)
-            .map_or(Expr::Bool(true), |right| scope.expect(right, Some(if on_edges || kind == RuleKind::Cost { Type::Number } else { ty })));
+        let result = result_of(syntax).map_or(Expr::Bool(true), |right| {
+            scope.expect(right, Some(if on_edges || kind == RuleKind::Cost { Type::Number } else { ty }))
+        });
         let reason = syntax.part(Kind::reason).map_or_else(String::new, |reason| scope.reason(reason));
         let equation = scope.finish(pattern, clauses, result);
 

@@ -56,7 +56,7 @@ fn read(origin: &Origin) -> Result<(String, Cow<'static, str>), Error> {
         },
         Origin::File(path) => {
             let name = path.display().to_string();
-            let text = decode(&name, read_file(path, syntax::MAX_FILE_BYTES)?)?;
+            let text = decode(&name, &read_file(path, syntax::MAX_FILE_BYTES)?)?.to_owned();
             Ok((name, text.into()))
         }
     }

@@ -143,7 +143,9 @@ pub enum RuleKind {
     Forbid,
     Allow,
     /// Adds to the cost of the node at its root.
-Cost, Layout, Elide,
+    Cost,
+    Layout,
+    Elide,
 }
 
 impl RuleKind {

@@ -277,6 +277,9 @@ pub struct Parameter {
     pub is_dereferenceable: bool,
 }
 
+/// The reason for which a function is frozen if not even its values are known.
+pub const UNREADABLE: &str = "an instruction whose operands cannot be told apart";
+
 /// A function as it was read.
 #[derive(Clone)]
 pub struct Function<'a> {

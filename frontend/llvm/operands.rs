@@ -34,7 +34,9 @@ pub fn restrict(shape: &mut Shape<'_>, operands: &[Operand], pool: &Pool<'_>, re
             // A constant divisor is both safe and cheap.
             opcode if opcode.is_division() => is_constant && index == 1,
             Opcode::Call | Opcode::Invoke if reading.intrinsic().is_some() => {
-                is_constant && !reading.callee.lists.contains(Lists::WITHOUT_IMMEDIATES) || !(1..=64).contains(&index) || reading.callee.free >> (index - 1) & 1 == 0
+                is_constant && !reading.callee.lists.contains(Lists::WITHOUT_IMMEDIATES)
+                    || !(1..=64).contains(&index)
+                    || reading.callee.free >> (index - 1) & 1 == 0
             }
             Opcode::Call | Opcode::Invoke => {
                 reading.attributes.contains(Attributes::SCALAR_PARAMETER)

@@ -1,0 +1,96 @@
+//! Puts a module together from its old words and the new bodies.
+
+use hashbrown::HashSet;
+
+use super::grammar::{Op, instructions, opening};
+use super::module::HEADER_WORDS;
+use super::write::Word;
+use super::{Draft, Module};
+use crate::frontend::ir::{Class, integer};
+use crate::frontend::llvm::Definition;
+
+impl Module<'_> {
+    fn declarations(&self) -> impl Iterator<Item = super::grammar::Instruction<'_>> {
+        instructions(&self.words, HEADER_WORDS..self.first_function)
+    }
+
+    /// A type of 32-bit integers.
+    pub(super) fn unsigned_type(&self) -> Option<u32> {
+        self.declarations()
+            .filter(|own| own.op() == Some(Op::TypeInt) && own.word(2) == 32)
+            .min_by_key(|own| own.word(3))?
+            .result()
+    }
+
+    /// Whether it has the capability to compute with a type of fewer than 32 bits.
+    pub(super) fn computes_with(&self, class: Class) -> bool {
+        use rspirv::spirv::Capability::{Float16, Int8, Int16};
+        let wanted = match class {
+            Class::Integer(8) => Int8,
+            Class::Integer(16) => Int16,
+            Class::Float(Some(16)) => Float16,
+            _ => return false,
+        };
+        self.declarations().take_while(|own| own.op() == Some(Op::Capability)).any(|own| own.word(1) == wanted as u32)
+    }
+
+    /// The words of a number of an integer type.
+    pub(super) fn literal(&self, ty: u32, value: u64) -> Vec<u32> {
+        let (bits, is_signed) = self.definition_of(ty).map_or((32, false), |ty| (ty.word(2), ty.word(3) == 1));
+        let value = if is_signed { integer::signed(value, bits) as u64 } else { value };
+        [value as u32, (value >> 32) as u32][..bits.div_ceil(32) as usize].to_vec()
+    }
+
+    fn constant(&self, id: u32, ty: u32, value: Option<u64>) -> Vec<u32> {
+        let (op, literal) = match value {
+            None => (Op::Undef, Vec::new()),
+            Some(value) if Some(ty) == self.bool_type => {
+                (if value == 1 { Op::ConstantTrue } else { Op::ConstantFalse }, Vec::new())
+            }
+            Some(value) => (Op::Constant, self.literal(ty, value)),
+        };
+        [opening(op, 2 + literal.len()), ty, id].into_iter().chain(literal).collect()
+    }
+
+    pub fn assemble<'d>(&self, changed: impl Iterator<Item = (&'d Definition<'d>, &'d Draft)>) -> Vec<u8> {
+        let (mut bound, mut constants, mut declared) = (self.words[3], self.constants.clone(), Vec::new());
+        let (mut functions, mut copied, mut gone, mut heirs) =
+            (Vec::new(), self.first_function, HashSet::new(), Vec::new());
+        for (definition, draft) in changed {
+            let first = bound;
+            bound = bound.wrapping_add(draft.fresh.len() as u32);
+            heirs.extend(draft.fresh.iter().zip(first..).filter_map(|(&old, new)| Some((old?, new))));
+            gone.extend(
+                instructions(&self.words, definition.body.clone())
+                    .filter_map(|own| own.result())
+                    .filter(|id| !draft.kept.contains(id)),
+            );
+            functions.extend(&self.words[copied..definition.body.start]);
+            functions.extend(draft.words.iter().map(|&word| match word {
+                Word::Plain(word) => word,
+                Word::Fresh(number) => first.wrapping_add(number),
+                Word::Constant(ty, value) => *constants.entry((ty, value)).or_insert_with(|| {
+                    declared.extend(self.constant(bound, ty, value));
+                    bound = bound.wrapping_add(1);
+                    bound.wrapping_sub(1)
+                }),
+            }));
+            copied = definition.body.end;
+        }
+        let mut words = self.words[..HEADER_WORDS].to_vec();
+        words[3] = bound;
+        heirs.sort_unstable();
+        for own in self.declarations() {
+            let is_decoration = matches!(own.op(), Some(Op::Decorate | Op::DecorateId | Op::DecorateString));
+            if !((is_decoration || own.op() == Some(Op::Name)) && gone.contains(&own.word(1))) {
+                words.extend(own.words);
+            }
+            let own_heirs = heirs[heirs.partition_point(|heir| heir.0 < own.word(1))..]
+                .iter()
+                .take_while(|heir| is_decoration && heir.0 == own.word(1));
+            own_heirs.for_each(|heir| words.extend([own.words[0], heir.1].iter().chain(&own.words[2..])));
+        }
+        let all = words.iter().chain(&declared).chain(&functions).chain(&self.words[copied..]);
+        all.flat_map(|word| if self.is_big_endian { word.to_be_bytes() } else { word.to_le_bytes() }).collect()
+    }
+}

@@ -1,0 +1,121 @@
+//! Compares and makes instructions. A spelling is the instruction's name, literals and decorations, so two are alike
+//! only if all of those are.
+
+use std::borrow::Cow;
+
+use super::grammar::Op;
+use super::meaning::{COMPARISONS, OPERATIONS};
+use crate::frontend::ir::{Dialect, Hole, Opcode, Pool, Predicate, Promise, Role, Shape, Site, TypeId};
+
+pub struct Spirv;
+
+/// The instruction for an operation of the engine's.
+pub fn op_for(opcode: Opcode, predicate: Predicate, is_logical: bool) -> Option<Op> {
+    let mut namesakes = OPERATIONS.iter().filter(|own| own.1 == opcode).map(|own| own.0);
+    match opcode {
+        Opcode::ICmp if is_logical => [(Predicate::EQ, Op::LogicalEqual), (Predicate::NE, Op::LogicalNotEqual)]
+            .iter()
+            .find(|own| own.0 == predicate)
+            .map(|own| own.1),
+        Opcode::ICmp | Opcode::FCmp => {
+            COMPARISONS.iter().find(|own| own.1 == opcode && own.2 == predicate.name()).map(|own| own.0)
+        }
+        Opcode::And | Opcode::Or | Opcode::Xor if is_logical => namesakes.next_back(),
+        Opcode::Freeze => Some(Op::CopyObject),
+        Opcode::Shl => Some(Op::ShiftLeftLogical),
+        Opcode::LShr => Some(Op::ShiftRightLogical),
+        Opcode::AShr => Some(Op::ShiftRightArithmetic),
+        _ => namesakes.next(),
+    }
+}
+
+impl Dialect for Spirv {
+    fn identity(&self, shape: &Shape<'_>) -> String {
+        format!("{}{}", shape.spelling.text, shape.spelling.metadata)
+    }
+
+    fn is_like(&self, one: &Shape<'_>, other: &Shape<'_>) -> bool {
+        one.spelling.text == other.spelling.text && one.spelling.metadata == other.spelling.metadata
+    }
+
+    fn promises(&self, _: &Shape<'_>) -> Vec<Promise> {
+        Vec::new()
+    }
+
+    fn merged<'a>(&self, one: &Shape<'a>, other: &Shape<'a>) -> Option<Shape<'a>> {
+        // Two divisions are alike although only one of them is known to be safe.
+        (one.effects != other.effects).then(|| Shape { effects: one.effects | other.effects, ..one.clone() })
+    }
+
+    fn speculated<'a>(&self, _: &Shape<'a>) -> Option<Shape<'a>> {
+        None
+    }
+
+    fn with_predicate<'a>(&self, shape: &Shape<'a>, predicate: Predicate) -> Shape<'a> {
+        let (old, mut new) = (self.mnemonic(shape), Shape { predicate, ..shape.clone() });
+        let name = op_for(shape.opcode, predicate, false).map_or_else(String::new, |op| format!("Op{op:?}"));
+        for hole in &mut new.holes {
+            hole.start = hole.start + name.len() as u32 - old.len() as u32;
+            hole.end = hole.start;
+        }
+        new.spelling.text = format!("{name}{}", &shape.spelling.text[old.len()..]).into();
+        new
+    }
+
+    fn operation(
+        &self,
+        pool: &Pool<'_>,
+        opcode: Opcode,
+        predicate: Predicate,
+        ty: TypeId,
+        result: TypeId,
+    ) -> Shape<'static> {
+        let name =
+            op_for(opcode, predicate, ty == TypeId::I1).map_or_else(|| format!("{opcode:?}"), |op| format!("Op{op:?}"));
+        let (mut shape, mut text) =
+            (Shape { predicate, ..Shape::new(opcode, result) }, format!("{name} {}", pool.type_name(result)));
+        let types = match opcode {
+            Opcode::Select => &[TypeId::I1, ty, ty][..],
+            _ if opcode.is_integer_binary() || opcode == Opcode::ICmp => &[ty, ty],
+            _ => &[ty],
+        };
+        for &ty in types {
+            text.push(' ');
+            shape.holes.push(Hole { start: text.len() as u32, end: text.len() as u32, ty, role: Role::Free });
+        }
+        shape.spelling.text = text.into();
+        shape
+    }
+
+    fn mnemonic<'s>(&self, shape: &'s Shape<'_>) -> &'s str {
+        shape.spelling.text.split(' ').next().unwrap_or("")
+    }
+
+    fn callee<'s>(&self, constant: &'s str) -> Option<&'s str> {
+        constant.split_once('@').map(|(_, name)| name)
+    }
+
+    fn elements<'s>(&self, _: &'s str) -> Option<Vec<Cow<'s, str>>> {
+        None
+    }
+
+    fn float(&self, constant: &str) -> Option<f64> {
+        constant.split_once('=')?.1.parse().ok()
+    }
+
+    fn member(&self, _: &Shape<'_>) -> Vec<u32> {
+        Vec::new()
+    }
+
+    fn has_attribute(&self, shape: &Shape<'_>, name: &str) -> bool {
+        self.has_metadata(shape, name)
+    }
+
+    fn has_metadata(&self, shape: &Shape<'_>, kind: &str) -> bool {
+        shape.spelling.metadata.split([' ', ',']).any(|word| word.strip_prefix('!') == Some(kind))
+    }
+
+    fn branch_has_metadata(&self, _: &Site<'_>, _: &str) -> bool {
+        false
+    }
+}
