@@ -56,9 +56,28 @@ impl Settings {
     }
 
     /// The sets that `program` holds already are not read again.
-    pub(crate) fn rulebook_with(&self, program: Program) -> Result<Rulebook, Error> {
-        let target = Target::named(&self.target)?;
-        let mut book = Rulebook::new(Pipeline::new(program, &self.rules, &self.disable, target)?, target);
+    pub(crate) fn rulebook_with(&self, mut program: Program) -> Result<Rulebook, Error> {
+        let mut rules = self.rules.clone();
+        let target = match Target::named(&self.target) {
+            Ok(shipped) => shipped.clone(),
+            Err(unknown) => {
+                // A file of the list may declare it. Then the target's own list is on, beside the file.
+                program = Pipeline::new(program, &self.rules, &[], &Target::all()[0])?.program;
+                rules += ",default";
+                program.targets.iter().find(|target| target.name == self.target).ok_or(unknown)?.clone()
+            }
+        };
+        let mut book = Rulebook::new(Pipeline::new(program, &rules, &self.disable, &target)?, &target);
+        if let Some((name, _)) = self
+            .weights
+            .iter()
+            .enumerate()
+            .find(|(index, own)| self.weights[..*index].iter().any(|other| other.0 == own.0 && other.1 != own.1))
+            .map(|found| found.1)
+        {
+            return Err(Error::usage(format!("the weight `{name}` is given twice"))
+                .help("in `eqflow bench`, each `--row` has weights of its own".to_owned()));
+        }
         self.weights.iter().try_for_each(|(name, weight)| book.weights.set(name, *weight))?;
         (book.budget, book.effort) = (self.budget, self.effort);
         Ok(book)

@@ -6,64 +6,82 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::results::{Counters, FileResult};
-use crate::driver::{Job, pieces};
+use crate::driver::{Job, Statistics, pieces};
 use crate::engine::measure::measure;
 use crate::engine::rulebook::Rulebook;
 use crate::engine::size::Size;
 use crate::engine::trace::{Counts, Trace};
 use crate::frontend::diagnostic::Error;
 use crate::frontend::module::{Definition, Module};
+use crate::verify::{Verdict, verdict};
 
-/// Counts a module's text, whoever wrote it. `judge` has the target's `forbid`s and weights.
-pub fn count(judge: &Rulebook, file: &str, bytes: &[u8], seconds: f64) -> Result<FileResult, Error> {
-    let module = Module::open(file, bytes)?;
+/// Counts a module, whoever wrote it, and verifies it against `input`. `judge` has the target's `forbid`s and weights;
+/// those of the row's `own` rules count too.
+pub fn count(
+    judge: &Rulebook,
+    own: Option<&Rulebook>,
+    input: &Module<'_>,
+    bytes: &[u8],
+    verifies: bool,
+) -> Result<FileResult, Error> {
+    let module = Module::open(input.name, bytes)?;
+    let originals: HashMap<&str, _> =
+        input.definitions.iter().map(|definition| (&*definition.name, definition)).collect();
     let one = |definition: &Definition<'_>| -> Result<(String, Counters), Error> {
         let mut function = module.read(definition)?.0;
-        let (Size { blocks, instructions, phis, branches }, (cost, illegal)) =
-            (Size::of(&function.pool, &function.body), measure(judge, &mut function, judge.model(&module), None));
-        let (divergent, cost, legal) =
-            (cost.divergent as usize, cost.total(&judge.weights).0, usize::from(illegal.is_none()));
-        Ok((
-            definition.name.to_string(),
-            Counters {
-                functions: 1,
-                blocks,
-                instructions,
-                phis,
-                branches,
-                divergent,
-                cost,
-                legal,
-                ..Counters::default()
-            },
-        ))
+        let Size { blocks, instructions, phis, branches } = Size::of(&function.pool, &function.body);
+        let (cost, illegal) = measure(judge, &mut function, judge.model(&module), None);
+        let mut breaks_own =
+            |own: &Rulebook| own.has_forbids() && measure(own, &mut function, own.model(&module), None).1.is_some();
+        let legal = usize::from(illegal.is_none() && !own.is_some_and(&mut breaks_own));
+        let (divergent, cost) = (cost.divergent as usize, cost.total(&judge.weights).0);
+        let mut counters = Counters {
+            functions: 1,
+            blocks,
+            instructions,
+            phis,
+            branches,
+            divergent,
+            cost,
+            legal,
+            ..Counters::default()
+        };
+        if let Some(original) = originals
+            .get(&*definition.name)
+            .filter(|original| verifies && !input.is_same(original, &module, definition))
+        {
+            match verdict(&input.read(original)?.0, &function.pool, &function.body, judge.trial()) {
+                Verdict::Unchanged | Verdict::Proved => counters.proved = 1,
+                Verdict::Agree { .. } => counters.agree = 1,
+                Verdict::Differ(_) => counters.differ = 1,
+                Verdict::NotRun { .. } => counters.not_run = 1,
+            }
+        }
+        Ok((definition.name.to_string(), counters))
     };
     let by_function: Vec<(String, Counters)> =
         module.definitions.par_iter().map(one).collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?;
     Ok(FileResult {
-        file: file.to_owned(),
+        file: input.name.to_owned(),
         counters: by_function.iter().map(|function| function.1).sum(),
-        seconds,
         by_function,
+        ..FileResult::default()
     })
 }
 
-/// The time is from text to text. With `by_rule`, it includes the clocks around each rule.
+/// The module that a rule list makes, and the seconds from bytes to bytes. With `by_rule`, those include the clocks
+/// around each rule.
 pub fn run(
     book: &Rulebook,
-    judge: &Rulebook,
     file: &str,
     bytes: &[u8],
     by_rule: Option<&mut HashMap<String, RuleTotals>>,
-) -> Result<FileResult, Error> {
+) -> Result<(Vec<u8>, Statistics, f64), Error> {
     let started = Instant::now();
     let module = Module::open(file, bytes)?;
     let reports = book
         .run(&module, &Job { keep_going: true, trace: by_rule.is_some().then(Trace::with_time), ..Job::default() })?;
-    let text = pieces(&module, &reports).concat();
-    let (mut result, statistics) =
-        (count(judge, file, &text, started.elapsed().as_secs_f64())?, book.statistics(&reports));
-    (result.counters.e_nodes, result.counters.over_budget) = (statistics.e_nodes, statistics.over_budget);
+    let (output, seconds) = (pieces(&module, &reports).concat(), started.elapsed().as_secs_f64());
     if let Some(by_rule) = by_rule {
         for rule in book.pipeline.listed_rules() {
             by_rule.entry(book.program().rules[rule].name.clone()).or_default();
@@ -74,7 +92,7 @@ pub fn run(
             by_rule.entry(book.program().rules[rule].name.clone()).or_default().add(book, counts);
         }
     }
-    Ok(result)
+    Ok((output, book.statistics(&reports), seconds))
 }
 
 #[derive(Clone, Default)]

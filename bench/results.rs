@@ -1,7 +1,8 @@
-//! The results of a benchmark as they are saved, and what counts as a regression. `docs/bench.md` has the format.
+//! The results of a benchmark as they are saved, and what counts as a regression. `docs/commands.md` has the format.
 
 use serde::{Deserialize, Serialize};
 
+use super::machine::Machine;
 use crate::frontend::diagnostic::{Error, Fault, Source};
 
 const FORMAT: &str = "eqflow-bench";
@@ -20,6 +21,11 @@ pub struct Counters {
     pub legal: usize,
     pub e_nodes: usize,
     pub over_budget: usize,
+    /// The verdicts on the functions that changed.
+    pub proved: usize,
+    pub agree: usize,
+    pub differ: usize,
+    pub not_run: usize,
 }
 
 impl std::iter::Sum for Counters {
@@ -35,6 +41,10 @@ impl std::iter::Sum for Counters {
             legal: sum.legal + one.legal,
             e_nodes: sum.e_nodes + one.e_nodes,
             over_budget: sum.over_budget + one.over_budget,
+            proved: sum.proved + one.proved,
+            agree: sum.agree + one.agree,
+            differ: sum.differ + one.differ,
+            not_run: sum.not_run + one.not_run,
         })
     }
 }
@@ -44,7 +54,12 @@ pub struct FileResult {
     pub file: String,
     #[serde(flatten)]
     pub counters: Counters,
+    /// The least of `times`.
     pub seconds: f64,
+    #[serde(default)]
+    pub times: Vec<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<Machine>,
     #[serde(skip)]
     pub by_function: Vec<(String, Counters)>,
 }
@@ -55,6 +70,11 @@ pub struct Row {
     #[serde(flatten)]
     pub total: Counters,
     pub seconds: f64,
+    /// The same with the greatest time of each file.
+    #[serde(default)]
+    pub slowest: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<Machine>,
     pub files: Vec<FileResult>,
 }
 
@@ -74,6 +94,20 @@ pub struct Results {
     pub failures: Vec<Failure>,
 }
 
+/// Where a file of the baseline is now: the path that ends most like its own, unless another of the baseline's files
+/// fits that path better.
+fn moved<'p>(
+    was: &str,
+    now: impl Iterator<Item = &'p str>,
+    mut others: impl Iterator<Item = &'p str>,
+) -> Option<&'p str> {
+    let likeness = |one: &str, two: &str| {
+        one.rsplit(['/', '\\']).zip(two.rsplit(['/', '\\'])).take_while(|(one, two)| one == two).count()
+    };
+    let best = now.max_by_key(|path| (likeness(was, path), *path == was)).filter(|path| likeness(was, path) > 0)?;
+    others.all(|other| likeness(other, best) <= likeness(was, best)).then_some(best)
+}
+
 impl Results {
     pub fn new(names: impl Iterator<Item = String>) -> Self {
         let rows = names.map(|name| Row { name, ..Row::default() }).collect();
@@ -82,8 +116,12 @@ impl Results {
 
     /// One result for each row.
     pub fn add_file(&mut self, results: Vec<FileResult>) {
-        for (row, result) in self.rows.iter_mut().zip(results) {
-            (row.total, row.seconds) = ([row.total, result.counters].into_iter().sum(), row.seconds + result.seconds);
+        for (row, mut result) in self.rows.iter_mut().zip(results) {
+            result.seconds = result.times.iter().copied().reduce(f64::min).unwrap_or(0.0);
+            row.total = [row.total, result.counters].into_iter().sum();
+            row.seconds += result.seconds;
+            row.slowest += result.times.iter().copied().fold(0.0, f64::max);
+            row.machine = row.machine.into_iter().chain(result.machine).reduce(Machine::plus);
             row.files.push(result);
         }
     }
@@ -121,12 +159,19 @@ impl Results {
             let alone = baseline.rows.first().filter(|_| index == 0 && lists(self) == 1 && lists(baseline) == 1);
             let Some(old) = baseline.rows.iter().find(|old| old.name == row.name).or(alone) else { continue };
             for was in &old.files {
-                let Some(now) = row.files.iter().find(|now| now.file == was.file).map(|now| now.counters) else {
-                    compared += usize::from(self.failures.iter().any(|failure| failure.file == was.file));
+                let paths = row
+                    .files
+                    .iter()
+                    .map(|now| now.file.as_str())
+                    .chain(self.failures.iter().map(|failure| failure.file.as_str()));
+                let twin = moved(&was.file, paths, old.files.iter().map(|other| other.file.as_str()));
+                let Some(now) = row.files.iter().find(|now| Some(now.file.as_str()) == twin).map(|now| now.counters)
+                else {
+                    compared += usize::from(self.failures.iter().any(|failure| Some(failure.file.as_str()) == twin));
                     found.extend(
                         self.failures
                             .iter()
-                            .find(|failure| failure.file == was.file)
+                            .find(|failure| Some(failure.file.as_str()) == twin)
                             .map(|_| format!("{}: {} now fails", row.name, was.file)),
                     );
                     continue;
@@ -137,6 +182,7 @@ impl Results {
                     ("instructions", was.counters.instructions as f64, now.instructions as f64),
                     ("cost", was.counters.cost, now.cost),
                     ("illegal functions", illegal(was.counters), illegal(now)),
+                    ("results that differ", was.counters.differ as f64, now.differ as f64),
                 ];
                 let worse = measures.into_iter().filter(|(_, before, after)| *after > before * (1.0 + 1e-9) + 1e-6);
                 found.extend(worse.map(|(what, before, after)| {

@@ -34,7 +34,7 @@ fn ratio(own: f64, first: f64) -> Value {
 
 pub fn summary(results: &Results) -> Table {
     let first = &results.rows[0];
-    let row = |Row { name, total, seconds, .. }: &Row| {
+    let row = |Row { name, total, seconds, slowest, machine, .. }: &Row| {
         let counts = [total.blocks, total.instructions, total.phis, total.branches, total.divergent].map(Value::from);
         let rest = [
             json!(total.cost.round() as u64),
@@ -49,9 +49,26 @@ pub fn summary(results: &Results) -> Table {
             ratio(total.cost, first.total.cost),
             ratio(*seconds, first.seconds),
         ];
-        [json!(name)].into_iter().chain(counts).chain(rest).chain(ratios).collect()
+        // A wrong result may be as small as it likes.
+        let ratios = ratios.map(|ratio| if total.differ > 0 { Value::Null } else { ratio });
+        let verdicts = [total.proved, total.agree, total.differ, total.not_run].map(Value::from);
+        let machine = machine.iter().zip(first.machine).flat_map(|(own, first)| {
+            let counts = [own.instructions, own.branches, own.mask_operations, own.registers].map(Value::from);
+            let share =
+                if total.differ > 0 { Value::Null } else { ratio(own.instructions as f64, first.instructions as f64) };
+            counts.into_iter().chain([rounded(own.occupancy as f64 / own.kernels.max(1) as f64, 2), share])
+        });
+        [json!(name)]
+            .into_iter()
+            .chain(counts)
+            .chain(rest)
+            .chain(ratios)
+            .chain([rounded(slowest - seconds, 3)])
+            .chain(verdicts)
+            .chain(machine)
+            .collect()
     };
-    let headings = vec![
+    let mut headings = vec![
         "rules",
         "blocks",
         "instructions",
@@ -67,7 +84,22 @@ pub fn summary(results: &Results) -> Table {
         "size ratio",
         "cost ratio",
         "time ratio",
+        "spread",
+        "proved",
+        "agree",
+        "differ",
+        "not run",
     ];
+    if first.machine.is_some() {
+        headings.extend([
+            "machine instructions",
+            "machine branches",
+            "mask operations",
+            "registers",
+            "occupancy",
+            "machine ratio",
+        ]);
+    }
     Table { title: "summary", headings, rows: results.rows.iter().map(row).collect() }
 }
 
@@ -152,7 +184,7 @@ impl Table {
         let cell = |(value, heading): (&Value, &&str)| match value {
             Value::String(text) => escape(text),
             Value::Null => "-".to_owned(),
-            Value::Number(number) if heading.ends_with("ratio") || *heading == "seconds" => {
+            Value::Number(number) if heading.ends_with("ratio") || ["seconds", "spread"].contains(heading) => {
                 format!("{:.3}", number.as_f64().unwrap_or(0.0))
             }
             other => other.to_string(),

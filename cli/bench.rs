@@ -1,23 +1,19 @@
 //! `eqflow bench`
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Instant;
+use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::{Args, Parser, ValueEnum};
 use hashbrown::HashMap;
 
+use super::contest::{Contender, Contest};
 use super::files::{self, Input};
-use super::{Outcome, Tuning, progress, report, use_threads};
-use crate::Settings;
-use crate::bench::measure::{self, RuleTotals};
-use crate::bench::results::{Failure, FileResult, Results};
+use super::{Outcome, Rules, Tuning, progress, report, use_threads};
+use crate::bench::results::{Failure, Results};
 use crate::bench::tables::{self, Format, Table};
-use crate::engine::rulebook::{Rulebook, Strategy};
+use crate::engine::rulebook::{Effort, Rulebook, Strategy};
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::RuleKind;
-use crate::frontend::dsl::target::Target;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum By {
@@ -33,12 +29,24 @@ enum By {
   eqflow bench --by rule --target amdgpu kernel.ll
   eqflow bench --save today.json corpus/ && eqflow bench --baseline today.json corpus/")]
 pub struct Bench {
-    /// Modules, or folders to search for .ll and .bc files
+    /// Modules, or folders to search for .ll, .bc and .spv files
     #[arg(required = true, value_name = "FILES_OR_FOLDERS")]
     corpus: Vec<PathBuf>,
-    /// A rule list, for a row of its own; ratios are to the first
-    #[arg(long, value_name = "LIST", default_value = "default")]
+    /// A rule list, for a row of its own; ratios are to the first [default: default]
+    #[arg(long, value_name = "LIST")]
     rules: Vec<String>,
+    /// A row with a name and flags of its own, as in 'cheap: --rules default --weight phi=0.5 --effort high'
+    #[arg(long, value_name = "NAME: FLAGS")]
+    row: Vec<String>,
+    /// How often to time each row
+    #[arg(long, value_name = "N", default_value = "3")]
+    runs: NonZeroUsize,
+    /// Leave out the verdicts
+    #[arg(long)]
+    no_verify: bool,
+    /// Leave out the machine code, which is counted for AMDGPU if llc is installed
+    #[arg(long)]
+    no_machine: bool,
     /// Add a row for an installed `opt` with these passes
     #[arg(long, value_name = "PIPELINE")]
     llvm: Vec<String>,
@@ -72,78 +80,56 @@ pub struct Bench {
     jobs: Option<NonZeroUsize>,
 }
 
-enum Contender {
-    Rules { list: String, without: Option<String>, strategy: Strategy },
-    Llvm(PathBuf, String),
-}
-
-struct Runner<'b> {
-    bench: &'b Bench,
-    contenders: Vec<(String, Contender)>,
-    /// By target and row. The row after the last holds the target's own rules, which judge legality.
-    books: HashMap<(&'static str, usize), Rulebook>,
-    by_rule: Vec<HashMap<String, RuleTotals>>,
-}
-
-impl Runner<'_> {
-    fn prepare(&mut self, triple: &str) -> Result<&'static str, Error> {
-        let own = Settings { disable: Vec::new(), ..self.bench.tuning.settings("default", triple) };
-        let target = Target::named(&own.target)?.name;
-        if self.books.contains_key(&(target, self.contenders.len())) {
-            return Ok(target);
-        }
-        let judge = own.rulebook()?;
-        for (row, (_, contender)) in self.contenders.iter().enumerate() {
-            if let Contender::Rules { list, without, strategy } = contender {
-                let mut settings = self.bench.tuning.settings(list, triple);
-                settings.disable.extend(without.clone());
-                self.books.insert(
-                    (target, row),
-                    Rulebook { strategy: *strategy, ..settings.rulebook_with(judge.program().clone())? },
-                );
-            }
-        }
-        self.books.insert((target, self.contenders.len()), judge);
-        Ok(target)
-    }
-
-    fn file(&mut self, path: &Path) -> Result<Vec<FileResult>, (usize, Error)> {
-        let input = Input::read(path).map_err(|error| (0, error))?;
-        let target = input.module().and_then(|module| self.prepare(module.triple)).map_err(|error| (0, error))?;
-        let judge = &self.books[&(target, self.contenders.len())];
-        let run = |(row, (_, contender)): (usize, &(String, Contender))| {
-            let result = match contender {
-                Contender::Rules { .. } => measure::run(
-                    &self.books[&(target, row)],
-                    judge,
-                    &input.name,
-                    &input.bytes,
-                    self.by_rule.get_mut(row),
-                ),
-                Contender::Llvm(opt, passes) => {
-                    let started = Instant::now();
-                    let output =
-                        files::pipe(Command::new(opt).args(["-S", &format!("-passes={passes}")]), &input.bytes);
-                    output
-                        .and_then(|output| measure::count(judge, &input.name, &output, started.elapsed().as_secs_f64()))
-                }
-            };
-            result.map_err(|error| (row, error))
-        };
-        self.contenders.iter().enumerate().map(run).collect()
-    }
+/// The flags of one `--row`.
+#[derive(Parser)]
+#[command(name = "--row", no_binary_name = true, disable_help_flag = true, args_override_self = true)]
+struct Row {
+    #[command(flatten)]
+    rules: Rules,
 }
 
 impl Bench {
-    fn contenders(&self, triple: &str) -> Result<Vec<(String, Contender)>, Error> {
-        let rules = |list: &String, without: Option<String>, strategy: Strategy| Contender::Rules {
-            list: list.clone(),
-            without,
-            strategy,
+    fn named_row(&self, row: &str) -> Result<(String, Rules), Error> {
+        let wrong = |problem: &str| {
+            Error::usage(format!("in `--row {row}`, {problem}"))
+                .help("write `--row 'NAME: --rules LIST --weight phi=2'`".to_owned())
         };
-        let first = &self.rules[0];
-        let mut all: Vec<_> =
-            self.rules.iter().map(|list| (list.clone(), rules(list, None, Strategy::Saturate))).collect();
+        let (name, flags) = row.split_once(':').ok_or_else(|| wrong("the name lacks its colon"))?;
+        let words = shlex::split(flags).ok_or_else(|| wrong("a quote is not closed"))?;
+        let mut rules = Row::try_parse_from(&words)
+            .map_err(|error| wrong(error.to_string().lines().next().unwrap_or("").trim_start_matches("error: ")))?
+            .rules;
+        let (own, common) = (&mut rules.tuning, self.tuning.clone());
+        let inherited: Vec<_> =
+            common.weight.into_iter().filter(|weight| own.weight.iter().all(|own| own.0 != weight.0)).collect();
+        own.weight.extend(inherited);
+        own.disable.extend(common.disable);
+        own.target = own.target.take().or(common.target);
+        own.budget = own.budget.or(common.budget);
+        own.effort = if own.effort == Effort::Default && !words.iter().any(|word| word.starts_with("--effort")) {
+            common.effort
+        } else {
+            own.effort
+        };
+        Ok((name.trim().to_owned(), rules))
+    }
+
+    fn rows(&self) -> Result<Vec<(String, Rules)>, Error> {
+        let default = (self.rules.is_empty() && self.row.is_empty()).then(|| "default".to_owned());
+        let lists = self
+            .rules
+            .iter()
+            .cloned()
+            .chain(default)
+            .map(|rules| Ok((rules.clone(), Rules { rules, tuning: self.tuning.clone() })));
+        lists.chain(self.row.iter().map(|row| self.named_row(row))).collect()
+    }
+
+    fn contenders(&self, rows: &[(String, Rules)], triple: &str) -> Result<Vec<(String, Contender)>, Error> {
+        let mut all: Vec<_> = rows
+            .iter()
+            .map(|(name, rules)| (name.clone(), Contender::Rules(rules.clone(), Strategy::Saturate)))
+            .collect();
         for passes in &self.llvm {
             let opt = self
                 .opt
@@ -153,20 +139,24 @@ impl Bench {
             all.push((format!("llvm: {passes}"), Contender::Llvm(opt, passes.clone())));
         }
         let books: Vec<Rulebook> =
-            self.rules.iter().map(|list| self.tuning.settings(list, triple).rulebook()).collect::<Result<_, _>>()?;
-        let rewriting = self.rules.iter().zip(&books).find(|(_, book)| book.has_optional_rules() && !self.no_greedy);
-        all.extend(rewriting.map(|(list, _)| (format!("greedy: {list}"), rules(list, None, Strategy::Greedy))));
+            rows.iter().map(|(_, rules)| rules.settings(triple).rulebook()).collect::<Result<_, _>>()?;
+        let rewriting = rows.iter().zip(&books).find(|(_, book)| book.has_optional_rules() && !self.no_greedy);
+        all.extend(
+            rewriting.map(|((name, rules), _)| {
+                (format!("greedy: {name}"), Contender::Rules(rules.clone(), Strategy::Greedy))
+            }),
+        );
         let pipeline = &books[0].pipeline;
         let listed = pipeline
             .listed_rules()
             .filter(|rule| self.ablate && !pipeline.disabled_rules.contains(rule))
             .map(|rule| &pipeline.program.rules[rule]);
         let optional = listed.filter(|rule| matches!(rule.kind, RuleKind::Optional | RuleKind::Replacing));
-        all.extend(
-            optional.map(|rule| {
-                (format!("without {}", rule.name), rules(first, Some(rule.name.clone()), Strategy::Saturate))
-            }),
-        );
+        for rule in optional {
+            let mut rules = rows[0].1.clone();
+            rules.tuning.disable.push(rule.name.clone());
+            all.push((format!("without {}", rule.name), Contender::Rules(rules, Strategy::Saturate)));
+        }
         Ok(all)
     }
 
@@ -182,12 +172,15 @@ impl Bench {
             .iter()
             .filter(|path| !files::is_standard(path))
             .find_map(|path| Some(Input::read(path).ok()?.module().ok()?.triple.to_owned()));
-        let by_rule = vec![HashMap::new(); if self.by == Some(By::Rule) { self.rules.len() } else { 0 }];
-        let mut runner = Runner {
-            bench: &self,
-            contenders: self.contenders(&triple.unwrap_or_default())?,
+        let rows = self.rows()?;
+        let mut runner = Contest {
+            contenders: self.contenders(&rows, &triple.unwrap_or_default())?,
+            tuning: &self.tuning,
+            runs: self.runs.get(),
+            verifies: !self.no_verify,
+            llc: files::llvm_tool("llc").filter(|_| !self.no_machine),
+            by_rule: vec![HashMap::new(); if self.by == Some(By::Rule) { rows.len() } else { 0 }],
             books: HashMap::new(),
-            by_rule,
         };
         let (mut results, bar) = (
             Results::new(runner.contenders.iter().map(|contender| contender.0.clone())),
@@ -207,7 +200,7 @@ impl Bench {
             }
         }
         let detail = self.by.map(|by| match by {
-            By::Rule => tables::by_rule(self.rules.iter().map(String::as_str).zip(&runner.by_rule)),
+            By::Rule => tables::by_rule(rows.iter().map(|row| row.0.as_str()).zip(&runner.by_rule)),
             by => tables::differences(&results, by == By::Function, self.top),
         });
         self.print(&results, detail)?;
@@ -216,7 +209,15 @@ impl Bench {
             .map_or(Ok(()), |path| files::write(Some(path), &[files::json(&results)?.as_str(), "\n"]))?;
         let regressions = baseline.map_or(Ok(Vec::new()), |baseline| results.regressions(&baseline))?;
         regressions.iter().for_each(|regression| report(&format!("error: regression: {regression}")));
-        Ok(regressions.is_empty() && results.failures.is_empty())
+        let unsound: Vec<_> =
+            results.rows.iter().filter(|row| row.total.differ > 0 && !row.name.starts_with("llvm: ")).collect();
+        unsound.iter().for_each(|row| {
+            report(&format!(
+                "error: {} results of `{}` differ from their input; `eqflow opt --verify` shows how",
+                row.total.differ, row.name
+            ))
+        });
+        Ok(regressions.is_empty() && results.failures.is_empty() && unsound.is_empty())
     }
 
     fn print(&self, results: &Results, detail: Option<Table>) -> Result<(), Error> {

@@ -110,6 +110,7 @@ impl Check {
             let mut program = Program::new(crate::engine::builtins::signatures());
             match program.load(&origin) {
                 Ok(set) => {
+                    crate::frontend::spelling::misspellings(&program).iter().for_each(warn);
                     let pipeline =
                         Settings { rules: "none".to_owned(), ..Settings::default() }.rulebook_with(program)?.pipeline;
                     passed &= self.check_set(&pipeline, set, &corpus, &mut hunted)?;

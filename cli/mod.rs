@@ -2,11 +2,13 @@
 
 mod bench;
 mod check;
+mod contest;
 pub mod embedded;
 mod files;
 mod opt;
 mod rules;
 mod show;
+mod term;
 mod verify;
 mod why;
 
@@ -44,6 +46,7 @@ enum Command {
     Opt(opt::Opt),
     Why(why::Why),
     Show(show::Show),
+    Term(term::Term),
     Bench(bench::Bench),
     Check(check::Check),
     Verify(verify::Verify),
@@ -64,8 +67,8 @@ enum Format {
 /// The flags of every command that runs rules, besides the rule list.
 #[derive(Args, Clone)]
 struct Tuning {
-    /// The back end to suit [default: from the module's triple]
-    #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(Target::all().iter().map(|target| target.name)))]
+    /// The back end to suit: generic, amdgpu, nvptx, vulkan, dxil, spirv, or one that a rule file declares [default: from the module's triple]
+    #[arg(long)]
     target: Option<String>,
     /// Leave out a rule or a set, whatever the rule list says
     #[arg(long, value_name = "NAME")]
@@ -159,6 +162,7 @@ pub fn main() -> ExitCode {
         Command::Opt(command) => command.run(),
         Command::Why(command) => command.run(),
         Command::Show(command) => command.run(),
+        Command::Term(command) => command.run(),
         Command::Bench(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Verify(command) => command.run(),

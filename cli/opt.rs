@@ -15,6 +15,7 @@ use crate::driver::{Job, Statistics, pieces};
 use crate::engine::trace::Trace;
 use crate::explain::remarks;
 use crate::frontend::diagnostic::Error;
+use crate::frontend::spelling::misspellings;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Emit {
@@ -103,7 +104,7 @@ impl Opt {
         }
         use_threads(self.choices.jobs)?;
         let only = self.choices.function.iter().map(|name| module.find(name)).collect::<Result<_, _>>()?;
-        book.omissions().for_each(|warning| warn(&warning));
+        book.omissions().chain(misspellings(book.program())).for_each(|warning| warn(&warning));
         let bar = progress(module.definitions.len(), "functions");
         let job = Job {
             only,

@@ -140,12 +140,19 @@ impl Round<'_, '_> {
             }
             Expr::Builtin(index, parts) => {
                 let values = self.operands(parts, frame)?;
-                self.builtin(*index, values)?
+                let signature = &BUILTINS[*index].signature;
+                self.builtin(*index, values).inspect_err(|_| {
+                    self.note_nothing(signature.name, signature.parameters.iter().map(|own| own.1), &values)
+                })?
             }
             Expr::Call(function, parts) => {
                 let arguments =
                     parts.iter().map(|part| self.evaluate(part, frame)).collect::<Result<Arguments, Stop>>()?;
-                self.call(*function, arguments)?
+                let (own, shown) =
+                    (&self.book.program().functions[*function], self.trace.is_some().then(|| arguments.clone()));
+                self.call(*function, arguments).inspect_err(|_| {
+                    self.note_nothing(&own.name, own.parameters.iter().map(|own| own.1), &shown.unwrap_or_default())
+                })?
             }
         })
     }

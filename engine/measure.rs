@@ -6,6 +6,7 @@ use egg::Id;
 
 use super::analysis::Analysis;
 use super::facts::Cost;
+use super::graph::Node;
 use super::import::{Tree, import};
 use super::leaves::{CodeId, CondId, KeyId, Label, Leaves};
 use super::rulebook::Rulebook;
@@ -25,23 +26,31 @@ pub struct Illegal {
     pub may_be_lowered: bool,
 }
 
+impl Leaves<'_, '_> {
+    /// The input block that a node is about.
+    pub(super) fn block_of(&self, node: &Node) -> Option<BlockId> {
+        let origin = |block: BlockId| self.analysis.body.blocks[block].origin;
+        match node.op {
+            Op::If => self.pool.sites[self.conds[CondId::from_raw(node.leaves[0])].branch.site].block,
+            Op::Switch | Op::Pinned | Op::Leave => {
+                self.pool.sites[self.keys[KeyId::from_raw(node.leaves[0])].branch.site].block
+            }
+            Op::Join | Op::Loop | Op::Jump | Op::Member => origin(self.labels[Label::from_raw(node.leaves[0])].block?),
+            Op::Block => origin(self.codes[CodeId::from_raw(node.leaves[0])].name?),
+            _ => None,
+        }
+    }
+}
+
 impl Round<'_, '_> {
     /// The input block that a node is about.
     pub(super) fn block_of(&self, id: Id) -> Option<BlockId> {
-        let (node, leaves) = (self.graph.node(id), &self.leaves);
-        let origin = |block: BlockId| leaves.analysis.body.blocks[block].origin;
-        match node.op {
-            Op::If => leaves.pool.sites[leaves.conds[CondId::from_raw(node.leaves[0])].branch.site].block,
-            Op::Switch | Op::Pinned | Op::Leave => {
-                leaves.pool.sites[leaves.keys[KeyId::from_raw(node.leaves[0])].branch.site].block
-            }
-            Op::Join | Op::Loop | Op::Jump | Op::Member => {
-                origin(leaves.labels[Label::from_raw(node.leaves[0])].block?)
-            }
-            Op::Block => origin(leaves.codes[CodeId::from_raw(node.leaves[0])].name?),
-            Op::Knot => self.block_of(self.graph.best(node.children[1])),
-            _ => None,
-        }
+        let node = self.graph.node(id);
+        self.leaves.block_of(if node.op == Op::Knot {
+            self.graph.node(self.graph.best(node.children[1]))
+        } else {
+            node
+        })
     }
 
     /// The cost of the term as it is, and what is forbidden in it.

@@ -15,6 +15,7 @@ mod graph;
 mod import;
 pub mod layout;
 mod leaves;
+pub mod listing;
 mod matching;
 pub mod measure;
 

@@ -97,6 +97,7 @@ fn annotate(function: &mut Function<'_>, cfg: &Cfg, marks_blocks: bool) {
     for (value, uses) in body.values.iter_mut().zip(uses) {
         value.idle = uses == 0 && !pool.shapes[value.shape].effects.contains(Effects::DEBUG);
     }
+    pool.keeps_origins = marks_blocks;
     if marks_blocks {
         let shape = pool
             .shapes

@@ -49,7 +49,7 @@ pub struct RulesAt {
 #[derive(Clone)]
 pub struct Rulebook {
     pub pipeline: Pipeline,
-    pub target: &'static Target,
+    pub target: Target,
     pub weights: Weights,
     /// The e-nodes that one round may grow to. Without it, the budget follows the function's size.
     pub budget: Option<usize>,
@@ -62,12 +62,12 @@ pub struct Rulebook {
 }
 
 impl Rulebook {
-    pub fn new(pipeline: Pipeline, target: &'static Target) -> Self {
+    pub fn new(pipeline: Pipeline, target: &Target) -> Self {
         let rules: Vec<RuleId> =
             pipeline.listed_rules().filter(|rule| !pipeline.disabled_rules.contains(rule)).collect();
         let mut book = Rulebook {
             pipeline,
-            target,
+            target: target.clone(),
             weights: target.weights,
             budget: None,
             effort: Effort::Default,

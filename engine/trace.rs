@@ -32,6 +32,11 @@ pub enum Fate {
         reason: String,
         notes: Vec<Note>,
     },
+    /// The pattern fits, but this `given` or `let` does not; or without a clause, the right side.
+    Unfit {
+        clause: Option<ClauseId>,
+        reason: String,
+    },
     OutOfBudget,
     /// A `forbid` held.
     Flagged {
@@ -58,8 +63,7 @@ pub struct Event {
     pub rule: RuleId,
     /// The blocks of the input that the match involved.
     pub blocks: Vec<BlockId>,
-    /// Those among them whose code it bound, or that share a tail that it bound.
-    pub shared: Vec<BlockId>,
+
     /// The blocks whose branches its pattern or its helpers went through.
     pub walked: Vec<BlockId>,
     pub fate: Fate,
@@ -69,6 +73,8 @@ pub struct Event {
 pub struct Trace {
     pub keeps_events: bool,
     pub keeps_time: bool,
+    /// For this rule, a `given`, a `let` or a helper that has nothing to give is an event too.
+    pub follows: Option<RuleId>,
     pub round: usize,
     pub events: Vec<Event>,
     pub by_rule: HashMap<RuleId, Counts>,

@@ -8,7 +8,7 @@ use super::leaves::{CodeId, CondId, Item, KeyId, Label, MovesId, TailId};
 use super::saturate::Round;
 use super::trace::{Event, Fate, Note, marks};
 use crate::frontend::cfg::uniformity::Cause;
-use crate::frontend::dsl::{ClauseId, Equation, Op, RuleId, Sense, Type};
+use crate::frontend::dsl::{ClauseId, Equation, Expr, Op, RuleId, Sense, Type};
 use crate::frontend::ir::{BlockId, ValueId};
 
 /// How many steps of a chain of divergence are shown.
@@ -30,6 +30,7 @@ pub enum Evidence {
 pub struct Failure {
     clauses: Vec<ClauseId>,
     reason: Option<String>,
+    empty_call: Option<String>,
     evidence: Vec<Evidence>,
 }
 
@@ -68,7 +69,7 @@ impl Round<'_, '_> {
         block.into_iter().collect()
     }
 
-    fn involved(&mut self, equation: &Equation, frame: usize, only_code: bool) -> Vec<BlockId> {
+    fn involved(&mut self, equation: &Equation, frame: usize) -> Vec<BlockId> {
         let (analysis, mut blocks) = (self.leaves.analysis, Vec::new());
         // A `let` that has not run yet holds nothing.
         let unbound = self.failure.clauses.last().and_then(|failed| {
@@ -79,9 +80,7 @@ impl Round<'_, '_> {
         });
         for (slot, &(_, ty)) in equation.variables.iter().enumerate().take(unbound.unwrap_or(usize::MAX)) {
             let value = self.stack[frame + slot];
-            if only_code && !matches!(ty, Type::Code | Type::Tail) {
-                continue;
-            }
+
             if ty == Type::Code {
                 let items = self.leaves.items(value.into()).into_iter();
                 let code =
@@ -101,6 +100,44 @@ impl Round<'_, '_> {
         blocks
     }
 
+    fn in_words(&self, ty: Type, value: Val) -> String {
+        let mut blocks = self.blocks_of(ty, value);
+        blocks.sort_unstable();
+        let names = blocks.into_iter().map(|block| self.block_name(block)).collect::<Vec<_>>().join(", ");
+        match ty {
+            Type::Number => f64::from(value).to_string(),
+            Type::Bool => bool::from(value).to_string(),
+            Type::Text => format!("\"{}\"", self.book.program().texts[value.raw() as usize]),
+            _ if ty.is_tree() => {
+                let best = self.graph.best(value.into());
+                let place =
+                    self.block_of(best).map_or_else(String::new, |block| format!(" at {}", self.origin_name(block)));
+                let is_built = self.graph.node(best).tier > self.sight;
+                format!(
+                    "a `{}`{place}{}",
+                    self.graph.node(best).op.name(),
+                    if is_built {
+                        ", which holds code twice or was built by this rule, so no helper looks into it"
+                    } else {
+                        ""
+                    }
+                )
+            }
+            _ if names.is_empty() => format!("the {}", ty.name()),
+            Type::Cond | Type::Key => format!("the branch in {names}"),
+            _ => names,
+        }
+    }
+
+    fn origin_name(&self, origin: BlockId) -> String {
+        self.leaves
+            .analysis
+            .body
+            .blocks
+            .position(|block| block.origin == Some(origin))
+            .map_or_else(|| "a block that is gone".to_owned(), |block| self.block_name(block))
+    }
+
     /// A reason with the user's names in place of the rule's variables.
     pub fn fill_in(&self, reason: &str, equation: &Equation, frame: usize) -> String {
         let fill = |text: String, (slot, (name, ty)): (usize, &(String, Type))| {
@@ -108,16 +145,7 @@ impl Round<'_, '_> {
             if !text.contains(&hole) {
                 return text;
             }
-            let mut blocks = self.blocks_of(*ty, value);
-            blocks.sort_unstable();
-            let names = blocks.into_iter().map(|block| self.block_name(block)).collect::<Vec<_>>().join(", ");
-            let words = match ty {
-                Type::Number => f64::from(value).to_string(),
-                Type::Bool => bool::from(value).to_string(),
-                _ if names.is_empty() => format!("the {}", ty.name()),
-                Type::Cond | Type::Key => format!("the branch in {names}"),
-                _ => names,
-            };
+            let words = self.in_words(*ty, value);
             text.replace(&hole, &words)
         };
         equation.variables.iter().enumerate().fold(reason.to_owned(), fill)
@@ -198,8 +226,7 @@ impl Round<'_, '_> {
         if !self.wants_evidence() {
             return None;
         }
-        let [blocks, shared] =
-            [false, true].map(|only_code| self.involved(&self.book.program().rules[rule].equation, frame, only_code));
+        let blocks = self.involved(&self.book.program().rules[rule].equation, frame);
         let branches = self
             .walked
             .iter()
@@ -207,7 +234,7 @@ impl Round<'_, '_> {
             .filter(|&&member| matches!(self.graph.node(member).op, Op::If | Op::Switch));
         let (walked, fate) = (branches.filter_map(|&member| self.block_of(member)).collect(), fate(self));
         let trace = self.trace.as_deref_mut()?;
-        trace.events.push(Event { round: trace.round, rule, blocks, shared, walked, fate });
+        trace.events.push(Event { round: trace.round, rule, blocks, walked, fate });
         Some(trace.events.len() - 1)
     }
 
@@ -225,7 +252,42 @@ impl Round<'_, '_> {
                 reason: round.failure.reason.clone().unwrap_or_default(),
                 notes: round.notes(),
             });
+        } else if trace.follows == Some(rule) {
+            self.record(rule, frame, |round| round.unfit(rule, frame));
         }
+    }
+
+    /// Notes the innermost function or built-in that had nothing to give.
+    pub fn note_nothing(&mut self, name: &str, types: impl Iterator<Item = Type>, arguments: &[Val]) {
+        if self.trace.as_deref().is_some_and(|trace| trace.follows.is_some()) && self.failure.empty_call.is_none() {
+            let words: Vec<String> = types.zip(arguments).map(|(ty, &value)| self.in_words(ty, value)).collect();
+            self.failure.empty_call = Some(format!("`{name}` has nothing to give for {}", words.join(", ")));
+        }
+    }
+
+    fn unfit(&self, id: RuleId, frame: usize) -> Fate {
+        let (program, clause) = (self.book.program(), self.failure.clauses.last().copied());
+        let equation = &program.rules[id].equation;
+        let clause = clause.filter(|clause| equation.clauses.contains(clause));
+        let is_used = |slot: usize| {
+            clause.is_some_and(|clause| {
+                program.clauses[clause].expr.any(&mut |part| matches!(part, Expr::Slot(own) if *own == slot))
+            })
+        };
+        let variables = equation.variables.iter().enumerate().filter(|&(slot, _)| is_used(slot));
+        let values: Vec<String> = variables
+            .map(|(slot, (name, ty))| format!("{name} is {}", self.in_words(*ty, self.stack[frame + slot])))
+            .collect();
+        let reason = match (clause, &self.failure.empty_call) {
+            (Some(clause), None) => {
+                format!("`{}` fails, where {}", program.quote(&program.clauses[clause].place), values.join(", "))
+            }
+            (Some(clause), Some(call)) => format!("in `{}`, {call}", program.quote(&program.clauses[clause].place)),
+            (None, call) => {
+                format!("on the right side, {}", call.as_deref().unwrap_or("something has nothing to give"))
+            }
+        };
+        Fate::Unfit { clause, reason }
     }
 
     /// A `forbid` often holds because a guard fails, and then that guard's reason is the deeper one.

@@ -76,7 +76,6 @@ pub fn why<'a>(
     names: &[&str],
     rule: Option<&str>,
 ) -> Result<Answer, Error> {
-    let history = History::new(book, module, definition)?;
     let rules = &book.program().rules;
     let find = |name: &str| {
         let unknown = || {
@@ -85,7 +84,9 @@ pub fn why<'a>(
         };
         rules.position(|rule| rule.name == name).ok_or_else(unknown)
     };
-    let (question, only) = (history.question(names)?, rule.map(find).transpose()?);
+    let only = rule.map(find).transpose()?;
+    let history = History::following(only, book, module, definition)?;
+    let question = history.question(names)?;
     let (mut answer, outcome) = (history.answer(question, only), history.outcome(question));
     if only.is_some_and(|rule| {
         book.pipeline.disabled_rules.contains(&rule) || !book.pipeline.sets.contains(&rules[rule].place.set)

@@ -35,6 +35,8 @@ pub struct Remark {
     pub line: Option<usize>,
     /// Its text.
     pub code: Option<String>,
+    /// The file and line of the source program, if the module has debug information.
+    pub source: Option<String>,
     #[serde(skip)]
     pub(super) rendered: String,
 }
@@ -83,6 +85,8 @@ pub struct Answer {
     pub function: String,
     /// The blocks that were asked about.
     pub blocks: Vec<String>,
+    /// For each of those, its file and line in the source program, if the module has debug information.
+    pub sources: Vec<Option<String>>,
     /// The answer in one sentence.
     pub summary: String,
     /// What the verdict rests on: the chain of rules that applied, or the rules that did not.
@@ -127,6 +131,9 @@ impl fmt::Display for Finding {
 impl fmt::Display for Answer {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}: {}", self.verdict, self.summary)?;
+        for (block, source) in self.blocks.iter().zip(&self.sources) {
+            source.iter().try_for_each(|source| write!(out, "\n  {block} is at {source}"))?;
+        }
         self.findings.iter().try_for_each(|finding| write!(out, "\n\n{finding}"))?;
         if !self.related.is_empty() {
             write!(out, "\n\nrelated:")?;

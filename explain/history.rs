@@ -12,6 +12,7 @@ use crate::frontend::diagnostic::{Error, SourceLine};
 use crate::frontend::dsl::target::WEIGHT_NAMES;
 use crate::frontend::dsl::{Expr, RuleId};
 use crate::frontend::ir::{BlockId, Body, Effects, Function};
+use crate::frontend::llvm::Writer;
 use crate::frontend::module::{Definition, Module};
 
 pub struct History<'h, 'a> {
@@ -24,12 +25,28 @@ pub struct History<'h, 'a> {
     pub events: Vec<Event>,
     /// For each block of the input, the blocks of the output that hold its contents or have its name.
     pub homes: PerBlock<Vec<BlockId>>,
+    /// What the output calls its blocks.
+    pub new_names: PerBlock<String>,
+    /// For each block of the input, the events that involve it.
+    involving: PerBlock<Vec<usize>>,
 }
 
 impl<'h, 'a> History<'h, 'a> {
     pub fn new(book: &'h Rulebook, module: &'h Module<'a>, definition: &'h Definition<'a>) -> Result<Self, Error> {
+        Self::following(None, book, module, definition)
+    }
+
+    /// Also records where the clauses and helpers of one rule have nothing to give.
+    pub fn following(
+        rule: Option<RuleId>,
+        book: &'h Rulebook,
+        module: &'h Module<'a>,
+        definition: &'h Definition<'a>,
+    ) -> Result<Self, Error> {
         let (mut function, cfg) = module.read(definition)?;
-        let mut watch = Watch::new(Some(Trace::with_events()), None);
+        let mut trace = Trace::with_events();
+        trace.follows = rule;
+        let mut watch = Watch::new(Some(trace), None);
         watch.marks_blocks = true;
         let outcome = if book.concerns(&function) {
             optimise(book, &mut function, cfg, book.model(module), &mut watch)
@@ -37,7 +54,12 @@ impl<'h, 'a> History<'h, 'a> {
             Ok(Default::default())
         };
         let (changed, illegal) = match outcome {
-            Ok(result) => (result.body, None),
+            Ok(result) => (
+                result
+                    .body
+                    .filter(|body| module.is_text() || module.write(definition, &function, body, |_| false).is_ok()),
+                None,
+            ),
             Err(Refusal::Illegal(illegal)) => (None, Some(illegal)),
             Err(refusal) => return Err(book.explain_refusal(module, definition, &function, &refusal)),
         };
@@ -49,16 +71,40 @@ impl<'h, 'a> History<'h, 'a> {
                 }
             }
         }
-        Ok(History {
-            book,
-            module,
-            definition,
-            function,
-            changed,
-            illegal,
-            events: watch.trace.unwrap_or_default().events,
-            homes,
-        })
+        let writer = Writer::new(&function.pool, output);
+        let new_names = output.blocks.indices().map(|block| format!("%{}", writer.block_name(block))).collect();
+        let (mut events, mut involving) =
+            (watch.trace.unwrap_or_default().events, per_block(&function.body, Vec::new()));
+        events.retain(|event| {
+            changed.is_some() || event.fate != Fate::Applied || !book.program().rules[event.rule].kind.rewrites()
+        });
+        for (index, event) in events.iter().enumerate() {
+            for &block in event.blocks.iter().chain(&event.walked) {
+                if involving[block].last() != Some(&index) {
+                    involving[block].push(index);
+                }
+            }
+        }
+        Ok(History { book, module, definition, function, changed, illegal, events, homes, new_names, involving })
+    }
+
+    pub fn events_of(&self, block: BlockId) -> impl Iterator<Item = &Event> {
+        self.involving[block].iter().map(|&index| &self.events[index])
+    }
+
+    /// The rules that had changed the blocks of an event before it. What the event says holds after those.
+    fn before(&self, event: &Event) -> Vec<String> {
+        let rules = &self.book.program().rules;
+        let is_earlier =
+            |other: &&Event| other.round < event.round || std::ptr::from_ref(*other) < std::ptr::from_ref(event);
+        let earlier = event.blocks.iter().flat_map(|&block| self.events_of(block).take_while(is_earlier));
+        let mut names: Vec<String> = earlier
+            .filter(|other| other.fate == Fate::Applied && rules[other.rule].kind.rewrites())
+            .map(|other| format!("`{}`", rules[other.rule].name))
+            .collect();
+        names.sort_unstable();
+        names.dedup();
+        names
     }
 
     pub fn output(&self) -> &Body {
@@ -84,21 +130,32 @@ impl<'h, 'a> History<'h, 'a> {
         }
     }
 
-    fn remark(&self, note: &Note) -> Remark {
+    pub(super) fn remark(&self, note: &Note) -> Remark {
+        let source = note.at.and_then(|at| self.module.source_lines(at).first().map(SourceLine::to_string));
         let located =
             note.at.map_or_else(|| Error::new(&note.text), |_| self.module.error(self.definition, note.at, &note.text));
         Remark {
             text: note.text.clone(),
             line: note.at.and_then(|at| self.module.line(at)),
             code: note.at.map(|at| self.module.statement(at).into_owned()),
-            rendered: located.render(Severity::Note),
+            rendered: located.render(Severity::Note)
+                + &source.as_ref().map_or_else(String::new, |line| format!("\n  = source: {line}")),
+            source,
         }
     }
 
     pub fn finding(&self, event: &Event) -> Finding {
         let (program, verdict) = (self.book.program(), verdict_of(self.book, &event.fate));
         let mut finding = self.about(event.rule, verdict, reason_of(self.book, event));
+        let before = if event.fate == Fate::Applied { Vec::new() } else { self.before(event) };
+        if !before.is_empty() {
+            finding.reason += &format!(" (after {})", before.join(", "));
+        }
         match &event.fate {
+            Fate::Unfit { clause: Some(clause), .. } => {
+                let (file, line) = program.locate(&program.clauses[*clause].place);
+                finding.clause = Some(format!("{} ({file}:{line})", program.quote(&program.clauses[*clause].place)));
+            }
             Fate::Rejected { clauses, notes, .. } => {
                 let clause = clauses
                     .iter()
@@ -159,6 +216,7 @@ pub fn verdict_of(book: &Rulebook, fate: &Fate) -> Verdict {
             Verdict::Disabled
         }
         Fate::Rejected { .. } => Verdict::Rejected,
+        Fate::Unfit { .. } => Verdict::NoMatch,
         Fate::OutOfBudget => Verdict::OutOfBudget,
         Fate::Flagged { .. } | Fate::Forbidden(_) | Fate::Uncarried => Verdict::Forbidden,
         Fate::Applied => Verdict::Applied,
@@ -172,7 +230,7 @@ pub fn reason_of(book: &Rulebook, event: &Event) -> String {
         Fate::Rejected { reason, clauses, .. } if reason.is_empty() => {
             format!("`{}` fails", program.quote(&program.clauses[clauses[0]].place))
         }
-        Fate::Rejected { reason, .. } | Fate::Flagged { reason, .. } => reason.clone(),
+        Fate::Unfit { reason, .. } | Fate::Rejected { reason, .. } | Fate::Flagged { reason, .. } => reason.clone(),
         Fate::OutOfBudget => match book.budget {
             Some(budget) => format!("the e-graph had reached `--budget {budget}`, or the rule its limit of steps"),
             None => "the e-graph had reached the default `--budget`, or the rule its limit of steps".to_owned(),

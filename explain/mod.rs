@@ -3,9 +3,13 @@
 mod alternatives;
 mod answer;
 pub mod history;
+mod layers;
 mod page;
 pub mod picture;
 pub mod remarks;
+mod tails;
+#[cfg(test)]
+mod truth;
 pub mod why;
 
 pub use alternatives::why;

@@ -1,14 +1,9 @@
 //! A function's graph before and after, as SVG and as DOT.
 
 use html_escape::encode_safe;
-use layout::core::base::Orientation;
-use layout::core::format::{ClipHandle, RenderBackend};
-use layout::core::geometry::Point;
-use layout::core::style::StyleAttr;
-use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
-use layout::topo::layout::VisualGraph;
 
-use super::history::History;
+use super::history::{History, source_line};
+use super::layers::{Frame, arrange};
 use super::why::Question;
 use crate::frontend::cfg::uniformity::{Joins, Uniformity};
 use crate::frontend::cfg::{Cfg, Nesting, Tokens};
@@ -28,6 +23,8 @@ pub struct Node {
     pub name: String,
     pub code: String,
     pub question: Question,
+    /// Its place in the source program.
+    pub source: Option<String>,
     successors: Vec<(usize, &'static str)>,
     divergent: bool,
     added: bool,
@@ -56,9 +53,9 @@ impl Node {
         self.name.chars().take(SHOWN_NAME).chain(ellipsis.chars()).collect()
     }
 
-    fn size(&self) -> Point {
+    fn size(&self) -> (f64, f64) {
         let width = self.caption().chars().count().max(self.tokens.chars().count()) as f64 * CHARACTER_WIDTH + 24.0;
-        Point::new(width, if self.tokens.is_empty() { 28.0 } else { 42.0 })
+        (width, if self.tokens.is_empty() { 28.0 } else { 42.0 })
     }
 }
 
@@ -93,6 +90,10 @@ pub fn graphs(history: &History<'_, '_>) -> Result<[Graph; 2], Error> {
             Node {
                 name: if title == "before" { history.name(id)[1..].to_owned() } else { writer.block_name(id) },
                 code,
+                source: block
+                    .origin
+                    .and_then(|origin| source_line(history.module, function, origin))
+                    .map(|line| line.to_string()),
                 question: block.origin.map_or(Question::Added(id), Question::One),
                 successors: block
                     .successors()
@@ -121,78 +122,32 @@ pub fn graphs(history: &History<'_, '_>) -> Result<[Graph; 2], Error> {
     }))
 }
 
-/// Takes the arrows that the layout crate routes. The boxes are drawn from their positions.
-#[derive(Default)]
-struct Arrows {
-    svg: String,
-    corner: (f64, f64),
-}
-
-impl RenderBackend for Arrows {
-    fn draw_rect(&mut self, xy: Point, size: Point, _: &StyleAttr, _: Option<String>, _: Option<ClipHandle>) {
-        self.corner = (self.corner.0.max(xy.x + size.x), self.corner.1.max(xy.y + size.y));
-    }
-
-    fn draw_line(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>) {}
-
-    fn draw_circle(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>) {}
-
-    fn draw_text(&mut self, _: Point, _: &str, _: &StyleAttr) {}
-
-    fn draw_arrow(
-        &mut self,
-        path: &[(Point, Point)],
-        _: bool,
-        (at_start, _): (bool, bool),
-        _: &StyleAttr,
-        style: Option<String>,
-        _: &str,
-    ) {
-        let mut curve = String::new();
-        for (index, (one, two)) in path.iter().enumerate() {
-            let (first, second) = [("M", "C"), ("", "")].get(index).copied().unwrap_or(("S", ""));
-            curve += &format!("{first}{:.1} {:.1} {second}{:.1} {:.1} ", one.x, one.y, two.x, two.y);
-            self.corner = (self.corner.0.max(one.x).max(two.x), self.corner.1.max(one.y).max(two.y));
-        }
-        let end = if at_start { "start" } else { "end" };
-        self.svg +=
-            &format!("<path d=\"{curve}\" fill=\"none\" {} marker-{end}=\"url(#head)\"/>\n", style.unwrap_or_default());
-    }
-
-    fn create_clip(&mut self, _: Point, _: Point, _: usize) -> ClipHandle {
-        0
-    }
-}
-
 pub const MARKER: &str = "<defs><marker id=\"head\" viewBox=\"0 0 10 10\" refX=\"9\" refY=\"5\" markerWidth=\"8\" markerHeight=\"8\" markerUnits=\"userSpaceOnUse\" orient=\"auto-start-reverse\"><path d=\"M0 0L10 5L0 10z\" fill=\"context-stroke\"/></marker></defs>";
 
 impl Graph {
     /// The contents of an `<svg>`, and their width and height.
     pub fn drawing(&self) -> (String, f64, f64) {
-        let mut layout = VisualGraph::new(Orientation::TopToBottom);
-        let element = |node: &Node| {
-            Element::create(ShapeKind::new_box(""), StyleAttr::simple(), Orientation::LeftToRight, node.size())
+        let edges = || {
+            self.nodes
+                .iter()
+                .enumerate()
+                .flat_map(|(from, node)| node.successors.iter().map(move |&(to, label)| (from, to, label)))
         };
-        let handles: Vec<_> = self.nodes.iter().map(|node| layout.add_node(element(node))).collect();
-        for &from in &self.order {
-            for &(to, label) in &self.nodes[from].successors {
-                let dashes = if label == "F" { " stroke-dasharray=\"5 3\"" } else { "" };
-                let style = format!("stroke=\"{}\" stroke-width=\"1.4\"{dashes}", self.nodes[from].stroke());
-                // A label gives an edge a lane of its own, so that a back edge does not hide the edge that it answers.
-                let is_answer = from > to && self.nodes[to].successors.iter().any(|edge| edge.0 == from);
-                layout.add_edge(
-                    Arrow::simple_with_properties(if is_answer { " " } else { "" }, style),
-                    handles[from],
-                    handles[to],
-                );
-            }
+        let layers = arrange(
+            &self.nodes.iter().map(Node::size).collect::<Vec<_>>(),
+            &edges().map(|edge| (edge.0, edge.1)).collect::<Vec<_>>(),
+            &self.order,
+        );
+        let mut svg = format!("<g transform=\"translate({:.0} 0)\">\n", -layers.bounds[0]);
+        for ((from, _, label), path) in edges().zip(&layers.paths) {
+            let dashes = if label == "F" { " stroke-dasharray=\"5 3\"" } else { "" };
+            svg += &format!(
+                "<path d=\"{path}\" fill=\"none\" stroke=\"{}\" stroke-width=\"1.3\"{dashes} marker-end=\"url(#head)\"/>\n",
+                self.nodes[from].stroke()
+            );
         }
-        let mut arrows = Arrows::default();
-        stacker::grow(64 << 20, || layout.do_it(false, false, false, &mut arrows));
-        let mut svg = arrows.svg;
-        for (index, (node, &handle)) in self.nodes.iter().zip(&handles).enumerate() {
-            let (centre, size) = (layout.pos(handle).center(), node.size());
-            let (left, top) = (centre.x - size.x / 2.0, centre.y - size.y / 2.0);
+        for (index, (node, &Frame { x, y: top, width, height })) in self.nodes.iter().zip(&layers.frames).enumerate() {
+            let left = x - width / 2.0;
             let classes = [(node.divergent, " divergent"), (node.added, " added"), (node.regions > 0, " region")]
                 .map(|(holds, class)| if holds { class } else { "" })
                 .concat();
@@ -201,8 +156,8 @@ impl Graph {
                  <rect x=\"{left:.1}\" y=\"{top:.1}\" width=\"{:.1}\" height=\"{:.1}\" rx=\"{}\" fill=\"{}\" stroke=\"{}\" stroke-width=\"{}\"{}/>\
                  <text x=\"{x:.1}\" y=\"{:.1}\" font-size=\"13\"{}>{}</text><text x=\"{x:.1}\" y=\"{:.1}\" font-size=\"11\" fill=\"#6d28d9\">{}</text></g>\n",
                 self.title,
-                size.x,
-                size.y,
+                width,
+                height,
                 if node.added { 14 } else { 3 },
                 node.fill(),
                 node.stroke(),
@@ -213,10 +168,9 @@ impl Graph {
                 encode_safe(&node.caption().replace(char::is_control, "?")),
                 top + 34.0,
                 node.tokens,
-                x = centre.x,
             );
         }
-        (svg, arrows.corner.0 + 30.0, arrows.corner.1 + 30.0)
+        (svg + "</g>", layers.bounds[1], layers.bounds[2])
     }
 }
 

@@ -1,13 +1,15 @@
 //! Answers a question about blocks from the events of one run.
 
-use super::history::{History, verdict_of};
+use super::history::{History, offsets, source_line, verdict_of};
 use super::{Answer, Finding, Verdict};
-use crate::engine::trace::{Event, Fate};
+use crate::engine::listing::Listing;
+use crate::engine::trace::{Event, Fate, Note};
 use crate::frontend::cfg::Cfg;
 use crate::frontend::diagnostic::{Error, nearest};
-use crate::frontend::dsl::{Op, Pattern, RuleId, RuleKind};
+use crate::frontend::dsl::{Op, Pattern, RuleId, RuleKind, Type};
 use crate::frontend::ir::BlockId;
-use crate::frontend::llvm::Writer;
+use crate::frontend::ir::{Exit, Function};
+use crate::frontend::module::Module;
 
 /// How many findings an answer lists at most.
 const FINDINGS: usize = 12;
@@ -32,20 +34,38 @@ fn is_about_neighbours(pattern: &Pattern) -> bool {
     }
 }
 
+/// The block that has the most instructions of a line such as `foo.cl:40`, and the first of several.
+pub fn block_at(module: &Module<'_>, function: &Function<'_>, place: &str) -> Option<BlockId> {
+    let (file, line) = place.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse::<u32>().ok()?)))?;
+    let is_there = |&at: &u32| {
+        module.source_lines(at).iter().any(|own| own.line == line && std::path::Path::new(&own.file).ends_with(file))
+    };
+    let counts = function
+        .body
+        .blocks
+        .indices()
+        .map(|block| (offsets(function, block).filter(is_there).count(), std::cmp::Reverse(block)));
+    counts.max().filter(|best| best.0 > 0).map(|best| best.1.0)
+}
+
 impl History<'_, '_> {
     fn input_block(&self, name: &str) -> Option<BlockId> {
         let bare = |name: &str| name.trim_start_matches('%').trim_matches('"').to_owned();
-        self.function.body.blocks.indices().find(|&block| bare(&self.name(block)) == bare(name))
+        self.function
+            .body
+            .blocks
+            .indices()
+            .find(|&block| bare(&self.name(block)) == bare(name))
+            .or_else(|| block_at(self.module, &self.function, name))
     }
 
     pub fn question(&self, names: &[&str]) -> Result<Question, Error> {
-        let writer = Writer::new(&self.function.pool, self.output());
         let added = || {
             self.output()
                 .blocks
                 .iter_enumerated()
                 .filter(|(_, block)| block.origin.is_none())
-                .map(|(id, _)| (id, writer.block_name(id)))
+                .map(|(id, _)| (id, self.new_names[id][1..].to_owned()))
         };
         let unknown = |name: &str| {
             let inputs = self.function.body.blocks.indices().map(|block| self.name(block)[1..].to_owned());
@@ -73,25 +93,39 @@ impl History<'_, '_> {
     }
 
     fn applied_to(&self, block: BlockId) -> impl Iterator<Item = &Event> {
-        self.events.iter().filter(move |event| {
-            event.fate == Fate::Applied && (event.blocks.contains(&block) || event.walked.contains(&block))
-        })
+        self.events_of(block).filter(|event| event.fate == Fate::Applied)
+    }
+
+    /// How many instructions of the output stand for one of each block.
+    fn shared_instructions(&self, one: BlockId, two: BlockId) -> usize {
+        let (output, starts) = (self.output(), &self.function.block_starts);
+        let holds = |origins: &[u32], block: BlockId| {
+            origins.iter().any(|&at| starts.partition_point(|&start| start <= at) == block.index() + 1)
+        };
+        let code = output
+            .blocks
+            .iter()
+            .flat_map(|block| &block.code)
+            .map(|&value| &self.function.pool.shapes[output.values[value].shape].stands_for);
+        code.filter(|origins| holds(origins, one) && holds(origins, two)).count()
     }
 
     /// How the two came together, if they did.
     fn union_of(&self, one: BlockId, two: BlockId) -> Option<String> {
         let (first, second) = (self.name(one), self.name(two));
-        if self.homes[one].iter().any(|home| self.homes[two].contains(home)) {
-            return Some(format!("{first} and {second} are one block"));
+        if let Some(&home) = self.homes[one].iter().find(|home| self.homes[two].contains(home)) {
+            return Some(format!("{first} and {second} are one block, the output's {}", self.new_names[home]));
         }
-        if let Some(gone) = [two, one].into_iter().find(|&block| self.homes[block].is_empty()) {
-            return Some(format!("{} is gone: it was empty or never reached, or its code is shared", self.name(gone)));
+        if let shared @ 1.. = self.shared_instructions(one, two) {
+            return Some(format!(
+                "{first} and {second} share {shared} instruction{}",
+                if shared == 1 { "" } else { "s" }
+            ));
         }
-        let shares = self
-            .applied_to(one)
-            .any(|event| self.is_optional(event) && event.shared.contains(&one) && event.shared.contains(&two));
-        (shares && !self.leads_to(one, two) && !self.leads_to(two, one))
-            .then(|| format!("{first} and {second} share their common code"))
+        let gone = [two, one]
+            .into_iter()
+            .find(|&block| self.homes[block].is_empty() && (self.leads_to(one, two) || self.leads_to(two, one)))?;
+        Some(format!("{} is gone, so no edge is left between {first} and {second}", self.name(gone)))
     }
 
     /// What a flag has to change for a suggestion to be made.
@@ -125,45 +159,77 @@ impl History<'_, '_> {
         findings
     }
 
-    /// The matches that did not apply, the most telling first: of the last round, and about few other blocks.
-    fn misses(&self, is_relevant: impl Fn(&Event) -> bool) -> Vec<&Event> {
+    /// The matches that did not apply, the most telling first: about few other blocks, and nearest to the input.
+    fn misses(&self, block: BlockId, is_relevant: impl Fn(&Event) -> bool) -> Vec<&Event> {
         let mut misses: Vec<&Event> =
-            self.events.iter().filter(|event| event.fate != Fate::Applied && is_relevant(event)).collect();
+            self.events_of(block).filter(|event| event.fate != Fate::Applied && is_relevant(event)).collect();
         let weight = |event: &Event| match event.fate {
             Fate::Forbidden(_) => 0,
             Fate::Rejected { .. } | Fate::OutOfBudget => 1,
             Fate::Flagged { .. } | Fate::Dearer { .. } => 2,
             _ => 3,
         };
-        misses.sort_by_key(|&event| (weight(event), event.blocks.len(), std::cmp::Reverse(event.round)));
+        misses.sort_by_key(|&event| (weight(event), event.blocks.len(), event.round));
         misses
     }
 
-    /// What keeps two blocks from having the shape that any rule asks for.
-    fn difference(&self, one: BlockId, two: BlockId) -> (String, bool) {
-        let (output, writer) = (self.output(), Writer::new(&self.function.pool, self.output()));
-        let list = |blocks: Vec<BlockId>| {
-            blocks.into_iter().map(|block| format!("%{}", writer.block_name(block))).collect::<Vec<_>>().join(", ")
+    /// What keeps two blocks of the input from having the shape that any rule asks for, and whether that settles it.
+    fn difference(&self, one: BlockId, two: BlockId) -> (String, bool, Vec<Note>) {
+        let blocks = &self.function.body.blocks;
+        let list = |mut blocks: Vec<BlockId>| {
+            blocks.sort_unstable();
+            blocks.dedup();
+            blocks.into_iter().map(|block| self.name(block)).collect::<Vec<_>>().join(", ")
         };
         let (from, to) = if self.leads_to(two, one) && !self.leads_to(one, two) { (two, one) } else { (one, two) };
-        let (source, target, cfg) = (self.homes[from][0], self.homes[to][0], Cfg::new(output));
-        let mut others: Vec<BlockId> =
-            cfg.all_sources(target).iter().map(|source| source.0).filter(|&other| other != source).collect();
-        others.dedup();
-        let elsewhere: Vec<BlockId> = output.blocks[source].successors().filter(|&other| other != target).collect();
         let (first, second) = (self.name(from), self.name(to));
-        let text = match (self.leads_to(from, to), &others[..], &elsewhere[..]) {
-            (true, [_, ..], _) => return (format!("{second} has other predecessors: {}", list(others)), true),
-            (true, _, [_, ..]) => format!("{first} also branches to {}", list(elsewhere)),
-            (true, ..) => format!("{second} follows {first}, but no enabled rule merges a block into its predecessor"),
-            _ if output.blocks[source].successors().eq(output.blocks[target].successors()) => {
-                format!(
-                    "{first} and {second} go to the same place, but no enabled rule finds a tail that is worth sharing"
-                )
-            }
-            _ => format!("{first} and {second} do not follow each other, and do not go to the same place"),
+        let others: Vec<BlockId> =
+            blocks.indices().filter(|&other| other != from && self.leads_to(other, to)).collect();
+        let elsewhere: Vec<BlockId> = blocks[from].successors().filter(|&other| other != to).collect();
+        let way = |block: BlockId| match blocks[block].terminator.exit {
+            Exit::Return(_) => "returns".to_owned(),
+            _ if blocks[block].terminator.edges.is_empty() => "has no successor".to_owned(),
+            _ => format!("goes to {}", list(blocks[block].successors().collect())),
         };
-        (text, false)
+        let text = match (self.leads_to(from, to), &others[..], &elsewhere[..]) {
+            (true, [_, ..], _) => {
+                return (format!("{second} has other predecessors: {}", list(others)), true, Vec::new());
+            }
+            (true, _, [_, ..]) => format!("{first} also branches to {}", list(elsewhere)),
+            (true, ..) => format!("{second} follows {first}, but no enabled rule merges them"),
+            _ if way(from) != way(to) => {
+                format!("neither follows the other: {first} {}, and {second} {}", way(from), way(to))
+            }
+            _ if blocks[from].terminator.edges.len() > 1 || blocks[to].terminator.edges.len() > 1 => format!(
+                "each of {first} and {second} {} by a branch of its own, and no enabled rule shares a branch",
+                way(from)
+            ),
+            _ => {
+                let (tails, notes) = self.compare_tails(from, to);
+                return (format!("each of {first} and {second} {}, and {tails}", way(from)), false, notes);
+            }
+        };
+        (text, false, Vec::new())
+    }
+
+    /// Where a rule's pattern stops fitting the input, near some blocks.
+    fn misfit(&self, rule: RuleId, blocks: &[BlockId]) -> Option<String> {
+        let listing =
+            Listing::new(self.book, &mut self.module.read(self.definition).ok()?.0, self.book.model(self.module));
+        let misfit = listing.misfit(&self.book.program().rules[rule].equation.pattern, blocks)?;
+        Some(format!(
+            "its pattern fits best at `{}`, with {} of its constructors; then it wants a `{}`, and the term has `{}`",
+            misfit.root, misfit.fitting, misfit.wanted, misfit.found
+        ))
+    }
+
+    fn nearest(&self, rule: RuleId, blocks: &[BlockId], is_asked: bool) -> Finding {
+        let reason = is_asked.then(|| self.misfit(rule, blocks)).flatten();
+        self.about(
+            rule,
+            Verdict::NoMatch,
+            reason.unwrap_or_else(|| self.book.program().rules[rule].doc.replace('\n', " ")),
+        )
     }
 
     fn pair(&self, answer: &mut Answer, one: BlockId, two: BlockId, only: Option<RuleId>) {
@@ -192,23 +258,35 @@ impl History<'_, '_> {
                 (Verdict::Applied, summary, chain.into_iter().find(|chain| !chain.is_empty()).unwrap_or_default());
             return;
         }
-        let (misses, (difference, is_decisive)) =
-            (self.misses(|event| is_asked(event) && involves_both(event)), self.difference(one, two));
+        let (misses, (difference, is_decisive, notes)) =
+            (self.misses(one, |event| is_asked(event) && involves_both(event)), self.difference(one, two));
         let is_blocked = |event: &&&Event| {
             only.is_some() || !is_decisive || matches!(event.fate, Fate::Forbidden(_) | Fate::OutOfBudget)
         };
         let Some(first) = misses.first().filter(is_blocked) else {
-            let rules = self.book.pipeline.listed_rules().filter(|&rule| {
-                only.map_or(is_about_neighbours(&self.book.program().rules[rule].equation.pattern), |only| only == rule)
-            });
-            let nearest = |rule: RuleId| {
-                self.about(rule, Verdict::NoMatch, self.book.program().rules[rule].doc.replace('\n', " "))
+            // The rule that came closest: one that shares tails if the two have a common one, or else one that merges neighbours.
+            let (program, is_neighbour) = (self.book.program(), self.leads_to(one, two) || self.leads_to(two, one));
+            let is_near = |rule: RuleId| match &program.rules[rule].equation {
+                equation if is_neighbour => is_about_neighbours(&equation.pattern),
+                equation => equation.variables.iter().any(|variable| variable.1 == Type::Tail),
             };
-            (answer.summary, answer.findings, answer.related) =
-                (difference, rules.take(RELATED).map(nearest).collect(), self.findings(misses.into_iter(), RELATED));
+            let rules = self.book.pipeline.listed_rules().filter(|&rule| {
+                only.map_or(is_near(rule) && !self.book.pipeline.disabled_rules.contains(&rule), |only| only == rule)
+            });
+            answer.summary = difference;
+            answer.findings = rules.take(1).map(|rule| self.nearest(rule, &[one, two], only.is_some())).collect();
+            answer
+                .findings
+                .iter_mut()
+                .for_each(|finding| finding.remarks = notes.iter().map(|note| self.remark(note)).collect());
+            answer.related = self.findings(misses.into_iter(), RELATED);
             return;
         };
         self.lead_with(answer, first, &misses);
+        // A guard on one way to merge them does not say why their tails stay apart.
+        if only.is_none() && difference.contains("in common") {
+            answer.summary += &format!("; {difference}");
+        }
     }
 
     fn lead_with(&self, answer: &mut Answer, first: &Event, misses: &[&Event]) {
@@ -229,11 +307,11 @@ impl History<'_, '_> {
         let was_funnelled =
             self.applied_to(block).any(|event| self.book.program().rules[event.rule].calls_helper) && was_repaired;
         let is_news = |event: &Event| only.is_some() || self.is_optional(event) || was_funnelled;
-        let mut misses = self.misses(|event| is_asked(event) && is_news(event) && event.blocks.contains(&block));
+        let mut misses = self.misses(block, |event| is_asked(event) && is_news(event) && event.blocks.contains(&block));
         if was_funnelled {
             misses.sort_by_key(|event| (self.is_optional(event), event.round));
         }
-        let writer = Writer::new(&self.function.pool, self.output());
+
         let fate = match self.homes[block][..] {
             [] => format!("{name} is gone"),
             [home] if self.output().blocks[home].origin == Some(block) && was_repaired => {
@@ -242,7 +320,7 @@ impl History<'_, '_> {
             [home] if self.output().blocks[home].origin == Some(block) => format!("{name} stays, and was rewritten"),
             ref homes => format!(
                 "{name} is now part of {}",
-                homes.iter().map(|&home| format!("%{}", writer.block_name(home))).collect::<Vec<_>>().join(", ")
+                homes.iter().map(|&home| self.new_names[home].clone()).collect::<Vec<_>>().join(", ")
             ),
         };
         if chain.is_empty() && only.is_none() && self.homes[block].is_empty() {
@@ -263,7 +341,11 @@ impl History<'_, '_> {
                 answer.summary = format!(
                     "{name} stays as it is: no {}rule's pattern fits it",
                     if only.is_some() { "such " } else { "" }
-                )
+                );
+                if !self.homes[block].iter().any(|&home| self.output().blocks[home].origin == Some(block)) {
+                    answer.summary = fate;
+                }
+                answer.findings.extend(only.map(|rule| self.nearest(rule, &[block], true)));
             }
         }
     }
@@ -281,9 +363,10 @@ impl History<'_, '_> {
         let maker =
             |rule: RuleId| self.about(rule, Verdict::Applied, self.book.program().rules[rule].doc.replace('\n', " "));
         answer.findings.extend(output.blocks[block].maker.map(maker));
-        let flags = self.events.iter().filter(|event| {
-            matches!(event.fate, Fate::Flagged { .. }) && head.is_some_and(|head| event.blocks.contains(&head))
-        });
+        let flags = head
+            .into_iter()
+            .flat_map(|head| self.events_of(head))
+            .filter(|event| matches!(event.fate, Fate::Flagged { .. }));
         answer.related = self.findings(flags, 1);
     }
 
@@ -292,14 +375,21 @@ impl History<'_, '_> {
             Question::Pair(one, two) => vec![self.name(one), self.name(two)],
             Question::One(block) => vec![self.name(block)],
             Question::Added(block) => {
-                vec![format!("%{}", Writer::new(&self.function.pool, self.output()).block_name(block))]
+                vec![self.new_names[block].clone()]
             }
+        };
+        let source = |block: BlockId| source_line(self.module, &self.function, block).map(|line| line.to_string());
+        let sources = match question {
+            Question::Pair(one, two) => vec![source(one), source(two)],
+            Question::One(block) => vec![source(block)],
+            Question::Added(_) => vec![None],
         };
         let function = self.definition.name.to_string();
         let mut answer = Answer {
             verdict: Verdict::NoMatch,
             function,
             blocks,
+            sources,
             summary: String::new(),
             findings: Vec::new(),
             related: Vec::new(),

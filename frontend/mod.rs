@@ -6,6 +6,7 @@ pub mod dsl;
 pub mod ir;
 pub mod llvm;
 pub mod module;
+pub mod spelling;
 pub mod spirv;
 
 /// The stack that a recursion over a term keeps in hand, and the size of each piece that it adds.

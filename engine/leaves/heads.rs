@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{CodeId, Item, Leaves};
-use crate::frontend::ir::{Effects, Operand, Operands, Value, ValueId};
+use crate::frontend::ir::{Effects, Operand, Operands, Shape, Value, ValueId};
 
 /// How many instructions into a block the search goes.
 const WINDOW: usize = 48;
@@ -70,6 +70,14 @@ impl Leaves<'_, '_> {
             if value.ty == crate::frontend::ir::TypeId::UNKNOWN {
                 value.ty = self.value(twin).ty;
             }
+        }
+        if self.pool.keeps_origins {
+            let origins = twins
+                .iter()
+                .flat_map(|&twin| self.shape(twin).at.iter().chain(&self.shape(twin).stands_for))
+                .copied()
+                .collect();
+            value.shape = self.pool.shapes.push(Shape { stands_for: origins, ..self.pool.shapes[value.shape].clone() });
         }
         self.add_variable(value)
     }

@@ -2,6 +2,7 @@
 
 use super::expression::Scope;
 use super::syntax::{Item, Kind, Syntax};
+use super::target::Target;
 use super::*;
 use crate::frontend::diagnostic::{Fault, nearest};
 
@@ -22,10 +23,7 @@ pub fn add_items(program: &mut Program, set: SetId, items: &[Item<'_>], faults: 
     of_kind(&[Kind::rewrite, Kind::forbid, Kind::allow, Kind::layout, Kind::elide, Kind::cost])
         .for_each(|item| checker.rule(item));
     of_kind(&[Kind::example]).for_each(|item| checker.example(&item.syntax));
-    faults.extend(of_kind(&[Kind::target]).map(|item| {
-        let help = "`--rules` and `--weight` change a target's list and cost".to_owned();
-        item.syntax.name().fault("a rule file cannot declare a target, as those are built into eqflow").help(help)
-    }));
+    of_kind(&[Kind::target]).for_each(|item| checker.target(item));
 }
 
 /// The expression after `=>` or `=`.
@@ -87,6 +85,20 @@ impl Checker<'_> {
         }
         let default = default.unwrap_or(Setting::Flag(false));
         self.program.options.push(RuleOption { name, doc: item.doc.clone(), set: self.set, default });
+    }
+
+    fn target(&mut self, item: &Item<'_>) {
+        let name = item.syntax.name();
+        if Target::all().iter().chain(&self.program.targets).any(|known| known.name == name.text) {
+            let help = "`--rules` and `--weight` change a target's list and cost".to_owned();
+            return self
+                .faults
+                .push(name.fault(format!("duplicate name: there is a target `{}` already", name.text)).help(help));
+        }
+        match Target::declared(item) {
+            Ok(target) => self.program.targets.push(target),
+            Err(fault) => self.faults.push(fault),
+        }
     }
 
     fn declare(&mut self, item: &Item<'_>) -> FunctionId {

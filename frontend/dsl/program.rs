@@ -253,6 +253,8 @@ pub struct Program {
     pub options: IndexVec<OptionId, RuleOption>,
     pub clauses: IndexVec<ClauseId, Clause>,
     pub texts: Vec<String>,
+    /// Those that rule files declare.
+    pub targets: Vec<super::target::Target>,
 }
 
 impl Program {

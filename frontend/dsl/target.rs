@@ -1,15 +1,19 @@
 //! The targets of `rules/targets.rules`: their default rule lists and cost weights.
 
-use std::sync::LazyLock;
+use std::collections::BTreeSet;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use super::syntax::{self, Kind};
-use crate::frontend::diagnostic::{Error, nearest};
+use crate::frontend::diagnostic::{Error, Fault, nearest};
 
 pub const WEIGHT_NAMES: [&str; 8] = ["instruction", "phi", "block", "branch", "case", "divergent", "path", "loop"];
 
 /// What one unit of each term of the cost counts, in the order of [`WEIGHT_NAMES`].
 #[derive(Clone, Copy, Default, Debug)]
 pub struct Weights(pub [f64; 8]);
+
+/// The weights of a target that names none.
+const SIZE: Weights = Weights([1.0, 1.0, 1.0, 0.1, 0.05, 0.0, 0.05, 0.02]);
 
 impl Weights {
     pub fn set(&mut self, name: &str, weight: f64) -> Result<(), Error> {
@@ -42,29 +46,44 @@ pub struct Target {
 static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| {
     let (items, faults) = syntax::parse(super::load::shipped_text("targets").unwrap_or(""));
     assert!(faults.is_empty(), "the embedded targets.rules does not parse: {faults:?}");
-    let target = |item: syntax::Item<'static>| {
-        let mut target =
-            Target { name: item.syntax.name().text, doc: item.doc, rules: item.syntax.unquoted(), ..Target::default() };
-        for setting in item.syntax.all(Kind::setting) {
-            match (setting.name().text, setting.parts[1].unquoted()) {
-                ("architectures", value) => target.architectures = value,
-                ("environment", value) => target.environment = value,
-                ("needs", value) => target.needs = value.split(',').collect(),
-                ("gpu", value) => target.is_gpu = value == "true",
-                ("requires_structured_cfg", value) => target.requires_structured_cfg = value == "true",
-                ("reconverges_by_loop_nest", value) => target.reconverges_by_loop_nest = value == "true",
-                (name, value) => {
-                    let set = target.weights.set(name.trim_start_matches("weight."), value.parse().unwrap_or(f64::NAN));
-                    assert!(set.is_ok(), "the embedded targets.rules has a bad setting `{name}`");
-                }
-            }
-        }
-        target
-    };
-    items.into_iter().map(target).collect()
+    let target =
+        |item: &syntax::Item<'_>| Target::declared(item).expect("the embedded targets.rules has only known settings");
+    items.iter().map(target).collect()
 });
 
+/// A target lasts as long as the process, wherever it was declared. Each text is kept once, however often its file is read.
+fn lasting(text: &str) -> &'static str {
+    static TEXTS: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
+    let mut texts = TEXTS.lock().unwrap_or_else(PoisonError::into_inner);
+    texts.get(text).copied().unwrap_or_else(|| {
+        let kept: &'static str = text.to_owned().leak();
+        texts.insert(kept);
+        kept
+    })
+}
+
 impl Target {
+    pub(super) fn declared(item: &syntax::Item<'_>) -> Result<Target, Fault> {
+        let (name, rules) = (lasting(item.syntax.name().text), lasting(item.syntax.unquoted()));
+        let mut target = Target { name, doc: item.doc.clone(), rules, weights: SIZE, ..Target::default() };
+        for setting in item.syntax.all(Kind::setting) {
+            let value = lasting(setting.parts[1].unquoted());
+            match setting.name().text {
+                "architectures" => target.architectures = value,
+                "environment" => target.environment = value,
+                "needs" => target.needs = value.split(',').collect(),
+                "gpu" => target.is_gpu = value == "true",
+                "requires_structured_cfg" => target.requires_structured_cfg = value == "true",
+                "reconverges_by_loop_nest" => target.reconverges_by_loop_nest = value == "true",
+                name => target
+                    .weights
+                    .set(name.trim_start_matches("weight."), value.parse().unwrap_or(f64::NAN))
+                    .map_err(|error| error.at(setting.span()))?,
+            }
+        }
+        Ok(target)
+    }
+
     pub fn all() -> &'static [Target] {
         &TARGETS
     }

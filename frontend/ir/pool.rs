@@ -97,6 +97,7 @@ struct Constant<'a> {
 #[derive(Clone)]
 pub struct Pool<'a> {
     pub dialect: Arc<dyn Dialect + 'a>,
+    pub keeps_origins: bool,
     pub types: IndexVec<TypeId, Type<'a>>,
     type_ids: HashMap<Cow<'a, str>, TypeId>,
     constants: IndexVec<ConstId, Constant<'a>>,
@@ -112,6 +113,7 @@ impl<'a> Pool<'a> {
     pub fn new(dialect: Arc<dyn Dialect + 'a>) -> Self {
         let mut pool = Pool {
             dialect,
+            keeps_origins: false,
             types: IndexVec::with_capacity(16),
             type_ids: HashMap::with_capacity(16),
             constants: IndexVec::with_capacity(28),

@@ -116,6 +116,8 @@ pub struct Shape<'a> {
     pub ty: TypeId,
     /// Where the instruction starts in the module, unless eqflow made it.
     pub at: Option<u32>,
+    /// If the pool keeps origins: where the instructions stand that were merged into this one.
+    pub stands_for: Box<[u32]>,
     pub holes: SmallVec<[Hole; 3]>,
     pub spelling: Spelling<'a>,
 }
@@ -131,6 +133,7 @@ impl Shape<'_> {
             agreement: Agreement::AsOperands,
             ty,
             at: None,
+            stands_for: Box::default(),
             holes: SmallVec::new(),
             spelling: Spelling::default(),
         }

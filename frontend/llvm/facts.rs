@@ -57,6 +57,8 @@ pub struct Facts {
     pub advisory: Vec<String>,
     pub speculable: Vec<String>,
     pub on_branches: Vec<String>,
+    pub opcodes: Vec<String>,
+    pub attributes: Vec<String>,
     callees: std::collections::BTreeMap<String, Vec<String>>,
     #[serde(skip)]
     by_name: HashMap<String, Callee>,

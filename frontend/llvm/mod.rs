@@ -29,3 +29,11 @@ pub use write::Writer;
 pub fn is_gpu(triple: &str) -> bool {
     facts::FACTS.consumer(triple).lanes != facts::Lanes::One
 }
+
+pub fn opcodes() -> Vec<&'static str> {
+    facts::FACTS.opcodes.iter().map(String::as_str).collect()
+}
+
+pub fn attributes() -> Vec<&'static str> {
+    facts::FACTS.attributes.iter().map(String::as_str).collect()
+}

@@ -3,8 +3,10 @@
 ; CHECK: select i1 %p
 ; CHECK-NEXT: invoke void @throws(i32 %v{{.*}})
 ; CHECK-NEXT: to label %never unwind label %pad
-; RUN: ! eqflow opt %s --target amdgpu 2>%t && grep -q 'pinned-edges' %t
-; RUN: eqflow opt %s --target amdgpu --keep-going 2>%t | cmp - %s && grep -q '@f' %t
+; RUN: not eqflow opt %s --target amdgpu 2>%t
+; RUN: grep -q 'pinned-edges' %t
+; RUN: eqflow opt %s --target amdgpu --keep-going 2>%t | cmp - %s
+; RUN: grep -q '@f' %t
 ; TARGETS: generic nvptx
 
 define void @f(i1 %p) personality ptr @throws {

@@ -1,0 +1,146 @@
+//! Takes one module through every row of a benchmark.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+use hashbrown::HashMap;
+
+use super::files::{self, Input};
+use super::{Rules, Tuning};
+use crate::Settings;
+use crate::bench::machine::Machine;
+use crate::bench::measure::{self, RuleTotals};
+use crate::bench::results::FileResult;
+use crate::driver::Statistics;
+use crate::engine::rulebook::{Rulebook, Strategy};
+use crate::frontend::diagnostic::Error;
+
+pub enum Contender {
+    Rules(Rules, Strategy),
+    Llvm(PathBuf, String),
+}
+
+pub struct Contest<'c> {
+    pub contenders: Vec<(String, Contender)>,
+    /// The flags that all rows have in common.
+    pub tuning: &'c Tuning,
+    pub runs: usize,
+    pub verifies: bool,
+    pub llc: Option<PathBuf>,
+    pub by_rule: Vec<HashMap<String, RuleTotals>>,
+    /// By triple and row: its target's own rules, which judge cost and legality, and the row's.
+    pub books: HashMap<(String, usize), (Rulebook, Option<Rulebook>)>,
+}
+
+/// Runs llc for the processor that a module names.
+fn llc(program: &Path, module: &[u8], place: &str) -> Result<Vec<u8>, Error> {
+    const ATTRIBUTE: &[u8] = b"\"target-cpu\"=\"";
+    let cpu = memchr::memmem::find(module, ATTRIBUTE)
+        .and_then(|at| module[at + ATTRIBUTE.len()..].split(|&byte| byte == b'"').next());
+    let cpu = String::from_utf8_lossy(cpu.unwrap_or(b"gfx1030"));
+    files::pipe(Command::new(program).args(["-O3", &format!("-mcpu={cpu}"), place, "-o", "-"]), module)
+}
+
+const BEFORE_STRUCTURING: &str = "-stop-before=amdgpu-unify-divergent-exit-nodes";
+
+impl Contest<'_> {
+    fn prepare(&mut self, triple: &str, row: usize) -> Result<(), Error> {
+        if self.books.contains_key(&(triple.to_owned(), row)) {
+            return Ok(());
+        }
+        let common = Settings { disable: Vec::new(), ..self.tuning.settings("default", triple) };
+        let own = if let Contender::Rules(rules, strategy) = &self.contenders[row].1 {
+            Some((rules.settings(triple), *strategy))
+        } else {
+            None
+        };
+        let judge = own
+            .as_ref()
+            .map_or(common.clone(), |own| Settings { target: own.0.target.clone(), ..common })
+            .rulebook()?;
+        let own = own.map(|(settings, strategy)| {
+            settings.rulebook_with(judge.program().clone()).map(|book| Rulebook { strategy, ..book })
+        });
+        self.books.insert((triple.to_owned(), row), (judge, own.transpose()?));
+        Ok(())
+    }
+
+    fn run(
+        &mut self,
+        triple: &str,
+        row: usize,
+        name: &str,
+        bytes: &[u8],
+        is_counted: bool,
+    ) -> Result<(Vec<u8>, Statistics, f64), Error> {
+        match (&self.contenders[row].1, &self.books[&(triple.to_owned(), row)].1) {
+            (Contender::Llvm(opt, passes), _) => {
+                let started = Instant::now();
+                let output = files::pipe(Command::new(opt).args(["-S", &format!("-passes={passes}")]), bytes)?;
+                Ok((output, Statistics::default(), started.elapsed().as_secs_f64()))
+            }
+            (_, Some(book)) => measure::run(book, name, bytes, self.by_rule.get_mut(row).filter(|_| is_counted)),
+            (_, None) => Err(Error::new("a row has no rules")),
+        }
+    }
+
+    /// The row takes the place of llc's structuring passes. If its result is not legal, they run after it.
+    fn machine(&mut self, program: &Path, lowered: &Input, row: usize) -> Result<Machine, Error> {
+        let module = lowered.module()?;
+        let plain = crate::driver::pieces(&module, &[]).concat();
+        let output = self.run(module.triple, row, &lowered.name, &plain, false)?.0;
+        let counters =
+            measure::count(&self.books[&(module.triple.to_owned(), row)].0, None, &module, &output, false)?.counters;
+        let is_structured = counters.legal == counters.functions
+            && self.books[&(module.triple.to_owned(), row)].0.target.reconverges_by_loop_nest;
+        let place = if is_structured {
+            "-start-after=structurizecfg"
+        } else {
+            "-start-before=amdgpu-unify-divergent-exit-nodes"
+        };
+        Ok(Machine::of(&String::from_utf8_lossy(&llc(program, &output, place)?)))
+    }
+
+    fn row(&mut self, input: &Input, row: usize) -> Result<FileResult, Error> {
+        let module = input.module()?;
+        self.prepare(module.triple, row)?;
+        let (output, statistics, _) = self.run(module.triple, row, &input.name, &input.bytes, true)?;
+        let (judge, own) = &self.books[&(module.triple.to_owned(), row)];
+        let mut result = measure::count(judge, own.as_ref(), &module, &output, self.verifies)?;
+        result.counters.e_nodes = statistics.e_nodes;
+        result.counters.over_budget = statistics.over_budget;
+        Ok(result)
+    }
+
+    /// One result for each row, or else the row that failed.
+    pub fn file(&mut self, path: &Path) -> Result<Vec<FileResult>, (usize, Error)> {
+        let (input, rows) = (Input::read(path).map_err(|error| (0, error))?, 0..self.contenders.len());
+        let mut results: Vec<FileResult> =
+            rows.clone().map(|row| self.row(&input, row).map_err(|error| (row, error))).collect::<Result<_, _>>()?;
+        let triple = input.module().map_err(|error| (0, error))?.triple;
+        // The runs so far have warmed the caches. The rows take turns, so that a slow spell meets them all.
+        for row in rows.clone().cycle().take(self.runs * rows.len()) {
+            results[row]
+                .times
+                .push(self.run(triple, row, &input.name, &input.bytes, false).map_err(|error| (row, error))?.2);
+        }
+        if let Some(program) = self.llc.clone().filter(|_| triple.starts_with("amdgcn")) {
+            let mut compile = || {
+                let lowered = Input::new(input.name.clone(), llc(&program, &input.bytes, BEFORE_STRUCTURING)?)?;
+                rows.clone().map(|row| self.machine(&program, &lowered, row)).collect::<Result<Vec<Machine>, Error>>()
+            };
+            match compile() {
+                Ok(machines) => {
+                    results.iter_mut().zip(machines).for_each(|(result, machine)| result.machine = Some(machine))
+                }
+                Err(error) => super::warn(&Error::new(format!(
+                    "{} is in no column of machine code: {}",
+                    input.name,
+                    error.message()
+                ))),
+            }
+        }
+        Ok(results)
+    }
+}
