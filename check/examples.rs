@@ -56,9 +56,15 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
     let (mut function, cfg) = module.read(definition)?;
     let (mut watch, model) = (Watch::new(Some(Trace::with_events()), None), book.model(&module));
     measure(&book, &mut function, model, watch.trace.as_mut());
+    // An example may show a forbidden shape, and why its repair is rejected.
+    let is_forbid =
+        |own: &Expectation| matches!(own, Expectation::Applies(rule) if program.rules[*rule].kind == RuleKind::Forbid);
+    let mut expected = example.expectations.iter().map(|(expectation, _)| expectation);
+    let may_stay_illegal = (example.expectations.is_empty() || expected.clone().any(is_forbid))
+        && expected.all(|own| is_forbid(own) || matches!(own, Expectation::Rejects(..)));
     let result = match optimise(&book, &mut function, cfg, model, &mut watch) {
         Ok(result) => result,
-        Err(Refusal::Illegal(_)) if example.expectations.iter().all(|(expectation, _)| matches!(expectation, Expectation::Applies(rule) if program.rules[*rule].kind == RuleKind::Forbid)) => Default::default(),
+        Err(Refusal::Illegal(_)) if may_stay_illegal => Default::default(),
         Err(refusal) => return Err(book.explain_refusal(&module, definition, &function, &refusal)),
     };
     let (body, trace) = (result.body.as_ref().unwrap_or(&function.body), watch.trace.unwrap_or_default());

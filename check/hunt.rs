@@ -19,6 +19,8 @@ use crate::verify::{Trial, Verdict, verdict};
 const BATCH: u64 = 256;
 /// For each function that the rule should fire on, so many are tried at most.
 const PATIENCE: usize = 40;
+/// A rule that fired on fewer functions than this, and on fewer than were asked for, is untested.
+pub const HANDFUL: usize = 20;
 /// How many of the failing functions are shrunk, to show the smallest.
 const CANDIDATES: usize = 6;
 const TRIAL: Trial = Trial { effort: 60, worlds: 40, waves: 4, steps: 600, total_steps: 30_000, by_loop_nest: false };
@@ -141,7 +143,10 @@ fn search(books: &[Rulebook], rule: RuleId, wanted: usize, seed: u64) -> Hunt {
         generate::module(seed << 32 | number, 2 + number as usize / books.len() % 12, Some(pattern), &wishes)
     };
     let mut hunt = Hunt::default();
-    while hunt.fired < wanted && hunt.tried < PATIENCE * wanted && hunt.refutation.is_none() {
+    // A rule that fires seldom gets more time to reach a handful.
+    let patience =
+        |fired: usize| if (1..HANDFUL).contains(&fired) { 30 * PATIENCE * HANDFUL } else { 0 }.max(PATIENCE * wanted);
+    while hunt.fired < wanted && hunt.tried < patience(hunt.fired) && hunt.refutation.is_none() {
         let numbers: Vec<u64> = (hunt.tried as u64..hunt.tried as u64 + BATCH).collect();
         let attempts: Vec<Attempt> =
             numbers.par_iter().map(|&number| attempt(book(number), rule, &text(number))).collect();

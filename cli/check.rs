@@ -45,9 +45,6 @@ pub struct Check {
     require: bool,
 }
 
-/// A rule that fired on fewer functions than this, and on fewer than were asked for, is untested.
-const HANDFUL: usize = 20;
-
 fn at(program: &Program, place: &Place, message: String) -> Error {
     program.sets[place.set].source().locate(Fault::new(place.span.clone(), message))
 }
@@ -207,7 +204,7 @@ impl Check {
             report(&unsound(program, id, refutation));
             return files::print(&format!("  {}: UNSOUND", rule.name)).map(|()| false);
         }
-        if fired < HANDFUL.min(self.trials.max(1)) {
+        if fired < crate::check::hunt::HANDFUL.min(self.trials.max(1)) {
             let count = if fired == 0 { "none".to_owned() } else { format!("only {fired}") };
             let words = format!("untested: it fired on {count} of {} functions", random.tried + real.tried);
             let help = "give it code that it fires on with `--corpus`".to_owned();
@@ -224,7 +221,7 @@ impl Check {
         let (mut mutant, started) = (pipeline.clone(), Instant::now());
         let guard = &mut mutant.program.clauses[clause];
         guard.expr = Expr::Bool(guard.sense == Sense::When);
-        let caught = hunt(&mutant, rule, 10 * self.trials, self.seed.into()).refutation.is_some();
+        let caught = hunt(&mutant, rule, 50 * self.trials, self.seed.into()).refutation.is_some();
         let text = pipeline.program.quote(&pipeline.program.clauses[clause].place);
         format!(
             "    without `{text}`: {} in {:.1} s",

@@ -175,7 +175,7 @@ fn no_summary_is_false() {
         ),
         None => {
             let generated = (0..24).map(|seed| generate::module(seed, 30, None, &Wishes::default()));
-            (generated.chain([include_str!("../tests/programs/kernels.ll").to_owned()]).collect(), 40)
+            (generated.chain([include_str!("../examples/kernels.ll").to_owned()]).collect(), 40)
         }
     };
     let counts =

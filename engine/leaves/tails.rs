@@ -6,7 +6,9 @@ use smallvec::SmallVec;
 
 use super::heads::UNMERGEABLE;
 use super::{CodeId, Item, Label, LabelInfo, Leaves, MovesId};
-use crate::frontend::ir::{BlockId, Class, Exit, Name, Opcode, Operand, Operands, Role, Stem, TypeId, Value, ValueId};
+use crate::frontend::ir::{
+    BlockId, Class, Effects, Exit, Name, Opcode, Operand, Operands, Role, Stem, TypeId, Value, ValueId,
+};
 
 define_index_type! { pub struct TailId = u32; }
 
@@ -67,7 +69,11 @@ impl Leaves<'_, '_> {
             Exit::Return(result) => result.into_iter().map(|(operand, _)| operand).collect(),
             _ => return None,
         };
-        let live = block.code.iter().rev().copied().filter(|&value| self.analysis.uses[value] > 0);
+        // Unused instructions stay behind, and so come before the tail. One that may trap must not pass an effect.
+        let is_used = |value: &ValueId| self.analysis.uses[*value] > 0;
+        let may_pass = |value: &ValueId| is_used(value) || !self.effects(*value).contains(Effects::GUARDED);
+        let live = block.code.iter().rev().copied().take_while(may_pass).filter(is_used);
+
         Some(Member { block: id, code: live.take(LONGEST + 1).collect(), outgoing })
     }
 

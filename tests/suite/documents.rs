@@ -4,7 +4,7 @@ use crate::shell::{ROOT, Shell, holds};
 
 /// Runs a page's `sh` blocks in order. Each `text` block has to be part of what the block before it printed.
 fn follow(page: &str) {
-    let (shell, text) = (Shell::new(), std::fs::read_to_string(format!("{ROOT}/{page}")).unwrap());
+    let (shell, text) = (Shell::with_plugin(), std::fs::read_to_string(format!("{ROOT}/{page}")).unwrap());
     let (mut printed, mut ran) = (String::new(), 0);
     for block in text.split("\n````").skip(1).step_by(2) {
         if let Some(script) = block.strip_prefix("sh\n") {

@@ -88,7 +88,13 @@ fn the_page_works_in_chromium_and_names_stay_text() {
     let dom = shell.ok(&format!("chromium {flags} $([ $(id -u) = 0 ] && echo --no-sandbox) --user-data-dir=profile --dump-dom file://$PWD/page.html"));
     holds(
         &dom,
-        &["<div id=\"before-3\"><h2>%\"&lt;img", "<div id=\"before-2\" hidden", "block divergent", " added", "◆ heart"],
+        &[
+            "<div id=\"before-3\"><h2><span data-searched=\"\">%\"&lt;img",
+            "<div id=\"before-2\" hidden",
+            "block divergent",
+            " added",
+            "◆ heart",
+        ],
     );
     assert!(!dom.contains("<img") && !shell.ok("cat page.svg").contains("<img") && !dom.contains("http"));
     holds(&shell.ok("cat page.dot"), &["digraph", r#"label="\"<img src=x>&amp;\""#]);

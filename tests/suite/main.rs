@@ -7,6 +7,8 @@ mod engine;
 mod explanations;
 mod files;
 mod hostile;
+mod plugin;
 mod rule_language;
 mod shell;
+mod spirv;
 mod toolchain;

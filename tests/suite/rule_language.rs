@@ -4,7 +4,10 @@ use crate::shell::{Shell, holds};
 
 #[test]
 fn shipped_and_example_rules_have_examples_and_are_sound() {
-    let ran = Shell::new().run(r#"eqflow check "$ROOT"/rules/*.rules examples/*.rules --trials 20"#);
+    let ran = Shell::new().run(
+        r#"for n in $(seq 20); do for kind in shapes pointers; do sed "s/COUNT/$n/" "$ROOT/tests/programs/rare-$kind.ll" > rare-$kind$n.ll; done; done
+           eqflow check "$ROOT"/rules/*.rules examples/*.rules --trials 20 --require $(printf -- '--corpus %s ' rare*.ll)"#,
+    );
     assert_eq!((ran.status, ran.err.as_str()), (0, ""), "{}", ran.out);
     holds(&ran.out, &["thread-jump: passed", "unswitch: passed"]);
 }
@@ -32,7 +35,7 @@ fn every_fault_of_a_file_is_reported() {
 #[test]
 fn the_hunt_finds_and_shrinks_a_counterexample() {
     let shell = Shell::new();
-    shell.write("wrong.rules", "rule eager branch(c, block(a, t), e) => block(unnamed(a), if(c, t, e))\nrule idle block(a, t) => t given calls(a, \"nothing\")");
+    shell.write("wrong.rules", "rule eager branch(c, block(a, t), e) => block(unnamed(a), if(c, t, e))\nrule idle block(a, t) => t given size(a) > 1000");
     let ran = shell.run("eqflow check wrong.rules --trials 20");
     assert_eq!(ran.status, 1);
     holds(&ran.err, &["`eager` is unsound", "define i32 @f"]);
@@ -68,7 +71,7 @@ fn verify_tells_results_poison_and_convergence_apart() {
         assert_eq!(ran.status, 1);
         holds(&ran.out, &[fault]);
     }
-    holds(&shell.ok("eqflow verify ir/spellings.ll ir/spellings.ll"), &["@odd name: not run: it has"]);
+    holds(&shell.ok("eqflow verify ir/spellings.ll ir/spellings.ll"), &["unchanged"]);
 }
 
 #[test]

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::sync::Once;
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const TARGET: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/..");
 pub const TARGETS: [&str; 4] = ["generic", "amdgpu", "nvptx", "vulkan"];
 
 pub struct Shell(tempfile::TempDir);
@@ -23,6 +25,16 @@ impl Shell {
         shell
     }
 
+    /// The same, once `$PLUGIN` and the C library beside it are built.
+    pub fn with_plugin() -> Self {
+        static BUILD: Once = Once::new();
+        BUILD.call_once(|| {
+            let arguments = ["build", "--quiet", "-p", "eqflow-plugin", "-p", "eqflow-c", "--target-dir", TARGET];
+            assert!(Command::new(env!("CARGO")).args(arguments).current_dir(ROOT).status().unwrap().success());
+        });
+        Shell::new()
+    }
+
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         std::fs::write(self.0.path().join(name), contents).unwrap();
     }
@@ -36,6 +48,7 @@ impl Shell {
             .current_dir(self.0.path())
             .env("PATH", path)
             .env("ROOT", ROOT)
+            .env("PLUGIN", format!("{TARGET}/debug/libeqflow_plugin.so"))
             .output()
             .unwrap();
         let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());

@@ -36,3 +36,27 @@ fn llvm_15_reads_the_result_of_its_own_text() {
         shell.ok(&format!("opt-15 -S -strip ir/two-entry-cycle.ll | eqflow opt - --target {target} | opt-15 -passes=verify -disable-output"));
     }
 }
+
+/// What `llc` lowers before it structures has to be lowered in the three commands too.
+#[test]
+fn the_amdgpu_recipe_keeps_the_back_ends_lowering() {
+    let shell = Shell::new();
+    shell.ok(r#"clang-22 -x hip --cuda-device-only --offload-arch=gfx1030 -nogpulib -nogpuinc -fgpu-allow-device-init -O2 -S -emit-llvm "$ROOT/tests/programs/lowered.hip" -o in.ll
+        llc-22 -mcpu=gfx1030 -stop-before=amdgpu-unify-divergent-exit-nodes in.ll -o - | eqflow opt - --verify |
+          llc-22 -mcpu=gfx1030 -start-after=structurizecfg -verify-machineinstrs -o ours.s
+        llc-22 -mcpu=gfx1030 in.ll -o theirs.s"#);
+    let facts = |file: &str| shell.ok(&format!("grep 'amdhsa_kernel\\|group_segment_fixed_size' {file}"));
+    assert_eq!(facts("ours.s"), facts("theirs.s"));
+    shell.ok("grep -q global_atomic_cmpswap ours.s; grep -q amdgcn.device.init ours.s");
+}
+
+#[test]
+fn bitcode_goes_in_and_comes_out() {
+    Shell::new().ok("llvm-as-22 examples/search.ll -o in.bc; eqflow opt in.bc -o out.bc; llvm-dis-22 out.bc -o out.ll; grep -q '^flow' out.ll");
+}
+
+#[test]
+fn real_kernels_are_proved() {
+    Shell::new()
+        .ok(r#"cp examples/kernels.ll in.ll; eqflow opt in.ll -o out.ll; eqflow verify in.ll out.ll --require proved"#);
+}

@@ -161,6 +161,16 @@ impl Bench<'_> {
         Some(self.counterexample([old, new], [usize::MAX, time], difference))
     }
 
+    /// Nothing says which visits of different lanes to an anchor in an irreducible cycle belong together.
+    fn has_anchor_in_knot(&self) -> bool {
+        let first = &self.pair.first;
+        let is_anchor =
+            |own: &Instruction| self.pair.vocabulary.operations[own.operation].effects.contains(Effects::ANCHOR);
+        first.blocks.iter().enumerate().any(|(index, block)| {
+            first.loops.around(index).any(|header| first.is_irreducible[header]) && block.code.iter().any(is_anchor)
+        })
+    }
+
     /// `lanes` have run both versions to the end, with the same events.
     pub fn compare_wave(&self, lanes: &[(u64, Run<'_>, Run<'_>)], by_loop_nest: bool) -> Option<Counterexample> {
         let (olds, news): (Vec<&Run<'_>>, Vec<&Run<'_>>) = lanes.iter().map(|(_, old, new)| (old, new)).unzip();
@@ -171,6 +181,9 @@ impl Bench<'_> {
         }
         // Without tokens, nothing says which lanes meet in an irreducible cycle.
         let has_tokens = olds.iter().flat_map(|run| &run.meetings).any(|meeting| meeting.instruction.token.is_some());
+        if self.has_anchor_in_knot() {
+            return None;
+        }
         let before = groups(&olds, false);
         let views =
             [false, by_loop_nest].into_iter().filter(|_| has_tokens || !self.pair.first.is_irreducible.contains(&true));

@@ -1,0 +1,71 @@
+//! The plug-in in clang, llc and opt, and the C interface under it.
+
+use crate::shell::{Shell, holds};
+
+const HIP: &str = "clang-22 -x hip --cuda-device-only --offload-arch=gfx1030 -nogpulib -nogpuinc -fgpu-allow-device-init -O3 -fuse-cuid=none";
+
+#[test]
+fn clang_keeps_the_back_ends_lowering() {
+    let shell = Shell::with_plugin();
+    let compile = |flags: &str| shell.ok(&format!("{HIP} -S \"$ROOT/tests/programs/lowered.hip\" -o - {flags}"));
+    let (ours, theirs) = (compile("-fpass-plugin=$PLUGIN -mllvm -verify-machineinstrs"), compile(""));
+    let facts = |text: &str| -> Vec<String> {
+        let is_fact = |line: &&str| line.contains("amdhsa_kernel") || line.contains("group_segment_fixed_size");
+        text.lines().filter(is_fact).map(str::to_owned).collect()
+    };
+    assert_ne!(ours, theirs);
+    assert_eq!(facts(&ours), facts(&theirs));
+    holds(&ours, &["global_atomic_cmpswap", "amdgcn.device.init", "group_segment_fixed_size 256"]);
+}
+
+#[test]
+fn without_rules_the_object_is_clangs_own() {
+    Shell::with_plugin().ok(&format!(
+        "{HIP} -c \"$ROOT/tests/programs/lowered.hip\" -o theirs.o
+         EQFLOW_OPTIONS='--rules none' {HIP} -c \"$ROOT/tests/programs/lowered.hip\" -fpass-plugin=$PLUGIN -o ours.o
+         cmp ours.o theirs.o"
+    ));
+}
+
+#[test]
+fn a_wrong_option_is_a_compiler_error() {
+    let script = format!("EQFLOW_OPTIONS='--rules simplifycgf' {HIP} -c examples/collatz.hip -fpass-plugin=$PLUGIN");
+    Shell::with_plugin().fails(&script, 1, &["error", "simplifycgf"]);
+}
+
+#[test]
+fn remarks_point_at_the_source_and_the_input_can_be_saved() {
+    let shell = Shell::with_plugin();
+    let ran = shell.run(&format!(
+        "EQFLOW_OPTIONS='--save-input saved.ll' {HIP} -g -c examples/collatz.hip -fpass-plugin=$PLUGIN -Rpass=eqflow"
+    ));
+    holds(&ran.err, &["examples/collatz.hip:", "remark:", "[-Rpass=eqflow]"]);
+    holds(&shell.ok("eqflow why saved.ll collatz.hip:7"), &["collatz.hip:"]);
+}
+
+#[test]
+fn host_code_is_left_alone_unless_it_is_asked_for() {
+    Shell::with_plugin().ok(r#"build() { clang-22 -O2 "$ROOT/tests/programs/control.c" "$@"; }
+           build -o theirs; build -fpass-plugin=$PLUGIN -o alone; cmp theirs alone
+           EQFLOW_OPTIONS='--host --target amdgpu' build -fpass-plugin=$PLUGIN -o ours
+           if cmp -s ours theirs; then exit 1; fi; cmp <(./ours) <(./theirs)"#);
+}
+
+#[test]
+fn llc_and_opt_load_it() {
+    Shell::with_plugin().ok(
+        r#"llc-22 -mcpu=gfx1030 --load-pass-plugin=$PLUGIN -verify-machineinstrs examples/kernels.ll -o ours.s
+           llc-22 -mcpu=gfx1030 examples/kernels.ll -o theirs.s
+           test $(grep -cP '^\t[sv]_' ours.s) -lt $(grep -cP '^\t[sv]_' theirs.s)
+           opt-22 -S -load-pass-plugin=$PLUGIN -passes='eqflow<target=vulkan>' examples/search.ll -o out.ll; grep -q '^flow' out.ll"#,
+    );
+}
+
+#[test]
+fn a_c_program_gets_what_the_command_writes() {
+    let shell = Shell::with_plugin();
+    shell.ok(r#"folder=$(dirname $PLUGIN)
+        clang-22 -Wall -Werror -I"$ROOT/c-api/include" examples/embed.c -L$folder -leqflow_c -Wl,-rpath,$folder -o embed
+        cmp <(./embed '--target amdgpu' <examples/search.ll) <(eqflow opt examples/search.ll --target amdgpu)"#);
+    shell.fails("./embed --frobnicate <examples/search.ll", 1, &["--frobnicate"]);
+}

@@ -1,0 +1,63 @@
+//! SPIR-V from glslang, in and out.
+
+use crate::shell::{Shell, holds};
+
+fn with_shader(flags: &str) -> Shell {
+    let shell = Shell::new();
+    shell.ok(&format!("glslangValidator -V {flags} examples/first.comp -o raw.spv; spirv-opt -O raw.spv -o in.spv"));
+    shell
+}
+
+#[test]
+fn every_version_stays_valid_shrinks_and_is_proved() {
+    for version in 0..=6 {
+        let shell = with_shader(&format!("--target-env spirv1.{version}"));
+        for input in ["raw", "in"] {
+            shell.ok(&format!("eqflow opt {input}.spv -o out.spv; spirv-val out.spv; eqflow verify {input}.spv out.spv --require proved"));
+        }
+        shell.ok("test $(wc -c <out.spv) -lt $(wc -c <in.spv)");
+    }
+}
+
+#[test]
+fn without_rules_nothing_changes() {
+    with_shader("-gVS").ok("eqflow opt in.spv --rules none -o out.spv; cmp in.spv out.spv");
+}
+
+#[test]
+fn debug_information_stays_valid() {
+    for flag in ["-g", "-gVS"] {
+        with_shader(flag)
+            .ok("eqflow opt in.spv -o out.spv; spirv-val out.spv; spirv-dis out.spv | grep -c 'OpLine\\|DebugLine'");
+    }
+}
+
+#[test]
+fn why_takes_source_lines() {
+    holds(&with_shader("-g").ok("eqflow why in.spv first.comp:15"), &["first.comp:"]);
+}
+
+#[test]
+fn a_cut_off_module_is_an_error_with_its_word() {
+    with_shader("").fails("head -c 1002 in.spv >cut.spv; eqflow opt cut.spv -o out.spv", 1, &["cut.spv", "word"]);
+}
+
+#[test]
+fn a_damaged_module_never_panics() {
+    let shell = with_shader("");
+    let bytes: Vec<u8> =
+        shell.ok("od -An -v -tu1 in.spv").split_whitespace().map(|byte| byte.parse().unwrap()).collect();
+    let (optimiser, mut random) = (eqflow::Optimiser::new(Default::default()).unwrap(), fastrand::Rng::with_seed(1));
+    let mut refused = 0;
+    for _ in 0..4000 {
+        let mut damaged = bytes.clone();
+        // The low bytes of words hold opcodes and ids, and the third holds an instruction's length.
+        let at = random.usize(1..bytes.len() / 4) * 4 + [0, 0, 0, 2][random.usize(..4)];
+        damaged[at] = if random.bool() { random.u8(..) } else { bytes[random.usize(..bytes.len() / 4) * 4] };
+        if let Err(error) = optimiser.optimise_binary("in.spv", &damaged) {
+            assert!(!error.to_string().contains("internal"), "byte {at} = {}: {error}", damaged[at]);
+            refused += 1;
+        }
+    }
+    assert!(refused > 400, "{refused}");
+}
