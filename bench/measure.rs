@@ -50,7 +50,7 @@ pub fn count(
             .get(&*definition.name)
             .filter(|original| verifies && !input.is_same(original, &module, definition))
         {
-            match verdict(&input.read(original)?.0, &function.pool, &function.body, judge.trial()) {
+            match verdict(&input.read(original)?.0, &function.pool, &function.body, judge.trial(input)) {
                 Verdict::Unchanged | Verdict::Proved => counters.proved = 1,
                 Verdict::Agree { .. } => counters.agree = 1,
                 Verdict::Differ(_) => counters.differ = 1,

@@ -113,6 +113,7 @@ fn apply<'a>(book: &Rulebook, rule: RuleId, module: &Module<'a>, definition: &De
         _ => None,
     };
     let Some(body) = body else { return Attempt::Idle };
+    let trial = Trial { waves: if book.trial(module).waves == 0 { 0 } else { trial.waves }, ..trial };
     match verdict(&function, &function.pool, &body, trial) {
         Verdict::Proved | Verdict::Unchanged => Attempt::Proved,
         Verdict::Agree { .. } => Attempt::Agreed,

@@ -42,7 +42,7 @@ fn results_behave_alike_are_legal_and_never_grow_in_a_second_run() {
             let (book, first) =
                 (&optimiser.book, optimiser.optimise("", &text).unwrap_or_else(|error| panic!("{error}\n{text}")));
             let ((module, before), (_, mut after)) = (function(&text).unwrap(), function(&first.text).unwrap());
-            let verdict = verify::verdict(&before, &after.pool, &after.body, Trial { waves: 4, ..book.trial() });
+            let verdict = verify::verdict(&before, &after.pool, &after.body, Trial { waves: 4, ..book.trial(&module) });
             assert!(
                 !matches!(verdict, verify::Verdict::Differ(_)),
                 "{}: {verdict:?}\n{text}\n{}",

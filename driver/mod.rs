@@ -64,8 +64,10 @@ impl Rulebook {
         if module.has_lanes() || self.target.is_gpu { Model::Wave } else { Model::Scalar }
     }
 
-    pub fn trial(&self) -> Trial {
-        Trial { by_loop_nest: self.target.reconverges_by_loop_nest, ..Trial::QUICK }
+    /// A CPU has no lanes that could part at a marked branch.
+    pub fn trial(&self, module: &Module<'_>) -> Trial {
+        let waves = if self.model(module) == Model::Wave { Trial::QUICK.waves } else { 0 };
+        Trial { waves, by_loop_nest: self.target.reconverges_by_loop_nest, ..Trial::QUICK }
     }
 
     fn function<'a>(
@@ -103,7 +105,7 @@ impl Rulebook {
             *quota = watch.quota;
         }
         if let Some(body) = result.body.as_ref().filter(|_| job.verify) {
-            match verdict(&function, &function.pool, body, self.trial()) {
+            match verdict(&function, &function.pool, body, self.trial(module)) {
                 Verdict::Differ(found) => return Err(self.blame(module, definition, &result.used, &found)),
                 verdict => report.verdict = Some(verdict.name()),
             }

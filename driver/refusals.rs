@@ -23,7 +23,7 @@ impl Rulebook {
         book.use_only(rules);
         optimise(&book, &mut function, cfg, self.model(module), &mut Watch::default()).is_ok_and(|result| {
             result.body.is_none_or(|body| {
-                !matches!(verdict(&function, &function.pool, &body, self.trial()), Verdict::Differ(_))
+                !matches!(verdict(&function, &function.pool, &body, self.trial(module)), Verdict::Differ(_))
             })
         })
     }

@@ -68,6 +68,10 @@ impl History<'_, '_> {
                 .map(|(id, _)| (id, self.new_names[id][1..].to_owned()))
         };
         let unknown = |name: &str| {
+            if name.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok()) {
+                return Error::usage(format!("no instruction of `@{}` comes from `{name}`", self.definition.name))
+                    .help("it needs debug information, and an optimised module may have lost the line".to_owned());
+            }
             let inputs = self.function.body.blocks.indices().map(|block| self.name(block)[1..].to_owned());
             let known: Vec<String> = inputs.chain(added().map(|block| block.1).filter(|_| names.len() == 1)).collect();
             Error::usage(format!("`@{}` has no block `{name}`", self.definition.name))

@@ -247,10 +247,9 @@ impl<'f, 'a> Writer<'f, 'a> {
         let back = |edge: &&Edge| self.cfg.rank[edge.to] <= self.cfg.rank[id];
         if let Some(header) =
             terminator.edges.iter().filter(back).map(|edge| edge.to).max_by_key(|&to| self.cfg.rank[to])
+            && let Some(node) = self.loop_node(header, terminator.site)
         {
-            if let Some(node) = self.loop_node(header, terminator.site) {
-                out.extend([", !llvm.loop ", node]);
-            }
+            out.extend([", !llvm.loop ", node]);
         }
         if terminator.marked && terminator.is_conditional() {
             out.extend([", !structurizecfg.uniform ", site.uniform_node.unwrap_or("!{}")]);

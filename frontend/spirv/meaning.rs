@@ -71,6 +71,9 @@ pub fn set_of(module: &Module<'_>, own: Instruction<'_>) -> String {
     module.definition_of(own.word(3)).map_or_else(String::new, |import| import.string(2))
 }
 
+/// A version number follows.
+pub const DEBUG_SET: &str = "NonSemantic.Shader.DebugInfo.";
+
 fn of_extended(set: &str, number: u32) -> Effects {
     match (set, number) {
         // Modf and Frexp store through a pointer, and the interpolations read an input.
@@ -82,7 +85,7 @@ fn of_extended(set: &str, number: u32) -> Effects {
         ("OpenCL.std", 30 | 31 | 36 | 45 | 52 | 58) => Effects::WRITES | Effects::GUARDED,
         ("OpenCL.std", ..=170) => Effects::SLOW,
         ("OpenCL.std", _) | ("NonSemantic.DebugPrintf", _) => Effects::ANYTHING | Effects::UNIQUE,
-        ("NonSemantic.Shader.DebugInfo.100", _) => Effects::DEBUG,
+        _ if set.starts_with(DEBUG_SET) => Effects::DEBUG,
         _ => UNKNOWN,
     }
 }

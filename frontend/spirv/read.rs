@@ -75,7 +75,7 @@ impl<'a> Module<'a> {
                 (Some(Op::Label), Some(_)) => return Err(self.error(own.at, "the block before this has no terminator")),
                 (Some(Op::Undef), Some(_)) | (Some(Op::Line | Op::NoLine), None) => {}
                 // spirv-opt closes a debug scope after the last terminator.
-                (Some(Op::ExtInst), None) if meaning::set_of(self, own) == "NonSemantic.Shader.DebugInfo.100" => {}
+                (Some(Op::ExtInst), None) if meaning::set_of(self, own).starts_with(meaning::DEBUG_SET) => {}
 
                 (_, None) | (Some(Op::FunctionParameter), _) => {
                     return Err(self.error(own.at, format!("this `Op{}` stands outside any block", own.name())));

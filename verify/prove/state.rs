@@ -22,7 +22,8 @@ pub struct Values(Vec<Rc<[Term; CHUNK]>>);
 
 impl Values {
     pub fn new(slots: usize) -> Self {
-        Values(vec![Rc::new([Term::NONE; CHUNK]); slots.div_ceil(CHUNK)])
+        let shared = Rc::new([Term::NONE; CHUNK]);
+        Values(vec![shared; slots.div_ceil(CHUNK)])
     }
 
     pub fn get(&self, slot: Slot) -> Term {
