@@ -31,9 +31,14 @@
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
+// Much of the engine has no other caller than the command line.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+#[cfg(feature = "cli")]
 mod bench;
+#[cfg(feature = "cli")]
 mod check;
+#[cfg(feature = "cli")]
 mod cli;
 mod driver;
 mod engine;
@@ -126,11 +131,13 @@ impl Optimiser {
 }
 
 /// Runs the `eqflow` command. It is only public for the binary, and is no part of the API.
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub fn run_command_line() -> std::process::ExitCode {
     cli::main()
 }
 
 /// What the C interface is made of. It is only public for that crate, and is no part of the API.
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::embedded;

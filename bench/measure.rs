@@ -7,13 +7,13 @@ use rayon::prelude::*;
 
 use super::results::{Counters, FileResult};
 use crate::driver::{Job, Statistics, pieces};
-use crate::engine::measure::measure;
+use crate::engine::rounds::measure::measure;
 use crate::engine::rulebook::Rulebook;
 use crate::engine::size::Size;
 use crate::engine::trace::{Counts, Trace};
 use crate::frontend::diagnostic::Error;
 use crate::frontend::module::{Definition, Module};
-use crate::verify::{Verdict, verdict};
+use crate::verify::{Trial, Verdict, verdict};
 
 /// Counts a module, whoever wrote it, and verifies it against `input`. `judge` has the target's `forbid`s and weights;
 /// those of the row's `own` rules count too.
@@ -50,7 +50,7 @@ pub fn count(
             .get(&*definition.name)
             .filter(|original| verifies && !input.is_same(original, &module, definition))
         {
-            match verdict(&input.read(original)?.0, &function.pool, &function.body, judge.trial(input)) {
+            match verdict(&input.read(original)?.0, &function.pool, &function.body, judge.trial(input, Trial::QUICK)) {
                 Verdict::Unchanged | Verdict::Proved => counters.proved = 1,
                 Verdict::Agree { .. } => counters.agree = 1,
                 Verdict::Differ(_) => counters.differ = 1,

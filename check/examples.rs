@@ -2,7 +2,7 @@
 
 use super::generate::PRELUDE;
 use crate::Settings;
-use crate::engine::measure::measure;
+use crate::engine::rounds::measure::measure;
 use crate::engine::rounds::{Refusal, Watch, optimise};
 use crate::engine::trace::{Fate, Trace};
 use crate::frontend::diagnostic::{Error, Fault, Source};
@@ -24,6 +24,15 @@ pub struct Coverage {
     pub clauses: Vec<ClauseId>,
 }
 
+/// The IR of an example as a module, with `padding` before its first line.
+pub fn module(listing: &str, padding: &str) -> String {
+    if listing.contains("define ") {
+        format!("{padding}{listing}")
+    } else {
+        format!("{HEADER}{padding}{listing}}}\n{PRELUDE}")
+    }
+}
+
 /// Gives the verdict on its result, which is not `differ`.
 pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> Result<Verdict, Error> {
     let (program, set) = (&pipeline.program, example.place.set);
@@ -32,13 +41,7 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
         source.locate(Fault::new(span.clone(), format!("the example \"{}\" fails: {message}", example.title)))
     };
     // Blank lines in front give every line of IR the number that it has in the rule file.
-    let (listing, padding) =
-        (&source.text[example.listing.clone()], "\n".repeat(source.line_of(example.listing.start) - 1));
-    let text = if listing.contains("define ") {
-        format!("{padding}{listing}")
-    } else {
-        format!("{HEADER}{padding}{listing}}}\n{PRELUDE}")
-    };
+    let text = module(&source.text[example.listing.clone()], &"\n".repeat(source.line_of(example.listing.start) - 1));
     let ir = Source::new(source.name, &text);
     let module = Module::scan(ir)?;
     let separator = if example.with.is_empty() || example.with.starts_with('<') { "" } else { "," };
@@ -60,7 +63,7 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
     let is_forbid =
         |own: &Expectation| matches!(own, Expectation::Applies(rule) if program.rules[*rule].kind == RuleKind::Forbid);
     let mut expected = example.expectations.iter().map(|(expectation, _)| expectation);
-    let may_stay_illegal = (example.expectations.is_empty() || expected.clone().any(is_forbid))
+    let may_stay_illegal = expected.clone().any(is_forbid)
         && expected.all(|own| is_forbid(own) || matches!(own, Expectation::Rejects(..)));
     let result = match optimise(&book, &mut function, cfg, model, &mut watch) {
         Ok(result) => result,
@@ -101,7 +104,8 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
             return Err(fail(span, problem).help(format!("the result is {output}")));
         }
     }
-    match result.body.as_ref().map_or(Verdict::Unchanged, |body| verdict(&function, &function.pool, body, TRIAL)) {
+    let trial = Trial { by_loop_nest: book.target.reconverges_by_loop_nest, ..TRIAL };
+    match result.body.as_ref().map_or(Verdict::Unchanged, |body| verdict(&function, &function.pool, body, trial)) {
         Verdict::Differ(fault) => {
             let rules: Vec<&str> = example
                 .expectations

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::expressions::Expressions;
 use super::statements::Wishes;
 use crate::frontend::dsl::{Op, Pattern};
 
@@ -40,6 +41,7 @@ struct Generator<'p> {
     twins: [u64; 2],
     planted: Option<&'p Pattern>,
     wishes: &'p Wishes,
+    expressions: Expressions<'p>,
     /// Below this much room the pattern is planted.
     plant_at: usize,
 }
@@ -60,6 +62,7 @@ pub fn module(seed: u64, size: usize, pattern: Option<&Pattern>, wishes: &Wishes
         twins,
         planted: pattern,
         wishes,
+        expressions: Expressions::new(Rng::with_seed(seed), wishes),
         plant_at,
     };
     let token =
@@ -69,6 +72,9 @@ pub fn module(seed: u64, size: usize, pattern: Option<&Pattern>, wishes: &Wishes
             format!("  {name}.bit = and i32 {source}, {bit}"),
             format!("  {name} = icmp ne i32 {name}.bit, 0"),
         ]);
+    }
+    if pattern.is_some_and(has_instruction) {
+        generator.lines.extend(Expressions::entry());
     }
     generator.any(State { variables: ["%b", "%c", "%d0", "0"].map(String::from), token }, size);
     let header = "target triple = \"amdgcn-amd-amdhsa\"\n\ndefine i32 @f(i32 inreg %a, ptr %m, ptr %n, float %f, i32 %b, i32 %c) convergent {\nentry:";
@@ -154,7 +160,16 @@ impl Generator<'_> {
         }
     }
 
-    fn test(&mut self, state: &State) -> String {
+    fn expression(&mut self, pattern: &Pattern, bits: u32) -> String {
+        let (lines, value) = self.expressions.write(pattern, bits);
+        self.lines.extend(lines);
+        value
+    }
+
+    fn test(&mut self, state: &State, pattern: &Pattern) -> String {
+        if let Pattern::ValueOf(_, wanted) = unnamed(pattern) {
+            return self.expression(wanted, 1);
+        }
         let [x, _, flag, trips] = state.variables.clone();
         let wants_comparisons = self.wishes.wants("fcmp") || self.wishes.wants("icmp");
         if self.chance(if wants_comparisons { 70 } else { 15 }) {
@@ -362,7 +377,8 @@ impl Generator<'_> {
                 self.shaped(state, &parts[1], room);
             }
             whole @ (Pattern::Node(Op::If, parts) | Pattern::Branch(parts)) => {
-                let (test, swapped) = (self.test(&state), matches!(whole, Pattern::Branch(_)) && self.random.bool());
+                let (test, swapped) =
+                    (self.test(&state, &parts[0]), matches!(whole, Pattern::Branch(_)) && self.random.bool());
                 let arms = [&parts[1 + usize::from(swapped)], &parts[2 - usize::from(swapped)]];
                 self.fork(&state, &arms, room, |names| {
                     format!("  br i1 {test}, label %{}, label %{}", names[0], names[1])
@@ -381,6 +397,11 @@ impl Generator<'_> {
                 self.lines.push(format!("{name}:\n  ret i32 0"));
             }
             Pattern::MaybeBlock(parts) => self.shaped(state, &parts[1], room),
+            instruction @ Pattern::Instruction(..) => {
+                let value = self.expression(instruction, 32);
+                self.lines.push(format!("  call void @emit(i32 {value})"));
+                self.shaped(state, &Pattern::Node(Op::If, vec![Pattern::Any; 3]), room.min(1));
+            }
             _ => self.any(state, room),
         }
     }
@@ -414,4 +435,14 @@ impl Generator<'_> {
 
 fn unnamed(pattern: &Pattern) -> &Pattern {
     if let Pattern::Named(_, inner) = pattern { unnamed(inner) } else { pattern }
+}
+
+fn has_instruction(pattern: &Pattern) -> bool {
+    match unnamed(pattern) {
+        Pattern::Instruction(..) | Pattern::ValueOf(..) => true,
+        Pattern::Node(_, parts) | Pattern::MaybeBlock(parts) | Pattern::Branch(parts) => {
+            parts.iter().any(has_instruction)
+        }
+        _ => false,
+    }
 }

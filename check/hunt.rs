@@ -1,13 +1,13 @@
-//! Hunts for a function that a rule makes wrong: among random functions with the rule's left side planted in them, and
-//! in real code.
+//! Hunts for a function that a rule makes wrong: among random functions with the rule's left side planted in them, among
+//! variations of its examples, and in real code.
 
 use rayon::prelude::*;
 
 use super::statements::Wishes;
-use super::{generate, shrink};
+use super::{generate, shrink, variations};
+use crate::engine::rewrite::Misrule;
 use crate::engine::rounds::{Refusal, Watch, optimise};
 use crate::engine::rulebook::{Rulebook, Strategy};
-use crate::engine::saturate::Misrule;
 use crate::frontend::diagnostic::Source;
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::target::Target;
@@ -21,6 +21,8 @@ const BATCH: u64 = 256;
 const PATIENCE: usize = 40;
 /// A rule that fired on fewer functions than this, and on fewer than were asked for, is untested.
 pub const HANDFUL: usize = 20;
+/// One function in so many is a variation of an example.
+const EXAMPLE_TURNS: usize = 7;
 /// How many of the failing functions are shrunk, to show the smallest.
 const CANDIDATES: usize = 6;
 const TRIAL: Trial = Trial { effort: 60, worlds: 40, waves: 4, steps: 600, total_steps: 30_000, by_loop_nest: false };
@@ -113,8 +115,7 @@ fn apply<'a>(book: &Rulebook, rule: RuleId, module: &Module<'a>, definition: &De
         _ => None,
     };
     let Some(body) = body else { return Attempt::Idle };
-    let trial = Trial { waves: if book.trial(module).waves == 0 { 0 } else { trial.waves }, ..trial };
-    match verdict(&function, &function.pool, &body, trial) {
+    match verdict(&function, &function.pool, &body, book.trial(module, trial)) {
         Verdict::Proved | Verdict::Unchanged => Attempt::Proved,
         Verdict::Agree { .. } => Attempt::Agreed,
         Verdict::NotRun { .. } => Attempt::Idle,
@@ -126,7 +127,9 @@ fn apply<'a>(book: &Rulebook, rule: RuleId, module: &Module<'a>, definition: &De
 
 fn attempt(book: &Rulebook, rule: RuleId, text: &str) -> Attempt {
     Module::scan(Source::new("", text))
-        .map_or(Attempt::Idle, |module| apply(book, rule, &module, &module.definitions[0], TRIAL))
+        .ok()
+        .and_then(|module| Some(apply(book, rule, &module, module.definitions.first()?, TRIAL)))
+        .unwrap_or(Attempt::Idle)
 }
 
 /// Goes on until the rule has fired on `wanted` functions. The same arguments give the same result.
@@ -140,8 +143,13 @@ fn search(books: &[Rulebook], rule: RuleId, wanted: usize, seed: u64) -> Hunt {
     let program = books[0].program();
     let (pattern, wishes) = (&program.rules[rule].equation.pattern, Wishes::of(program, rule));
     let book = |number: u64| &books[number as usize % books.len()];
+    let examples = variations::of(program, rule);
     let text = |number: u64| {
-        generate::module(seed << 32 | number, 2 + number as usize / books.len() % 12, Some(pattern), &wishes)
+        let turn = number as usize / books.len();
+        if !examples.is_empty() && turn % EXAMPLE_TURNS == EXAMPLE_TURNS - 1 {
+            return variations::varied(&examples[turn / EXAMPLE_TURNS % examples.len()], seed << 32 | number);
+        }
+        generate::module(seed << 32 | number, 2 + turn % 12, Some(pattern), &wishes)
     };
     let mut hunt = Hunt::default();
     // A rule that fires seldom gets more time to reach a handful.

@@ -2,7 +2,7 @@
 
 use super::generate;
 use super::statements::Wishes;
-use crate::engine::measure::measure;
+use crate::engine::rounds::measure::measure;
 use crate::explain::history::History;
 use crate::explain::why::Question;
 use crate::frontend::diagnostic::Source;
@@ -42,7 +42,12 @@ fn results_behave_alike_are_legal_and_never_grow_in_a_second_run() {
             let (book, first) =
                 (&optimiser.book, optimiser.optimise("", &text).unwrap_or_else(|error| panic!("{error}\n{text}")));
             let ((module, before), (_, mut after)) = (function(&text).unwrap(), function(&first.text).unwrap());
-            let verdict = verify::verdict(&before, &after.pool, &after.body, Trial { waves: 4, ..book.trial(&module) });
+            let verdict = verify::verdict(
+                &before,
+                &after.pool,
+                &after.body,
+                Trial { waves: 4, ..book.trial(&module, Trial::QUICK) },
+            );
             assert!(
                 !matches!(verdict, verify::Verdict::Differ(_)),
                 "{}: {verdict:?}\n{text}\n{}",

@@ -70,6 +70,10 @@ impl Wishes {
         random.choice(&self.numbers).copied().filter(|_| random.bool()).unwrap_or_else(|| random.i64(small))
     }
 
+    pub fn predicate(&self, random: &mut Rng) -> Option<Predicate> {
+        Predicate::named(self.word(random, |word| Predicate::named(word).is_some())?)
+    }
+
     pub fn wants(&self, opcode: &str) -> bool {
         self.opcodes.iter().any(|own| own == opcode)
     }

@@ -13,7 +13,6 @@ use crate::bench::results::{Failure, Results};
 use crate::bench::tables::{self, Format, Table};
 use crate::engine::rulebook::{Effort, Rulebook, Strategy};
 use crate::frontend::diagnostic::Error;
-use crate::frontend::dsl::RuleKind;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum By {
@@ -151,7 +150,7 @@ impl Bench {
             .listed_rules()
             .filter(|rule| self.ablate && !pipeline.disabled_rules.contains(rule))
             .map(|rule| &pipeline.program.rules[rule]);
-        let optional = listed.filter(|rule| matches!(rule.kind, RuleKind::Optional | RuleKind::Replacing));
+        let optional = listed.filter(|rule| rule.kind.is_optional());
         for rule in optional {
             let mut rules = rows[0].1.clone();
             rules.tuning.disable.push(rule.name.clone());

@@ -8,7 +8,7 @@ use super::files::Input;
 use super::{Outcome, files, progress, report, use_threads, warn};
 use crate::Settings;
 use crate::check::examples::{self, Coverage};
-use crate::check::hunt::{Hunt, Refutation, hunt, in_corpus};
+use crate::check::hunt::{HANDFUL, Hunt, Refutation, hunt, in_corpus};
 use crate::frontend::diagnostic::{Error, Fault};
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::{ClauseId, Expr, FunctionKind, Origin, Place, Program, RuleId, Sense, SetId, shipped_text};
@@ -204,7 +204,7 @@ impl Check {
             report(&unsound(program, id, refutation));
             return files::print(&format!("  {}: UNSOUND", rule.name)).map(|()| false);
         }
-        if fired < crate::check::hunt::HANDFUL.min(self.trials.max(1)) {
+        if fired < HANDFUL.min(self.trials.max(1)) {
             let count = if fired == 0 { "none".to_owned() } else { format!("only {fired}") };
             let words = format!("untested: it fired on {count} of {} functions", random.tried + real.tried);
             let help = "give it code that it fires on with `--corpus`".to_owned();

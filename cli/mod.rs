@@ -181,3 +181,18 @@ pub fn main() -> ExitCode {
         }
     }
 }
+
+impl clap::ValueEnum for Effort {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Effort::Low, Effort::Default, Effort::High]
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        let (name, help) = match self {
+            Effort::Low => ("low", "One round of optional rules, and no more than it takes to become legal"),
+            Effort::Default => ("default", "A few rounds, for as long as each gains something worth its time"),
+            Effort::High => ("high", "Rounds until nothing is gained, with a larger budget"),
+        };
+        Some(clap::builder::PossibleValue::new(name).help(help))
+    }
+}

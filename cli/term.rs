@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::files::{self, Input};
 use super::{Outcome, Rules};
-use crate::engine::listing::Listing;
+use crate::explain::listing::Listing;
 
 /// Print a function as the term that rules match
 #[derive(Args)]

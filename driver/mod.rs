@@ -65,9 +65,9 @@ impl Rulebook {
     }
 
     /// A CPU has no lanes that could part at a marked branch.
-    pub fn trial(&self, module: &Module<'_>) -> Trial {
-        let waves = if self.model(module) == Model::Wave { Trial::QUICK.waves } else { 0 };
-        Trial { waves, by_loop_nest: self.target.reconverges_by_loop_nest, ..Trial::QUICK }
+    pub fn trial(&self, module: &Module<'_>, base: Trial) -> Trial {
+        let waves = if self.model(module) == Model::Wave { base.waves } else { 0 };
+        Trial { waves, by_loop_nest: self.target.reconverges_by_loop_nest, ..base }
     }
 
     fn function<'a>(
@@ -105,7 +105,7 @@ impl Rulebook {
             *quota = watch.quota;
         }
         if let Some(body) = result.body.as_ref().filter(|_| job.verify) {
-            match verdict(&function, &function.pool, body, self.trial(module)) {
+            match verdict(&function, &function.pool, body, self.trial(module, Trial::QUICK)) {
                 Verdict::Differ(found) => return Err(self.blame(module, definition, &result.used, &found)),
                 verdict => report.verdict = Some(verdict.name()),
             }

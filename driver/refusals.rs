@@ -1,13 +1,13 @@
 //! Says why a function has no result.
 
+use crate::engine::rewrite::Misrule;
 use crate::engine::rounds::{Refusal, Watch, optimise};
 use crate::engine::rulebook::Rulebook;
-use crate::engine::saturate::Misrule;
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::{Origin, RuleId};
 use crate::frontend::ir::{Effects, Function};
 use crate::frontend::module::{Definition, Module};
-use crate::verify::{Counterexample, Verdict, verdict};
+use crate::verify::{Counterexample, Trial, Verdict, verdict};
 
 impl Rulebook {
     /// A rule's name with its file and line.
@@ -23,7 +23,10 @@ impl Rulebook {
         book.use_only(rules);
         optimise(&book, &mut function, cfg, self.model(module), &mut Watch::default()).is_ok_and(|result| {
             result.body.is_none_or(|body| {
-                !matches!(verdict(&function, &function.pool, &body, self.trial(module)), Verdict::Differ(_))
+                !matches!(
+                    verdict(&function, &function.pool, &body, self.trial(module, Trial::QUICK)),
+                    Verdict::Differ(_)
+                )
             })
         })
     }

@@ -1,6 +1,7 @@
 //! What one round knows about the body that it starts from.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
 use index_vec::IndexVec;
 
@@ -24,6 +25,9 @@ pub struct Analysis<'b> {
     pub feeds_branch: IndexVec<ValueId, bool>,
     pub branch_cost: PerBlock<u32>,
     cycles: IndexVec<ScopeId, Cycle>,
+    homes: OnceCell<IndexVec<ValueId, BlockId>>,
+    /// A convergent call without a token may be added.
+    pub takes_plain_convergent_calls: bool,
 }
 
 #[derive(Clone, Default)]
@@ -64,6 +68,8 @@ impl<'b> Analysis<'b> {
             feeds_branch: IndexVec::from_vec(vec![false; body.values.len()]),
             branch_cost: per_block(&body, 0),
             cycles: IndexVec::from_vec(vec![Cycle::default(); nesting.scopes.len()]),
+            homes: OnceCell::new(),
+            takes_plain_convergent_calls: !has_tokens,
             body,
             whole,
             first_piece,
@@ -89,6 +95,11 @@ impl<'b> Analysis<'b> {
         if self.has_hidden_regions() {
             self.nesting = Nesting::new(pool, &self.body, &self.cfg, tokens);
         }
+    }
+
+    /// The block that defines a value.
+    pub fn home(&self, value: ValueId) -> BlockId {
+        self.homes.get_or_init(|| self.body.homes())[value]
     }
 
     pub fn whole(&self) -> &Body {

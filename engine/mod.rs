@@ -1,31 +1,28 @@
 //! The optimiser. It does no file or terminal I/O, and knows no rule by name.
 //!
-//! One function goes through [`rounds`]. Each round is [`analysis`], [`import`], [`saturate`] and [`emit`].
+//! Each part only uses those that stand before it here:
+//!
+//! | part | job |
+//! |---|---|
+//! | [`analysis`], [`carriers`] | What is known of a body. |
+//! | [`leaves`], [`term`] | The body as a term. |
+//! | [`rulebook`] | The rules of a run. |
+//! | [`cost`], [`graph`] | The e-graph, with what matches, prices and extracts its terms. |
+//! | [`builtins`], [`trace`] | What rules can ask, and the record of what they did. |
+//! | [`rewrite`] | Evaluation and saturation. |
+//! | [`emit`] | The cheapest term as a body. |
+//! | [`rounds`] | All of that, again and again, for one function. |
 
-mod analysis;
-mod audit;
+pub mod analysis;
 pub mod builtins;
 pub mod carriers;
+pub mod cost;
 mod emit;
-mod evaluate;
-mod exits;
-mod extract;
-pub mod facts;
 mod graph;
-mod import;
-pub mod layout;
-mod leaves;
-pub mod listing;
-mod matching;
-pub mod measure;
-
-mod outline;
-mod pardon;
-
+pub mod leaves;
+pub mod rewrite;
 pub mod rounds;
 pub mod rulebook;
-pub mod saturate;
-mod schedule;
 pub mod size;
+pub mod term;
 pub mod trace;
-mod witness;

@@ -1,14 +1,14 @@
 //! The rules of a run, sorted by the node that they start at, and the settings that govern them.
 
 use super::carriers::is_lacking;
-use super::outline::Outline;
+use super::term::outline::Outline;
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::target::{Target, Weights};
 use crate::frontend::dsl::{Expr, Op, Program, RuleId, RuleKind};
-use crate::frontend::ir::{Function, ValueId};
+use crate::frontend::ir::{Function, Opcode, ValueId};
 
 /// How much time to spend on a smaller result. Every level gives a right and legal one.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Debug, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub enum Effort {
     /// One round of optional rules, and no more than it takes to become legal.
@@ -55,7 +55,10 @@ pub struct Rulebook {
     pub budget: Option<usize>,
     pub effort: Effort,
     pub strategy: Strategy,
-    pub at: [RulesAt; Op::ALL.len()],
+    /// By constructor: without the `preparing` rules, and with them.
+    pub at: [[RulesAt; Op::ALL.len()]; 2],
+    /// Each with the opcode that its pattern starts with.
+    pub equalities: Vec<(Option<Opcode>, RuleId)>,
     pub layouts: Vec<RuleId>,
     pub elisions: Vec<RuleId>,
     pub asks_for_regions: bool,
@@ -73,6 +76,7 @@ impl Rulebook {
             effort: Effort::Default,
             strategy: Strategy::Saturate,
             at: Default::default(),
+            equalities: Vec::new(),
             layouts: Vec::new(),
             elisions: Vec::new(),
             asks_for_regions: false,
@@ -85,14 +89,24 @@ impl Rulebook {
         &self.pipeline.program
     }
 
+    pub fn at(&self, op: Op, preparing: bool) -> &RulesAt {
+        &self.at[usize::from(preparing)][op as usize]
+    }
+
+    pub fn equalities_of(&self, opcode: Opcode) -> impl Iterator<Item = RuleId> {
+        self.equalities.iter().filter(move |own| own.0.is_none_or(|own| own == opcode)).map(|own| own.1)
+    }
+
     /// Rules are tried in the order of `rules`.
     pub fn use_only(&mut self, rules: &[RuleId]) {
         let program = &self.pipeline.program;
         let of_kind = |kind: RuleKind| rules.iter().copied().filter(move |&rule| program.rules[rule].kind == kind);
-        self.at = Op::ALL.map(|op| {
+        let sorted = |preparing: bool, op: Op| {
             let at = |kind: RuleKind| {
                 let fits = |&rule: &RuleId| {
-                    program.rules[rule].subject == op.result() && program.rules[rule].equation.pattern.admits(op)
+                    (preparing || !program.rules[rule].prepares)
+                        && program.rules[rule].subject == op.result()
+                        && program.rules[rule].equation.pattern.admits(op)
                 };
                 let outlined = |rule: RuleId| (rule, Outline::under(&program.rules[rule].equation.pattern, op));
                 of_kind(kind).filter(fits).map(outlined).collect()
@@ -106,7 +120,10 @@ impl Rulebook {
                 costs: at(RuleKind::Cost),
                 optional: at(RuleKind::Optional),
             }
-        });
+        };
+        self.at = [false, true].map(|preparing| Op::ALL.map(|op| sorted(preparing, op)));
+        self.equalities =
+            of_kind(RuleKind::Equality).map(|rule| (program.rules[rule].equation.pattern.opcode(), rule)).collect();
         (self.layouts, self.elisions) = (of_kind(RuleKind::Layout).collect(), of_kind(RuleKind::Elide).collect());
         let mut asks = |expr: &Expr| matches!(expr, Expr::Builtin(index, _) if program.builtins[*index].name == "in_uniform_region");
         let mut equations = rules.iter().flat_map(|&rule| program.reach(&program.rules[rule].equation).0);
@@ -123,19 +140,19 @@ impl Rulebook {
     /// Whether the set of a `forbid` has lowering rules that are on.
     pub fn lowers(&self, forbid: RuleId) -> bool {
         let set = |rule: RuleId| self.program().rules[rule].place.set;
-        self.at.iter().flat_map(|at| &at.lowering).any(|&(rule, _)| set(rule) == set(forbid))
+        self.at[0].iter().flat_map(|at| &at.lowering).any(|&(rule, _)| set(rule) == set(forbid))
     }
 
     /// Whether the cost is the target's own, which follows the size.
     pub fn has_plain_cost(&self) -> bool {
-        self.weights.0 == self.target.weights.0 && self.at.iter().all(|at| at.costs.is_empty())
+        self.weights.0 == self.target.weights.0 && self.at[0].iter().all(|at| at.costs.is_empty())
     }
 
     pub fn has_forbids(&self) -> bool {
-        self.at.iter().any(|at| !at.forbids.is_empty())
+        self.at[0].iter().any(|at| !at.forbids.is_empty())
     }
 
     pub fn has_optional_rules(&self) -> bool {
-        self.at.iter().any(|at| !at.replacing.is_empty() || !at.optional.is_empty())
+        !self.equalities.is_empty() || self.at[1].iter().any(|at| !at.replacing.is_empty() || !at.optional.is_empty())
     }
 }

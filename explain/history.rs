@@ -3,7 +3,7 @@
 use codespan_reporting::diagnostic::Severity;
 
 use super::{CostTerm, Finding, Remark, Verdict};
-use crate::engine::measure::Illegal;
+use crate::engine::rounds::measure::Illegal;
 use crate::engine::rounds::{Refusal, Watch, optimise};
 use crate::engine::rulebook::Rulebook;
 use crate::engine::trace::{Event, Fate, Note, Trace, marks};

@@ -4,6 +4,7 @@ mod alternatives;
 mod answer;
 pub mod history;
 mod layers;
+pub mod listing;
 mod page;
 pub mod picture;
 pub mod remarks;

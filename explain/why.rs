@@ -2,8 +2,8 @@
 
 use super::history::{History, offsets, source_line, verdict_of};
 use super::{Answer, Finding, Verdict};
-use crate::engine::listing::Listing;
 use crate::engine::trace::{Event, Fate, Note};
+use crate::explain::listing::Listing;
 use crate::frontend::cfg::Cfg;
 use crate::frontend::diagnostic::{Error, nearest};
 use crate::frontend::dsl::{Op, Pattern, RuleId, RuleKind, Type};

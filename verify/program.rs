@@ -31,6 +31,9 @@ pub struct Instruction {
     pub trips: Option<Argument>,
     /// It is a heart that heads no loop, and so only another name for its parent token.
     pub is_idle_heart: bool,
+    /// It is a ballot that only the second version has. That is no event, and all that is known of its result is
+    /// that it has the lane's own bit.
+    pub is_added_ballot: bool,
     pub at: Option<u32>,
 }
 
@@ -82,6 +85,8 @@ struct Lowering<'l, 'a> {
     body: &'l Body,
     slots: Vec<Slot>,
     numbers: Vec<usize>,
+    /// The first version has no ballot.
+    adds_ballots: bool,
 }
 
 fn depends_on_nest(effects: Effects) -> bool {
@@ -109,6 +114,7 @@ impl Lowering<'_, '_> {
             token: shape.operand_with(Role::Token),
             trips: None,
             is_idle_heart: shape.effects.contains(Effects::HEART) && !is_header,
+            is_added_ballot: shape.effects.contains(Effects::BALLOT) && (shape.at.is_none() || self.adds_ballots),
             at: shape.at,
         }
     }
@@ -125,6 +131,7 @@ impl Lowering<'_, '_> {
             token: None,
             trips: None,
             is_idle_heart: false,
+            is_added_ballot: false,
             at: None,
         }
     }
@@ -182,7 +189,10 @@ impl Lowering<'_, '_> {
     /// Without a token, lanes meet at an operation when they are on the same trip of every loop around it. So each
     /// such loop gets a phi that tells its trips apart, and the operation gets that as one more argument.
     fn count_trips(&mut self, program: &mut Program) {
-        let Program { blocks, loops, is_irreducible, .. } = program;
+        let has_knots = program.is_irreducible.contains(&true);
+        let in_knot: Vec<bool> =
+            (0..program.blocks.len()).map(|block| has_knots && program.lies_in_knot(block)).collect();
+        let Program { blocks, loops, .. } = program;
         let [outside, unknown] = ["no loop", "poison"]
             .map(|name| Argument::Constant(self.vocabulary.named_constant(self.pool, name, Sort::OPAQUE)));
         let firsts: Vec<Slot> = blocks.iter().map(|block| block.slots.start).collect();
@@ -191,13 +201,15 @@ impl Lowering<'_, '_> {
             let mut calls = block
                 .code
                 .iter_mut()
-                .filter(|call| depends_on_nest(self.vocabulary.operations[call.operation].effects))
+                .filter(|call| {
+                    !call.is_added_ballot && depends_on_nest(self.vocabulary.operations[call.operation].effects)
+                })
                 .peekable();
             if calls.peek().is_none() {
                 continue;
             }
             // In an irreducible cycle, nothing says which lanes meet.
-            let is_defined = loops.around(index).all(|header| !is_irreducible[header]);
+            let is_defined = !in_knot[index];
             loops.around(index).for_each(|header| counts[header] |= is_defined);
             let trips = loops.innermost[index].map_or(outside, |header| Argument::Slot(firsts[header]));
             calls.for_each(|call| call.trips = Some(if is_defined { trips } else { unknown }));
@@ -236,7 +248,13 @@ impl Lowering<'_, '_> {
 }
 
 impl Program {
-    pub fn new(vocabulary: &mut Vocabulary, pool: &Pool<'_>, body: &Body, first_slot: Slot) -> Program {
+    pub fn new(
+        vocabulary: &mut Vocabulary,
+        pool: &Pool<'_>,
+        body: &Body,
+        first_slot: Slot,
+        adds_ballots: bool,
+    ) -> Program {
         // An anchor that comes after the last use of a token lies outside that token's region.
         let has_anchors = pool.shapes.iter().any(|shape| shape.effects.contains(Effects::ANCHOR));
         let cut = has_anchors.then(|| split_at_token_changes(pool, body)).flatten();
@@ -262,7 +280,7 @@ impl Program {
         let renumbered =
             |headers: &[Option<usize>]| order.iter().map(|&block| Some(numbers[headers[block]?])).collect();
         let loops = Nest { innermost: renumbered(&nest.innermost), parent: renumbered(&nest.parent) };
-        let mut lowering = Lowering { vocabulary, pool, body, slots, numbers };
+        let mut lowering = Lowering { vocabulary, pool, body, slots, numbers, adds_ballots };
         let lower =
             |(&block, span): (&usize, Range<Slot>)| lowering.block(BlockId::new(block), span, nest.is_header(block));
         let parameter = |(index, value): (usize, &ir::Value)| {
@@ -283,6 +301,11 @@ impl Program {
         program
     }
 
+    /// Whether a block lies in an irreducible cycle.
+    pub fn lies_in_knot(&self, block: usize) -> bool {
+        self.loops.around(block).any(|header| self.is_irreducible[header])
+    }
+
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
         self.blocks.iter().flat_map(|block| &block.code)
     }
@@ -298,8 +321,10 @@ pub struct Pair {
 impl Pair {
     pub fn new(first: (&Pool<'_>, &Body), second: (&Pool<'_>, &Body)) -> Pair {
         let mut vocabulary = Vocabulary::default();
-        let second = Program::new(&mut vocabulary, second.0, second.1, 1);
-        let first = Program::new(&mut vocabulary, first.0, first.1, second.slots.end);
+        let has_ballot =
+            first.1.values.indices().any(|value| first.1.effects(first.0, value).contains(Effects::BALLOT));
+        let second = Program::new(&mut vocabulary, second.0, second.1, 1, !has_ballot);
+        let first = Program::new(&mut vocabulary, first.0, first.1, second.slots.end, false);
         Pair { vocabulary, first, second }
     }
 
@@ -319,6 +344,10 @@ impl Pair {
     }
 
     pub fn kind(&self, instruction: &Instruction) -> Kind {
-        if instruction.is_idle_heart { Kind::Pure } else { self.vocabulary.operations[instruction.operation].kind }
+        if instruction.is_idle_heart || instruction.is_added_ballot {
+            Kind::Pure
+        } else {
+            self.vocabulary.operations[instruction.operation].kind
+        }
     }
 }

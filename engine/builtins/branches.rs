@@ -1,12 +1,12 @@
 //! Built-ins on what branches and switches test.
 
-use crate::engine::evaluate::Val;
+use super::Context;
+use super::Evidence;
 use crate::engine::leaves::{Branch, Cases, Key, Subject, Test};
-use crate::engine::saturate::Round;
-use crate::engine::witness::Evidence;
+use crate::engine::term::Val;
 use crate::frontend::ir::{BlockId, Hint, Operand};
 
-impl Round<'_, '_> {
+impl Context<'_, '_> {
     fn is_uniform(&mut self, branch: Branch) -> bool {
         branch
             .block
@@ -30,10 +30,10 @@ impl Round<'_, '_> {
         })
     }
 
-    fn is_outside(&self, operand: Operand, header: Option<BlockId>) -> Option<bool> {
+    pub(super) fn is_outside(&self, operand: Operand, header: Option<BlockId>) -> Option<bool> {
         let analysis = self.leaves.analysis;
         let (scope, Operand::Value(value)) = (analysis.nesting.loop_of(header?)?, operand) else { return Some(true) };
-        Some(!analysis.nesting.contains(scope, *analysis.body.homes().get(value)?))
+        self.leaves.is_imported(operand).then(|| !analysis.nesting.contains(scope, analysis.home(value)))
     }
 }
 

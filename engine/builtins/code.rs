@@ -1,12 +1,12 @@
 //! Built-ins on straight-line code.
 
+use super::Context;
+use super::Evidence;
 use crate::engine::leaves::{CodeId, Leaves};
-use crate::engine::saturate::Round;
-use crate::engine::witness::Evidence;
 use crate::frontend::dsl::Op;
 use crate::frontend::ir::{Effects, ValueId};
 
-impl Round<'_, '_> {
+impl Context<'_, '_> {
     /// The instructions for which `test` holds. They are what `why` shows.
     fn count_in(&mut self, code: CodeId, test: impl Fn(&Leaves<'_, '_>, ValueId) -> bool) -> usize {
         let mut found: Vec<ValueId> = self.leaves.instructions(code).collect();
@@ -17,7 +17,7 @@ impl Round<'_, '_> {
 
     fn has(&mut self, code: CodeId, effects: Effects) -> bool {
         self.leaves.codes[code].effects.intersects(effects)
-            && (!self.wants_evidence()
+            && (self.evidence.is_none()
                 || self.count_in(code, |leaves, value| leaves.effects(value).intersects(effects)) > 0)
     }
 }
@@ -86,9 +86,9 @@ builtins! { |r|
     };
     /// It calls this function. A `*` at the end stands for any suffix.
     "calls"(a: Code, callee: Text) -> Bool = {
-        let wanted = r.text(callee).trim_start_matches('@');
-        let fits = |name: &str| wanted.strip_suffix('*').map_or(name == wanted, |prefix| name.starts_with(prefix));
-        r.count_in(a, |leaves, value| leaves.pool.callee(leaves.value(value).shape, &leaves.value(value).operands).is_some_and(fits)) > 0
+                let program = r.book.program();
+        let fits = |name: &str| program.names_callee(callee.raw(), name);
+r.count_in(a, |leaves, value| leaves.pool.callee(leaves.value(value).shape, &leaves.value(value).operands).is_some_and(fits)) > 0
     };
     /// An instruction is written with this word, such as `"volatile"`. `convergent`, `noduplicate` and `nomerge`
     /// also count from a declaration or an attribute group.
@@ -106,8 +106,8 @@ builtins! { |r|
     /// The same for the blocks that all the arms of a switch start with.
     [First] "common_head"(arms: Arms) -> Code = {
         let graph = &r.graph;
-        let first_block = |arm: &crate::engine::graph::Node| {
-            let node = graph.node(r.cheapest(arm.children[0], crate::engine::graph::Tier::Local)?);
+        let first_block = |arm: &crate::engine::term::Node| {
+            let node = graph.node(r.extractor().cheapest(arm.children[0], crate::engine::term::Tier::Local)?);
             (node.op == Op::Block).then(|| CodeId::from_raw(node.leaves[0]))
         };
         let codes: Vec<CodeId> = graph.list(arms).map(first_block).collect::<Option<_>>()?;

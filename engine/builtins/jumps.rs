@@ -1,7 +1,7 @@
-//! Built-ins on labels, moves, the selector and shared tails.
+//! Built-ins on labels, moves and the selector.
 
-use crate::engine::evaluate::Val;
-use crate::engine::leaves::{Cases, Flow, Group, Label, LabelInfo, MovesId};
+use crate::engine::leaves::{Cases, Flow, Label, LabelInfo, MovesId, Typed};
+use crate::engine::term::Val;
 
 builtins! { |r|
     /// The label that the function binds: a jump to it returns.
@@ -28,6 +28,12 @@ builtins! { |r|
         let hidden_phis = r.leaves.escaping_values(from);
         r.leaves.labels.push(LabelInfo { hidden_phis, ..r.leaves.labels[l] })
     };
+        /// A new label of the same kind, whose binder is charged this many phis besides those that moves assign.
+    [First] "carrying"(l: Label, phis: Number) -> Label = {
+        r.leaves.labels.push(LabelInfo { hidden_phis: phis.min(u16::MAX.into()) as u32, ..r.leaves.labels[l] })
+    };
+    /// The phis of its block.
+    "phis"(l: Label) -> Number = r.leaves.labels[l].block.map_or(0, |block| r.leaves.analysis.body.blocks[block].phis.len()) as f64;
     /// The number of labels.
     "count"(s: Labels) -> Number = r.leaves.members(s).len() as f64;
     /// One of them, always the same.
@@ -38,7 +44,28 @@ builtins! { |r|
     "among"(l: Label, s: Labels) -> Bool = r.leaves.members(s).binary_search(&l).is_ok();
     /// No moves.
     "none"() -> Moves = MovesId::NONE;
-    /// The moves as code.
+            /// Moves that give poison to every phi of the label.
+    [First] "blank"(l: Label) -> Moves = {
+        let (analysis, result) = (r.leaves.analysis, r.leaves.result.filter(|_| r.leaves.labels[l].block.is_none()));
+        let phis = r.leaves.labels[l].block.into_iter().flat_map(|block| analysis.body.blocks[block].phis.iter().copied());
+        r.leaves.moves_of(phis.chain(result).map(|phi| (phi, crate::frontend::ir::Operand::POISON)), None)
+    };
+    /// How many variables they assign.
+    "count"(m: Moves) -> Number = r.leaves.pairs(m).len() as f64;
+    /// One of those variables, counted from 0.
+    "variable"(m: Moves, index: Number) -> Value = r.leaves.typed(r.leaves.pairs(m).get(index as usize)?.0);
+    /// What they assign to a variable.
+    "assigned"(m: Moves, v: Value) -> Value = {
+        Typed { operand: r.leaves.pairs(m).iter().find(|pair| v.operand.value() == Some(pair.0))?.1, ..v }
+    };
+    /// The moves, with `x` for the variable `v` in place of any other value.
+    [First] "assign"(m: Moves, v: Value, x: Value) -> Moves = r.leaves.assigning(m, v, x)?;
+            /// For two jumps to one label that are to meet before it: the moves with which the first gets there. They put each
+    /// value in which the two differ into a new variable.
+    [First] "apart"(m: Moves, n: Moves) -> Moves = r.leaves.split_moves(m, n);
+    /// The moves of the one jump that goes on from there.
+    [Second] "together"(m: Moves, n: Moves) -> Moves = r.leaves.split_moves(m, n);
+/// The moves as code.
     [First] "copies"(m: Moves) -> Code = r.leaves.copies(m);
     /// For an `a` without instructions: the moves of a jump that skips it.
     [First] "bypass"(a: Code, m: Moves) -> Moves = r.leaves.bypass(a, m)?;
@@ -71,25 +98,4 @@ builtins! { |r|
     [First] "selector"() -> Key = r.leaves.selector_key();
     /// The case of a switch on the selector for this label.
     [First] "case_for"(l: Label) -> Cases = r.leaves.cases.push(Cases { label: Some(l), ..Cases::default() });
-    /// The instructions that every jump to `l` ends with, if sharing them saves any.
-    [First] "shared_tail"(l: Label) -> Tail = r.leaves.common_tail(l, Group::All)?;
-    /// The same for whichever of the jumps to `l` save the most.
-    [First] "common_tail"(l: Label) -> Tail = r.leaves.common_tail(l, Group::Best)?;
-    /// The same for the two jumps to `l` that have these moves.
-    [First] "pair_tail"(l: Label, m: Moves, n: Moves) -> Tail = {
-        let group = Group::Pair(r.leaves.moves[m].from?.0, r.leaves.moves[n].from?.0);
-        r.leaves.common_tail(l, group)?
-    };
-    /// The shared instructions.
-    "code_of"(tail: Tail) -> Code = r.leaves.tails[tail].code;
-    /// A new label for them.
-    "label_of"(tail: Tail) -> Label = r.leaves.tails[tail].label;
-    /// The moves of the jump that follows them.
-    "moves_of"(tail: Tail) -> Moves = r.leaves.tails[tail].onward;
-    /// Sharing it takes a phi of pointers.
-    "merges_pointers"(tail: Tail) -> Bool = r.leaves.tails[tail].selects_pointer;
-    /// If `a` and a jump with `m` end with the tail: the code before it.
-    [First] "before_tail"(a: Code, m: Moves, tail: Tail) -> Code = { let (code, moves) = r.leaves.split_tail(a, m, tail)?; Val::pair(code, moves) };
-    /// And the moves of the jump to `label_of(tail)`.
-    [Second] "into_tail"(a: Code, m: Moves, tail: Tail) -> Moves = { let (code, moves) = r.leaves.split_tail(a, m, tail)?; Val::pair(code, moves) };
 }

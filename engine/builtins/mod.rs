@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use super::evaluate::Val;
-use super::saturate::Round;
+pub use self::context::{Context, EdgeFacts, Evidence};
+use super::term::Val;
 use crate::frontend::dsl::Signature;
 
 /// Whether a built-in's result is remembered, and which half of it is meant when two built-ins share one.
@@ -18,7 +18,7 @@ pub enum Sharing {
 pub struct Builtin {
     pub signature: Signature,
     pub sharing: Sharing,
-    pub run: fn(&mut Round<'_, '_>, [Val; 3]) -> Option<Val>,
+    pub run: fn(&mut Context<'_, '_>, [Val; 3]) -> Option<Val>,
 }
 
 /// The Rust type of a value of the rule language.
@@ -66,13 +66,13 @@ macro_rules! native {
         f64
     };
     ($other:ident) => {
-        $crate::engine::evaluate::Val
+        $crate::engine::term::Val
     };
 }
 
-/// `[First] "name"(a: Code) -> Code = expression;` after a doc comment. `$round` is the round in every expression.
+/// `[First] "name"(a: Code) -> Code = expression;` after a doc comment. `$context` is the context in every expression.
 macro_rules! builtins {
-    (|$round:ident| $($(#[doc = $doc:literal])+ $([$sharing:ident])? $name:literal($($parameter:ident: $ty:ident),*) -> $result:ident = $body:expr;)*) => {
+    (|$context:ident| $($(#[doc = $doc:literal])+ $([$sharing:ident])? $name:literal($($parameter:ident: $ty:ident),*) -> $result:ident = $body:expr;)*) => {
         pub(super) const TABLE: &[super::Builtin] = &[$(super::Builtin {
             signature: $crate::frontend::dsl::Signature {
                 name: $name,
@@ -81,8 +81,8 @@ macro_rules! builtins {
                 doc: concat!($($doc),+),
             },
             sharing: [$(super::Sharing::$sharing,)? super::Sharing::None][0],
-            run: |$round, values| {
-                let _ = &$round;
+            run: |$context, values| {
+                let _ = &$context;
                 let [$($parameter,)* ..] = values;
                 $(let $parameter: native!($ty) = $parameter.into();)*
                 Some($body.into())
@@ -94,13 +94,18 @@ macro_rules! builtins {
 mod branches;
 mod choices;
 mod code;
+mod context;
 mod jumps;
+mod tails;
 mod terms;
+mod values;
 
-pub const SECTIONS: [(&str, &[Builtin]); 5] = [
+pub const SECTIONS: [(&str, &[Builtin]); 7] = [
     ("Code", code::TABLE),
     ("Conditions and switches", branches::TABLE),
-    ("Labels, moves and tails", jumps::TABLE),
+    ("Values", values::TABLE),
+    ("Labels and moves", jumps::TABLE),
+    ("Tails", tails::TABLE),
     ("Pointers and handles that no phi may carry", choices::TABLE),
     ("Terms, edges and the target", terms::TABLE),
 ];
@@ -115,10 +120,4 @@ pub fn signatures() -> Vec<Signature> {
 /// Classes belong to one e-graph, so what was remembered about them does not outlive it.
 pub(super) fn takes_term(index: usize) -> bool {
     BUILTINS[index].signature.parameters.iter().any(|parameter| parameter.1.is_tree())
-}
-
-impl<'r> Round<'r, '_> {
-    fn text(&self, text: Val) -> &'r str {
-        &self.book.program().texts[text.raw() as usize]
-    }
 }

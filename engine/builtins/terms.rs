@@ -1,7 +1,7 @@
 //! Built-ins on whole terms, on the edges of the final graph, and on the target.
 
-use crate::engine::exits::Way;
-use crate::engine::facts::Start;
+use crate::engine::cost::Start;
+use crate::engine::cost::Way;
 use crate::engine::leaves::Label;
 use crate::frontend::ir::Effects;
 
@@ -26,6 +26,8 @@ builtins! { |r|
     };
     /// How many those are.
     "ways_out"(t: Term) -> Number = r.graph.facts(t).exits.len() as f64;
+        /// The variables that its jumps assign for the first 24 of those labels.
+    "phis"(t: Term) -> Number = r.graph.facts(t).exits.iter().take(24).map(|exit| f64::from(exit.1.phis)).sum::<f64>();
     /// That label, if there is just one.
     "sole_exit"(t: Term) -> Label = Some(&r.graph.facts(t).exits).filter(|exits| exits.len() == 1)?.iter().next()?.0;
     /// Some path in it ends without a jump: in `unreachable`, a `leave`, or a loop that has no exit.
@@ -41,9 +43,9 @@ builtins! { |r|
     /// No `forbid` holds anywhere in it.
     "legal"(t: Term) -> Bool = r.graph.facts(t).forbidden == 0;
     /// One of its jumps to the label is an arm of a branch that only an `allow` makes legal.
-    "excused"(t: Term, l: Label) -> Bool = r.graph.facts(t).exits.get(l).is_some_and(|jumps| jumps.way.contains(Way::EXCUSED));
+    "excused"(t: Term, l: Label) -> Bool = r.graph.facts(t).exits.get(l).is_some_and(|jumps| jumps.way.contains(Way::ALLOWED));
     /// That is so for some label.
-    "has_excuse"(t: Term) -> Bool = r.graph.facts(t).exits.iter().any(|exit| exit.1.way.contains(Way::EXCUSED));
+    "has_excuse"(t: Term) -> Bool = r.graph.facts(t).exits.iter().any(|exit| exit.1.way.contains(Way::ALLOWED));
     /// The number of arms, with the default.
     "count"(arms: Arms) -> Number = f64::from(r.graph.facts(arms).length);
     /// The labels of a knot's members.

@@ -8,7 +8,8 @@ use super::Emitter;
 use super::values::Uses;
 use crate::frontend::cfg::{Cfg, PerBlock, per_block};
 use crate::frontend::ir::{
-    Block, BlockId, Body, Edge, Effects, Exit, Name, Operand, SiteId, Terminator, TypeId, Value, ValueId,
+    Block, BlockId, Body, Edge, Effects, Exit, Name, Opcode, Operand, Predicate, SiteId, Terminator, TypeId, Value,
+    ValueId,
 };
 
 impl Emitter<'_, '_, '_> {
@@ -101,6 +102,9 @@ impl Emitter<'_, '_, '_> {
 
     /// Appends a select that does the work of `phi` and of the branch of `block`.
     fn select_for(&mut self, block: BlockId, phi: ValueId, operands: [Operand; 3]) -> Operand {
+        if operands[1..] == [Operand::FALSE, Operand::TRUE] {
+            return self.compute(block, Opcode::Xor, Predicate::EQ, TypeId::I1, &[operands[0], Operand::TRUE]);
+        }
         let Terminator { site, edges, .. } = &self.body.blocks[block].terminator;
         let weights = edges[0].weight.zip(edges[1].weight).map(Into::into);
         let select = self.leaves.pool.select(&self.body.values[phi], *site, weights, operands);

@@ -1,6 +1,6 @@
-//! Writes the instructions that compute a condition.
+//! Writes the instructions that compute a condition or a built value.
 
-use super::Emitter;
+use super::{Emitter, Variable};
 use crate::engine::leaves::{CasesId, CondId, KeyId, Subject, Test};
 use crate::frontend::ir::{BlockId, Name, Opcode, Operand, Predicate, SiteId, Stem, TypeId, Value};
 
@@ -23,6 +23,26 @@ impl Emitter<'_, '_, '_> {
         self.body.blocks[block].code.push(value);
         self.roles[block].has_code = true;
         Operand::Value(value)
+    }
+
+    pub(super) fn compute_floating(&mut self, block: BlockId, variable: Variable) -> Operand {
+        let mut value = self.leaves.value(variable).clone();
+        for operand in &mut value.operands {
+            *operand = self.read(block, *operand, false);
+        }
+        self.append(block, value)
+    }
+
+    /// The cheaper form of an instruction, under its name and with the location of its block's branch.
+    pub(super) fn replacement(&mut self, block: BlockId, variable: Variable) -> Operand {
+        let (analysis, first) = (self.leaves.analysis, self.body.values.next_idx());
+        let result = self.read(block, self.leaves.replacements[&variable], false);
+        let site = analysis.body.blocks[analysis.home(variable)].terminator.site;
+        self.body.values[first..].iter_mut().for_each(|value| value.site = site);
+        if let Some(own) = result.value().filter(|&own| own >= first) {
+            self.body.values[own].name = self.leaves.value(variable).name.derived();
+        }
+        result
     }
 
     fn logic(&mut self, block: BlockId, opcode: Opcode, operands: &[Operand]) -> Operand {

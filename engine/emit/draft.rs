@@ -5,11 +5,11 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::{Definition, Emitter, Read, Role, Variable};
-use crate::engine::graph::{Graph, Node};
+use crate::engine::graph::Graph;
 use crate::engine::leaves::{
     Cases, CasesId, CodeId, CondId, Flow, Item, KeyId, Label, LabelsId, MovesId, Subject, Test,
 };
-use crate::engine::saturate::Application;
+use crate::engine::term::Node;
 use crate::frontend::deeper;
 use crate::frontend::dsl::{Op, RuleId};
 use crate::frontend::ir::{BlockId, Edge, Effects, Exit, Name, Operand, SiteId, Terminator, TypeId, ValueId};
@@ -26,7 +26,6 @@ enum Binding {
 struct Drafter<'d, 'e, 'r, 'a> {
     out: &'d mut Emitter<'e, 'r, 'a>,
     graph: &'d Graph,
-    applications: &'d [Application],
     bindings: HashMap<Label, Binding>,
     /// The rule that made the part of the term which is being walked.
     maker: Option<RuleId>,
@@ -34,11 +33,10 @@ struct Drafter<'d, 'e, 'r, 'a> {
     header: Option<BlockId>,
 }
 
-pub fn draft(out: &mut Emitter<'_, '_, '_>, graph: &Graph, applications: &[Application], root: Id) -> Option<()> {
+pub fn draft(out: &mut Emitter<'_, '_, '_>, graph: &Graph, root: Id) -> Option<()> {
     let entry = out.add_block();
     out.roles[entry].solid = true;
-    Drafter { out, graph, applications, bindings: HashMap::new(), maker: None, knot: None, header: None }
-        .term(root, entry)
+    Drafter { out, graph, bindings: HashMap::new(), maker: None, knot: None, header: None }.term(root, entry)
 }
 
 impl Emitter<'_, '_, '_> {
@@ -46,6 +44,9 @@ impl Emitter<'_, '_, '_> {
         let Some(variable) = operand.value().filter(|&variable| variable >= self.body.parameters) else {
             return operand;
         };
+        if self.leaves.floating_size(operand) > 0 {
+            return self.compute_floating(block, variable);
+        }
         if let Some((_, value)) = self.latest[variable].filter(|latest| latest.0 == block) {
             return value;
         }
@@ -84,6 +85,9 @@ impl Emitter<'_, '_, '_> {
         for index in items {
             let (variable, value) = match self.leaves.item(index) {
                 Item::Instruction(variable) if self.is_dropped_marker(variable) => continue,
+                Item::Instruction(variable) if self.leaves.replacements.contains_key(&variable) => {
+                    (variable, self.replacement(block, variable))
+                }
                 Item::Instruction(variable) => {
                     let id = self.instruction(block, variable);
                     self.body.blocks[block].code.push(id);
@@ -247,7 +251,7 @@ impl Drafter<'_, '_, '_, '_> {
             let node = graph.node(graph.best(class));
             let application = std::iter::successors(Some(graph.best(class)), |&id| graph.entry(id).source)
                 .filter_map(|id| graph.entry(id).application);
-            self.maker = application.last().map(|index| self.applications[index as usize].rule).or(self.maker);
+            self.maker = application.last().map(|index| graph.applications[index as usize].rule).or(self.maker);
             let (label, [first, second]) = (Label::from_raw(node.leaves[0]), node.children);
             class = first;
             match node.op {

@@ -6,6 +6,7 @@
 mod blocks;
 mod conditions;
 mod draft;
+mod presets;
 mod repeat;
 mod selector;
 mod ssa;
@@ -17,8 +18,8 @@ use hashbrown::HashMap;
 use index_vec::IndexVec;
 
 use self::repeat::Lessons;
+use super::graph::Graph;
 use super::leaves::{Flow, Label, LabelsId, Leaves, MovesId};
-use super::saturate::Round;
 use crate::frontend::cfg::{Cfg, PerBlock};
 use crate::frontend::ir::{Block, BlockId, Body, Name, Operand, TypeId, Value, ValueId};
 
@@ -95,10 +96,10 @@ pub enum Flaw {
     LostDefinition(Name),
 }
 
-pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Result<Body, Flaw> {
+pub fn emit(leaves: &mut Leaves<'_, '_>, graph: &Graph, root: Id) -> Result<Body, Flaw> {
     let mut lessons = Lessons::default();
     loop {
-        match attempt(round, root, lessons)? {
+        match attempt(leaves, graph, root, lessons)? {
             Ok(body) => return Ok(body),
             Err(more) => lessons = more,
         }
@@ -106,8 +107,13 @@ pub fn emit(round: &mut Round<'_, '_>, root: Id) -> Result<Body, Flaw> {
 }
 
 /// The body, or else what to do otherwise.
-fn attempt(round: &mut Round<'_, '_>, root: Id, lessons: Lessons) -> Result<Result<Body, Lessons>, Flaw> {
-    let (old, variables) = (&round.leaves.analysis.body, round.leaves.variable_count());
+fn attempt(
+    leaves: &mut Leaves<'_, '_>,
+    graph: &Graph,
+    root: Id,
+    lessons: Lessons,
+) -> Result<Result<Body, Lessons>, Flaw> {
+    let (old, variables) = (&leaves.analysis.body, leaves.variable_count());
     let mut emitter = Emitter {
         body: Body {
             parameters: old.parameters,
@@ -127,12 +133,12 @@ fn attempt(round: &mut Round<'_, '_>, root: Id, lessons: Lessons) -> Result<Resu
         lessons,
         orphans: Vec::new(),
         delicate_phis: HashMap::new(),
-        leaves: &mut round.leaves,
+        leaves,
     };
     for parameter in old.values.iter().take(old.parameters) {
         emitter.add_value(parameter.clone());
     }
-    draft::draft(&mut emitter, &round.graph, &round.applications, root).ok_or(Flaw::EscapingLabel)?;
+    draft::draft(&mut emitter, graph, root).ok_or(Flaw::EscapingLabel)?;
     emitter.place_moves();
     let cfg = Cfg::new(&emitter.body);
     emitter.share_far_phis(&cfg);
@@ -157,7 +163,16 @@ fn attempt(round: &mut Round<'_, '_>, root: Id, lessons: Lessons) -> Result<Resu
     let cfg = if emitter.sink_into_headers(&cfg) { Cfg::new(&emitter.body) } else { cfg };
     let cfg = if emitter.settle_clashes(&cfg) { Cfg::new(&emitter.body) } else { cfg };
     emitter.simplify(&cfg);
-    emitter.drop_dead(&cfg, |emitter, uses| emitter.fold_negations(&cfg, uses));
+    let has_selector = !possible.is_empty();
+    if has_selector {
+        emitter.preset_phis(&cfg);
+    }
+    emitter.drop_dead(&cfg, |emitter, uses| {
+        emitter.fold_negations(&cfg, uses);
+        if has_selector {
+            emitter.sink_into_joins(&cfg, uses);
+        }
+    });
     emitter.fuse(&cfg);
     Ok(Ok(emitter.compact()))
 }

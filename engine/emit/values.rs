@@ -51,15 +51,23 @@ impl Emitter<'_, '_, '_> {
         if others.any(|other| other != only) {
             return (self.body.values[phi].ty == TypeId::I1).then(|| self.deciding_condition(cfg, block, &incoming))?;
         }
-        // The result of an `invoke` only exists on its edge.
-        let is_available = |value: ValueId| {
-            let home = homes[value];
-            value < self.body.parameters
-                || home != block
-                    && cfg.dominates(home, block)
-                    && self.body.blocks[home].terminator.exit != Exit::Pinned(value)
-        };
+        let is_available = |value: ValueId| self.is_available(cfg, homes, value, block);
         (!incoming.contains(&Operand::POISON) || only.value().is_none_or(is_available)).then_some(only)
+    }
+
+    /// Whether a value is defined on every way into a block. The result of an `invoke` only exists on its edge.
+    pub(super) fn is_available(
+        &self,
+        cfg: &Cfg,
+        homes: &IndexVec<ValueId, BlockId>,
+        value: ValueId,
+        block: BlockId,
+    ) -> bool {
+        let home = homes[value];
+        value < self.body.parameters
+            || home != block
+                && cfg.dominates(home, block)
+                && self.body.blocks[home].terminator.exit != Exit::Pinned(value)
     }
 
     /// What an instruction that eqflow added comes down to.

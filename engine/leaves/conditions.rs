@@ -118,8 +118,22 @@ impl Leaves<'_, '_> {
 
     /// A condition that no branch of the input tests.
     pub fn test_of(&mut self, operand: Operand) -> CondId {
-        let is_uniform = operand.value().is_none_or(|value| self.analysis.uniformity.values.get(value) == Some(&None));
-        self.priced(Cond::new(Test::Value(operand), Branch { divergent: !is_uniform, ..Branch::ADDED }))
+        let branch = Branch { divergent: !self.is_uniform(operand), feeders: self.uncharged(operand), ..Branch::ADDED };
+        self.priced(Cond::new(Test::Value(operand), branch))
+    }
+
+    /// The same for the branch of another condition, which keeps its location, its hints and its weights.
+    pub fn retested(&mut self, id: CondId, operand: Operand) -> CondId {
+        let (old, new) = (self.conds[id], self.test_of(operand));
+        let branch = &mut self.conds[new].branch;
+        (branch.site, branch.block) = (old.branch.site, old.branch.block);
+        self.conds[new].weights = old.weights;
+        new
+    }
+
+    /// The operand of the input's branch, whether the condition is that or its opposite.
+    pub fn tested_operand(&self, id: CondId) -> Option<Operand> {
+        if let Test::Value(operand) = self.conds[id].test { Some(operand) } else { None }
     }
 
     /// Counts what emit will need for it.
@@ -127,7 +141,8 @@ impl Leaves<'_, '_> {
         cond.inverse = None;
         cond.added = match cond.test {
             Test::Value(Operand::Value(value)) if cond.negated => {
-                let only_use = self.analysis.uses.get(value) == Some(&1);
+                let only_use =
+                    self.analysis.uses.get(value) == Some(&1) || self.floating_size(Operand::Value(value)) > 0;
                 match (self.shape(value).opcode, &self.value(value).operands[..]) {
                     (Opcode::ICmp | Opcode::FCmp, _) if only_use => 0,
                     (Opcode::Xor, [_, Operand::TRUE]) => 0,

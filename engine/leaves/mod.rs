@@ -10,16 +10,18 @@ mod heads;
 mod melding;
 mod moves;
 mod tails;
+mod values;
 
 pub use code::{Code, CodeId, Item};
 pub use conditions::{Branch, Cases, CasesId, Cond, CondId, Key, KeyId, Subject, Test};
 use index_vec::IndexVec;
 pub use moves::{Flow, Label, LabelInfo, LabelsId, Moves, MovesId};
-pub use tails::{Group, Tail, TailId};
+pub use tails::{Tail, TailId};
+pub use values::Typed;
 
 use super::analysis::Analysis;
 use crate::frontend::cfg::knowledge::Knowledge;
-use crate::frontend::ir::{Effects, Operand, Pool, Shape, TypeId, Value, ValueId};
+use crate::frontend::ir::{Effects, Operand, Pool, Shape, Value, ValueId};
 
 pub struct Leaves<'r, 'a> {
     pub pool: &'r mut Pool<'a>,
@@ -44,13 +46,11 @@ pub struct Leaves<'r, 'a> {
     flagged: hashbrown::HashMap<ValueId, choices::Flagged>,
     /// What is left of an arm, by the code that it shares and by its own.
     pub remainders: hashbrown::HashMap<(CodeId, CodeId), CodeId>,
-}
-
-/// A value of the function or a constant, as rules see it.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct Typed {
-    pub operand: Operand,
-    pub ty: TypeId,
+    built: values::Built,
+    /// The variable that carries a phi's value from where two jumps meet.
+    carriers: hashbrown::HashMap<(ValueId, MovesId, MovesId), ValueId>,
+    /// What emit writes in place of an instruction, because equalities gave a cheaper form of it.
+    pub replacements: hashbrown::HashMap<ValueId, Operand>,
 }
 
 impl<'r, 'a> Leaves<'r, 'a> {
@@ -77,6 +77,9 @@ impl<'r, 'a> Leaves<'r, 'a> {
             result: None,
             flagged: hashbrown::HashMap::new(),
             remainders: hashbrown::HashMap::new(),
+            built: values::Built::default(),
+            carriers: hashbrown::HashMap::new(),
+            replacements: hashbrown::HashMap::new(),
         };
         leaves.add_constant_code();
         leaves.add_constant_labels();
@@ -90,10 +93,6 @@ impl<'r, 'a> Leaves<'r, 'a> {
     pub fn value(&self, id: ValueId) -> &Value {
         let own = &self.analysis.body.values;
         own.get(id).unwrap_or_else(|| &self.added[id.index() - own.len()])
-    }
-
-    pub fn typed(&self, id: ValueId) -> Typed {
-        Typed { operand: Operand::Value(id), ty: self.value(id).ty }
     }
 
     pub fn add_variable(&mut self, value: Value) -> ValueId {
@@ -114,7 +113,7 @@ impl<'r, 'a> Leaves<'r, 'a> {
     }
 
     /// Whether the analyses of the body know this operand.
-    fn is_imported(&self, operand: Operand) -> bool {
+    pub fn is_imported(&self, operand: Operand) -> bool {
         operand.value().is_none_or(|value| value < self.analysis.body.values.len())
     }
 

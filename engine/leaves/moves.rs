@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use index_vec::define_index_type;
 
-use super::{CodeId, CondId, Item, Leaves, Test};
-use crate::frontend::ir::{BlockId, Effects, Name, Operand, Stem, Value, ValueId};
+use super::{CodeId, CondId, Item, Leaves, Test, Typed};
+use crate::frontend::ir::{BlockId, Effects, Name, Opcode, Operand, Stem, Value, ValueId};
 
 define_index_type! { pub struct Label = u32; }
 define_index_type! { pub struct LabelsId = u32; }
@@ -61,6 +61,8 @@ pub struct Moves {
     pairs: (u32, u32),
     /// How many phis its target needs for it.
     pub phis: u32,
+    /// The instructions that exist only to compute its values.
+    pub added: u32,
     /// The edge that it stands for.
     pub from: Option<(BlockId, u32)>,
     /// An empty block that it bypasses, whose name an edge that has to be split gets back.
@@ -86,7 +88,8 @@ impl Leaves<'_, '_> {
         let start = self.pairs.len() as u32;
         self.pairs.extend(pairs);
         let end = self.pairs.len() as u32;
-        self.moves.push(Moves { pairs: (start, end), phis: end - start, from, via: None, flow: Flow::Plain })
+        let added = self.pairs[start as usize..].iter().map(|pair| self.floating_size(pair.1)).sum();
+        self.moves.push(Moves { pairs: (start, end), phis: end - start, added, from, via: None, flow: Flow::Plain })
     }
 
     pub fn pairs(&self, moves: MovesId) -> &[(ValueId, Operand)] {
@@ -97,6 +100,46 @@ impl Leaves<'_, '_> {
     pub fn with_flow(&mut self, id: MovesId, flow: Flow) -> MovesId {
         let moves = self.moves[id];
         self.moves.push(Moves { flow, phis: moves.phis + u32::from(matches!(flow, Flow::Depart(_))), ..moves })
+    }
+
+    /// The moves, with this value for the variable in place of any other.
+    pub fn assigning(&mut self, id: MovesId, variable: Typed, value: Typed) -> Option<MovesId> {
+        let target = variable.operand.value().filter(|&target| self.shape(target).opcode == Opcode::Phi)?;
+        if variable.ty != value.ty || target < self.analysis.body.parameters {
+            return None;
+        }
+        let (old, mut pairs) = (self.moves[id], self.pairs(id).to_vec());
+        let is_new = !pairs.iter().any(|pair| pair.0 == target);
+        pairs.iter_mut().filter(|pair| pair.0 == target).for_each(|pair| pair.1 = value.operand);
+        pairs.extend(is_new.then_some((target, value.operand)));
+        let new = self.moves_of(pairs, None);
+        let added = old.added + self.uncharged(value.operand);
+        self.moves[new] = Moves { phis: old.phis + u32::from(is_new), added, flow: old.flow, ..self.moves[new] };
+        Some(new)
+    }
+
+    /// For two jumps that are to meet before their label: the moves with which `first` gets there, and those of the one
+    /// jump that goes on. A new variable carries each value in which they differ. Poison agrees with a constant.
+    pub fn split_moves(&mut self, first: MovesId, second: MovesId) -> (MovesId, MovesId) {
+        let (mut apart, mut onward) = (Vec::new(), Vec::new());
+        for (position, (variable, own)) in self.pairs(first).to_vec().into_iter().enumerate() {
+            let value = match (own, self.assigned(second, position, variable)) {
+                (_, None) => continue,
+                (Operand::POISON, Some(constant @ Operand::Const(_)))
+                | (constant @ Operand::Const(_), Some(Operand::POISON)) => constant,
+                (_, Some(other)) if other == own => own,
+                _ => {
+                    let key = (variable, first.min(second), first.max(second));
+                    let phi = Value::phi(self.value(variable).ty, self.value(variable).name.derived());
+                    let carrier = self.carriers.get(&key).copied().unwrap_or_else(|| self.add_variable(phi));
+                    self.carriers.insert(key, carrier);
+                    apart.push((carrier, own));
+                    Operand::Value(carrier)
+                }
+            };
+            onward.push((variable, value));
+        }
+        (self.moves_of(apart, None), self.moves_of(onward, None))
     }
 
     /// The same moves, with nothing known about where they come from.
@@ -155,6 +198,7 @@ impl Leaves<'_, '_> {
         }
         let moves = self.moves_of(pairs, None);
         self.moves[moves].phis = self.moves[first].phis.max(self.moves[second].phis);
+        self.moves[moves].added = self.moves[first].added + self.moves[second].added;
         Some((if items.is_empty() { CodeId::NOTHING } else { self.code_of(items) }, moves))
     }
 
@@ -164,15 +208,18 @@ impl Leaves<'_, '_> {
         let mut items = Vec::new();
         // They are parallel, so a variable that is both read and written is saved first.
         for position in 0..pairs.len() {
-            if let Some(source) = pairs[position].1.value().filter(|&source| pairs.iter().any(|pair| pair.0 == source))
-            {
+            if let Some(source) = pairs[position].1.value().filter(|&source| {
+                pairs.iter().any(|pair| pair.0 == source) || self.floating_size(Operand::Value(source)) > 0
+            }) {
                 let saved = self.add_variable(Value::phi(self.value(source).ty, Name::Fresh(Stem::Pick)));
                 items.push(Item::Copy(saved, Operand::Value(source)));
                 pairs[position].1 = Operand::Value(saved);
             }
         }
         items.extend(pairs.into_iter().map(|(variable, operand)| Item::Copy(variable, operand)));
-        self.code_of(items)
+        let code = self.code_of(items);
+        self.codes[code].cost += self.moves[moves].added;
+        code
     }
 
     /// The moves that do what the copies in `code` and then `moves` did. Its instructions are left out.
@@ -183,6 +230,8 @@ impl Leaves<'_, '_> {
         };
         for index in self.flattened(code) {
             match self.item(index) {
+                // A floating value reads its operands where it is computed, so it cannot pass a copy.
+                Item::Copy(_, operand) if self.floating_size(operand) > 0 || self.moves[id].added > 0 => return None,
                 Item::Copy(variable, operand) => copies.push((variable, resolve(&copies, operand))),
                 Item::Test(..) => return None,
                 Item::Instruction(_) => {}

@@ -1,4 +1,7 @@
-//! Finds the instructions that several jumps to one label end with.
+//! The instructions that several jumps to one label end with.
+//!
+//! A tail starts empty, with all the jumps that end a block. It grows by one instruction at a time, and keeps the
+//! largest group of jumps whose instructions are alike. Which length is worth sharing is for rules to say.
 
 use hashbrown::HashMap;
 use index_vec::define_index_type;
@@ -12,16 +15,8 @@ use crate::frontend::ir::{
 
 define_index_type! { pub struct TailId = u32; }
 
-/// The longest tail that one rewrite shares.
+/// The longest tail.
 const LONGEST: usize = 48;
-
-/// Which of the jumps to a label have to take part.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Group {
-    All,
-    Best,
-    Pair(BlockId, BlockId),
-}
 
 #[derive(Clone)]
 struct Member {
@@ -40,25 +35,56 @@ enum Source {
     Parameter(usize),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Plan {
     /// Per shared instruction, last first.
     operands: Vec<SmallVec<[Source; 3]>>,
     outgoing: Vec<Source>,
     /// Each with its value in every member.
     parameters: Vec<(TypeId, Vec<Operand>)>,
-    /// An instruction and the operand of it that keeps the plan from being carried out.
-    obstacle: Option<(ValueId, usize)>,
 }
 
 pub struct Tail {
+    pub length: usize,
+    members: Vec<Member>,
+    /// How many jumps the label has in all.
+    pub jumps: usize,
+    /// The phis of the label.
+    pub targets: Vec<ValueId>,
+    /// `None` if the members cannot share this much.
+    plan: Option<Plan>,
+    shared: Option<Shared>,
+}
+
+impl Tail {
+    /// The blocks that take part.
+    pub fn blocks(&self) -> impl ExactSizeIterator<Item = BlockId> {
+        self.members.iter().map(|member| member.block)
+    }
+
+    /// How many of those hold nothing else.
+    pub fn emptied(&self) -> usize {
+        self.members.iter().filter(|member| member.code.len() == self.length).count()
+    }
+
+    pub fn is_shareable(&self) -> bool {
+        self.plan.is_some()
+    }
+
+    /// The types of the phis that sharing it takes.
+    pub fn parameters(&self) -> impl Iterator<Item = TypeId> {
+        self.plan.iter().flat_map(|plan| &plan.parameters).map(|parameter| parameter.0)
+    }
+}
+
+/// A tail as code of its own.
+pub struct Shared {
     pub code: CodeId,
     pub label: Label,
-    /// The moves of the jump that ends the shared code.
+    /// The moves of the jump that ends the code.
     pub onward: MovesId,
-    pub selects_pointer: bool,
     /// Per block: the instructions that it gives up, and the moves of its jump to `label`.
-    pub members: HashMap<BlockId, (SmallVec<[ValueId; 8]>, MovesId)>,
+    entries: HashMap<BlockId, (SmallVec<[ValueId; 8]>, MovesId)>,
 }
 
 impl Leaves<'_, '_> {
@@ -131,8 +157,7 @@ impl Leaves<'_, '_> {
             }
             plan.operands.push(operands);
         }
-        plan.obstacle = self.pinned_operand(members, &plan);
-        Some(plan)
+        self.pinned_operand(members, &plan).is_none().then_some(plan)
     }
 
     /// The first operand that the plan makes variable, itself or through the shared code, and that has to stay.
@@ -162,7 +187,8 @@ impl Leaves<'_, '_> {
         None
     }
 
-    pub fn common_tail(&mut self, label: Label, group: Group) -> Option<TailId> {
+    /// The empty tail of the jumps to a label: of all, or of those from two blocks.
+    pub fn empty_tail(&mut self, label: Label, pair: Option<[BlockId; 2]>) -> Option<TailId> {
         let (analysis, info) = (self.analysis, self.labels[label]);
         let (sources, targets): (Vec<BlockId>, Vec<ValueId>) = match info.block {
             Some(block) if label == Label::round_loop(block) => {
@@ -177,42 +203,36 @@ impl Leaves<'_, '_> {
             }
             _ => return None,
         };
-        let (mut members, least): (Vec<Member>, _) = match group {
-            Group::Pair(one, two) if sources.contains(&one) && sources.contains(&two) => {
-                ([one, two].iter().filter_map(|&block| self.member(block)).collect(), 2)
-            }
-            Group::Pair(..) => return None,
-            Group::All => {
-                (sources.iter().map(|&block| self.member(block)).collect::<Option<_>>()?, sources.len().max(2))
-            }
-            Group::Best => (sources.iter().filter_map(|&block| self.member(block)).collect(), 2),
+        let blocks = match &pair {
+            Some(pair) => pair.iter().all(|block| sources.contains(block)).then_some(&pair[..])?,
+            None => &sources[..],
         };
-        let mut best: Option<(isize, Vec<Member>, Plan)> = None;
-        for length in 1..=LONGEST {
-            self.narrow(&mut members, length - 1);
-            if members.len() < least {
-                break;
-            }
-            let Some(plan) = self.plan(&members, length, &targets).filter(|plan| plan.obstacle.is_none()) else {
-                continue;
-            };
-            let emptied = members.iter().filter(|member| member.code.len() == length).count().min(members.len() - 1);
-            let replaced = if members.len() == sources.len() && info.block.is_some() && !info.is_loop {
-                targets.len() + 1
-            } else {
-                0
-            };
-            let gain =
-                (length * (members.len() - 1) + emptied + replaced) as isize - plan.parameters.len() as isize - 1;
-            if gain >= best.as_ref().map_or(1, |best| best.0) {
-                best = Some((gain, members.clone(), plan));
-            }
-        }
-        let (_, members, plan) = best?;
-        Some(self.build_tail(&members, &plan, &targets))
+        let members: Vec<Member> = blocks.iter().filter_map(|&block| self.member(block)).collect();
+        let tail = Tail { length: 0, members, jumps: sources.len(), targets, plan: None, shared: None };
+        (tail.members.len() > 1).then(|| self.tails.push(tail))
     }
 
-    fn build_tail(&mut self, members: &[Member], plan: &Plan, targets: &[ValueId]) -> TailId {
+    pub fn longer_tail(&mut self, id: TailId) -> Option<TailId> {
+        let tail = Some(&self.tails[id]).filter(|tail| tail.length < LONGEST)?;
+        let (length, mut members) = (tail.length + 1, tail.members.clone());
+        self.narrow(&mut members, tail.length);
+        if members.len() < 2 {
+            return None;
+        }
+        let (plan, targets) = (self.plan(&members, length, &tail.targets), tail.targets.clone());
+        Some(self.tails.push(Tail { length, members, jumps: tail.jumps, targets, plan, shared: None }))
+    }
+
+    pub fn shared(&mut self, id: TailId) -> Option<&Shared> {
+        let tail = &self.tails[id];
+        if tail.shared.is_none() {
+            let (members, plan, targets) = (tail.members.clone(), tail.plan.clone()?, tail.targets.clone());
+            self.tails[id].shared = Some(self.share(&members, &plan, &targets));
+        }
+        self.tails[id].shared.as_ref()
+    }
+
+    fn share(&mut self, members: &[Member], plan: &Plan, targets: &[ValueId]) -> Shared {
         let length = plan.operands.len();
         let parameters: Vec<ValueId> = plan
             .parameters
@@ -240,15 +260,14 @@ impl Leaves<'_, '_> {
             );
             (member.block, (SmallVec::from_slice(&member.code[..length]), moves))
         };
-        let members = members.iter().enumerate().map(entry).collect();
-        let selects_pointer = plan.parameters.iter().any(|parameter| self.pool.holds_pointer(parameter.0));
-        let label = self.labels.push(LabelInfo::default());
-        self.tails.push(Tail { code, label, onward, selects_pointer, members })
+        let entries = members.iter().enumerate().map(entry).collect();
+        Shared { code, label: self.labels.push(LabelInfo::default()), onward, entries }
     }
 
     /// If `code` and `moves` end with the tail: the code before it, and the moves of a jump to it.
     pub fn split_tail(&mut self, code: CodeId, moves: MovesId, tail: TailId) -> Option<(CodeId, MovesId)> {
-        let (given_up, entering) = self.tails[tail].members.get(&self.moves[moves].from?.0)?.clone();
+        let block = self.moves[moves].from?.0;
+        let (given_up, entering) = self.shared(tail)?.entries.get(&block)?.clone();
         let (mut items, mut wanted) = (self.items(code), given_up.iter().peekable());
         let mut kept = Vec::new();
         while let Some(&&next) = wanted.peek() {

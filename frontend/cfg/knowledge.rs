@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::graph::Cfg;
 use crate::frontend::ir::integer::{self, Outcome, Range};
-use crate::frontend::ir::{BlockId, Body, Case, Exit, Flags, Opcode, Operand, Pool, Predicate, TypeId, ValueId};
+use crate::frontend::ir::{BlockId, Body, Case, Exit, Flags, Opcode, Operand, Pool, Predicate, TypeId, Value, ValueId};
 
 /// How many instructions deep a question looks.
 const DEPTH: u32 = 5;
@@ -29,7 +29,12 @@ enum Constraint {
     Within(Range),
     /// The value took this edge of the switch in this block.
     Arm(BlockId, u32),
+    /// Of two values: they compare in one of these [`ORDERS`], which have a bit each.
+    Orders(u8),
 }
+
+/// Every way in which two integers can compare, with a sign and without, as a pair of 2-bit numbers.
+const ORDERS: [(u64, u64); 5] = [(0, 0), (0, 1), (0, 2), (2, 0), (1, 0)];
 
 struct Fact {
     number: Number,
@@ -132,9 +137,8 @@ impl<'f> Knowledge<'f> {
                     }
                     return;
                 }
-                let (number, inverted) = self.comparison(pool, condition, &[]);
-                let truth = u64::from(holds != inverted);
-                return self.along_edge.push((number, Constraint::Within(Range::new(truth, truth, 1))));
+                let (number, orders) = self.comparison(pool, value, &[]);
+                return self.along_edge.push((number, Constraint::Orders(if holds { orders } else { !orders })));
             }
             (Opcode::Xor, &[inner, Operand::TRUE], _) => return self.assume(pool, inner, !holds, depth - 1),
             (Opcode::And, &[a, b], true)
@@ -154,22 +158,19 @@ impl<'f> Knowledge<'f> {
         *self.expressions.entry(expression).or_insert(next)
     }
 
-    /// The number of an `icmp` or of its inverse, so that both get the same one, and whether it is the inverse.
-    fn comparison(&mut self, pool: &Pool<'_>, operand: Operand, bindings: &[(ValueId, Operand)]) -> (Number, bool) {
-        let Some(value) = operand.value().map(|value| &self.body.values[value]) else { return (0, false) };
-        let predicate = pool.shapes[value.shape].predicate;
-        let inverse = predicate.inverse(Opcode::ICmp);
+    /// One number for all comparisons of the two operands of an `icmp`, and the orders in which this one holds.
+    fn comparison(&mut self, pool: &Pool<'_>, value: &Value, bindings: &[(ValueId, Operand)]) -> (Number, u8) {
+        let shape = &pool.shapes[value.shape];
         let [left, right] = [0, 1].map(|index| self.number(pool, value.operands[index], bindings, DEPTH));
-        let inverted = inverse.name() < predicate.name();
+        let holds = |(a, b): (u64, u64)| {
+            let (a, b) = if left <= right { (a, b) } else { (b, a) };
+            Range::satisfying(shape.predicate, b, 2).is_some_and(|range| range.contains(a))
+        };
+        let orders = ORDERS.into_iter().zip(0..).map(|(order, bit)| u8::from(holds(order)) << bit).sum();
+        let types = [shape.holes[0].ty, TypeId::I1];
         (
-            self.intern(Expression::Operation(
-                Opcode::ICmp,
-                if inverted { inverse } else { predicate },
-                [pool.shapes[value.shape].holes[0].ty, TypeId::I1],
-                left,
-                right,
-            )),
-            inverted,
+            self.intern(Expression::Operation(Opcode::ICmp, Predicate::EQ, types, left.min(right), left.max(right))),
+            orders,
         )
     }
 
@@ -210,6 +211,7 @@ impl<'f> Knowledge<'f> {
     fn admits(&self, pool: &Pool<'_>, constraint: Constraint, bits: u32, value: u64) -> bool {
         let (block, index) = match constraint {
             Constraint::Within(range) => return range.contains(value),
+            Constraint::Orders(_) => return true,
             Constraint::Arm(block, index) => (block, index as usize),
         };
         let edges = &self.body.blocks[block].terminator.edges;
@@ -269,7 +271,7 @@ impl<'f> Knowledge<'f> {
             Constraint::Within(range) if range.extent < most as u64 => {
                 Some((0..=range.extent).map(|offset| range.first.wrapping_add(offset) & integer::mask(bits)).collect())
             }
-            Constraint::Within(_) => None,
+            Constraint::Within(_) | Constraint::Orders(_) => None,
             Constraint::Arm(block, index) => {
                 let cases = &self.body.blocks[block].terminator.edges[index as usize].cases;
                 let values = cases.iter().map(|case| pool.integer(Operand::Const(case.value), bits));
@@ -329,9 +331,14 @@ impl<'f> Knowledge<'f> {
     fn compare(&mut self, pool: &Pool<'_>, id: ValueId, bits: u32, view: View<'_>, depth: u32) -> Option<bool> {
         let value = &self.body.values[id];
         let Some(limit) = self.constant(pool, value.operands[1], bits, view, depth - 1) else {
-            let (number, inverted) = self.comparison(pool, Operand::Value(id), view.bindings);
-            let Constraint::Within(truth) = *self.facts_about(number, view.block).first()? else { return None };
-            return Some(truth.contains(1) != inverted);
+            let (number, orders) = self.comparison(pool, value, view.bindings);
+            let mut possible = (1 << ORDERS.len()) - 1;
+            for fact in self.facts_about(number, view.block) {
+                if let Constraint::Orders(known) = fact {
+                    possible &= known;
+                }
+            }
+            return if possible & orders == 0 { Some(false) } else { (possible & !orders == 0).then_some(true) };
         };
         let Some(wanted) = Range::satisfying(pool.shapes[value.shape].predicate, limit, bits) else {
             return Some(false);
@@ -344,6 +351,7 @@ impl<'f> Knowledge<'f> {
         let unwanted = Range::satisfying(pool.shapes[value.shape].predicate.inverse(Opcode::ICmp), limit, bits);
         let excludes = |constraint: Constraint, range: Range| match constraint {
             Constraint::Within(known) => !known.overlaps(range),
+            Constraint::Orders(_) => false,
             Constraint::Arm(..) => range.extent == 0 && !self.admits(pool, constraint, bits, range.first),
         };
         let never = |range: Option<Range>| {

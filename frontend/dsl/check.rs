@@ -20,7 +20,7 @@ pub fn add_items(program: &mut Program, set: SetId, items: &[Item<'_>], faults: 
     let functions: Vec<_> =
         of_kind(&[Kind::define, Kind::guard, Kind::helper]).map(|item| (checker.declare(item), item)).collect();
     functions.into_iter().for_each(|(id, item)| checker.function(id, &item.syntax));
-    of_kind(&[Kind::rewrite, Kind::forbid, Kind::allow, Kind::layout, Kind::elide, Kind::cost])
+    of_kind(&[Kind::rewrite, Kind::forbid, Kind::allow, Kind::layout, Kind::elide, Kind::cost, Kind::equality])
         .for_each(|item| checker.rule(item));
     of_kind(&[Kind::example]).for_each(|item| checker.example(&item.syntax));
     of_kind(&[Kind::target]).for_each(|item| checker.target(item));
@@ -30,6 +30,7 @@ pub fn add_items(program: &mut Program, set: SetId, items: &[Item<'_>], faults: 
 fn result_of<'s, 'a>(syntax: &'s Syntax<'a>) -> Option<&'s Syntax<'a>> {
     let others = [
         Kind::manner,
+        Kind::preparing,
         Kind::name,
         Kind::parameters,
         Kind::pattern,
@@ -157,7 +158,8 @@ impl Checker<'_> {
     fn rule(&mut self, item: &Item<'_>) {
         let syntax = &item.syntax;
         let kind = match (syntax.kind, syntax.part(Kind::manner).map(|manner| manner.text)) {
-            (Kind::rewrite, None) => RuleKind::Optional,
+            (Kind::equality, _) => RuleKind::Equality,
+            (Kind::rewrite, None | Some("preparing")) => RuleKind::Optional,
             (Kind::rewrite, Some("replacing")) => RuleKind::Replacing,
             (Kind::rewrite, Some("lowering")) => RuleKind::Lowering,
             (Kind::rewrite, _) => RuleKind::Required,
@@ -170,7 +172,11 @@ impl Checker<'_> {
         let Some(left) = syntax.part(Kind::pattern) else { return };
         let (name, earlier_faults) = (self.unique(syntax.name(), true), self.faults.len());
         let on_edges = matches!(kind, RuleKind::Layout | RuleKind::Elide);
-        let ty = if on_edges { Type::Edge } else { Scope::type_of_pattern(left) };
+        let ty = match kind {
+            _ if on_edges => Type::Edge,
+            RuleKind::Equality => Type::Value,
+            _ => Scope::type_of_pattern(left),
+        };
         let mut scope = self.scope();
         let pattern = scope.whole_pattern(left, ty);
         let clauses = scope.clauses(syntax);
@@ -203,6 +209,7 @@ impl Checker<'_> {
             reason,
             duplicates,
             calls_helper,
+            prepares: syntax.parts[0].text == "preparing" && syntax.parts[0].kind != Kind::name,
         });
     }
 

@@ -1,12 +1,13 @@
-//! Resolves names and checks types in patterns, clauses and expressions.
+//! Resolves names and checks types in clauses and expressions.
 
 use super::syntax::{Kind, Syntax};
 use super::*;
 use crate::frontend::diagnostic::{Fault, nearest};
 
+use crate::frontend::ir::Predicate;
+
 const MAX_OPERANDS: usize = 64;
 const MAX_VARIABLES: usize = 24;
-const MAX_PATTERN_NODES: usize = 32;
 
 /// The checker of one equation. A type of `None` follows an error, and fits anything.
 pub struct Scope<'c> {
@@ -18,10 +19,6 @@ pub struct Scope<'c> {
 
 type Typed = (Expr, Option<Type>);
 const BROKEN: Typed = (Expr::Bool(false), None);
-
-fn op_named(name: &str) -> Option<Op> {
-    Op::ALL.into_iter().find(|op| op.name() == name)
-}
 
 impl Program {
     pub(super) fn function_named(&self, set: SetId, name: &str) -> Option<FunctionId> {
@@ -37,12 +34,12 @@ impl Program {
 }
 
 impl Scope<'_> {
-    fn report(&mut self, fault: Fault) -> Typed {
+    pub(super) fn report(&mut self, fault: Fault) -> Typed {
         self.faults.push(fault);
         BROKEN
     }
 
-    fn agree(&mut self, at: &Syntax<'_>, wanted: Option<Type>, found: Option<Type>) {
+    pub(super) fn agree(&mut self, at: &Syntax<'_>, wanted: Option<Type>, found: Option<Type>) {
         if let (Some(wanted), Some(found)) = (wanted, found)
             && wanted != found
         {
@@ -50,7 +47,7 @@ impl Scope<'_> {
         }
     }
 
-    fn slot(&self, name: &str) -> Option<Slot> {
+    pub(super) fn slot(&self, name: &str) -> Option<Slot> {
         self.variables.iter().position(|variable| variable.0 == name)
     }
 
@@ -69,57 +66,7 @@ impl Scope<'_> {
         self.variables.len() - 1
     }
 
-    /// The type of a pattern that stands alone. A bare variable is a term.
-    pub fn type_of_pattern(syntax: &Syntax<'_>) -> Type {
-        match syntax.part(Kind::pattern) {
-            Some(inner) => Self::type_of_pattern(inner),
-            None => op_named(syntax.name().text).map_or(Type::Term, Op::result),
-        }
-    }
-
-    pub fn whole_pattern(&mut self, syntax: &Syntax<'_>, ty: Type) -> Pattern {
-        if syntax.text.matches('(').count() > MAX_PATTERN_NODES {
-            self.report(syntax.fault(format!("this pattern has more than the limit of {MAX_PATTERN_NODES} nodes")));
-        }
-        self.pattern(syntax, Some(ty))
-    }
-
-    fn pattern(&mut self, syntax: &Syntax<'_>, ty: Option<Type>) -> Pattern {
-        let name = syntax.name();
-        if let Some(inner) = syntax.part(Kind::pattern) {
-            return Pattern::Named(self.declare(name, ty), Box::new(self.pattern(inner, ty)));
-        }
-        let parts = syntax.part(Kind::parts).map_or(&[][..], |parts| &parts.parts);
-        let op = if name.text == "branch" { Some(Op::If) } else { op_named(name.text) };
-        let Some(op) = op.filter(|op| !parts.is_empty() || op.parts().is_empty()) else {
-            if !parts.is_empty() {
-                let help = nearest(name.text, Op::ALL.map(Op::name).into_iter().chain(["branch"]));
-                self.report(name.fault(format!("unknown constructor `{}`", name.text)).help(help));
-                parts.iter().for_each(|part| drop(self.pattern(part, None)));
-                return Pattern::Any;
-            }
-            return match self.slot(name.text) {
-                _ if name.text == "_" => Pattern::Any,
-                Some(slot) => {
-                    self.agree(name, ty, self.variables[slot].1);
-                    Pattern::Same(slot)
-                }
-                None => Pattern::Bind(self.declare(name, ty)),
-            };
-        };
-        self.agree(syntax, ty, Some(op.result()));
-        self.count(syntax, name.text, op.parts(), parts.len());
-        let parts =
-            parts.iter().enumerate().map(|(index, part)| self.pattern(part, op.parts().get(index).copied())).collect();
-        match syntax.part(Kind::optional) {
-            Some(_) if op == Op::Block => Pattern::MaybeBlock(parts),
-            Some(mark) => (self.report(mark.fault("only `block` can be optional")), Pattern::Any).1,
-            None if name.text == "branch" => Pattern::Branch(parts),
-            None => Pattern::Node(op, parts),
-        }
-    }
-
-    fn count(&mut self, at: &Syntax<'_>, name: &str, wanted: &[Type], found: usize) {
+    pub(super) fn count(&mut self, at: &Syntax<'_>, name: &str, wanted: &[Type], found: usize) {
         if wanted.len() != found {
             let types: Vec<String> = wanted.iter().map(|ty| ty.name()).collect();
             let fault = at.fault(format!("`{name}` takes {} arguments, not {found}", wanted.len()));
@@ -140,11 +87,8 @@ impl Scope<'_> {
         }
         let binary = |operator: Operator, left: Expr, right: Expr| Expr::Binary(operator, Box::new([left, right]));
         match syntax.kind {
-            Kind::number => (Expr::Number(syntax.text.parse().unwrap_or(f64::MAX)), Some(Type::Number)),
-            Kind::text => {
-                self.program.texts.push(syntax.unquoted().to_owned());
-                (Expr::Text(self.program.texts.len() as u32 - 1), Some(Type::Text))
-            }
+            Kind::signed => (Expr::Number(syntax.text.parse().unwrap_or(f64::MAX)), Some(Type::Number)),
+            Kind::text => (Expr::Text(self.program.text(syntax.unquoted())), Some(Type::Text)),
             Kind::choice => {
                 let (test, (yes, ty)) = (self.expect(&parts[1], Some(Type::Bool)), self.expression(&parts[2]));
                 (Expr::Choice(Box::new([test, yes, self.expect(&parts[3], ty)])), ty)
@@ -202,7 +146,7 @@ impl Scope<'_> {
             (Expr::Slot(slot), self.variables[slot].1)
         } else if let Ok(truth) = name.text.parse() {
             (arguments(self, &[]), (Expr::Bool(truth), Some(Type::Bool))).1
-        } else if let Some(op) = op_named(name.text) {
+        } else if let Some(op) = Op::named(name.text) {
             (Expr::Node(op, arguments(self, op.parts())), Some(op.result()))
         } else if let Some(id) = self.program.function_named(self.set, name.text) {
             let function = &self.program.functions[id];
@@ -215,9 +159,64 @@ impl Scope<'_> {
                 Expr::Option(id),
                 Some(if let Setting::Flag(_) = self.program.options[id].default { Type::Bool } else { Type::Number }),
             )
+        } else if let Some(operation) = Operation::named(name.text).filter(|_| !given.is_empty()) {
+            self.instruction(syntax, operation)
         } else {
             self.builtin(syntax)
         }
+    }
+
+    /// Takes the name off a call, and checks the number of parts and a predicate that is spelled out.
+    pub(super) fn instruction_parts<'s, 'a>(
+        &mut self,
+        syntax: &Syntax<'_>,
+        mut operation: Operation,
+        mut parts: &'s [Syntax<'a>],
+    ) -> (Operation, &'s [Syntax<'a>], Vec<Type>) {
+        let first = &parts[0];
+        let text = (first.kind == Kind::text || first.part(Kind::text).is_some() && first.kind == Kind::pattern)
+            .then(|| first.unquoted());
+        match (operation, text) {
+            (Operation::Call(_), Some(name)) => {
+                operation = Operation::Call(self.program.text(name.trim_start_matches('@')));
+                parts = &parts[1..];
+            }
+            (Operation::Call(_), None) => {
+                drop(self.report(first.fault("a `call` starts with the callee's name, as a string")))
+            }
+            (Operation::Other(opcode), Some(word)) if operation.is_comparison() => {
+                let known = || Predicate::all().filter(|own| own.fits(opcode)).map(Predicate::name);
+                if known().all(|own| own != word) {
+                    self.report(
+                        first
+                            .fault(format!("`{}` has no predicate `{word}`", operation.name()))
+                            .help(nearest(word, known())),
+                    );
+                }
+            }
+            _ => {}
+        }
+        let types = operation.parts(parts.len());
+        self.count(syntax, operation.name(), &types, parts.len());
+        (operation, parts, types)
+    }
+
+    fn instruction(&mut self, syntax: &Syntax<'_>, operation: Operation) -> Typed {
+        if operation == Operation::Constant {
+            let help = "write the number itself as an operand, or `constant(x, number)` for the type of `x`".to_owned();
+            return self.report(syntax.fault("`const` is only a pattern").help(help));
+        }
+        let (operation, given, mut types) = self.instruction_parts(syntax, operation, &syntax.parts[1..]);
+        let mut parts = Vec::new();
+        for (part, ty) in given.iter().zip(&mut types) {
+            let (expr, found) = self.expression(part);
+            match found {
+                Some(constant @ (Type::Number | Type::Bool)) if *ty == Type::Value => *ty = constant,
+                _ => self.agree(part, Some(*ty), found),
+            }
+            parts.push(expr);
+        }
+        (Expr::Instruction(operation, types, parts), Some(Type::Value))
     }
 
     /// Built-ins of one name differ in the type of their first argument.
@@ -244,7 +243,7 @@ impl Scope<'_> {
                         .map(|function| function.name.as_str()),
                 )
                 .chain(program.options.iter().filter(|option| visible(option.set)).map(|option| option.name.as_str()))
-                .chain(Op::ALL.map(Op::name).into_iter().filter(|_| !given.is_empty()));
+                .chain(Op::ALL.map(Op::name).into_iter().chain(Operation::names()).filter(|_| !given.is_empty()));
             let problem = if given.is_empty() { "unbound variable" } else { "unknown name" };
             let fault = name.fault(format!("{problem} `{}`", name.text)).help(nearest(name.text, known));
             return self.report(fault);

@@ -9,7 +9,25 @@ use super::syntax::{self, Kind, Syntax};
 use super::*;
 use crate::frontend::diagnostic::{Error, Fault, Source, decode, nearest, read_file};
 
+use crate::frontend::ir::Predicate;
+
 static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules");
+
+/// The set whose definitions every file sees.
+const PRELUDE: &str = "prelude";
+/// In an `import`, these names always mean the shipped set. Any other means a file beside the importer, if there is one.
+const RESERVED: [&str; 10] = [
+    "branch-folder",
+    "degenerate-loops",
+    "divergence",
+    "fallthrough",
+    "guards",
+    "logical-pointers",
+    "merge-region-exits",
+    "reducible",
+    "simplifycfg",
+    "structurizecfg",
+];
 
 const MAX_IMPORT_DEPTH: usize = 64;
 
@@ -64,7 +82,8 @@ fn read(origin: &Origin) -> Result<(String, Cow<'static, str>), Error> {
 
 impl Program {
     pub fn new(builtins: Vec<Signature>) -> Self {
-        Program { builtins, ..Program::default() }
+        let texts = Predicate::all().map(|predicate| predicate.name().to_owned()).collect();
+        Program { builtins, texts, ..Program::default() }
     }
 
     /// Loads a set and what it needs, and reports every fault in them.
@@ -114,12 +133,16 @@ impl Program {
             }
         }
         loading.pop();
+        let prelude = Origin::Shipped(PRELUDE.to_owned());
+        let prelude = (*origin != prelude).then(|| self.load_within(&prelude, &mut Vec::new())).transpose()?;
 
         let stem = Path::new(&file).file_stem().unwrap_or_default().to_string_lossy();
         let set = self.sets.next_idx();
         visible.sort_unstable();
         visible.dedup();
+        visible.retain(|&other| Some(other) != prelude);
         visible.insert(0, set);
+        visible.extend(prelude);
         self.sets.push(Set {
             name: header.map_or(&*stem, |header| header.syntax.name().text).to_owned(),
             doc: header.map_or_else(String::new, |header| header.doc.clone()),
@@ -144,7 +167,9 @@ impl Program {
         let sibling = beside(&format!("{}.rules", name.text));
         let origin = match name.kind {
             Kind::text => Origin::File(beside(name.unquoted())),
-            _ if folder.is_some() && shipped_text(name.text).is_none() && sibling.exists() => Origin::File(sibling),
+            _ if folder.is_some() && !RESERVED.contains(&name.text) && name.text != "targets" && sibling.exists() => {
+                Origin::File(sibling)
+            }
             _ => Origin::Shipped(name.text.to_owned()),
         };
         if loading.iter().any(|other| other.is(&origin)) {

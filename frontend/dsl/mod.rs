@@ -2,7 +2,9 @@
 
 mod check;
 mod expression;
+mod instruction;
 mod load;
+mod pattern;
 pub mod pipeline;
 mod program;
 mod scoping;
@@ -10,6 +12,7 @@ mod syntax;
 pub mod target;
 mod term;
 
+pub use instruction::Operation;
 pub use load::{Origin, shipped_sets, shipped_text};
 pub use program::*;
 pub use term::{Op, Type};

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use index_vec::{IndexVec, define_index_type};
 
-use super::{Op, Type};
+use super::{Op, Operation, Type};
 use crate::frontend::diagnostic::Source;
+use crate::frontend::ir::Opcode;
 pub use crate::frontend::ir::RuleId;
 
 define_index_type! { pub struct SetId = u32; }
@@ -37,6 +38,13 @@ pub enum Pattern {
     MaybeBlock(Vec<Pattern>),
     /// `branch(c, t, e)`: an `if`, as it is or with its condition negated and its arms swapped.
     Branch(Vec<Pattern>),
+    Instruction(Operation, Vec<Pattern>),
+    /// The value that a `cond` or a `key` tests.
+    ValueOf(Type, Box<Pattern>),
+    Number(f64),
+    Text(u32),
+    /// The constant `true` or `false`.
+    Truth(bool),
 }
 
 impl Pattern {
@@ -48,6 +56,16 @@ impl Pattern {
             Pattern::Node(own, _) => *own == op,
             Pattern::MaybeBlock(parts) => op == Op::Block || parts[1].admits(op),
             Pattern::Branch(_) => op == Op::If,
+            _ => false,
+        }
+    }
+
+    /// The opcode of every instruction that it matches, if there is one.
+    pub fn opcode(&self) -> Option<Opcode> {
+        match self {
+            Pattern::Named(_, inner) => inner.opcode(),
+            Pattern::Instruction(operation, _) => operation.opcode(),
+            _ => None,
         }
     }
 }
@@ -76,6 +94,8 @@ pub enum Expr {
     Binary(Operator, Box<[Expr; 2]>),
     Choice(Box<[Expr; 3]>),
     Node(Op, Vec<Expr>),
+    /// With the types of its parts, since an operand may be a `number` or a `bool`.
+    Instruction(Operation, Vec<Type>, Vec<Expr>),
     Builtin(usize, Vec<Expr>),
     Call(FunctionId, Vec<Expr>),
 }
@@ -86,7 +106,9 @@ impl Expr {
             Expr::Not(inner) => std::slice::from_ref(inner),
             Expr::Binary(_, sides) => &sides[..],
             Expr::Choice(parts) => &parts[..],
-            Expr::Node(_, parts) | Expr::Builtin(_, parts) | Expr::Call(_, parts) => parts,
+            Expr::Node(_, parts) | Expr::Instruction(_, _, parts) | Expr::Builtin(_, parts) | Expr::Call(_, parts) => {
+                parts
+            }
             _ => &[],
         }
     }
@@ -140,6 +162,8 @@ pub enum RuleKind {
     Required,
     /// Takes the place of its left side while a `forbid` of its set holds, before any other rule runs.
     Lowering,
+    /// Two values are the same.
+    Equality,
     Forbid,
     Allow,
     /// Adds to the cost of the node at its root.
@@ -150,7 +174,14 @@ pub enum RuleKind {
 
 impl RuleKind {
     pub fn rewrites(self) -> bool {
-        matches!(self, RuleKind::Optional | RuleKind::Replacing | RuleKind::Required | RuleKind::Lowering)
+        matches!(
+            self,
+            RuleKind::Optional | RuleKind::Replacing | RuleKind::Required | RuleKind::Lowering | RuleKind::Equality
+        )
+    }
+
+    pub fn is_optional(self) -> bool {
+        matches!(self, RuleKind::Optional | RuleKind::Replacing | RuleKind::Equality)
     }
 }
 
@@ -168,6 +199,8 @@ pub struct Rule {
     /// Its result may hold the same code twice.
     pub duplicates: bool,
     pub calls_helper: bool,
+    /// It only counts in the rounds that prepare an illegal function for its repair.
+    pub prepares: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -252,12 +285,25 @@ pub struct Program {
     pub functions: IndexVec<FunctionId, Function>,
     pub options: IndexVec<OptionId, RuleOption>,
     pub clauses: IndexVec<ClauseId, Clause>,
+    /// Each once. The names of the predicates come first, in their order.
     pub texts: Vec<String>,
     /// Those that rule files declare.
     pub targets: Vec<super::target::Target>,
 }
 
 impl Program {
+    pub(super) fn text(&mut self, text: &str) -> u32 {
+        let known = self.texts.iter().position(|known| known == text);
+        self.texts.extend(known.is_none().then(|| text.to_owned()));
+        known.unwrap_or(self.texts.len() - 1) as u32
+    }
+
+    /// Whether a text names a function. A `*` at its end stands for any suffix.
+    pub fn names_callee(&self, text: u32, callee: &str) -> bool {
+        let wanted = self.texts[text as usize].trim_start_matches('@');
+        wanted.strip_suffix('*').map_or(callee == wanted, |prefix| callee.starts_with(prefix))
+    }
+
     /// The text at a place, on one line.
     pub fn quote(&self, place: &Place) -> String {
         self.sets[place.set].source().text[place.span.clone()].split_whitespace().collect::<Vec<_>>().join(" ")

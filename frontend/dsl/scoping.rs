@@ -5,7 +5,6 @@ use super::*;
 /// For each variable of a pattern, the labels that the pattern binds around it.
 fn binders(pattern: &Pattern, around: &mut Vec<Slot>, found: &mut Vec<(Slot, Vec<Slot>)>, bound: &mut Vec<Slot>) {
     match pattern {
-        Pattern::Any | Pattern::Same(_) => {}
         Pattern::Bind(slot) => found.push((*slot, around.clone())),
         Pattern::Named(slot, inner) => {
             found.push((*slot, around.clone()));
@@ -22,6 +21,7 @@ fn binders(pattern: &Pattern, around: &mut Vec<Slot>, found: &mut Vec<(Slot, Vec
         Pattern::Node(_, parts) | Pattern::MaybeBlock(parts) | Pattern::Branch(parts) => {
             parts.iter().for_each(|part| binders(part, around, found, bound));
         }
+        _ => {}
     }
 }
 
@@ -159,7 +159,6 @@ impl Placement<'_> {
 /// Whether `inner` is bound inside the part of the pattern that `outer @` names.
 fn is_within(pattern: &Pattern, outer: Slot, inner: Slot, inside: bool) -> bool {
     match pattern {
-        Pattern::Any | Pattern::Same(_) => false,
         Pattern::Bind(slot) => inside && *slot == inner,
         Pattern::Named(slot, rest) => {
             inside && *slot == inner || is_within(rest, outer, inner, inside || *slot == outer)
@@ -167,6 +166,7 @@ fn is_within(pattern: &Pattern, outer: Slot, inner: Slot, inside: bool) -> bool 
         Pattern::Node(_, parts) | Pattern::MaybeBlock(parts) | Pattern::Branch(parts) => {
             parts.iter().any(|part| is_within(part, outer, inner, inside))
         }
+        _ => false,
     }
 }
 

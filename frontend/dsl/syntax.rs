@@ -63,7 +63,7 @@ impl<'a> Syntax<'a> {
 
     /// Its first name, for the items and parts that the grammar gives one.
     pub fn name(&self) -> &Syntax<'a> {
-        self.part(Kind::name).unwrap_or(self)
+        self.part(Kind::name).or_else(|| self.part(Kind::logic)).unwrap_or(self)
     }
 
     pub fn unquoted(&self) -> &'a str {
@@ -114,7 +114,7 @@ fn describe(kind: Kind) -> &'static str {
         Kind::name | Kind::parameter | Kind::setting => "a name",
         Kind::pattern | Kind::equation => "a pattern",
         Kind::text => "a string",
-        Kind::number => "a number",
+        Kind::number | Kind::signed => "a number",
         Kind::listing => "IR between ``` marks",
         Kind::reason => "`because`",
         Kind::expectation | Kind::outcome | Kind::presence => "`applies`, `rejects`, `ignores`, `contains` or `lacks`",

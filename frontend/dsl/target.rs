@@ -16,6 +16,12 @@ pub struct Weights(pub [f64; 8]);
 const SIZE: Weights = Weights([1.0, 1.0, 1.0, 0.1, 0.05, 0.0, 0.05, 0.02]);
 
 impl Weights {
+    /// What an instruction counts again for each loop around it.
+    pub fn per_loop(&self) -> f64 {
+        let [.., per_loop] = self.0;
+        per_loop
+    }
+
     pub fn set(&mut self, name: &str, weight: f64) -> Result<(), Error> {
         let unknown = || Error::usage(format!("unknown weight `{name}`")).help(nearest(name, WEIGHT_NAMES));
         let index = WEIGHT_NAMES.iter().position(|&known| known == name).ok_or_else(unknown)?;

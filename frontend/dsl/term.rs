@@ -102,6 +102,10 @@ impl Op {
         NAMES[self as usize]
     }
 
+    pub fn named(name: &str) -> Option<Op> {
+        Op::ALL.into_iter().find(|op| op.name() == name)
+    }
+
     /// Leaves come before subterms.
     pub fn parts(self) -> &'static [Type] {
         use Type::*;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Opcode, Pool, Predicate, Shape, Site, TypeId};
+use super::{Opcode, Pool, Predicate, Shape, Site, Type, TypeId};
 
 /// Implemented once for each host. Nothing else reads a [`Spelling`](super::Spelling).
 pub trait Dialect: Send + Sync {
@@ -26,7 +26,19 @@ pub trait Dialect: Send + Sync {
     /// The comparison with another predicate.
     fn with_predicate<'a>(&self, shape: &Shape<'a>, predicate: Predicate) -> Shape<'a>;
 
-    /// A `select`, a `freeze`, an `icmp` or an integer operation on operands of type `ty`; or an integer cast
+    /// Whether [`Dialect::operation`] may be asked for this, on operands of this type.
+    fn can_make(&self, opcode: Opcode, predicate: Predicate, ty: &Type<'_>) -> bool;
+
+    /// A call of a function that needs no declaration, and the constant that names it.
+    fn intrinsic(
+        &self,
+        pool: &Pool<'_>,
+        name: &str,
+        result: TypeId,
+        arguments: &[TypeId],
+    ) -> Option<(Shape<'static>, String)>;
+
+    /// A `select`, a `freeze`, a comparison or arithmetic on operands of type `ty`; or an integer cast
     /// from `ty` to `result`.
     fn operation(
         &self,

@@ -1,5 +1,7 @@
 //! Opcodes and predicates. They have the meanings that LLVM gives them, whatever the host.
 
+use super::TypeId;
+
 /// The opcodes that eqflow can evaluate, and classes for the others.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Opcode {
@@ -86,6 +88,16 @@ impl Opcode {
         matches!(self, Opcode::Trunc | Opcode::ZExt | Opcode::SExt)
     }
 
+    /// The types of its operands, if it is one that eqflow makes and works on values of type `ty`.
+    pub fn operand_types(self, ty: TypeId) -> Vec<TypeId> {
+        match self {
+            Opcode::Select => vec![TypeId::I1, ty, ty],
+            Opcode::ICmp | Opcode::FCmp => vec![ty, ty],
+            _ if self.is_integer_binary() || self.is_float_binary() => vec![ty, ty],
+            _ => vec![ty],
+        }
+    }
+
     pub fn is_cast(self) -> bool {
         self.is_integer_cast() || (Opcode::FResize as u8..=Opcode::AddressSpaceCast as u8).contains(&(self as u8))
     }
@@ -115,7 +127,27 @@ impl Predicate {
     pub const ULE: Predicate = Predicate(5);
 
     pub fn named(word: &str) -> Option<Self> {
-        (0..2 * PREDICATES.len() as u8).map(Predicate).find(|predicate| predicate.name() == word)
+        Self::all().find(|predicate| predicate.name() == word)
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..2 * PREDICATES.len() as u8).map(Predicate)
+    }
+
+    /// Its position among [`Predicate::all`].
+    pub fn number(self) -> u32 {
+        self.0.into()
+    }
+
+    pub fn numbered(number: u32) -> Option<Self> {
+        Self::all().nth(number as usize)
+    }
+
+    /// Whether an `icmp`, or else an `fcmp`, has it.
+    pub fn fits(self, opcode: Opcode) -> bool {
+        let name = self.name();
+        let is_of_integers = matches!(name, "eq" | "ne") || name.starts_with('s');
+        matches!(name, "ult" | "ule" | "ugt" | "uge") || is_of_integers == (opcode == Opcode::ICmp)
     }
 
     pub fn name(self) -> &'static str {

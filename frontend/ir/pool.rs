@@ -224,9 +224,29 @@ impl<'a> Pool<'a> {
         Value { site, weights, ..Value::new(shape, phi.ty, phi.name.derived(), &operands) }
     }
 
-    /// The shape of a `select`, a `freeze`, an `icmp` or an integer operation on operands of type `ty`.
+    /// The shape of a `select`, a `freeze`, a comparison or arithmetic on operands of type `ty`.
     pub fn operation(&mut self, opcode: Opcode, predicate: Predicate, ty: TypeId) -> ShapeId {
-        self.made(opcode, predicate, ty, if opcode == Opcode::ICmp { TypeId::I1 } else { ty })
+        self.made(opcode, predicate, ty, if matches!(opcode, Opcode::ICmp | Opcode::FCmp) { TypeId::I1 } else { ty })
+    }
+
+    /// The integer type of this width, if rules may name it.
+    pub fn integer_type(&mut self, bits: u32) -> Option<TypeId> {
+        let ty = Type::plain(format!("i{bits}"), Class::Integer(bits));
+        let is_known = (1..=64).contains(&bits) && self.dialect.can_make(Opcode::ZExt, Predicate::EQ, &ty);
+        is_known.then(|| self.add_type(ty))
+    }
+
+    /// The shape and the callee of a call that needs no declaration.
+    pub fn intrinsic(&mut self, name: &str, result: TypeId, arguments: &[TypeId]) -> Option<(ShapeId, Operand)> {
+        let (shape, callee) = self.dialect.intrinsic(self, name, result, arguments)?;
+        let is_same = |known: &Shape<'_>| {
+            known.at.is_none()
+                && known.spelling.text == shape.spelling.text
+                && known.effects == shape.effects
+                && known.agreement == shape.agreement
+        };
+        let id = self.shapes.rposition(is_same).unwrap_or_else(|| self.shapes.push(shape));
+        Some((id, self.opaque_constant(callee)))
     }
 
     pub fn made(&mut self, opcode: Opcode, predicate: Predicate, ty: TypeId, result: TypeId) -> ShapeId {

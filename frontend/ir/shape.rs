@@ -55,6 +55,8 @@ bitflags! {
         const ASSUMES = 1 << 17;
         /// It stands for a block of the input, to show where that block's contents end up. It is never written.
         const TRACER = 1 << 18;
+        /// It only gives a bit for each lane that meets at it, which is that lane's first operand.
+        const BALLOT = 1 << 19;
 
         const TOKEN = Self::ENTRY.bits() | Self::HEART.bits() | Self::ANCHOR.bits();
         const ANYTHING = Self::READS.bits() | Self::WRITES.bits() | Self::MAY_STOP.bits() | Self::GUARDED.bits();

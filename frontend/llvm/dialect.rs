@@ -2,11 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::facts::{FACTS, lists_kind};
+use super::facts::{FACTS, Lists, lists_kind};
 use super::lexer::{Kind, Lexer};
 use super::locations::Metadata;
 use super::syntax::is_droppable_flag;
-use crate::frontend::ir::{Dialect, Hole, Opcode, Pool, Predicate, Promise, Role, Shape, Site, Spelling, TypeId};
+use crate::frontend::ir::{
+    Agreement, Dialect, Effects, Hole, Opcode, Pool, Predicate, Promise, Role, Shape, Site, Spelling, Type, TypeId,
+};
 
 /// The attributes that turn poison into undefined behaviour.
 const TRAPPING: [&str; 3] = ["noundef", "dereferenceable", "dereferenceable_or_null"];
@@ -173,6 +175,40 @@ impl Dialect for Llvm<'_> {
         Shape { predicate, ..edited(shape, edit, |_, node| Some(node.to_owned())) }
     }
 
+    fn can_make(&self, _: Opcode, _: Predicate, _: &Type<'_>) -> bool {
+        true
+    }
+
+    /// LLVM declares an intrinsic when it is first called. Only those are made whose effects `llvm.toml` gives.
+    fn intrinsic(
+        &self,
+        pool: &Pool<'_>,
+        name: &str,
+        result: TypeId,
+        arguments: &[TypeId],
+    ) -> Option<(Shape<'static>, String)> {
+        let (lists, mut shape) = (FACTS.callee(name).lists, Shape::new(Opcode::Call, result));
+        if !name.chars().all(|letter| letter.is_ascii_alphanumeric() || ['.', '_'].contains(&letter)) {
+            return None;
+        } else if lists.contains(Lists::BALLOTS) {
+            shape.effects = Effects::CONVERGENT | Effects::GUARDED | Effects::BALLOT;
+            shape.agreement = Agreement::Always;
+        } else if !lists.contains(Lists::ARITHMETIC) || arguments.is_empty() {
+            return None;
+        }
+        let mut text = format!("call {} ", pool.type_name(result));
+        let hole =
+            |text: &str, ty: TypeId, role: Role| Hole { start: text.len() as u32, end: text.len() as u32, ty, role };
+        shape.holes.push(hole(&text, TypeId::UNKNOWN, Role::Callee));
+        text.push('(');
+        for (index, &ty) in arguments.iter().enumerate() {
+            text.extend([if index > 0 { ", " } else { "" }, pool.type_name(ty), " "]);
+            shape.holes.push(hole(&text, ty, Role::Fixed));
+        }
+        shape.spelling.text = (text + ")").into();
+        Some((shape, format!("@{name}")))
+    }
+
     fn operation(
         &self,
         pool: &Pool<'_>,
@@ -182,19 +218,18 @@ impl Dialect for Llvm<'_> {
         result: TypeId,
     ) -> Shape<'static> {
         let (name, word) = (pool.type_name(ty), format!("{opcode:?}").to_lowercase());
-        let pieces = match opcode {
-            Opcode::Select => {
-                vec![("select i1 ".to_owned(), TypeId::I1), (format!(", {name} "), ty), (format!(", {name} "), ty)]
-            }
-            Opcode::ICmp => vec![(format!("icmp {} {name} ", predicate.name()), ty), (", ".to_owned(), ty)],
-            _ if opcode.is_integer_binary() => vec![(format!("{word} {name} "), ty), (", ".to_owned(), ty)],
-            _ => vec![(format!("{word} {name} "), ty)],
-        };
-        let (mut shape, mut text) = (Shape { predicate, ..Shape::new(opcode, result) }, String::new());
-        for (piece, ty) in pieces {
-            text += &piece;
-            shape.holes.push(Hole { start: text.len() as u32, end: text.len() as u32, ty, role: Role::Free });
+        let word =
+            if matches!(opcode, Opcode::ICmp | Opcode::FCmp) { format!("{word} {}", predicate.name()) } else { word };
+        let (mut shape, mut text) = (Shape { predicate, ..Shape::new(opcode, result) }, word);
+        for (index, own) in opcode.operand_types(ty).into_iter().enumerate() {
+            text += &match (index, opcode) {
+                (0, _) => format!(" {} ", pool.type_name(own)),
+                (_, Opcode::Select) => format!(", {name} "),
+                _ => ", ".to_owned(),
+            };
+            shape.holes.push(Hole { start: text.len() as u32, end: text.len() as u32, ty: own, role: Role::Free });
         }
+        shape.effects.set(Effects::SLOW, matches!(opcode, Opcode::FDiv | Opcode::FRem));
         if opcode.is_integer_cast() {
             text += &format!(" to {}", pool.type_name(result));
         }

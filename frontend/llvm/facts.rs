@@ -40,7 +40,9 @@ bitflags! {
         const LAST = 1 << 5;
         const CHAINS = 1 << 6;
         const TAIL = 1 << 7;
-        const UNIQUE = 1 << 8; const WITHOUT_IMMEDIATES = 1 << 9;
+        const UNIQUE = 1 << 8;
+        const WITHOUT_IMMEDIATES = 1 << 9;
+        const BALLOTS = 1 << 10;
     }
 }
 

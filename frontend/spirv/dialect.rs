@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use super::grammar::Op;
 use super::meaning::{COMPARISONS, OPERATIONS};
-use crate::frontend::ir::{Dialect, Hole, Opcode, Pool, Predicate, Promise, Role, Shape, Site, TypeId};
+use crate::frontend::ir::{Class, Dialect, Hole, Opcode, Pool, Predicate, Promise, Role, Shape, Site, Type, TypeId};
 
 pub struct Spirv;
 
@@ -62,6 +62,19 @@ impl Dialect for Spirv {
         new
     }
 
+    /// A module may store narrow types without computing in them, and has no id for a type that it does not use.
+    fn can_make(&self, opcode: Opcode, predicate: Predicate, ty: &Type<'_>) -> bool {
+        let is_logical = ty.class == Class::Integer(1);
+        let is_logic = matches!(opcode, Opcode::And | Opcode::Or | Opcode::Xor | Opcode::ICmp | Opcode::Select);
+        let computes =
+            matches!(ty.class, Class::Integer(32 | 64) | Class::Float(Some(32 | 64))) || is_logical && is_logic;
+        computes && !opcode.is_cast() && op_for(opcode, predicate, is_logical).is_some()
+    }
+
+    fn intrinsic(&self, _: &Pool<'_>, _: &str, _: TypeId, _: &[TypeId]) -> Option<(Shape<'static>, String)> {
+        None
+    }
+
     fn operation(
         &self,
         pool: &Pool<'_>,
@@ -74,12 +87,7 @@ impl Dialect for Spirv {
             op_for(opcode, predicate, ty == TypeId::I1).map_or_else(|| format!("{opcode:?}"), |op| format!("Op{op:?}"));
         let (mut shape, mut text) =
             (Shape { predicate, ..Shape::new(opcode, result) }, format!("{name} {}", pool.type_name(result)));
-        let types = match opcode {
-            Opcode::Select => &[TypeId::I1, ty, ty][..],
-            _ if opcode.is_integer_binary() || opcode == Opcode::ICmp => &[ty, ty],
-            _ => &[ty],
-        };
-        for &ty in types {
+        for ty in opcode.operand_types(ty) {
             text.push(' ');
             shape.holes.push(Hole { start: text.len() as u32, end: text.len() as u32, ty, role: Role::Free });
         }

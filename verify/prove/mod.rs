@@ -234,6 +234,18 @@ impl<'p> Prover<'p> {
         self.terms.apply(instruction.operation, instruction.sort, arguments)
     }
 
+    /// Any number, but not 0 if this lane's argument holds.
+    fn ballot(&mut self, state: &mut State, instruction: &Instruction) -> Term {
+        let (result, own) = (self.terms.unknown(instruction.sort), self.value(state, instruction.arguments[1]));
+        let largest = integers::mask(instruction.sort.bits().unwrap_or(1));
+        for (premise, least) in self.terms.truth(own).into_iter().zip([0, 1]) {
+            let conclusion = self.terms.among(result, vec![(least, largest)]);
+            let known = self.terms.formulas.implies(premise, conclusion);
+            state.facts = self.terms.assume(&state.facts, known);
+        }
+        result
+    }
+
     /// When each edge of a block is taken.
     fn conditions(&mut self, state: &State, block: &Block) -> Vec<Formula> {
         let Exit::Switch(key, sort) = block.exit else { return vec![Formula::TRUE; block.edges.len()] };
@@ -300,6 +312,7 @@ impl<'p> Prover<'p> {
                     Kind::Event => return Halt::Event,
                     Kind::Guarded if let Some(term) = self.covered(state, instruction, effort) => term,
                     Kind::Guarded => return Halt::Guarded,
+                    Kind::Pure if instruction.is_added_ballot => self.ballot(state, instruction),
                     Kind::Pure => self.compute(state, instruction),
                 };
                 if let (Opcode::Select, Node::Choice(arms)) =

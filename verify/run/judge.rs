@@ -47,11 +47,16 @@ fn path(program: &Program, run: &Run<'_>, time: usize) -> Vec<String> {
     names
 }
 
-/// The sets of (lane, n-th convergent operation) that execute together.
-fn groups(runs: &[&Run<'_>], by_nest: bool) -> BTreeSet<Vec<(usize, usize)>> {
+/// The sets of (lane, n-th convergent operation) that execute together, without those that are vague in `olds`.
+fn groups(runs: &[&Run<'_>], olds: &[&Run<'_>], by_nest: bool) -> BTreeSet<Vec<(usize, usize)>> {
     let mut together: BTreeMap<u64, Vec<(usize, usize)>> = BTreeMap::new();
     for (lane, run) in runs.iter().enumerate() {
-        for (index, meeting) in run.meetings.iter().enumerate() {
+        for (index, meeting) in run
+            .meetings
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| olds[lane].meetings.get(*index).is_none_or(|old| !old.is_vague))
+        {
             together.entry(if by_nest { meeting.by_nest } else { meeting.by_token }).or_default().push((lane, index));
         }
     }
@@ -161,16 +166,6 @@ impl Bench<'_> {
         Some(self.counterexample([old, new], [usize::MAX, time], difference))
     }
 
-    /// Nothing says which visits of different lanes to an anchor in an irreducible cycle belong together.
-    fn has_anchor_in_knot(&self) -> bool {
-        let first = &self.pair.first;
-        let is_anchor =
-            |own: &Instruction| self.pair.vocabulary.operations[own.operation].effects.contains(Effects::ANCHOR);
-        first.blocks.iter().enumerate().any(|(index, block)| {
-            first.loops.around(index).any(|header| first.is_irreducible[header]) && block.code.iter().any(is_anchor)
-        })
-    }
-
     /// `lanes` have run both versions to the end, with the same events.
     pub fn compare_wave(&self, lanes: &[(u64, Run<'_>, Run<'_>)], by_loop_nest: bool) -> Option<Counterexample> {
         let (olds, news): (Vec<&Run<'_>>, Vec<&Run<'_>>) = lanes.iter().map(|(_, old, new)| (old, new)).unzip();
@@ -179,15 +174,9 @@ impl Bench<'_> {
                 format!("lanes part in {}, whose branch is marked uniform", self.pair.second.blocks[block].name);
             return Some(self.counterexample([olds[lane], news[lane]], [usize::MAX; 2], difference));
         }
-        // Without tokens, nothing says which lanes meet in an irreducible cycle.
-        let has_tokens = olds.iter().flat_map(|run| &run.meetings).any(|meeting| meeting.instruction.token.is_some());
-        if self.has_anchor_in_knot() {
-            return None;
-        }
-        let before = groups(&olds, false);
-        let views =
-            [false, by_loop_nest].into_iter().filter(|_| has_tokens || !self.pair.first.is_irreducible.contains(&true));
-        let after = views.map(|by_nest| groups(&news, by_nest)).find(|after| *after != before)?;
+        let before = groups(&olds, &olds, false);
+        let views = [false, by_loop_nest].into_iter();
+        let after = views.map(|by_nest| groups(&news, &olds, by_nest)).find(|after| *after != before)?;
         let was = before.iter().filter(|group| !after.contains(*group)).min_by_key(|group| group[0].1)?;
         let ((lane, index), is) = (was[0], after.iter().find(|group| group.contains(&was[0]))?);
         let list = |group: &[(usize, usize)]| {

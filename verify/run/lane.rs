@@ -31,6 +31,8 @@ pub struct Meeting<'p> {
     pub instruction: &'p Instruction,
     pub by_token: u64,
     pub by_nest: u64,
+    /// Nothing says which lanes meet: the operation, or the anchor of its token, lies in an irreducible cycle.
+    pub is_vague: bool,
     pub time: usize,
 }
 
@@ -74,6 +76,8 @@ struct Lane<'l, 'p> {
     trips: Vec<u64>,
     region_trips: Vec<u64>,
     heartbeats: HashMap<u64, u64>,
+    /// The tokens that go back to an anchor in an irreducible cycle.
+    vague_tokens: HashSet<u64>,
     run: Run<'p>,
 }
 
@@ -120,6 +124,7 @@ impl<'p> Bench<'p> {
             region_trips: trips.clone(),
             trips,
             heartbeats,
+            vague_tokens: HashSet::new(),
             run,
         };
         lane.run.ending = lane.walk(lane.run.steps + most_steps).unwrap_or_else(Ending::Undefined);
@@ -308,10 +313,16 @@ impl<'p> Lane<'_, 'p> {
 
     fn token(&mut self, operation: &Operation, own: &Instruction, parent: Option<u64>, block: usize) -> u64 {
         if operation.effects.contains(Effects::ANCHOR) {
-            return instance(&self.program.regions, &self.region_trips, block, own.slot);
+            let token = instance(&self.program.regions, &self.region_trips, block, own.slot);
+            self.vague_tokens.extend(self.program.lies_in_knot(block).then_some(token));
+            return token;
         }
         let key = digest((own.slot, parent));
-        digest((key, *self.heartbeats.entry(key).and_modify(|beats| *beats += 1).or_insert(0)))
+        let token = digest((key, *self.heartbeats.entry(key).and_modify(|beats| *beats += 1).or_insert(0)));
+        if parent.is_some_and(|parent| self.vague_tokens.contains(&parent)) {
+            self.vague_tokens.insert(token);
+        }
+        token
     }
 
     fn event(
@@ -333,7 +344,9 @@ impl<'p> Lane<'_, 'p> {
         } else if operation.effects.contains(Effects::CONVERGENT) {
             let by_nest = instance(&self.program.loops, &self.trips, block, own.slot);
             let by_token = token.map_or(by_nest, |token| digest((own.slot, token)));
-            self.run.meetings.push(Meeting { instruction: own, by_token, by_nest, time });
+            let is_vague =
+                token.map_or_else(|| self.program.lies_in_knot(block), |token| self.vague_tokens.contains(&token));
+            self.run.meetings.push(Meeting { instruction: own, by_token, by_nest, is_vague, time });
         }
         if operation.agreement != Agreement::Never && self.world.is_quiet {
             let inputs = values.iter().map(Value::fingerprint).filter(|_| operation.agreement == Agreement::AsOperands);
@@ -357,6 +370,9 @@ impl<'p> Lane<'_, 'p> {
         let operation = &self.bench.pair.vocabulary.operations[own.operation];
         let operands: SmallVec<[Value; 3]> = own.arguments.iter().map(|&argument| self.read(argument)).collect();
         match (operation.kind, operation.opcode) {
+            // In a wave, some other lane is taken to vote for it.
+            _ if own.is_added_ballot && self.world.is_quiet => Ok(Value::plain(1)),
+            _ if own.is_added_ballot => Ok(operands[1].clone()),
             (Kind::Event, _) => self.event(operation, own, operands, block),
             (_, Opcode::Load) => self.load(own, &operands[0]),
             _ if operation.effects.contains(Effects::ASSUMES) => {
@@ -403,7 +419,7 @@ impl<'p> Lane<'_, 'p> {
                 Exit::Unreachable => return Err("`unreachable`"),
             };
             // In an irreducible cycle, nothing says which visits of different lanes belong together.
-            if block.is_marked && program.loops.around(index).all(|header| !program.is_irreducible[header]) {
+            if block.is_marked && !program.lies_in_knot(index) {
                 self.run.promises.push((index, instance(&program.loops, &self.trips, index, index), edge.to));
             }
             let incoming: SmallVec<[Value; 4]> = edge.arguments.iter().map(|&argument| self.read(argument)).collect();

@@ -2,10 +2,10 @@
 
 use egg::Language;
 
-use super::import::{Tree, import};
-use super::leaves::{CasesId, CodeId, CondId, KeyId, Label, Leaves, MovesId, Subject, Test};
-use super::measure::first_analysis;
-use super::rulebook::Rulebook;
+use crate::engine::leaves::{CasesId, CodeId, CondId, KeyId, Label, Leaves, MovesId, Subject, Test};
+use crate::engine::rounds::measure::first_analysis;
+use crate::engine::rulebook::Rulebook;
+use crate::engine::term::import::{Tree, import};
 use crate::frontend::cfg::Cfg;
 use crate::frontend::cfg::uniformity::Model;
 use crate::frontend::deeper;
@@ -82,7 +82,7 @@ impl Leaves<'_, '_> {
     }
 
     fn listing(&self, tree: &Tree) -> Listing {
-        let node = |node: &super::graph::Node| Node {
+        let node = |node: &crate::engine::term::Node| Node {
             op: node.op,
             leaves: node
                 .op
@@ -92,7 +92,7 @@ impl Leaves<'_, '_> {
                 .map(|(&ty, &raw)| self.leaf_in_words(ty, raw))
                 .collect(),
             children: node.children().iter().map(|&child| child.into()).collect(),
-            block: self.block_of(node),
+            block: node.block(self),
         };
         Listing(tree.iter().map(node).collect())
     }
@@ -151,7 +151,6 @@ impl Listing {
             std::cmp::max_by_key(two, one, |fit| (fit.1.is_none(), fit.0))
         };
         match pattern {
-            Pattern::Any | Pattern::Bind(_) | Pattern::Same(_) => (0, None),
             Pattern::Named(_, inner) => self.fit(inner, index),
             Pattern::Node(op, parts) => under(*op, &parts[op.leaves()..].iter().collect::<Vec<_>>()),
             Pattern::MaybeBlock(parts) if node.op == Op::Block => {
@@ -161,6 +160,7 @@ impl Listing {
             Pattern::Branch(parts) => {
                 better(under(Op::If, &[&parts[1], &parts[2]]), under(Op::If, &[&parts[2], &parts[1]]))
             }
+            _ => (0, None),
         }
     }
 

@@ -4,7 +4,7 @@ use bitflags::bitflags;
 use rpds::RedBlackTreeMap;
 use smallvec::SmallVec;
 
-use super::leaves::Label;
+use crate::engine::leaves::Label;
 
 /// Beyond this many labels a set shares structure, so that a nest of n joins does not cost n² copies.
 const FEW: usize = 24;
@@ -15,7 +15,7 @@ bitflags! {
         /// Some jump is an arm of a branch.
         const ARM = 1;
         /// Some jump is an arm of a branch that only an `allow` makes legal.
-        const EXCUSED = 1 << 1;
+        const ALLOWED = 1 << 1;
         /// Some jump ends an empty flow block.
         const FLOW = 1 << 2;
     }

@@ -2,8 +2,8 @@
 
 use egg::Id;
 
-use super::graph::Node;
-use super::leaves::{Cases, CodeId, Item, Key, Label, Leaves, MovesId, Subject};
+use super::Node;
+use crate::engine::leaves::{Cases, CodeId, Item, Key, Label, Leaves, MovesId, Subject};
 use crate::frontend::cfg::{PerBlock, Step, Unit, per_block};
 use crate::frontend::dsl::Op;
 use crate::frontend::ir::{BlockId, Effects, Exit, Name, Operand, Stem, Value, ValueId};

@@ -4,20 +4,24 @@
 //! result is analysed and measured anew. A function that is not legal is first simplified with no regard for the
 //! `forbid`s, then repaired, and then polished within them.
 
+mod audit;
+pub mod measure;
+mod schedule;
+
 use std::borrow::Cow;
 
+use self::audit::audit;
+use self::measure::{Illegal, first_analysis, measure_term};
+use self::schedule::{Progress, schedule};
 use super::analysis::Analysis;
-use super::audit::audit;
 use super::carriers::{self, Uncarried};
+use super::cost::Cost;
 use super::emit::{Flaw, emit};
-use super::facts::Cost;
-use super::import::{Tree, import};
 use super::leaves::Leaves;
-use super::measure::{Illegal, first_analysis};
+use super::rewrite::{Misrule, Mode, Round};
 use super::rulebook::{Rulebook, Strategy};
-use super::saturate::{Misrule, Mode, Round};
-use super::schedule::{Progress, schedule};
 use super::size::Size;
+use super::term::import::{Tree, import};
 use super::trace::{Fate, Trace};
 use crate::frontend::cfg::uniformity::{Joins, Model};
 use crate::frontend::cfg::validate::Violation;
@@ -150,10 +154,11 @@ impl<'b> Rounds<'b, '_> {
         let mut most_instructions = usize::MAX;
         let (cost, illegal) = loop {
             let mut round = Round::new(book, Leaves::new(&mut self.function.pool, &analysis));
-            let tree = import(&mut round.leaves);
+            let tree = import(&mut round.context.leaves);
             let was_preparing = preparing.is_some();
-            let (cost, illegal) = preparing.take().unwrap_or_else(|| round.measure(&tree, book.has_forbids()));
-            let instructions = || Size::of(round.leaves.pool, analysis.whole()).instructions;
+            let (cost, illegal) =
+                preparing.take().unwrap_or_else(|| measure_term(&mut round, &tree, book.has_forbids()));
+            let instructions = || Size::of(round.context.leaves.pool, analysis.whole()).instructions;
             if illegal.is_none() && self.result.rounds == 0 && book.has_plain_cost() {
                 most_instructions = instructions();
             }
@@ -170,7 +175,7 @@ impl<'b> Rounds<'b, '_> {
                     drop(round);
                     analysis.nest(&self.function.pool, Tokens::OpenScopes);
                     let mut round = Round::new(book, Leaves::new(&mut self.function.pool, &analysis));
-                    let tree = import(&mut round.leaves);
+                    let tree = import(&mut round.context.leaves);
                     saturate_and_emit(round, &tree, mode, self.watch, &mut self.result)?
                 }
                 Some(mode) => saturate_and_emit(round, &tree, mode, self.watch, &mut self.result)?,
@@ -250,7 +255,7 @@ impl<'b> Rounds<'b, '_> {
         let may_move = self.function.frozen.is_none() && !self.function.is_optnone;
         let layout = (may_move && self.book.layouts.len() + self.book.elisions.len() > 0).then(|| {
             let mut round = Round::new(self.book, Leaves::new(&mut self.function.pool, &best.analysis));
-            round.trace = self.watch.trace.as_mut();
+            round.trace_into(self.watch.trace.as_mut());
             round.lay_out()
         });
         let (order, falls) = layout.map_or((None, PerBlock::new()), |layout| (layout.order, layout.falls));
@@ -272,32 +277,38 @@ fn saturate_and_emit<'r>(
     watch: &'r mut Watch,
     result: &mut Optimised,
 ) -> Result<Option<Body>, Refusal> {
-    (round.trace, round.quota) = (watch.trace.as_mut(), watch.quota.unwrap_or(usize::MAX));
-    let root =
-        round.run(tree, mode, round.book.budget.unwrap_or(schedule(round.book.effort).growth * tree.len() + 1000));
-    watch.quota = watch.quota.map(|_| round.quota);
-    watch.last_rewrite = round.last_rewrite.map(|(rule, at)| (rule, round.block_of(at))).or(watch.last_rewrite);
-    if let Some(misrule) = round.misrule {
+    round.trace_into(watch.trace.as_mut());
+    round.builder.quota = watch.quota.unwrap_or(usize::MAX);
+    let book = round.context.book;
+    let root = round.run(tree, mode, book.budget.unwrap_or(schedule(book.effort).growth * tree.len() + 1000));
+    let mut rules = if mode.optional { round.simplify_values() } else { Vec::new() };
+    let (saturation, graph, extractor) = (&round.builder, &round.context.graph, round.context.extractor());
+    watch.quota = watch.quota.map(|_| saturation.quota);
+    watch.last_rewrite = saturation.last_rewrite.or(watch.last_rewrite);
+    if let Some(misrule) = saturation.misrule {
         return Err(Refusal::Misrule(misrule));
     }
-    (result.nodes, result.rounds) = (result.nodes.max(round.graph.len()), result.rounds + 1);
-    if round.over_budget {
-        result.over_budget.get_or_insert_with(|| round.busiest_rule());
+    result.nodes = result.nodes.max(graph.len());
+    result.rounds += 1;
+    if saturation.over_budget {
+        result.over_budget.get_or_insert_with(|| extractor.busiest_rule());
     }
-    let used = if round.applications.is_empty() { Vec::new() } else { round.used_applications(root) };
-    round.trace.iter_mut().for_each(|trace| trace.settle(&used));
-    let Some(&last) = used.last() else { return Ok(None) };
-    result.used.extend(used.iter().map(|&index| round.applications[index as usize].rule));
-    let blamed = round.applications[last as usize].rule;
+    let used = extractor.used_applications(root);
+    rules.extend(used.iter().map(|&index| graph.applications[index as usize].rule));
+    if let Some(tracer) = &mut round.tracer {
+        tracer.trace.settle(&used);
+    }
+    let Some(&blamed) = rules.last() else { return Ok(None) };
+    result.used.extend(&rules);
     // A term can share its subterms, so a small e-graph may stand for an enormous function.
-    if round.graph.facts(root).cost.blocks as usize > 200 * tree.len() + 100_000 {
+    if graph.facts(root).cost.blocks as usize > 200 * tree.len() + 100_000 {
         return Err(Refusal::Misrule(Misrule::Endless(blamed)));
     }
-    emit(&mut round, root).map(Some).map_err(|flaw| match flaw {
+    emit(&mut round.context.leaves, &round.context.graph, root).map(Some).map_err(|flaw| match flaw {
         Flaw::EscapingLabel => Refusal::Misrule(Misrule::EscapingLabel(blamed)),
         Flaw::LostDefinition(name) => {
-            let message = format!("`%{}` is still used, but its definition is gone", name.plain(round.leaves.pool));
-            let mut rules: Vec<RuleId> = used.iter().map(|&index| round.applications[index as usize].rule).collect();
+            let message =
+                format!("`%{}` is still used, but its definition is gone", name.plain(round.context.leaves.pool));
             rules.sort_unstable();
             rules.dedup();
             Refusal::Wrong { at: None, message, rules }

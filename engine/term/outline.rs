@@ -38,7 +38,7 @@ impl Outline {
             }
             Pattern::Branch(parts) => children = [Outline::of(&parts[1]).or(Outline::of(&parts[2])); 2],
             Pattern::MaybeBlock(parts) if op != Op::Block => return Outline::under(&parts[1], op),
-            Pattern::MaybeBlock(_) | Pattern::Any | Pattern::Bind(_) | Pattern::Same(_) => {}
+            _ => {}
         }
         children
     }
@@ -53,7 +53,7 @@ impl Outline {
                 let rest = Outline::of(&parts[1]);
                 Outline::of_node(Op::Block, [rest].into_iter()).or(rest)
             }
-            Pattern::Any | Pattern::Bind(_) | Pattern::Same(_) => Outline::default(),
+            _ => Outline::default(),
         }
     }
 

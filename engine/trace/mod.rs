@@ -1,11 +1,16 @@
 //! A record of what the rules did to one function, for `why`, remarks and benchmarks.
 
+mod tracer;
+mod words;
+
 use std::time::{Duration, Instant};
 
 use egg::Id;
 use hashbrown::HashMap;
 
-use super::facts::Cost;
+pub(super) use self::tracer::{Moment, Stop, Tracer};
+pub(super) use self::words::Narrator;
+use super::cost::Cost;
 use crate::frontend::dsl::{ClauseId, RuleId};
 use crate::frontend::ir::{BlockId, Body, Effects, Name, Pool, ValueId};
 
@@ -79,9 +84,9 @@ pub struct Trace {
     pub events: Vec<Event>,
     pub by_rule: HashMap<RuleId, Counts>,
     /// Per open class: its offers, as events, applications and members.
-    pub(super) offers: HashMap<Id, Vec<(usize, Id)>>,
+    offers: HashMap<Id, Vec<(usize, Id)>>,
     /// This round's events that stand for an application.
-    pub(super) applications: Vec<(u32, usize)>,
+    applications: Vec<(u32, usize)>,
     /// The time of inner rules, which is not charged to the rule that built their node.
     nested: Duration,
 }

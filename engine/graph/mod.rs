@@ -5,82 +5,29 @@
 //! name, and the two classes are never merged. Classes are finished from the leaves up, the graph stays acyclic,
 //! and a class knows its best node by the time that any parent asks.
 
+pub mod equalities;
+pub mod estimate;
+pub mod extract;
+pub mod matching;
+
 use egg::{DidMerge, EGraph, Id, Language};
 use smallvec::{SmallVec, smallvec};
 
-use super::facts::Facts;
+use super::cost::Facts;
 use super::leaves::Label;
-use super::outline::Outline;
+use super::term::Node;
+use super::term::outline::Outline;
 use crate::frontend::dsl::{Op, RuleId};
 
-/// Which rules may still look at a node.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-pub enum Tier {
-    /// All of them.
-    Free,
-    /// A helper built it. Rules with helpers wait for the next round, or each would walk the other's results.
-    Local,
-    /// It may hold code twice, so its variables are not SSA values. Only required rules apply.
-    Sealed,
-    /// A required rule or an `allow` made it, and nothing rewrites it.
-    Final,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-pub struct Node {
-    pub op: Op,
-    pub tier: Tier,
-    pub leaves: [u32; 2],
-    pub children: [Id; 2],
-    /// 0, or a number of its own for a copy, so that hash-consing never finds it.
-    copy: u32,
-}
-
-impl Node {
-    pub fn new(op: Op, leaves: &[u32], children: &[Id]) -> Self {
-        let mut node = Node { op, tier: Tier::Free, leaves: [0; 2], children: [Id::from(0); 2], copy: 0 };
-        node.leaves[..leaves.len()].copy_from_slice(leaves);
-        node.children[..children.len()].copy_from_slice(children);
-        node
-    }
-
-    pub fn at(self, tier: Tier) -> Self {
-        Node { tier, copy: 0, ..self }
-    }
-
-    pub fn is_like(&self, other: &Node) -> bool {
-        (self.op, self.leaves, self.children) == (other.op, other.leaves, other.children)
-    }
-
-    fn arity(&self) -> usize {
-        self.op.parts().len() - self.op.leaves()
-    }
-}
-
-impl Language for Node {
-    type Discriminant = Op;
-
-    fn discriminant(&self) -> Op {
-        self.op
-    }
-
-    fn matches(&self, other: &Self) -> bool {
-        (self.op, self.tier, self.leaves, self.copy) == (other.op, other.tier, other.leaves, other.copy)
-    }
-
-    fn children(&self) -> &[Id] {
-        &self.children[..self.arity()]
-    }
-
-    fn children_mut(&mut self) -> &mut [Id] {
-        let arity = self.arity();
-        &mut self.children[..arity]
-    }
-}
-
 /// The nodes of a class that can still be chosen.
-#[derive(Debug)]
-pub struct Members(SmallVec<[Id; 4]>);
+pub type Members = SmallVec<[Id; 4]>;
+
+/// One rewrite.
+pub struct Application {
+    pub rule: RuleId,
+    /// The rule-made nodes that its match looked into.
+    pub premises: SmallVec<[Id; 2]>,
+}
 
 #[derive(Default)]
 pub struct Membership;
@@ -89,11 +36,11 @@ impl egg::Analysis<Node> for Membership {
     type Data = Members;
 
     fn make(_: &mut EGraph<Node, Self>, _: &Node, id: Id) -> Members {
-        Members(smallvec![id])
+        smallvec![id]
     }
 
     fn merge(&mut self, class: &mut Members, joining: Members) -> DidMerge {
-        class.0.extend(joining.0);
+        class.extend(joining);
         // No parent exists yet that could depend on the change.
         DidMerge(false, false)
     }
@@ -104,10 +51,10 @@ pub struct Entry {
     /// The `forbid` that this very node breaks.
     pub forbid: Option<RuleId>,
     /// How many forbidden nodes an `allow` that starts here has taken off its count.
-    pub pardoned: u32,
+    pub allowed: u32,
     /// What `cost` rules have added for this very node.
     pub declared: f64,
-    /// The rewrite that put it into its class, as an index of the round's applications.
+    /// The rewrite that put it into its class, as an index of [`Graph::applications`].
     pub application: Option<u32>,
     /// The node that it is a copy of.
     pub source: Option<Id>,
@@ -123,11 +70,12 @@ pub struct Entry {
 pub struct Graph {
     egraph: EGraph<Node, Membership>,
     entries: Vec<Entry>,
+    pub applications: Vec<Application>,
 }
 
 impl Graph {
     pub fn with_capacity(nodes: usize) -> Self {
-        Graph { egraph: EGraph::default(), entries: Vec::with_capacity(nodes) }
+        Graph { egraph: EGraph::default(), entries: Vec::with_capacity(nodes), applications: Vec::new() }
     }
 
     pub fn len(&self) -> usize {
@@ -146,7 +94,7 @@ impl Graph {
         self.entries.push(Entry {
             facts,
             forbid: None,
-            pardoned: 0,
+            allowed: 0,
             declared: 0.0,
             application: None,
             source: None,
@@ -159,7 +107,7 @@ impl Graph {
 
     /// A class of its own for `node`, which nothing else will find.
     pub fn add_copy(&mut self, node: Node, facts: Facts, source: Id) -> Id {
-        let (id, _) = self.add(Node { copy: self.entries.len() as u32 + 1, ..node });
+        let (id, _) = self.add(node.numbered(self.entries.len() as u32 + 1));
         self.describe(id, facts);
         self.entry_mut(id).source = Some(source);
         self.entry_mut(id).declared = self.entry(source).declared;
@@ -176,16 +124,16 @@ impl Graph {
     }
 
     /// Closes a class, and keeps only `members` of it.
-    pub fn finish(&mut self, class: Id, best: Id, members: SmallVec<[Id; 4]>) {
+    pub fn finish(&mut self, class: Id, best: Id, members: Members) {
         let entry = self.entry_mut(class);
         (entry.best, entry.open) = (best, false);
         if entry.grown {
-            self.egraph[class].data.0 = members;
+            self.egraph[class].data = members;
         }
     }
 
-    pub fn members(&self, class: Id) -> SmallVec<[Id; 4]> {
-        if self.entry(class).grown { self.egraph[class].data.0.clone() } else { smallvec![class] }
+    pub fn members(&self, class: Id) -> Members {
+        if self.entry(class).grown { self.egraph[class].data.clone() } else { smallvec![class] }
     }
 
     pub fn outline(&self, class: Id) -> Outline {
@@ -213,19 +161,24 @@ impl Graph {
         &self.entry(self.best(class)).facts
     }
 
-    /// The nodes of the cheapest term of a class, parents first, each once.
-    pub fn extract(&self, class: Id) -> Vec<Id> {
-        let (mut seen, mut nodes, mut stack) = (vec![false; self.len()], Vec::new(), vec![class]);
-        while let Some(class) = stack.pop() {
-            let id = self.best(class);
-            if !std::mem::replace(&mut seen[usize::from(id)], true) {
-                nodes.push(id);
-                let node = self.node(id);
-                let is_dead_join = node.op == Op::Join
-                    && self.facts(node.children[0]).exits.get(Label::from_raw(node.leaves[0])).is_none();
-                stack.extend(node.children().iter().take(if is_dead_join { 1 } else { 2 }).rev());
-            }
+    /// A class that can be a child: an open one would make a cycle, so its founder is copied.
+    pub fn closed(&mut self, class: Id) -> Id {
+        if !self.entry(class).open {
+            return class;
         }
-        nodes
+        let copy = self.add_copy(*self.node(class), self.entry(class).facts.clone(), class);
+        self.entry_mut(copy).forbid = self.entry(class).forbid;
+        copy
+    }
+
+    /// The best nodes of a list of arms or members.
+    pub fn list(&self, class: Id) -> impl Iterator<Item = &Node> {
+        let next =
+            |node: &&Node| matches!(node.op, Op::Case | Op::Member).then(|| self.node(self.best(node.children[1])));
+        std::iter::successors(Some(self.node(self.best(class))), next).filter(|node| node.op != Op::End)
+    }
+
+    pub fn member_labels(&self, members: Id) -> impl Iterator<Item = Label> {
+        self.list(members).map(|node| Label::from_raw(node.leaves[0]))
     }
 }

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::analysis::depends_on_nest;
+use crate::engine::analysis::depends_on_nest;
 use crate::frontend::cfg::validate::{self, Violation};
 use crate::frontend::cfg::{Cfg, Nesting, ScopeKind, Tokens};
 use crate::frontend::ir::{BlockId, Body, Effects, Function, Pool, ValueId};

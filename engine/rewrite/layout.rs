@@ -1,21 +1,17 @@
 //! Orders the final blocks by the scores of the `layout` rules, and asks the `elide` rules which jumps can go.
 
-use super::evaluate::Val;
+use super::evaluate::Scope;
 use super::saturate::Round;
+use crate::engine::builtins::EdgeFacts;
+use crate::engine::graph::matching::Sight;
+use crate::engine::term::Val;
+use crate::engine::trace::Fate;
 use crate::frontend::cfg::{Cfg, PerBlock, per_block};
-use crate::frontend::dsl::{Pattern, RuleId};
+use crate::frontend::dsl::RuleId;
 use crate::frontend::ir::{BlockId, Body, Edge, Exit};
 
 /// Without `!prof`: how much likelier an edge is for staying in its loop, or for not ending in `unreachable`.
 const BIAS: f64 = 8.0;
-
-pub struct EdgeFacts {
-    pub from: BlockId,
-    pub to: BlockId,
-    pub frequency: f64,
-    pub is_jump: bool,
-    pub is_backward: bool,
-}
 
 pub struct Layout {
     /// `None` if the order that the blocks have is as good.
@@ -60,31 +56,28 @@ fn edge_facts(body: &Body, cfg: &Cfg, depth: impl Fn(BlockId) -> u32) -> Vec<Edg
 
 impl Round<'_, '_> {
     fn ask(&mut self, id: RuleId, edge: usize) -> Option<Val> {
-        let equation = &self.book.program().rules[id].equation;
-        let frame = self.open_frame(equation);
-        if let Pattern::Bind(slot) = equation.pattern {
-            self.stack[frame + slot] = Val::leaf(edge as u32);
-        }
-        self.steps = super::saturate::OPTIONAL_STEPS;
-        let answer = self
-            .clauses(equation, frame)
-            .map_err(|failure| failure.1)
-            .and_then(|()| self.evaluate(&equation.result, frame));
-        match answer {
-            Ok(_) => self.note_edge(id, frame),
-            Err(stop) => self.note_stop(id, frame, stop),
-        }
-        self.stack.truncate(frame);
-        answer.ok()
+        let equation = &self.program().rules[id].equation;
+        self.scope = Scope::OPTIONAL;
+        self.first_match(equation, (Val::leaf(edge as u32), None), &[], Sight::Equal, |round, found| {
+            let answer = round.result(equation, found.frame);
+            round.note(found.frame, |tracer, moment| match answer {
+                Ok(_) => {
+                    tracer.note_answer(moment, id, Fate::Applied);
+                    tracer.trace.counts(id).uses += 1;
+                }
+                Err(stop) => tracer.note_stop(moment, id, stop),
+            });
+            answer.ok()
+        })
     }
 
     /// Joins blocks into chains along the edges with the highest scores. A chain starts after its dominators.
     pub fn lay_out(&mut self) -> Layout {
-        let (book, analysis) = (self.book, self.leaves.analysis);
+        let (book, analysis) = (self.context.book, self.context.leaves.analysis);
         let body = analysis.whole();
         let own_cfg = (body.blocks.len() < analysis.body.blocks.len()).then(|| Cfg::new(body));
         let cfg = own_cfg.as_ref().unwrap_or(&analysis.cfg);
-        self.edges = edge_facts(body, cfg, |block| analysis.nesting.depth(block));
+        self.context.edges = edge_facts(body, cfg, |block| analysis.nesting.depth(block));
         let score =
             |edge: usize| book.layouts.iter().filter_map(|&rule| self.ask(rule, edge)).map(f64::from).sum::<f64>();
         let count = body
@@ -96,21 +89,23 @@ impl Round<'_, '_> {
         let scores: Vec<f64> = (0..count).map(score).collect();
 
         let mut ranked: Vec<usize> =
-            (0..count).filter(|&edge| scores[edge] > 0.0 && !self.edges[edge].is_backward).collect();
+            (0..count).filter(|&edge| scores[edge] > 0.0 && !self.context.edges[edge].is_backward).collect();
         let is_in_place = |edge: &EdgeFacts| edge.to == edge.from + 1;
         ranked.sort_by(|&a, &b| {
-            scores[b].total_cmp(&scores[a]).then(is_in_place(&self.edges[b]).cmp(&is_in_place(&self.edges[a])))
+            scores[b]
+                .total_cmp(&scores[a])
+                .then(is_in_place(&self.context.edges[b]).cmp(&is_in_place(&self.context.edges[a])))
         });
         let (mut next, mut follows, mut gain) = (per_block(body, None), per_block(body, false), 0.0);
         for &edge in &ranked {
-            let EdgeFacts { from, to, .. } = self.edges[edge];
+            let EdgeFacts { from, to, .. } = self.context.edges[edge];
             if next[from].is_none() && !follows[to] {
                 (next[from], follows[to]) = (Some(to), true);
                 gain += scores[edge];
             }
         }
         let present: f64 =
-            ranked.iter().filter(|&&edge| is_in_place(&self.edges[edge])).map(|&edge| scores[edge]).sum();
+            ranked.iter().filter(|&&edge| is_in_place(&self.context.edges[edge])).map(|&edge| scores[edge]).sum();
         let order = (gain > present * (1.0 + 1e-9)).then(|| {
             let chains = cfg
                 .order
@@ -122,7 +117,7 @@ impl Round<'_, '_> {
 
         let mut falls = per_block(body, false);
         for edge in 0..count {
-            let EdgeFacts { from, to, is_jump, .. } = self.edges[edge];
+            let EdgeFacts { from, to, is_jump, .. } = self.context.edges[edge];
             let is_next = if order.is_some() { next[from] == Some(to) } else { to == from + 1 };
             falls[from] |= is_jump && is_next && book.elisions.iter().any(|&rule| self.ask(rule, edge).is_some());
         }

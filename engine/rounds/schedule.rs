@@ -1,8 +1,8 @@
 //! Which round comes next, and how many there may be.
 
 use super::measure::Illegal;
-use super::rulebook::{Effort, Rulebook, Strategy};
-use super::saturate::Mode;
+use crate::engine::rewrite::Mode;
+use crate::engine::rulebook::{Effort, Rulebook, Strategy};
 
 /// How many rounds of repair may follow each other before the function counts as beyond repair.
 const REPAIRS: usize = 12;
@@ -49,15 +49,17 @@ impl Progress {
             } else {
                 plan.optimise
             };
+            // A rule that is forced applies whatever it is meant for.
+            let preparing = matches!(book.strategy, Strategy::Force(_));
             (is_best && optional && self.improved < most)
-                .then_some((&mut self.improved, Mode { optional, forbids, ..Mode::NONE }))?
+                .then_some((&mut self.improved, Mode { optional, forbids, preparing, ..Mode::NONE }))?
         } else if optional && !self.is_prepared && self.improved + self.repaired == 0 && self.prepared < plan.prepare {
-            (&mut self.prepared, Mode { optional, ..Mode::NONE })
+            (&mut self.prepared, Mode { optional, preparing: true, ..Mode::NONE })
         } else {
             // With time to spare, the first repair is weighed against every alternative.
             let optional = optional && book.effort == Effort::High && self.repaired == 0;
             (self.repaired < REPAIRS)
-                .then_some((&mut self.repaired, Mode { optional, forbids, required: true, lowering: false }))?
+                .then_some((&mut self.repaired, Mode { optional, forbids, required: true, ..Mode::NONE }))?
         };
         *counter += 1;
         Some(mode)

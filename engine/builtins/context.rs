@@ -1,0 +1,70 @@
+//! All that a built-in can see and add to.
+
+use egg::Id;
+
+use crate::engine::cost::Facts;
+use crate::engine::graph::Graph;
+use crate::engine::graph::estimate::Estimator;
+use crate::engine::graph::extract::Extractor;
+use crate::engine::leaves::Leaves;
+use crate::engine::rulebook::Rulebook;
+use crate::engine::term::{Node, Val};
+use crate::frontend::dsl::Op;
+use crate::frontend::ir::{BlockId, ValueId};
+
+/// What made a built-in answer as it did.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Evidence {
+    Instruction(ValueId),
+    Divergence(BlockId),
+    /// A block of the input whose branch keeps a region from being uniform.
+    Region(BlockId),
+    /// The loops around this block decide which lanes meet at a call.
+    Nest(BlockId),
+}
+
+/// An edge of the final graph.
+pub struct EdgeFacts {
+    pub from: BlockId,
+    pub to: BlockId,
+    pub frequency: f64,
+    pub is_jump: bool,
+    pub is_backward: bool,
+}
+
+pub struct Context<'r, 'a> {
+    pub book: &'r Rulebook,
+    pub leaves: Leaves<'r, 'a>,
+    pub graph: Graph,
+    /// The edges that `layout` rules ask about.
+    pub edges: Vec<EdgeFacts>,
+    /// What the current clause has met, if anyone wants to know.
+    pub evidence: Option<Vec<Evidence>>,
+}
+
+impl<'r> Context<'r, '_> {
+    pub fn extractor(&self) -> Extractor<'_> {
+        Extractor { graph: &self.graph, weights: &self.book.weights }
+    }
+
+    pub fn estimate(&self, node: &Node) -> Facts {
+        Estimator { graph: &self.graph, leaves: &self.leaves, has_waves: self.book.target.is_gpu }.facts(node)
+    }
+
+    pub(super) fn text(&self, text: Val) -> &'r str {
+        &self.book.program().texts[text.raw() as usize]
+    }
+
+    pub(super) fn witness(&mut self, found: Evidence) {
+        if let Some(evidence) = self.evidence.as_mut().filter(|evidence| !evidence.contains(&found)) {
+            evidence.push(found);
+        }
+    }
+
+    /// The input block that a node is about.
+    pub fn block_of(&self, id: Id) -> Option<BlockId> {
+        let node = self.graph.node(id);
+        let first_member = || self.graph.node(self.graph.best(node.children[1]));
+        (if node.op == Op::Knot { first_member() } else { node }).block(&self.leaves)
+    }
+}

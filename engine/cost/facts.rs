@@ -1,0 +1,76 @@
+//! What a term costs and where it leads, put together from its parts.
+
+use super::{Cost, Exits, Jumps, Way};
+use crate::frontend::ir::Effects;
+
+/// How a term begins.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+pub enum Start {
+    /// With a block of its own, which its cost includes.
+    Named,
+    /// In the block before it, or in a new one if an edge leads here.
+    #[default]
+    Open,
+    /// It only jumps on.
+    Through,
+    /// At a loop header.
+    Loop,
+}
+
+#[derive(Clone, Default, Debug)]
+pub struct Facts {
+    pub cost: Cost,
+    pub exits: Exits,
+    pub start: Start,
+    /// Some path ends in it without a jump: in `unreachable`, or in an instruction that leaves the function.
+    pub stops: bool,
+    pub effects: Effects,
+    /// Of arms and members: how many there are.
+    pub length: u32,
+    /// How many loops it lies in.
+    pub depth: u32,
+    /// How many of its nodes are forbidden.
+    pub forbidden: u32,
+}
+
+impl Facts {
+    pub fn include(&mut self, other: &Facts, share: f64, way: Way) {
+        self.cost += other.cost.scaled_path(share);
+        self.exits.absorb(&other.exits, way);
+        self.stops |= other.stops;
+        self.effects |= other.effects;
+        self.forbidden = self.forbidden.saturating_add(other.forbidden);
+    }
+
+    pub fn include_arm(&mut self, arm: &Facts, share: f64) {
+        self.include(arm, share, if arm.start == Start::Through { Way::ARM } else { Way::empty() });
+        if arm.start == Start::Open {
+            self.cost.blocks += 1;
+            self.cost.path += share;
+        }
+    }
+
+    pub fn continue_with(&mut self, jumps: Jumps, after: &Facts) {
+        if after.start == Start::Through {
+            // The jumps go straight on to where `after` goes.
+            for (label, onward) in after.exits.iter() {
+                self.exits.add(label, Jumps { phis: onward.phis.max(jumps.phis), ..jumps });
+            }
+            self.forbidden = self.forbidden.saturating_add(after.forbidden);
+            return;
+        }
+        self.include(after, 1.0, Way::empty());
+        let falls_in = jumps.count == 1 && !jumps.way.contains(Way::ARM);
+        if self.start == Start::Through {
+            self.start = after.start;
+        } else if after.start == Start::Open && !falls_in {
+            self.cost.add_block();
+        } else if after.start == Start::Named && falls_in && jumps.way.contains(Way::FLOW) {
+            self.cost.blocks = self.cost.blocks.saturating_sub(1);
+            self.cost.path -= 1.0;
+        }
+        if jumps.count > 1 && after.start != Start::Loop {
+            self.cost.add_phis(jumps.phis.into());
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! What a node costs and where it leads, given the best node of each child.
+//!
+//! The cost counts what emit will write. A basic block costs its terminator, so most of the work is to foresee
+//! which terms get a block of their own.
+
+use egg::Id;
+
+use super::Graph;
+use crate::engine::cost::{Exits, Facts, Jumps, Start, Way};
+use crate::engine::leaves::{CasesId, CodeId, CondId, KeyId, Label, Leaves, MovesId};
+use crate::engine::term::Node;
+use crate::frontend::dsl::Op;
+
+pub struct Estimator<'e, 'r, 'a> {
+    pub graph: &'e Graph,
+    pub leaves: &'e Leaves<'r, 'a>,
+    /// A wave runs every arm of a divergent branch.
+    pub has_waves: bool,
+}
+
+impl Estimator<'_, '_, '_> {
+    pub fn facts(&self, node: &Node) -> Facts {
+        let Estimator { graph, leaves, .. } = *self;
+        let child = |index: usize| graph.facts(node.children[index]);
+        let label = Label::from_raw(node.leaves[0]);
+        let depth_at = |block| leaves.analysis.nesting.depth(block);
+        let mut facts = Facts::default();
+        match node.op {
+            Op::End => {}
+            Op::Unreachable | Op::Leave => facts.stops = true,
+            Op::Jump => {
+                let moves = &leaves.moves[MovesId::from_raw(node.leaves[1])];
+                let phis = moves.phis.min(u16::MAX.into()) as u16;
+                facts.cost.add_instructions(moves.added);
+                facts.exits.add(label, Jumps { count: 1, phis, way: Way::empty() });
+                facts.start = if label == Label::RETURN || moves.added > 0 { Start::Open } else { Start::Through };
+            }
+            Op::Function => {
+                facts = child(0).clone();
+                if facts.start != Start::Named {
+                    facts.cost.add_block();
+                }
+            }
+            Op::Stranded => {
+                facts = child(0).clone();
+                facts.cost.instructions += leaves.codes[CodeId::from_raw(node.leaves[0])].cost;
+            }
+            Op::Block => {
+                let code = &leaves.codes[CodeId::from_raw(node.leaves[0])];
+                facts = child(0).clone();
+                facts.cost.add_instructions(code.cost);
+                facts.effects |= code.effects;
+                if let Some(block) = code.name {
+                    facts.cost.add_block();
+                    (facts.start, facts.depth) = (Start::Named, depth_at(block));
+                } else if code.size > 0 || code.cost > 0 || code.solid && facts.start != Start::Named {
+                    if code.size == 0 && facts.start == Start::Through {
+                        facts.exits = Exits::default();
+                        facts.exits.absorb(&child(0).exits, Way::FLOW);
+                    }
+                    facts.start = Start::Open;
+                }
+            }
+            Op::If => {
+                let cond = &leaves.conds[CondId::from_raw(node.leaves[0])];
+                facts.depth = cond.branch.block.map_or(0, depth_at);
+                // A trip of a loop is counted whole, wherever its exits are.
+                let leaves_loop = |index: usize| {
+                    let target = self.bare_jump(node.children[index]).and_then(|jump| leaves.labels[jump.0].block);
+                    target.is_some_and(|target| depth_at(target) < facts.depth)
+                };
+                let runs_both = leaves_loop(0) || leaves_loop(1) || self.has_waves && cond.branch.divergent;
+                let shares = if runs_both { [1.0, 1.0] } else { [cond.probability(), 1.0 - cond.probability()] };
+                facts.include_arm(child(0), shares[0]);
+                facts.include_arm(child(1), shares[1]);
+                let clash = self.clash(node.children[0], node.children[1]);
+                facts.cost.add_instructions(cond.added);
+                if cond.flat {
+                    facts.cost.add_instructions(cond.branch.feeders + clash);
+                    let jumps = facts.exits.iter().next();
+                    facts.exits = Exits::default();
+                    jumps.into_iter().for_each(|(label, jumps)| {
+                        facts.exits.add(label, Jumps { count: 1, way: Way::empty(), ..jumps })
+                    });
+                } else {
+                    facts.cost.add_branch(cond.branch);
+                    facts.cost.blocks += clash.min(1);
+                }
+            }
+            Op::Switch | Op::Pinned => {
+                let branch = leaves.keys[KeyId::from_raw(node.leaves[0])].branch;
+                facts.depth = branch.block.map_or(0, depth_at);
+                let share = if self.has_waves && branch.divergent { 1.0 } else { 1.0 / f64::from(child(0).length) };
+                facts.include(child(0), share, Way::empty());
+                facts.cost.add_branch(branch);
+            }
+            Op::Case | Op::Default => {
+                if node.op == Op::Case {
+                    facts = child(1).clone();
+                    facts.cost.cases += leaves.cases[CasesId::from_raw(node.leaves[0])].values.len() as u32;
+                    facts.cost.blocks += self.clash_with_arms(node.children[0], node.children[1]).min(1);
+                }
+                facts.length += 1;
+                facts.include_arm(child(0), 1.0);
+            }
+            Op::Join => {
+                facts = child(0).clone();
+                if let Some(jumps) = facts.exits.remove(label) {
+                    facts.continue_with(jumps, child(1));
+                    if jumps.count > 1 {
+                        facts.cost.add_phis(leaves.labels[label].hidden_phis);
+                    }
+                }
+            }
+            Op::Loop => {
+                facts = child(0).clone();
+                facts.cost.instructions += leaves.moves[MovesId::from_raw(node.leaves[1])].added;
+                if let Some(jumps) = facts.exits.remove(label) {
+                    facts.cost.add_phis(u32::from(jumps.phis) + leaves.labels[label].hidden_phis);
+                    if facts.start != Start::Named {
+                        facts.cost.add_block();
+                    }
+                    facts.cost.looped += facts.cost.path;
+                    facts.stops |= facts.exits.len() == 0;
+                    (facts.start, facts.depth) = (Start::Loop, facts.depth.saturating_sub(1));
+                }
+            }
+            Op::Member => {
+                facts = child(1).clone();
+                facts.length += 1;
+                facts.include_arm(child(0), 1.0);
+            }
+            Op::Knot => {
+                facts = child(0).clone();
+                facts.include(child(1), 1.0, Way::empty());
+                for label in graph.member_labels(node.children[1]) {
+                    let phis = facts.exits.remove(label).map_or(0, |jumps| jumps.phis);
+                    facts.cost.add_phis(phis.into());
+                }
+                facts.stops |= facts.exits.len() == 0;
+            }
+        }
+        facts
+    }
+
+    fn bare_jump(&self, class: Id) -> Option<(Label, MovesId)> {
+        let node = self.graph.node(self.graph.best(class));
+        (node.op == Op::Jump).then(|| (Label::from_raw(node.leaves[0]), MovesId::from_raw(node.leaves[1])))
+    }
+
+    /// For two jumps to one label from one block: on how many phis they disagree. One edge has to be split then.
+    fn clash(&self, one: Id, two: Id) -> u32 {
+        match self.bare_jump(one).zip(self.bare_jump(two)) {
+            Some(((label, first), (other, second))) if label == other && label != Label::RETURN => {
+                self.leaves.differences(first, second).count() as u32
+                    + u32::from(self.leaves.moves[first].flow != self.leaves.moves[second].flow)
+            }
+            _ => 0,
+        }
+    }
+
+    fn clash_with_arms(&self, arm: Id, rest: Id) -> u32 {
+        /// A wide switch is only searched this far.
+        const NEIGHBOURS: usize = 16;
+        let Some((label, _)) = self.bare_jump(arm) else { return 0 };
+        let mut others = self.graph.list(rest).take(NEIGHBOURS).map(|node| node.children[0]);
+        let twin = others.find(|&other| self.bare_jump(other).is_some_and(|jump| jump.0 == label));
+        twin.map_or(0, |twin| self.clash(arm, twin))
+    }
+}

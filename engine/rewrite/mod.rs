@@ -1,0 +1,10 @@
+//! Applies rules. An [`evaluate::Evaluator`] runs clauses and right sides, and hands each node that they build to its
+//! builder. The builder of a [`Round`] saturates the node, which evaluates further rules.
+
+mod allow;
+mod evaluate;
+mod layout;
+mod saturate;
+mod simplify;
+
+pub use saturate::{Misrule, Mode, Round};

@@ -1,0 +1,366 @@
+//! Grows the e-graph. Each new node is matched once, when its children are already saturated, so no search is
+//! ever repeated and no iteration count depends on the depth of the term.
+//!
+//! At a node, `cost` rules and `forbid`s come first, so that every alternative is weighed against its true standing.
+//! Then a lowering or replacing rule may take its place outright. Otherwise `allow`s, repairs and optional rules each
+//! add members to its class, and the class closes on the cheapest legal one.
+
+use egg::{Id, Language};
+use smallvec::smallvec;
+
+use super::evaluate::{Builder, Evaluator, Scope};
+use crate::engine::builtins::Context;
+use crate::engine::graph::matching::{Match, Sight};
+use crate::engine::graph::{Application, Graph, Members};
+use crate::engine::leaves::Leaves;
+use crate::engine::rulebook::{Rulebook, Rules, Strategy};
+use crate::engine::term::import::Tree;
+use crate::engine::term::outline::Outline;
+use crate::engine::term::{Node, Tier};
+use crate::engine::trace::{Stop, Trace, Tracer};
+use crate::frontend::deeper;
+use crate::frontend::dsl::{RuleId, RuleKind};
+use crate::frontend::ir::BlockId;
+
+/// The most alternatives that a class keeps, unless a further one is the cheapest.
+const CLASS_SIZE: usize = 6;
+
+/// Which rules a round uses.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Mode {
+    pub optional: bool,
+    pub forbids: bool,
+    pub required: bool,
+    pub lowering: bool,
+    /// The function is illegal, and a repair follows.
+    pub preparing: bool,
+}
+
+impl Mode {
+    pub const NONE: Mode = Mode { optional: false, forbids: false, required: false, lowering: false, preparing: false };
+}
+
+/// A fault of a rule that ends the run.
+#[derive(Clone, Copy, Debug)]
+pub enum Misrule {
+    EscapingLabel(RuleId),
+    Endless(RuleId),
+}
+
+pub struct Saturation {
+    pub(super) mode: Mode,
+    pub misrule: Option<Misrule>,
+    /// How many more optional rewrites are allowed, and the last one with the input block where it happened.
+    pub quota: usize,
+    pub last_rewrite: Option<(RuleId, Option<BlockId>)>,
+    /// The nodes from which optional rules stop, and those from which all do.
+    pub(super) budget: usize,
+    hard_cap: usize,
+    pub over_budget: bool,
+}
+
+pub type Round<'r, 'a> = Evaluator<'r, 'a, Saturation>;
+
+impl Builder for Saturation {
+    fn build(round: &mut Round<'_, '_>, node: Node) -> Id {
+        let (id, is_new) = round.context.graph.add(node);
+        if is_new {
+            let facts = round.context.estimate(&node);
+            round.context.graph.describe(id, facts);
+            round.context.graph.entry_mut(id).open = true;
+            let members = round.saturate(id, node);
+            round.close(id, members);
+        }
+        id
+    }
+}
+
+impl<'r, 'a> Round<'r, 'a> {
+    pub fn new(book: &'r Rulebook, leaves: Leaves<'r, 'a>) -> Self {
+        let context = Context { book, leaves, graph: Graph::default(), edges: Vec::new(), evidence: None };
+        let (mode, quota) = (Mode::NONE, usize::MAX);
+        let saturation =
+            Saturation { mode, misrule: None, quota, last_rewrite: None, budget: 0, hard_cap: 0, over_budget: false };
+        Evaluator::with_builder(context, saturation)
+    }
+
+    pub fn trace_into(&mut self, trace: Option<&'r mut Trace>) {
+        self.tracer = trace.map(Tracer::new);
+    }
+
+    /// Builds a new e-graph from `tree`, and gives the root's class.
+    pub fn run(&mut self, tree: &Tree, mode: Mode, budget: usize) -> Id {
+        self.context.graph = Graph::with_capacity(tree.len() * if mode.optional || mode.required { 3 } else { 1 });
+        self.builder.mode = mode;
+        self.builder.hard_cap = 200 * tree.len() + 100_000;
+        self.forget_terms();
+        // The imported nodes are set aside first, so that what comes late still finds room.
+        let (mut classes, spare) = (Vec::<Id>::with_capacity(tree.len()), budget.saturating_sub(tree.len()));
+        for (position, node) in tree.iter().enumerate() {
+            self.builder.budget = if spare == 0 { 0 } else { position + 1 + spare };
+            classes.push(Saturation::build(self, node.map_children(|child| classes[usize::from(child)])));
+        }
+        classes[tree.len() - 1]
+    }
+
+    fn close(&mut self, class: Id, mut members: Members) {
+        let best = if members.len() == 1 { members[0] } else { self.context.extractor().choose(&mut members) };
+        self.context.graph.finish(class, best, members);
+        if let Some(tracer) = &mut self.tracer {
+            tracer.note_choice(&self.context, class);
+        }
+    }
+
+    /// The rules that may match a node, by the outlines of its children.
+    fn fitting(&self, node: &Node) -> impl Fn(&'r Rules) -> Fitting<'r> + use<'r> {
+        let mut children = [Outline::default(); 2];
+        for (outline, &child) in children.iter_mut().zip(node.children()) {
+            *outline = self.context.graph.outline(child);
+        }
+        move |rules| Fitting { rules: rules.iter(), children }
+    }
+
+    fn saturate(&mut self, id: Id, node: Node) -> Members {
+        let mode = self.builder.mode;
+        let (rules, fitting) = (self.context.book.at(node.op, mode.preparing), self.fitting(&node));
+        let mut members: Members = smallvec![id];
+        for rule in fitting(&rules.costs) {
+            self.attempt(rule, id, &mut members);
+        }
+        if mode.forbids
+            && let Some(forbid) = fitting(&rules.forbids).find(|&rule| self.attempt(rule, id, &mut members))
+        {
+            let entry = self.context.graph.entry_mut(id);
+            entry.forbid = Some(forbid);
+            entry.facts.forbidden = entry.facts.forbidden.saturating_add(1);
+        }
+        if mode.lowering && fitting(&rules.lowering).any(|rule| self.attempt(rule, id, &mut members)) {
+            return members;
+        }
+        let may_rewrite = mode.optional && node.tier <= Tier::Local;
+        if may_rewrite && fitting(&rules.replacing).any(|rule| self.attempt(rule, id, &mut members)) {
+            return members;
+        }
+        if mode.forbids {
+            fitting(&rules.allows).any(|rule| self.attempt(rule, id, &mut members));
+        }
+        if mode.required && node.tier <= Tier::Sealed {
+            self.repair(id, &mut members);
+        }
+        if may_rewrite {
+            fitting(&rules.optional).any(|rule| self.attempt(rule, id, &mut members));
+        }
+        members
+    }
+
+    /// Tries the required rules in order, until the class has a legal member.
+    fn repair(&mut self, id: Id, members: &mut Members) {
+        let (book, node) = (self.context.book, *self.context.graph.node(id));
+        for rule in self.fitting(&node)(&book.at(node.op, false).required) {
+            let is_needed = members.iter().all(|&member| self.context.graph.entry(member).facts.forbidden > 0);
+            if is_needed && self.attempt(rule, id, members) && book.strategy == Strategy::Force(rule) {
+                break;
+            }
+        }
+    }
+
+    /// Among legal forms, the result of an optional rule has no chance while it is illegal. If it is the cheaper one
+    /// apart from that, it gets a class of its own in which it is repaired.
+    fn repaired(&mut self, root: Id, result: Id) -> Id {
+        let (mode, graph, extractor) = (self.builder.mode, &self.context.graph, self.context.extractor());
+        let best = graph.best(result);
+        // An `allow` further out may still cover the topmost node.
+        let below = |id: Id| graph.entry(id).facts.forbidden.saturating_sub(graph.entry(id).forbid.is_some().into());
+        let is_promising = below(best) > below(root) && extractor.cost(best) < extractor.cost(root);
+        // A repair needs every token's region as a subterm.
+        if !mode.forbids
+            || mode.required
+            || !is_promising
+            || graph.node(best).tier > Tier::Sealed
+            || self.context.leaves.analysis.has_hidden_regions()
+        {
+            return result;
+        }
+        let (node, facts, forbid) = (*graph.node(best), graph.entry(best).facts.clone(), graph.entry(best).forbid);
+        let class = self.context.graph.add_copy(node, facts, best);
+        let entry = self.context.graph.entry_mut(class);
+        entry.forbid = forbid;
+        entry.open = true;
+        let mut members: Members = smallvec![class];
+        self.repair(class, &mut members);
+        self.close(class, members);
+        if self.context.graph.facts(class).forbidden == 0 { class } else { result }
+    }
+
+    /// Tries one rule at one node. Says whether that settles the question that the rule's kind asks.
+    fn attempt(&mut self, id: RuleId, root: Id, members: &mut Members) -> bool {
+        let (rule, own) = (&self.program().rules[id], self.context.graph.node(root).tier);
+        let optional = |tier: Tier, sight: Tier| Scope { tier, sight, ..Scope::OPTIONAL };
+        let unbounded = |tier: Tier, sight: Tier| Scope { tier, sight, steps: self.builder.hard_cap, depth: u32::MAX };
+        let (sees_all, scope) = match rule.kind {
+            RuleKind::Forbid | RuleKind::Cost => (false, optional(Tier::Final, Tier::Final)),
+            RuleKind::Allow => (true, optional(Tier::Final, Tier::Final)),
+            RuleKind::Required => (false, unbounded(Tier::Final, Tier::Sealed)),
+            RuleKind::Lowering
+                if own == Tier::Free || !rule.calls_helper && self.context.graph.len() < self.builder.hard_cap =>
+            {
+                (false, unbounded(Tier::Local, Tier::Local))
+            }
+            RuleKind::Lowering => return false,
+            _ if rule.calls_helper && own != Tier::Free => return false,
+            _ if rule.duplicates => (true, optional(Tier::Sealed, Tier::Local)),
+            _ => (true, optional(if rule.calls_helper { Tier::Local } else { own }, Tier::Local)),
+        };
+        let sight = if sees_all { Sight::All(scope.sight) } else { Sight::Cheapest(scope.sight) };
+        let started = self.tracer.as_ref().and_then(|tracer| tracer.trace.clock());
+        let settled = self.first_match(&rule.equation, (root.into(), Some(root)), &[], sight, |round, found| {
+            let (outer, premises) = (std::mem::replace(&mut round.scope, scope), round.premises.len());
+            let walk = round.tracer.as_mut().map(Tracer::enter);
+            let settled = round.matched(id, root, found, members);
+            if let Some((tracer, walk)) = round.tracer.as_mut().zip(walk) {
+                tracer.leave(walk);
+            }
+            round.scope = outer;
+            round.premises.truncate(premises);
+            settled.then_some(())
+        });
+        if let Some((tracer, started)) = self.tracer.as_mut().zip(started) {
+            tracer.trace.charge(id, started);
+        }
+        settled.is_some()
+    }
+
+    /// Notes that the budget has kept an optional rule from applying, if it has.
+    fn note_budget(&mut self, id: RuleId, frame: usize) {
+        let rule = &self.program().rules[id];
+        // The clauses may build terms too, so only those of a rule without helpers can be asked.
+        let is_wanted = self.tracer.is_some() || !self.builder.over_budget;
+        if is_wanted && !rule.calls_helper && self.clauses(&rule.equation, frame).is_ok() {
+            self.builder.over_budget = true;
+            self.note(frame, |tracer, moment| tracer.note_stop(moment, id, Stop::OutOfSteps));
+        }
+    }
+
+    fn matched(&mut self, id: RuleId, root: Id, found: &Match, members: &mut Members) -> bool {
+        let (rule, premises, frame) = (&self.program().rules[id], self.premises.len(), found.frame);
+        self.forget_failure();
+        if rule.kind.is_optional() && self.builder.quota == 0 {
+            return false;
+        }
+        if rule.kind.is_optional() && self.context.graph.len() >= self.builder.budget {
+            self.note_budget(id, frame);
+            return false;
+        }
+        let result = self.clauses(&rule.equation, frame).and_then(|()| match rule.kind {
+            RuleKind::Forbid | RuleKind::Allow | RuleKind::Cost => self.evaluate(&rule.equation.result, frame),
+            _ => deeper(|| self.evaluate(&rule.equation.result, frame)),
+        });
+        match (result, rule.kind) {
+            (Ok(_), RuleKind::Forbid) => {
+                self.note(frame, |tracer, moment| tracer.note_forbidden(moment, id));
+                true
+            }
+            (Ok(amount), RuleKind::Cost) => {
+                let entry = self.context.graph.entry_mut(root);
+                entry.declared += f64::from(amount);
+                entry.facts.cost.declared += f64::from(amount);
+                self.note(frame, |tracer, _| tracer.trace.counts(id).uses += 1);
+                true
+            }
+            (Ok(_), RuleKind::Allow) => self.allow(id, found, members),
+            (Ok(result), _) => self.offer(id, (root, result.into()), found, premises, members),
+            (Err(stop), kind) => {
+                if stop == Stop::OutOfSteps && matches!(kind, RuleKind::Required | RuleKind::Lowering) {
+                    self.builder.misrule.get_or_insert(Misrule::Endless(id));
+                }
+                self.note(frame, |tracer, moment| tracer.note_stop(moment, id, stop));
+                false
+            }
+        }
+    }
+
+    /// Puts a rewrite's result into the class of its left side. Its premises are those from `premises` on.
+    fn offer(
+        &mut self,
+        id: RuleId,
+        (root, result): (Id, Id),
+        found: &Match,
+        premises: usize,
+        members: &mut Members,
+    ) -> bool {
+        let (kind, strategy) = (self.program().rules[id].kind, self.context.book.strategy);
+        let mut result = self.context.graph.closed(result);
+        if kind == RuleKind::Optional {
+            result = self.repaired(root, result);
+        }
+        let (graph, extractor) = (&self.context.graph, self.context.extractor());
+        let best = graph.best(result);
+        let changes_nothing = kind == RuleKind::Replacing && graph.node(best).is_like(graph.node(root));
+        if changes_nothing || kind.is_optional() && self.builder.quota == 0 {
+            return false;
+        }
+        if graph.entry(best).facts.exits.stray(&graph.entry(root).facts.exits).is_some() {
+            self.builder.misrule.get_or_insert(Misrule::EscapingLabel(id));
+            return false;
+        }
+        let replaces = match strategy {
+            Strategy::Force(forced) if forced == id => true,
+            _ if kind != RuleKind::Optional => matches!(kind, RuleKind::Replacing | RuleKind::Lowering),
+            Strategy::Greedy if extractor.rank(best) >= extractor.rank(root) => return false,
+            strategy => strategy == Strategy::Greedy,
+        };
+        self.rely_on_match(found);
+        self.context.graph.applications.push(Application { rule: id, premises: self.premises[premises..].into() });
+        if replaces {
+            members.clear();
+        }
+        let before = members.len();
+        self.adopt(root, result, members);
+        if kind.is_optional() && members.len() > before {
+            self.builder.quota -= 1;
+            self.builder.last_rewrite = Some((id, self.context.block_of(root)));
+        }
+        self.note(found.frame, |tracer, moment| tracer.note_offer(moment, id, root, members.get(before).copied()));
+        replaces || kind == RuleKind::Required
+    }
+
+    /// Copies the members of `result` into the open class `root`, the best one first.
+    fn adopt(&mut self, root: Id, result: Id, members: &mut Members) {
+        let best = self.context.graph.best(result);
+        let others = self.context.graph.members(result).into_iter().filter(|&member| member != best);
+        for source in [best].into_iter().chain(others) {
+            let (graph, extractor) = (&self.context.graph, self.context.extractor());
+            let (node, rank) = (*graph.node(source), extractor.rank(source));
+            let is_known = |&member: &Id| graph.node(member).is_like(&node) && extractor.rank(member) <= rank;
+            let has_room = members.len() < CLASS_SIZE || members.iter().all(|&member| rank < extractor.rank(member));
+            if !has_room || members.iter().any(is_known) {
+                continue;
+            }
+            let graph = &mut self.context.graph;
+            let (forbid, allowed) = (graph.entry(source).forbid, graph.entry(source).allowed);
+            let (depth, application) = (graph.entry(root).facts.depth, graph.applications.len() as u32 - 1);
+            let copy = graph.add_copy(node, graph.entry(source).facts.clone(), source);
+            let entry = graph.entry_mut(copy);
+            entry.facts.depth = depth;
+            entry.forbid = forbid;
+            entry.allowed = allowed;
+            entry.application = Some(application);
+            graph.join(root, copy);
+            members.push(copy);
+        }
+    }
+}
+
+struct Fitting<'r> {
+    rules: std::slice::Iter<'r, (RuleId, [Outline; 2])>,
+    children: [Outline; 2],
+}
+
+impl Iterator for Fitting<'_> {
+    type Item = RuleId;
+
+    fn next(&mut self) -> Option<RuleId> {
+        let [first, second] = self.children;
+        Some(self.rules.find(|(_, wanted)| wanted[0].may_match(first) && wanted[1].may_match(second))?.0)
+    }
+}

@@ -1,0 +1,200 @@
+//! Applies the `equality` rules to the instructions of a body, and has emit write the cheapest form of each.
+//!
+//! A block is gone through from its first instruction, so the forms of an operand are known when its user is matched.
+//! A step that gains nothing, such as moving a mask inside an extension, stays in the e-graph for a later one to use.
+//! The price of a form is the number of instructions that exist only for it: its built values, and what has no other
+//! use and stands in this block.
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+use super::saturate::Round;
+use crate::engine::graph::matching::{Match, Sight};
+use crate::engine::leaves::Typed;
+use crate::engine::rulebook::Strategy;
+use crate::engine::trace::Fate;
+use crate::frontend::dsl::RuleId;
+use crate::frontend::ir::{BlockId, Effects, Opcode, Operand, ValueId};
+
+/// The most values that rules are tried on for one instruction.
+const STEPS: usize = 24;
+/// The e-graph of a block starts again when it holds this many values.
+const LARGEST: usize = 2000;
+/// How many instructions deep a price and a search for an operand go.
+const DEPTH: u32 = 6;
+
+/// One use of an equality, with its event in the trace.
+type Step = (RuleId, Option<usize>);
+
+/// For each value that has gained a form: the steps that gave it, or gave one to a part of it.
+type History = HashMap<ValueId, SmallVec<[Step; 2]>>;
+
+impl Round<'_, '_> {
+    /// Gives the rules that the cheaper forms rest on.
+    pub fn simplify_values(&mut self) -> Vec<RuleId> {
+        let (analysis, book, mut used) = (self.context.leaves.analysis, self.context.book, Vec::new());
+        if book.equalities.is_empty() || self.builder.budget == 0 {
+            return used;
+        }
+        let mut history = History::new();
+        for &block in &analysis.cfg.order {
+            for (position, &id) in analysis.body.blocks[block].code.iter().enumerate() {
+                if self.equalities.len() > if position == 0 { 0 } else { LARGEST } {
+                    self.equalities.clear();
+                    history.clear();
+                }
+                let opcode = self.context.leaves.shape(id).opcode;
+                if analysis.uses[id] > 0 && self.builder.quota > 0 && book.equalities_of(opcode).next().is_some() {
+                    used.extend(self.simplify(block, id, &mut history));
+                }
+            }
+        }
+        used
+    }
+
+    fn simplify(&mut self, block: BlockId, id: ValueId, history: &mut History) -> Vec<RuleId> {
+        let root = self.context.leaves.typed(id);
+        let (mut work, mut steps, mut forced) = (SmallVec::<[Typed; 8]>::from_slice(&[root]), SmallVec::new(), None);
+        for next in 0..STEPS {
+            let Some(&value) = work.get(next) else { break };
+            for (step, form) in self.new_forms(value, block) {
+                if value == root && self.context.book.strategy == Strategy::Force(step.0) {
+                    forced.get_or_insert(form);
+                }
+                steps.push(step);
+                self.schedule(form, &mut work);
+            }
+        }
+        if steps.is_empty() {
+            return Vec::new();
+        }
+        let cheapest = forced.unwrap_or_else(|| self.cheapest_form(root, id, block, DEPTH));
+        if cheapest == root {
+            history.insert(id, steps);
+            return Vec::new();
+        }
+        for operand in self.context.leaves.value(id).operands.iter().filter_map(|operand| operand.value()) {
+            steps.extend(history.remove(&operand).into_iter().flatten());
+        }
+        self.context.leaves.replacements.insert(id, cheapest.operand);
+        self.builder.quota -= 1;
+        self.builder.last_rewrite = Some((steps[0].0, self.context.leaves.analysis.body.blocks[block].origin));
+        for event in steps.iter().filter_map(|step| step.1) {
+            self.note(0, |tracer, _| tracer.trace.events[event].fate = Fate::Applied);
+        }
+        steps.iter().map(|step| step.0).collect()
+    }
+
+    /// Adds the built values in a form to the work, the innermost first.
+    fn schedule(&self, form: Typed, work: &mut SmallVec<[Typed; 8]>) {
+        let leaves = &self.context.leaves;
+        if let Some(id) =
+            form.operand.value().filter(|_| leaves.floating_size(form.operand) > 0 && !work.contains(&form))
+        {
+            leaves.operands(id).into_iter().for_each(|operand| self.schedule(operand, work));
+            work.push(form);
+        }
+    }
+
+    /// Tries every equality on one form of a value.
+    fn new_forms(&mut self, value: Typed, block: BlockId) -> SmallVec<[(Step, Typed); 2]> {
+        let (book, mut forms) = (self.context.book, SmallVec::new());
+        let Some(id) = value.operand.value() else { return forms };
+        for rule in book.equalities_of(self.context.leaves.shape(id).opcode) {
+            let equation = &book.program().rules[rule].equation;
+            self.first_match(equation, (value.into(), None), &[], Sight::Equal, |round, found: &Match| {
+                round.scope = super::evaluate::Scope::OPTIONAL;
+                round.forget_failure();
+                match round.result(equation, found.frame).map(Typed::from) {
+                    Ok(form)
+                        if round.takes(value, form, block)
+                            && round.equalities.unite(&mut round.context.leaves, value, form) =>
+                    {
+                        let event = round
+                            .note(found.frame, |tracer, moment| tracer.note_answer(moment, rule, Fate::Superseded));
+                        forms.push(((rule, event.flatten()), form));
+                    }
+                    Ok(_) => {}
+                    Err(stop) => drop(round.note(found.frame, |tracer, moment| tracer.note_stop(moment, rule, stop))),
+                }
+                None::<()>
+            });
+        }
+        forms
+    }
+
+    fn takes(&self, value: Typed, form: Typed, block: BlockId) -> bool {
+        let is_greedy = self.context.book.strategy == Strategy::Greedy;
+        form.ty == value.ty && (!is_greedy || self.price(form.operand, block, DEPTH) < self.own_price(value, block))
+    }
+
+    /// What goes if nothing reads the value any more.
+    fn own_price(&self, value: Typed, block: BlockId) -> u32 {
+        let operands = value.operand.value().into_iter().flat_map(|id| &self.context.leaves.value(id).operands);
+        1 + operands.map(|&operand| self.price(operand, block, DEPTH)).sum::<u32>()
+    }
+
+    fn price(&self, operand: Operand, block: BlockId, depth: u32) -> u32 {
+        let (leaves, Some(id)) = (&self.context.leaves, operand.value()) else { return 0 };
+        let depth = if leaves.floating_size(operand) > 0 {
+            depth
+        } else if depth > 0
+            && id >= leaves.analysis.body.parameters
+            && leaves.analysis.uses.get(id) == Some(&1)
+            && leaves.shape(id).opcode != Opcode::Phi
+            && !leaves.effects(id).contains(Effects::GUARDED)
+            && leaves.analysis.home(id) == block
+        {
+            depth - 1
+        } else {
+            return 0;
+        };
+        1 + leaves.value(id).operands.iter().map(|&part| self.price(part, block, depth)).sum::<u32>()
+    }
+
+    /// Whether a form only reads what `root` is computed from. Anything else may be moved away by another rule.
+    fn is_made_of_parts(&self, form: Operand, root: ValueId) -> bool {
+        let leaves = &self.context.leaves;
+        match form.value() {
+            Some(id) if leaves.floating_size(form) > 0 => {
+                leaves.value(id).operands.iter().all(|&part| self.is_made_of_parts(part, root))
+            }
+            Some(_) => self.is_part(form, root, DEPTH),
+            None => true,
+        }
+    }
+
+    fn is_part(&self, part: Operand, whole: ValueId, depth: u32) -> bool {
+        let holds =
+            |&operand: &Operand| operand == part || operand.value().is_some_and(|id| self.is_part(part, id, depth - 1));
+        depth > 0 && self.context.leaves.value(whole).operands.iter().any(holds)
+    }
+
+    /// The cheapest form of a value, with the cheapest forms of its built operands.
+    fn cheapest_form(&mut self, value: Typed, root: ValueId, block: BlockId, depth: u32) -> Typed {
+        let is_root = value.operand == Operand::Value(root);
+        let mut best =
+            (if is_root { self.own_price(value, block) } else { self.price(value.operand, block, DEPTH) }, value);
+        for mut form in self.equalities.forms(value) {
+            if !self.is_made_of_parts(form.operand, root) {
+                continue;
+            }
+            if let Some(id) =
+                form.operand.value().filter(|_| depth > 0 && self.context.leaves.floating_size(form.operand) > 0)
+            {
+                let mut operands = self.context.leaves.operands(id);
+                for operand in operands.iter_mut() {
+                    if self.context.leaves.floating_size(operand.operand) > 0 {
+                        *operand = self.cheapest_form(*operand, root, block, depth / 2);
+                    }
+                }
+                form = self.context.leaves.with_operands(id, &operands).unwrap_or(form);
+            }
+            let price = self.price(form.operand, block, DEPTH);
+            if price < best.0 {
+                best = (price, form);
+            }
+        }
+        best.1
+    }
+}
