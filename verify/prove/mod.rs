@@ -15,6 +15,7 @@
 //!
 //! Nothing here knows of rules, of the e-graph or of emit. `docs/proof.md` says what is assumed.
 
+mod casts;
 mod facts;
 mod formulas;
 mod invariants;

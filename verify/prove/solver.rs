@@ -258,6 +258,12 @@ impl Circuit<'_, '_> {
                 bits.push(no);
                 (self.sum(&bits, &vec![no; bits.len()], self.yes), poison)
             }
+            Atom::Field(term, mask) => {
+                let Word { bits, poison } = self.word(term, depth);
+                let kept = bits.iter().enumerate().map(|(bit, &own)| if mask >> bit & 1 == 1 { own } else { no });
+                let bits: Vec<Lit> = kept.skip(mask.trailing_zeros() as usize).chain([no]).collect();
+                (self.sum(&bits, &vec![no; bits.len()], self.yes), poison)
+            }
             Atom::Order(a, b) if self.terms.info(a).sort.bits().is_some() => {
                 let (a, b) = (self.word(a, depth), self.word(b, depth));
                 (self.order(&a.bits, &b.bits), self.or(a.poison, b.poison))

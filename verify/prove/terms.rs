@@ -51,6 +51,8 @@ pub struct Info {
 pub enum Atom {
     /// An integer's value, plus 1.
     Bits(Term),
+    /// The bits of an integer under a mask, shifted down to the lowest of them, plus 1.
+    Field(Term, u64),
     /// How two integers or pointers compare: a position in [`ORDERS`], from 1.
     Order(Term, Term),
     /// How two floats compare: less, equal, greater, unordered. With a number for the promises of the comparison.
@@ -174,6 +176,7 @@ impl<'p> Terms<'p> {
     pub fn last_value(&self, atom: Atom) -> u128 {
         match atom {
             Atom::Bits(term) => 1 << self.info(term).sort.bits().unwrap_or(1),
+Atom::Field(_, mask) => u128::from(mask >> mask.trailing_zeros()) + 1,
             Atom::Order(..) => 5,
             Atom::FloatOrder(..) => 4,
             Atom::Refines(..) => 1,
@@ -225,7 +228,10 @@ impl<'p> Terms<'p> {
             Node::Apply(number, arguments) if self.operation(number).promises.is_empty() => {
                 let offset = match self.operation(number).opcode {
                     Opcode::Add => self.info(arguments[1]).value?.wrapping_neg(),
-                    Opcode::Sub => self.info(arguments[1]).value?,
+Opcode::Sub if let Some(offset) = self.info(arguments[1]).value => offset,
+Opcode::Sub | Opcode::Xor => return self.difference_among([arguments[0], arguments[1]], bits, intervals),
+Opcode::SExt => return self.extension_among(arguments[0], bits, intervals),
+Opcode::And | Opcode::LShr => return self.field_among(term, intervals),
                     Opcode::ZExt => {
                         let top = integers::mask(self.info(arguments[0]).sort.bits()?);
                         let reachable = intervals.iter().filter(|interval| interval.0 <= top);
@@ -318,7 +324,10 @@ impl<'p> Terms<'p> {
                 self.among(variable, pieces.iter().copied().filter(|piece| outcome(piece.0) == Some(side)).collect())
             });
         }
-        let outcome = |(a, b): (u64, u64)| if left <= right { compare(2, a, b) } else { compare(2, b, a) };
+        // Numbers that were extended by zeros have no sign.
+        let (left, right, by_zeros) = self.unextended(left, right).unwrap_or((left, right, false));
+        let bits = 2 + u32::from(by_zeros);
+        let outcome = |(a, b): (u64, u64)| if left <= right { compare(bits, a, b) } else { compare(bits, b, a) };
         [0, 1].map(|side| {
             let orders = ORDERS.into_iter().zip(1..).filter(|&(order, _)| outcome(order) == Some(side));
             self.atom_within(Atom::Order(left.min(right), left.max(right)), orders.map(|(_, value)| (value, value)))
