@@ -41,7 +41,8 @@ impl Terms<'_> {
 
     /// That a masked or shifted integer lies in these sorted intervals.
     pub(super) fn field_among(&mut self, term: Term, intervals: &[(u64, u64)]) -> Option<Formula> {
-        let Field { base, mask: kept, shift } = self.field(term, u64::MAX, 8).filter(|field| field.base != term && field.mask != 0)?;
+        let Field { base, mask: kept, shift } =
+            self.field(term, u64::MAX, 8).filter(|field| field.base != term && field.mask != 0)?;
         // The atom's value starts at the field's lowest bit.
         let (gap, largest) = (kept.trailing_zeros() - shift, kept >> kept.trailing_zeros());
         let scaled = intervals.iter().map(|&(low, high)| (low.div_ceil(1 << gap), (high >> gap).min(largest)));
@@ -79,7 +80,12 @@ impl Terms<'_> {
     pub(super) fn unextended(&self, left: Term, right: Term) -> Option<(Term, Term, bool)> {
         let ((opcode, left, _), (other, right, _)) = (self.plain(left)?, self.plain(right)?);
         let is_alike = opcode == other && self.info(left).sort == self.info(right).sort;
-        let is_wide = self.info(left).sort.bits()? > 1 && [left, right].iter().all(|&term| self.info(term).value.is_none());
-        (is_alike && is_wide && matches!(opcode, Opcode::ZExt | Opcode::SExt)).then_some((left, right, opcode == Opcode::ZExt))
+        let is_wide =
+            self.info(left).sort.bits()? > 1 && [left, right].iter().all(|&term| self.info(term).value.is_none());
+        (is_alike && is_wide && matches!(opcode, Opcode::ZExt | Opcode::SExt)).then_some((
+            left,
+            right,
+            opcode == Opcode::ZExt,
+        ))
     }
 }

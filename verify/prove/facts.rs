@@ -157,7 +157,9 @@ impl Terms<'_> {
             (Atom::Bits(old), Atom::Bits(new)) if self.info(old).sort == self.info(new).sort => {
                 self.same_operation(old, new, false, &mut { FEW_PAIRS })
             }
-(Atom::Field(old, mask), Atom::Field(new, other)) if mask == other => self.compare(old, new, false, &mut { FEW_PAIRS }),
+            (Atom::Field(old, mask), Atom::Field(new, other)) if mask == other => {
+                self.compare(old, new, false, &mut { FEW_PAIRS })
+            }
             (Atom::Order(a, b), Atom::Order(c, d)) => both(self, [(a, c), (b, d)]),
             (Atom::FloatOrder(p, a, b), Atom::FloatOrder(q, c, d)) if p == q || self.makes_no_promise(q) => {
                 both(self, [(a, c), (b, d)])

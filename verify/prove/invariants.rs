@@ -136,8 +136,11 @@ impl Prover<'_> {
                 }
                 Some(partners) => {
                     let effort = if self.is_thorough && !is_first { Effort::Solver } else { Effort::Equalities };
+                    // Of two counters that differ only in their flags, the one with the same flags is meant.
+                    let has_twin = partners.iter().any(|&partner| state.values.get(partner) == own);
                     for (rank, &partner) in partners.iter().enumerate() {
-                        if !agrees(state.values.get(partner), effort) {
+                        let theirs = state.values.get(partner);
+                        if has_twin && theirs != own && !is_first || !agrees(theirs, effort) {
                             lessons.struck.insert((slot, partner));
                             holds &= rank > 0;
                         }

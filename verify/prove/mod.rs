@@ -30,7 +30,7 @@ use hashbrown::HashMap;
 use self::facts::{Effort, Facts};
 use self::formulas::Formula;
 use self::invariants::{Invariant, Lessons};
-use self::state::{MEMORY, Point, Position, State, Values};
+use self::state::{Done, MEMORY, Point, Position, State, Values};
 use self::terms::{Arguments, Node, Term, Terms};
 use super::integers;
 use super::program::{Argument, Block, Edge, Exit, Instruction, Pair, Slot};
@@ -43,6 +43,8 @@ const ALLOWANCE: usize = 400;
 const MOST_FUEL: usize = 8_000_000;
 /// How many loop headers the second version may pass on its way to an event.
 const IDLE_TRIPS: usize = 16;
+/// With how many of the oldest, and of the newest, guarded operations one of the second version is compared.
+const CANDIDATES: usize = 32;
 /// How often one pass may fork at a branch that only the second version has.
 const FORKS: usize = 64;
 
@@ -282,20 +284,19 @@ impl<'p> Prover<'p> {
     }
 
     /// What the first version got from a guarded operation that covers this one of the second.
-    fn covered(&mut self, state: &State, instruction: &Instruction, effort: Effort) -> Option<Term> {
+    fn covered(&mut self, state: &mut State, instruction: &Instruction, effort: Effort) -> Option<Term> {
         let (own, operation) = (self.compute(state, instruction), self.terms.operation(instruction.operation));
-        let vocabulary = &self.pair.vocabulary;
-        let alike = || {
-            state
-                .done
-                .iter()
-                .rev()
-                .filter(|done| vocabulary.operations[done.1].covers(operation, true))
-                .map(|done| done.0)
-        };
-        alike()
-            .find(|&done| done == own)
-            .or_else(|| alike().take(48).find(|&done| self.terms.is_refined(&state.facts, done, own, effort)))
+        let (vocabulary, done) = (&self.pair.vocabulary, &state.done);
+        let alike = || (0..done.len()).filter(|&at| vocabulary.operations[done[at].operation].covers(operation, true));
+        // If the second version has fallen behind, it is most likely at the oldest one that it has not done.
+        let mut likely =
+            alike().filter(|&at| !done[at].is_matched).take(CANDIDATES).chain(alike().rev().take(CANDIDATES));
+        let at = alike()
+            .rfind(|&at| done[at].result == own)
+            .or_else(|| likely.find(|&at| self.terms.is_refined(&state.facts, done[at].result, own, effort)))?;
+        drop(likely);
+        state.done[at].is_matched = true;
+        Some(state.done[at].result)
     }
 
     /// Moves the second version on as far as it can go. It may pass `idle_trips` headers more than it is owed.
@@ -446,7 +447,11 @@ impl<'p> Prover<'p> {
                 kind => {
                     let term = self.compute(state, instruction);
                     state.values.set(instruction.slot, term);
-                    state.done.extend((kind == Kind::Guarded).then_some((term, instruction.operation)));
+                    state.done.extend((kind == Kind::Guarded).then_some(Done {
+                        result: term,
+                        operation: instruction.operation,
+                        is_matched: false,
+                    }));
                     if self.terms.operation(instruction.operation).effects.contains(Effects::ASSUMES) {
                         let assumed = self.value(state, instruction.arguments[instruction.arguments.len().min(2) - 1]);
                         if self.terms.info(assumed).sort == Sort::BOOL {

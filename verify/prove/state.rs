@@ -14,6 +14,9 @@ const CHUNK: usize = 32;
 /// How many of a path's oldest facts, and how many of its newest, go into the condition for coming by it.
 const KEPT_FACTS: usize = 12;
 
+/// How many slots of the second version, back from where it stands, may hold the value of a phi of the first.
+const NEAR_SLOTS: usize = 400;
+
 pub const MEMORY: Slot = 0;
 
 /// The value of every slot. Copies share the chunks that they have not changed.
@@ -67,13 +70,21 @@ pub struct Position {
     pub is_owed_a_trip: bool,
 }
 
+#[derive(Clone, Copy)]
+pub struct Done {
+    pub result: Term,
+    pub operation: u32,
+    /// The second version has done it too.
+    pub is_matched: bool,
+}
+
 #[derive(Clone)]
 pub struct State {
     pub position: Position,
     pub values: Values,
     pub facts: Facts,
-    /// The guarded operations that the first version has done since the last event, each with its operation.
-    pub done: Vec<(Term, u32)>,
+    /// The guarded operations that the first version has done since the last event.
+    pub done: Vec<Done>,
     /// The second version has taken an edge since the first passed a loop header.
     pub has_moved: bool,
     pub last_header: Option<Position>,
@@ -148,10 +159,68 @@ impl Prover<'_> {
         selects.iter().rev().take(4).copied().find(|&select| is_same(select)).unwrap_or(choice)
     }
 
+    /// The arm of a choice that a path is known to take, and so on inwards.
+    fn taken_arm(&mut self, mut term: Term, facts: &Facts) -> Term {
+        while let Node::Choice(arms) = self.terms.info(term).node.clone()
+            && let Some(arm) = arms.iter().find(|arm| self.terms.entails(facts, arm.0, Effort::Diagrams))
+        {
+            term = arm.1;
+        }
+        term
+    }
+
+    /// Whether two slots hold the same value on a path. Only those that look alike are compared in earnest.
+    fn are_same(&mut self, state: &State, slots: [Slot; 2]) -> bool {
+        let [one, two] = slots.map(|slot| state.values.get(slot));
+        if one == two || two == Term::NONE || self.terms.info(one).sort != self.terms.info(two).sort {
+            return one == two;
+        }
+        let arms = [one, two].map(|term| self.taken_arm(term, &state.facts));
+        let looks_alike = match arms.map(|arm| &self.terms.info(arm).node) {
+            [Node::Apply(own, _), Node::Apply(theirs, _)] => own == theirs,
+            [Node::Choice(_), Node::Choice(_)] => true,
+            _ => false,
+        };
+        arms[0] == arms[1]
+            || looks_alike
+                && [arms, [arms[1], arms[0]]]
+                    .iter()
+                    .all(|&[old, new]| self.terms.is_refined(&state.facts, old, new, Effort::Equalities))
+    }
+
+    /// For each phi of the first version, a slot of the second that has its value on every path. If both get one term,
+    /// all that is computed from them is the same at a glance, however many joins lie before.
+    fn counterparts(&mut self, states: &[State]) -> Vec<(Slot, Slot)> {
+        let (pair, Position { first, second, .. }) = (self.pair, states[0].position);
+        let block = &pair.second.blocks[second.block];
+        let end = block.code.get(second.index).map_or(block.slots.end, |next| next.slot);
+        let mut pairs = Vec::new();
+        for &(phi, _) in &pair.first.blocks[first.block].phis {
+            let is_settled = states.iter().all(|state| state.values.get(phi) == states[0].values.get(phi));
+            let near = || (pair.second.slots.start.max(end.saturating_sub(NEAR_SLOTS))..end).rev();
+            let is_twin = |slot: Slot| states.iter().all(|state| state.values.get(slot) == state.values.get(phi));
+            if is_settled || near().any(is_twin) {
+                continue;
+            }
+            self.terms.formulas.spend(near().len() / 16);
+            pairs.extend(
+                near()
+                    .find(|&slot| states.iter().all(|state| self.are_same(state, [phi, slot])))
+                    .map(|slot| (phi, slot)),
+            );
+        }
+        pairs
+    }
+
     /// One state that stands for several at one position.
     pub(super) fn merge(&mut self, mut states: Vec<State>) -> State {
         if states.len() == 1 {
             return states.swap_remove(0);
+        }
+        for (phi, slot) in self.counterparts(&states) {
+            for state in &mut states {
+                state.values.set(phi, state.values.get(slot));
+            }
         }
         let ((conditions, facts), mut state) = (self.tell_apart(&states), states[0].clone());
         let mut merged: HashMap<Vec<Term>, Term> = HashMap::new();
@@ -176,7 +245,10 @@ impl Prover<'_> {
             merged.insert(terms, term);
             state.values.set(slot, term);
         }
-        state.done.retain(|done| states[1..].iter().all(|other| other.done.contains(done)));
+        let has_done = |other: &State, done: &Done| {
+            other.done.iter().any(|own| (own.result, own.operation) == (done.result, done.operation))
+        };
+        state.done.retain(|done| states[1..].iter().all(|other| has_done(other, done)));
         state.has_moved = states.iter().all(|state| state.has_moved);
         State { facts, ..state }
     }

@@ -176,7 +176,7 @@ impl<'p> Terms<'p> {
     pub fn last_value(&self, atom: Atom) -> u128 {
         match atom {
             Atom::Bits(term) => 1 << self.info(term).sort.bits().unwrap_or(1),
-Atom::Field(_, mask) => u128::from(mask >> mask.trailing_zeros()) + 1,
+            Atom::Field(_, mask) => u128::from(mask >> mask.trailing_zeros()) + 1,
             Atom::Order(..) => 5,
             Atom::FloatOrder(..) => 4,
             Atom::Refines(..) => 1,
@@ -228,10 +228,12 @@ Atom::Field(_, mask) => u128::from(mask >> mask.trailing_zeros()) + 1,
             Node::Apply(number, arguments) if self.operation(number).promises.is_empty() => {
                 let offset = match self.operation(number).opcode {
                     Opcode::Add => self.info(arguments[1]).value?.wrapping_neg(),
-Opcode::Sub if let Some(offset) = self.info(arguments[1]).value => offset,
-Opcode::Sub | Opcode::Xor => return self.difference_among([arguments[0], arguments[1]], bits, intervals),
-Opcode::SExt => return self.extension_among(arguments[0], bits, intervals),
-Opcode::And | Opcode::LShr => return self.field_among(term, intervals),
+                    Opcode::Sub if let Some(offset) = self.info(arguments[1]).value => offset,
+                    Opcode::Sub | Opcode::Xor => {
+                        return self.difference_among([arguments[0], arguments[1]], bits, intervals);
+                    }
+                    Opcode::SExt => return self.extension_among(arguments[0], bits, intervals),
+                    Opcode::And | Opcode::LShr => return self.field_among(term, intervals),
                     Opcode::ZExt => {
                         let top = integers::mask(self.info(arguments[0]).sort.bits()?);
                         let reachable = intervals.iter().filter(|interval| interval.0 <= top);
@@ -292,9 +294,8 @@ Opcode::And | Opcode::LShr => return self.field_among(term, intervals),
                 let yes = self.formulas.or(yes, chosen);
                 Some([self.formulas.not(yes), yes])
             }
-            Opcode::FCmp => Some(self.float_comparison(operation, arguments[0], arguments[1])),
-            Opcode::ICmp if operation.operands[0] != Sort::BOOL => {
-                Some(self.comparison(operation, arguments[0], arguments[1]))
+            Opcode::FCmp | Opcode::ICmp if operation.operands[0] != Sort::BOOL => {
+                Some(self.comparison_of_arms(operation, [arguments[0], arguments[1]]))
             }
             Opcode::And | Opcode::Or | Opcode::Xor | Opcode::ICmp => {
                 let (left, right, mut truth) =
@@ -309,6 +310,24 @@ Opcode::And | Opcode::LShr => return self.field_among(term, intervals),
             }
             _ => None,
         }
+    }
+
+    /// A comparison with a choice of constants is a choice of comparisons, as it was before two arms shared it.
+    fn comparison_of_arms(&mut self, operation: &Operation, sides: [Term; 2]) -> [Formula; 2] {
+        let plain = |terms: &mut Self, [left, right]: [Term; 2]| match operation.opcode {
+            Opcode::FCmp => terms.float_comparison(operation, left, right),
+            _ => terms.comparison(operation, left, right),
+        };
+        for (side, term) in sides.into_iter().enumerate() {
+            if let Node::Choice(arms) = self.info(term).node.clone()
+                && arms.len() <= 4
+                && arms.iter().all(|arm| self.literal(arm.1).is_some())
+            {
+                let with = |arm: Term| if side == 0 { [arm, sides[1]] } else { [sides[0], arm] };
+                return [0, 1].map(|truth| self.any_arm(&arms, |terms, arm| plain(terms, with(arm))[truth]));
+            }
+        }
+        plain(self, sides)
     }
 
     fn comparison(&mut self, operation: &Operation, left: Term, right: Term) -> [Formula; 2] {
