@@ -30,6 +30,10 @@ pub struct EdgeFacts {
     pub frequency: f64,
     pub is_jump: bool,
     pub is_backward: bool,
+    /// It is the edge on which the condition of a branch holds.
+    pub is_taken: bool,
+    pub is_divergent: bool,
+    pub leaves_loop: bool,
 }
 
 pub struct Context<'r, 'a> {

@@ -59,6 +59,12 @@ builtins! { |r|
     "is_jump"(e: Edge) -> Bool = r.edges[e.raw() as usize].is_jump;
     /// It goes back to the start of a cycle.
     "backward"(e: Edge) -> Bool = r.edges[e.raw() as usize].is_backward;
+        /// It is the edge on which the condition of a branch holds.
+    "taken"(e: Edge) -> Bool = r.edges[e.raw() as usize].is_taken;
+    /// All the lanes at its block go one way.
+    "uniform"(e: Edge) -> Bool = !r.edges[e.raw() as usize].is_divergent;
+    /// It leads out of a loop.
+    "leaves_loop"(e: Edge) -> Bool = r.edges[e.raw() as usize].leaves_loop;
     /// The target's back end takes only a structured, or at least a reducible, graph.
     "target.requires_structured_cfg"() -> Bool = r.book.target.requires_structured_cfg;
     /// The target has this name.

@@ -1,7 +1,9 @@
-//! Orders the final blocks by the scores of the `layout` rules, and asks the `elide` rules which jumps can go.
+//! Orders the final blocks by the scores of the `layout` rules, and asks the `elide` rules which jumps can go and
+//! the `weigh` rules for branch weights.
 
 use super::evaluate::Scope;
 use super::saturate::Round;
+use crate::engine::analysis::Analysis;
 use crate::engine::builtins::EdgeFacts;
 use crate::engine::graph::matching::Sight;
 use crate::engine::term::Val;
@@ -13,14 +15,18 @@ use crate::frontend::ir::{BlockId, Body, Edge, Exit};
 /// Without `!prof`: how much likelier an edge is for staying in its loop, or for not ending in `unreachable`.
 const BIAS: f64 = 8.0;
 
+#[derive(Default)]
 pub struct Layout {
     /// `None` if the order that the blocks have is as good.
     pub order: Option<Vec<BlockId>>,
     /// The blocks, by their old numbers, whose jump leads to the next block and need not be written.
     pub falls: PerBlock<bool>,
+    /// The branches that get weights, with those and a rule that gave one.
+    pub weights: Vec<(BlockId, [u32; 2], RuleId)>,
 }
 
-fn edge_facts(body: &Body, cfg: &Cfg, depth: impl Fn(BlockId) -> u32) -> Vec<EdgeFacts> {
+fn edge_facts(body: &Body, cfg: &Cfg, analysis: &Analysis<'_>) -> Vec<EdgeFacts> {
+let depth = |block: BlockId| analysis.nesting.depth(block);
     let (mut edges, mut frequencies) = (Vec::new(), per_block(body, 0.0));
     frequencies[BlockId::ENTRY] = 1.0;
     for &from in &cfg.order {
@@ -39,7 +45,10 @@ fn edge_facts(body: &Body, cfg: &Cfg, depth: impl Fn(BlockId) -> u32) -> Vec<Edg
         let (total, is_header): (f64, _) =
             (terminator.edges.iter().map(weight).sum(), cfg.latches(from).next().is_some());
         let own: f64 = f64::min(frequencies[from] * if is_header { BIAS } else { 1.0 }, 1e30);
-        for edge in &terminator.edges {
+        // A block that was split for its tokens has its branch in its last piece.
+        let last_piece = std::iter::successors(Some(from), |&piece| analysis.body.blocks[piece].successors().find(|&next| next >= analysis.first_piece));
+        let is_divergent = last_piece.last().is_some_and(|piece| analysis.is_divergent(piece));
+        for (index, edge) in terminator.edges.iter().enumerate() {
             let frequency = own * weight(edge) / total;
             frequencies[edge.to] += frequency;
             edges.push(EdgeFacts {
@@ -48,6 +57,9 @@ fn edge_facts(body: &Body, cfg: &Cfg, depth: impl Fn(BlockId) -> u32) -> Vec<Edg
                 frequency,
                 is_jump: terminator.exit == Exit::Jump,
                 is_backward: cfg.rank[edge.to] <= cfg.rank[from],
+is_taken: index == 0 && matches!(terminator.exit, Exit::Branch(_)),
+is_divergent,
+leaves_loop: depth(edge.to) < depth(from),
             });
         }
     }
@@ -77,7 +89,7 @@ impl Round<'_, '_> {
         let body = analysis.whole();
         let own_cfg = (body.blocks.len() < analysis.body.blocks.len()).then(|| Cfg::new(body));
         let cfg = own_cfg.as_ref().unwrap_or(&analysis.cfg);
-        self.context.edges = edge_facts(body, cfg, |block| analysis.nesting.depth(block));
+        self.context.edges = edge_facts(body, cfg, analysis);
         let score =
             |edge: usize| book.layouts.iter().filter_map(|&rule| self.ask(rule, edge)).map(f64::from).sum::<f64>();
         let count = body
@@ -121,6 +133,21 @@ impl Round<'_, '_> {
             let is_next = if order.is_some() { next[from] == Some(to) } else { to == from + 1 };
             falls[from] |= is_jump && is_next && book.elisions.iter().any(|&rule| self.ask(rule, edge).is_some());
         }
-        Layout { order, falls }
+        Layout { order, falls, weights: self.weigh(body) }
+    }
+
+    /// An edge for which no rule has a weight gets 1.
+    fn weigh(&mut self, body: &Body) -> Vec<(BlockId, [u32; 2], RuleId)> {
+        let (book, mut weighed) = (self.context.book, Vec::new());
+        for first in 0..self.context.edges.len() {
+            let EdgeFacts { from, is_taken, .. } = self.context.edges[first];
+            if !is_taken || body.blocks[from].terminator.edges[0].weight.is_some() {
+                continue;
+            }
+            let answers = [first, first + 1].map(|edge| book.weighings.iter().find_map(|&rule| Some((rule, self.ask(rule, edge)?))));
+            let weights = answers.map(|answer| answer.map_or(1, |(_, weight)| f64::from(weight) as u32));
+            weighed.extend(answers[0].or(answers[1]).map(|(rule, _)| (from, weights, rule)));
+        }
+        weighed
     }
 }

@@ -7,4 +7,5 @@ mod layout;
 mod saturate;
 mod simplify;
 
+pub use layout::Layout;
 pub use saturate::{Misrule, Mode, Round};

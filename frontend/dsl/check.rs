@@ -20,7 +20,7 @@ pub fn add_items(program: &mut Program, set: SetId, items: &[Item<'_>], faults: 
     let functions: Vec<_> =
         of_kind(&[Kind::define, Kind::guard, Kind::helper]).map(|item| (checker.declare(item), item)).collect();
     functions.into_iter().for_each(|(id, item)| checker.function(id, &item.syntax));
-    of_kind(&[Kind::rewrite, Kind::forbid, Kind::allow, Kind::layout, Kind::elide, Kind::cost, Kind::equality])
+    of_kind(&[Kind::rewrite, Kind::forbid, Kind::allow, Kind::layout, Kind::elide, Kind::cost, Kind::equality, Kind::weigh])
         .for_each(|item| checker.rule(item));
     of_kind(&[Kind::example]).for_each(|item| checker.example(&item.syntax));
     of_kind(&[Kind::target]).for_each(|item| checker.target(item));
@@ -166,12 +166,13 @@ impl Checker<'_> {
             (Kind::forbid, _) => RuleKind::Forbid,
             (Kind::allow, _) => RuleKind::Allow,
             (Kind::cost, _) => RuleKind::Cost,
-            (Kind::layout, _) => RuleKind::Layout,
+            (Kind::weigh, _) => RuleKind::Weigh,
+(Kind::layout, _) => RuleKind::Layout,
             _ => RuleKind::Elide,
         };
         let Some(left) = syntax.part(Kind::pattern) else { return };
         let (name, earlier_faults) = (self.unique(syntax.name(), true), self.faults.len());
-        let on_edges = matches!(kind, RuleKind::Layout | RuleKind::Elide);
+        let on_edges = matches!(kind, RuleKind::Layout | RuleKind::Weigh | RuleKind::Elide);
         let ty = match kind {
             _ if on_edges => Type::Edge,
             RuleKind::Equality => Type::Value,

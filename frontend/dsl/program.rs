@@ -169,6 +169,8 @@ pub enum RuleKind {
     /// Adds to the cost of the node at its root.
     Cost,
     Layout,
+    /// Gives an edge a branch weight, if its branch has none.
+    Weigh,
     Elide,
 }
 
