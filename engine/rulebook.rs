@@ -79,7 +79,7 @@ impl Rulebook {
             at: Default::default(),
             equalities: Vec::new(),
             layouts: Vec::new(),
-weighings: Vec::new(),
+            weighings: Vec::new(),
             elisions: Vec::new(),
             asks_for_regions: false,
         };
@@ -127,7 +127,7 @@ weighings: Vec::new(),
         self.equalities =
             of_kind(RuleKind::Equality).map(|rule| (program.rules[rule].equation.pattern.opcode(), rule)).collect();
         (self.layouts, self.elisions) = (of_kind(RuleKind::Layout).collect(), of_kind(RuleKind::Elide).collect());
-self.weighings = of_kind(RuleKind::Weigh).collect();
+        self.weighings = of_kind(RuleKind::Weigh).collect();
         let mut asks = |expr: &Expr| matches!(expr, Expr::Builtin(index, _) if program.builtins[*index].name == "in_uniform_region");
         let mut equations = rules.iter().flat_map(|&rule| program.reach(&program.rules[rule].equation).0);
         self.asks_for_regions = equations.any(|equation| program.mentions(equation, &mut asks));

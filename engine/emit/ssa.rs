@@ -123,6 +123,11 @@ impl Emitter<'_, '_, '_> {
             is_wanted[read.variable.index()] |= is_open;
             is_open && cfg.is_reachable(read.block)
         });
+        let only: Vec<Option<(BlockId, Operand)>> = sole
+            .iter()
+            .zip(&is_shared)
+            .map(|(sole, &is_shared)| sole.filter(|_| !is_shared).map(|own| (own.block, own.value)))
+            .collect();
         definitions.retain(|definition| is_wanted[definition.variable.index()]);
         definitions.sort_by_key(|definition| definition.variable);
         reads.sort_by_key(|read| read.variable);
@@ -154,7 +159,7 @@ impl Emitter<'_, '_, '_> {
                 *(if definition.on_entry { &mut state.on_entry } else { &mut state.on_exit }) =
                     Some((definition.variable, definition.value));
             }
-            self.connect(&mut connector, variable, reads);
+            self.connect(&mut connector, variable, reads, only[variable.index()]);
         }
     }
 
@@ -190,7 +195,14 @@ impl Emitter<'_, '_, '_> {
         earliest
     }
 
-    fn connect(&mut self, connector: &mut Connector<'_>, variable: Variable, reads: &[Read]) {
+    /// `only` is the variable's definition, if it has just one.
+    fn connect(
+        &mut self,
+        connector: &mut Connector<'_>,
+        variable: Variable,
+        reads: &[Read],
+        only: Option<(BlockId, Operand)>,
+    ) {
         let may_drop = !connector.departures.is_empty() && variable < self.first_private;
         let earliest = if may_drop { self.mark_needed(connector, variable, reads) } else { 0 };
         let Connector { cfg, states, departures, possible, wanted, needing, work } = connector;
@@ -229,6 +241,9 @@ impl Emitter<'_, '_, '_> {
                     cfg.rank[source] < earliest || is_unneeded && self.roles[source].header.is_some_and(is_foreign);
                 if is_dropped || is_apart {
                     states[source].on_exit = Some((variable, Operand::POISON));
+                } else if let Some((_, value)) = only.filter(|only| cfg.dominates(only.0, source)) {
+                    // Each phi on the way from there would have this value and poison.
+                    states[source].on_exit = Some((variable, value));
                 } else if stamped(states[source].on_exit, variable).is_none() {
                     work.push(source);
                 }

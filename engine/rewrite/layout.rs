@@ -26,7 +26,7 @@ pub struct Layout {
 }
 
 fn edge_facts(body: &Body, cfg: &Cfg, analysis: &Analysis<'_>) -> Vec<EdgeFacts> {
-let depth = |block: BlockId| analysis.nesting.depth(block);
+    let depth = |block: BlockId| analysis.nesting.depth(block);
     let (mut edges, mut frequencies) = (Vec::new(), per_block(body, 0.0));
     frequencies[BlockId::ENTRY] = 1.0;
     for &from in &cfg.order {
@@ -46,7 +46,9 @@ let depth = |block: BlockId| analysis.nesting.depth(block);
             (terminator.edges.iter().map(weight).sum(), cfg.latches(from).next().is_some());
         let own: f64 = f64::min(frequencies[from] * if is_header { BIAS } else { 1.0 }, 1e30);
         // A block that was split for its tokens has its branch in its last piece.
-        let last_piece = std::iter::successors(Some(from), |&piece| analysis.body.blocks[piece].successors().find(|&next| next >= analysis.first_piece));
+        let last_piece = std::iter::successors(Some(from), |&piece| {
+            analysis.body.blocks[piece].successors().find(|&next| next >= analysis.first_piece)
+        });
         let is_divergent = last_piece.last().is_some_and(|piece| analysis.is_divergent(piece));
         for (index, edge) in terminator.edges.iter().enumerate() {
             let frequency = own * weight(edge) / total;
@@ -57,9 +59,9 @@ let depth = |block: BlockId| analysis.nesting.depth(block);
                 frequency,
                 is_jump: terminator.exit == Exit::Jump,
                 is_backward: cfg.rank[edge.to] <= cfg.rank[from],
-is_taken: index == 0 && matches!(terminator.exit, Exit::Branch(_)),
-is_divergent,
-leaves_loop: depth(edge.to) < depth(from),
+                is_taken: index == 0 && matches!(terminator.exit, Exit::Branch(_)),
+                is_divergent,
+                leaves_loop: depth(edge.to) < depth(from),
             });
         }
     }
@@ -144,7 +146,8 @@ impl Round<'_, '_> {
             if !is_taken || body.blocks[from].terminator.edges[0].weight.is_some() {
                 continue;
             }
-            let answers = [first, first + 1].map(|edge| book.weighings.iter().find_map(|&rule| Some((rule, self.ask(rule, edge)?))));
+            let answers = [first, first + 1]
+                .map(|edge| book.weighings.iter().find_map(|&rule| Some((rule, self.ask(rule, edge)?))));
             let weights = answers.map(|answer| answer.map_or(1, |(_, weight)| f64::from(weight) as u32));
             weighed.extend(answers[0].or(answers[1]).map(|(rule, _)| (from, weights, rule)));
         }

@@ -253,18 +253,24 @@ impl<'b> Rounds<'b, '_> {
             self.audit(best.analysis.whole(), 0)?;
         }
         let may_move = self.function.frozen.is_none() && !self.function.is_optnone;
-        let layout = (may_move && self.book.layouts.len() + self.book.elisions.len() + self.book.weighings.len() > 0).then(|| {
-            let mut round = Round::new(self.book, Leaves::new(&mut self.function.pool, &best.analysis));
-            round.trace_into(self.watch.trace.as_mut());
-            round.lay_out()
-        });
+        let layout = (may_move && self.book.layouts.len() + self.book.elisions.len() + self.book.weighings.len() > 0)
+            .then(|| {
+                let mut round = Round::new(self.book, Leaves::new(&mut self.function.pool, &best.analysis));
+                round.trace_into(self.watch.trace.as_mut());
+                round.lay_out()
+            });
         let Layout { order, falls, weights } = layout.unwrap_or_default();
         self.result.falls =
             order.as_ref().map_or_else(|| falls.clone(), |order| order.iter().map(|&block| falls[block]).collect());
         if best.used > 0 || order.is_some() || !weights.is_empty() {
             let body = self.result.body.insert(best.analysis.into_body().into_owned());
             for (block, weights, rule) in weights {
-                body.blocks[block].terminator.edges.iter_mut().zip(weights).for_each(|(edge, weight)| edge.weight = Some(weight));
+                body.blocks[block]
+                    .terminator
+                    .edges
+                    .iter_mut()
+                    .zip(weights)
+                    .for_each(|(edge, weight)| edge.weight = Some(weight));
                 self.result.used.push(rule);
             }
             order.into_iter().for_each(|order| body.reorder(&order));

@@ -20,8 +20,17 @@ pub fn add_items(program: &mut Program, set: SetId, items: &[Item<'_>], faults: 
     let functions: Vec<_> =
         of_kind(&[Kind::define, Kind::guard, Kind::helper]).map(|item| (checker.declare(item), item)).collect();
     functions.into_iter().for_each(|(id, item)| checker.function(id, &item.syntax));
-    of_kind(&[Kind::rewrite, Kind::forbid, Kind::allow, Kind::layout, Kind::elide, Kind::cost, Kind::equality, Kind::weigh])
-        .for_each(|item| checker.rule(item));
+    of_kind(&[
+        Kind::rewrite,
+        Kind::forbid,
+        Kind::allow,
+        Kind::layout,
+        Kind::elide,
+        Kind::cost,
+        Kind::equality,
+        Kind::weigh,
+    ])
+    .for_each(|item| checker.rule(item));
     of_kind(&[Kind::example]).for_each(|item| checker.example(&item.syntax));
     of_kind(&[Kind::target]).for_each(|item| checker.target(item));
 }
@@ -167,7 +176,7 @@ impl Checker<'_> {
             (Kind::allow, _) => RuleKind::Allow,
             (Kind::cost, _) => RuleKind::Cost,
             (Kind::weigh, _) => RuleKind::Weigh,
-(Kind::layout, _) => RuleKind::Layout,
+            (Kind::layout, _) => RuleKind::Layout,
             _ => RuleKind::Elide,
         };
         let Some(left) = syntax.part(Kind::pattern) else { return };
