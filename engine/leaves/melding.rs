@@ -5,6 +5,7 @@
 //! speculatable; the shared part ends before the first instruction that is neither.
 
 use hashbrown::HashMap;
+use smallvec::SmallVec;
 
 use super::heads::UNMERGEABLE;
 use super::{CodeId, CondId, Item, Leaves, Test};
@@ -15,6 +16,16 @@ const WINDOW: usize = 64;
 /// What sharing an instruction saves, in selects.
 const SAVING: i32 = 2;
 const SLOW_SAVING: i32 = 6;
+
+/// An instruction of an arm, as the alignment sees it.
+struct Step {
+    value: ValueId,
+    /// Equal for instructions that are alike.
+    kind: usize,
+    effects: Effects,
+    /// For each operand that the arm defines, the kind of its definition.
+    sources: SmallVec<[Option<usize>; 4]>,
+}
 
 /// The shared code while it is being built.
 #[derive(Default)]
@@ -34,20 +45,35 @@ impl Meld {
 }
 
 impl Leaves<'_, '_> {
+    /// Numbers the instructions of both arms so that two are alike if their numbers are equal.
+    fn steps(&self, arms: &[Vec<ValueId>; 2]) -> [Vec<Step>; 2] {
+        let mut models: Vec<ValueId> = Vec::new();
+        arms.each_ref().map(|arm| {
+            let mut steps: Vec<Step> = Vec::with_capacity(arm.len());
+            for &value in arm {
+                let kind = models.iter().position(|&model| self.are_alike(model, value)).unwrap_or(models.len());
+                models.extend((kind == models.len()).then_some(value));
+                let source = |operand: &Operand| {
+                    let id = operand.value()?;
+                    Some(steps[arm[..steps.len()].iter().rposition(|&earlier| earlier == id)?].kind)
+                };
+                let sources = self.value(value).operands.iter().map(source).collect();
+                steps.push(Step { value, kind, effects: self.effects(value), sources });
+            }
+            steps
+        })
+    }
+
     /// What it may save to make two instructions one, if their operands from the arms are made one too.
-    fn saving(&self, one: ValueId, two: ValueId, arms: &[Vec<ValueId>; 2]) -> Option<i32> {
-        if !self.are_alike(one, two) || (self.effects(one) | self.effects(two)).intersects(UNMERGEABLE) {
+    fn saving(&self, one: &Step, two: &Step) -> Option<i32> {
+        if one.kind != two.kind || (one.effects | two.effects).intersects(UNMERGEABLE) {
             return None;
         }
-        let is_dear = self.effects(one).intersects(Effects::SLOW | Effects::GUARDED);
-        let mut saving = if is_dear { SLOW_SAVING } else { SAVING };
-        for (index, (&own, &theirs)) in self.value(one).operands.iter().zip(&self.value(two).operands).enumerate() {
-            let inner = own
-                .value()
-                .filter(|own| arms[0].contains(own))
-                .zip(theirs.value().filter(|theirs| arms[1].contains(theirs)));
-            if own != theirs && !inner.is_some_and(|(own, theirs)| self.are_alike(own, theirs)) {
-                self.may_pick(one, two, index).then_some(())?;
+        let mut saving = if one.effects.intersects(Effects::SLOW | Effects::GUARDED) { SLOW_SAVING } else { SAVING };
+        let operands = self.value(one.value).operands.iter().zip(&self.value(two.value).operands);
+        for (index, (own, theirs)) in operands.enumerate() {
+            if own != theirs && (one.sources[index].is_none() || one.sources[index] != two.sources[index]) {
+                self.may_pick(one.value, two.value, index).then_some(())?;
                 saving -= 2;
             }
         }
@@ -61,29 +87,34 @@ impl Leaves<'_, '_> {
 
     /// The positions of the pairs, in order.
     fn alignment(&self, arms: &[Vec<ValueId>; 2]) -> Vec<[usize; 2]> {
-        let (rows, columns) = (arms[0].len(), arms[1].len());
-        let may_skip = |value: ValueId| !self.effects(value).contains(Effects::GUARDED);
-        // The best saving from each pair of positions on, and the step that leads to it. To stop saves nothing.
-        let mut best = vec![vec![(0, [0, 0]); columns + 1]; rows + 1];
-        for (i, j) in (0..rows).rev().flat_map(|i| (0..columns).rev().map(move |j| (i, j))) {
-            let together =
-                self.saving(arms[0][i], arms[1][j], arms).map(|saving| (saving + best[i + 1][j + 1].0, [1, 1]));
-            let skips = [
-                may_skip(arms[0][i]).then(|| (best[i + 1][j].0, [1, 0])),
-                may_skip(arms[1][j]).then(|| (best[i][j + 1].0, [0, 1])),
-            ];
-            best[i][j] = skips
-                .into_iter()
-                .chain([together])
-                .flatten()
-                .max_by_key(|step| step.0)
-                .filter(|step| step.0 > 0)
-                .unwrap_or((0, [0, 0]));
+        let [first, second] = self.steps(arms);
+        let width = second.len() + 1;
+        // The best saving from each pair of positions on, and the move that leads to it. To stop saves nothing.
+        let mut best: Vec<(i32, [u8; 2])> = vec![(0, [0, 0]); (first.len() + 1) * width];
+        for (i, one) in first.iter().enumerate().rev() {
+            for (j, two) in second.iter().enumerate().rev() {
+                let at = i * width + j;
+                let mut consider = |gain: i32, advance: [u8; 2]| {
+                    let saving = gain + best[at + usize::from(advance[0]) * width + usize::from(advance[1])].0;
+                    if saving >= best[at].0.max(1) {
+                        best[at] = (saving, advance);
+                    }
+                };
+                if !one.effects.contains(Effects::GUARDED) {
+                    consider(0, [1, 0]);
+                }
+                if !two.effects.contains(Effects::GUARDED) {
+                    consider(0, [0, 1]);
+                }
+                if let Some(gain) = self.saving(one, two) {
+                    consider(gain, [1, 1]);
+                }
+            }
         }
         let (mut at, mut pairs) = ([0, 0], Vec::new());
-        while let (1.., step) = best[at[0]][at[1]] {
-            pairs.extend((step == [1, 1]).then_some(at));
-            at = [at[0] + step[0], at[1] + step[1]];
+        while let (1.., advance) = best[at[0] * width + at[1]] {
+            pairs.extend((advance == [1, 1]).then_some(at));
+            at = [at[0] + usize::from(advance[0]), at[1] + usize::from(advance[1])];
         }
         pairs
     }

@@ -13,7 +13,7 @@ use crate::engine::graph::matching::{Match, Sight};
 use crate::engine::leaves::Typed;
 use crate::engine::rulebook::Strategy;
 use crate::engine::trace::Fate;
-use crate::frontend::dsl::RuleId;
+use crate::frontend::dsl::{Pattern, RuleId};
 use crate::frontend::ir::{BlockId, Effects, Opcode, Operand, ValueId};
 
 /// The most values that rules are tried on for one instruction.
@@ -102,6 +102,9 @@ impl Round<'_, '_> {
         let Some(id) = value.operand.value() else { return forms };
         for rule in book.equalities_of(self.context.leaves.shape(id).opcode) {
             let equation = &book.program().rules[rule].equation;
+            if !self.may_fit(&equation.pattern, id) {
+                continue;
+            }
             self.first_match(equation, (value.into(), None), &[], Sight::Equal, |round, found: &Match| {
                 round.scope = super::evaluate::Scope::OPTIONAL;
                 round.forget_failure();
@@ -121,6 +124,17 @@ impl Round<'_, '_> {
             });
         }
         forms
+    }
+
+    /// False only if the operands rule out a match. Most equalities fit few instructions, and this needs no search.
+    fn may_fit(&self, pattern: &Pattern, id: ValueId) -> bool {
+        let leaves = &self.context.leaves;
+        let fits = |(wanted, &operand): (&Pattern, &Operand)| match (wanted, operand.value()) {
+            (Pattern::Truth(truth), _) => operand == Operand::boolean(*truth),
+            (Pattern::Instruction(operation, _), own) => operation.opcode() == own.map(|own| leaves.shape(own).opcode),
+            _ => true,
+        };
+        self.equalities.len() > 0 || pattern.operands().iter().zip(&leaves.value(id).operands).all(fits)
     }
 
     fn takes(&self, value: Typed, form: Typed, block: BlockId) -> bool {

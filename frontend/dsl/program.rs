@@ -68,6 +68,15 @@ impl Pattern {
             _ => None,
         }
     }
+
+    /// The patterns for the operands of the instruction that it matches. A call gives none, as its callee is one too.
+    pub fn operands(&self) -> &[Pattern] {
+        match self {
+            Pattern::Named(_, inner) => inner.operands(),
+            Pattern::Instruction(operation @ Operation::Other(_), parts) => &parts[operation.operands(parts.len())],
+            _ => &[],
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

@@ -100,7 +100,7 @@ impl Dialect for Llvm<'_> {
     }
 
     fn is_like(&self, one: &Shape<'_>, other: &Shape<'_>) -> bool {
-        words(one).eq(words(other))
+        one.spelling.metadata == other.spelling.metadata && pieces(one).eq(pieces(other)) || words(one).eq(words(other))
     }
 
     fn promises(&self, shape: &Shape<'_>) -> Vec<Promise> {
