@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Instant;
 
 use hashbrown::HashMap;
@@ -29,8 +30,15 @@ pub struct Contest<'c> {
     pub verifies: bool,
     pub llc: Option<PathBuf>,
     pub by_rule: Vec<HashMap<String, RuleTotals>>,
-    /// By triple and row: its target's own rules, which judge cost and legality, and the row's.
-    pub books: HashMap<(String, usize), (Rulebook, Option<Rulebook>)>,
+    /// By triple and row.
+    pub books: HashMap<(String, usize), Arc<Books>>,
+}
+
+pub struct Books {
+    /// The rules of the row's target, which judge cost and legality.
+    judge: Rulebook,
+    /// A row for LLVM has none.
+    own: Option<Rulebook>,
 }
 
 /// Runs llc for the processor that a module names.
@@ -45,9 +53,10 @@ fn llc(program: &Path, module: &[u8], place: &str) -> Result<Vec<u8>, Error> {
 const BEFORE_STRUCTURING: &str = "-stop-before=amdgpu-unify-divergent-exit-nodes";
 
 impl Contest<'_> {
-    fn prepare(&mut self, triple: &str, row: usize) -> Result<(), Error> {
-        if self.books.contains_key(&(triple.to_owned(), row)) {
-            return Ok(());
+    fn books(&mut self, triple: &str, row: usize) -> Result<Arc<Books>, Error> {
+        let key = (triple.to_owned(), row);
+        if let Some(books) = self.books.get(&key) {
+            return Ok(books.clone());
         }
         let common = Settings { disable: Vec::new(), ..self.tuning.settings("default", triple) };
         let own = if let Contender::Rules(rules, strategy) = &self.contenders[row].1 {
@@ -62,8 +71,9 @@ impl Contest<'_> {
         let own = own.map(|(settings, strategy)| {
             settings.rulebook_with(judge.program().clone()).map(|book| Rulebook { strategy, ..book })
         });
-        self.books.insert((triple.to_owned(), row), (judge, own.transpose()?));
-        Ok(())
+        let books = Arc::new(Books { judge, own: own.transpose()? });
+        self.books.insert(key, books.clone());
+        Ok(books)
     }
 
     fn run(
@@ -74,7 +84,8 @@ impl Contest<'_> {
         bytes: &[u8],
         is_counted: bool,
     ) -> Result<(Vec<u8>, Statistics, f64), Error> {
-        match (&self.contenders[row].1, &self.books[&(triple.to_owned(), row)].1) {
+        let books = self.books(triple, row)?;
+        match (&self.contenders[row].1, &books.own) {
             (Contender::Llvm(opt, passes), _) => {
                 let started = Instant::now();
                 let output = files::pipe(Command::new(opt).args(["-S", &format!("-passes={passes}")]), bytes)?;
@@ -90,10 +101,9 @@ impl Contest<'_> {
         let module = lowered.module()?;
         let plain = crate::driver::pieces(&module, &[]).concat();
         let output = self.run(module.triple, row, &lowered.name, &plain, false)?.0;
-        let counters =
-            measure::count(&self.books[&(module.triple.to_owned(), row)].0, None, &module, &output, false)?.counters;
-        let is_structured = counters.legal == counters.functions
-            && self.books[&(module.triple.to_owned(), row)].0.target.reconverges_by_loop_nest;
+        let judge = &self.books(module.triple, row)?.judge;
+        let counters = measure::count(judge, None, &module, &output, false)?.counters;
+        let is_structured = counters.legal == counters.functions && judge.target.reconverges_by_loop_nest;
         let place = if is_structured {
             "-start-after=structurizecfg"
         } else {
@@ -104,10 +114,9 @@ impl Contest<'_> {
 
     fn row(&mut self, input: &Input, row: usize) -> Result<FileResult, Error> {
         let module = input.module()?;
-        self.prepare(module.triple, row)?;
+        let books = self.books(module.triple, row)?;
         let (output, statistics, _) = self.run(module.triple, row, &input.name, &input.bytes, true)?;
-        let (judge, own) = &self.books[&(module.triple.to_owned(), row)];
-        let mut result = measure::count(judge, own.as_ref(), &module, &output, self.verifies)?;
+        let mut result = measure::count(&books.judge, books.own.as_ref(), &module, &output, self.verifies)?;
         result.counters.e_nodes = statistics.e_nodes;
         result.counters.over_budget = statistics.over_budget;
         Ok(result)
