@@ -33,6 +33,56 @@ fn every_fault_of_a_file_is_reported() {
 }
 
 #[test]
+fn faults_in_instructions_are_reported() {
+    let shell = Shell::new();
+    shell.write(
+        "bad.rules",
+        "equality one icmp(\"slq\", x, y) => x\nequality two add(x) => x\nequality three call(name, _) => name\n\
+         equality four add(x, const(n)) => add(x, const(n))\nequality five ad(x, y) => x\nrule six block(add(x, y), t) => t\n",
+    );
+    let faults = [
+        "`icmp` has no predicate `slq`",
+        "`add` takes 2 arguments, not 1",
+        "a `call` starts with the callee's name",
+        "`const` is only a pattern",
+        "unknown constructor `ad`",
+        "expected `code`, found `value`",
+    ];
+    shell.fails("eqflow check bad.rules", 1, &faults);
+}
+
+#[test]
+fn a_wrong_equality_is_refuted() {
+    let shell = Shell::new();
+    shell.write("wrong.rules", "equality wraps icmp(\"slt\", sub(x, y), 0) => icmp(\"slt\", x, y)\n");
+    let ran = shell.run("eqflow check wrong.rules");
+    assert_eq!(ran.status, 1, "{}", ran.out);
+    holds(&ran.err, &["`wraps` is unsound"]);
+}
+
+#[test]
+fn an_added_ballot_only_tells_of_the_lanes_own_bit() {
+    let shell = Shell::new();
+    let function = |entry: &str| {
+        format!(
+            "target triple = \"amdgcn-amd-amdhsa\"\ndeclare i64 @llvm.amdgcn.ballot.i64(i1)\n\
+             define void @f(i1 noundef %p, i1 noundef %q, ptr %m) {{\nentry:\n{entry}\ntest:\n  br i1 %p, label %then, label %done\n\
+             then:\n  store i32 1, ptr %m\n  br label %done\ndone:\n  ret void\n}}\n"
+        )
+    };
+    let skipping = |vote: &str| {
+        function(&format!(
+            "  %votes = call i64 @llvm.amdgcn.ballot.i64(i1 {vote})\n  %any = icmp ne i64 %votes, 0\n  br i1 %any, label %test, label %done"
+        ))
+    };
+    shell.write("before.ll", function("  br label %test"));
+    shell.write("right.ll", skipping("%p"));
+    shell.write("wrong.ll", skipping("%q"));
+    shell.ok("eqflow verify before.ll right.ll --require proved");
+    assert_eq!(shell.run("eqflow verify before.ll wrong.ll --require proved").status, 1);
+}
+
+#[test]
 fn the_hunt_finds_and_shrinks_a_counterexample() {
     let shell = Shell::new();
     shell.write("wrong.rules", "rule eager branch(c, block(a, t), e) => block(unnamed(a), if(c, t, e))\nrule idle block(a, t) => t given size(a) > 1000");
