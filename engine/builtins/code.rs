@@ -67,7 +67,7 @@ builtins! { |r|
     "heads_cycle"(a: Code) -> Bool = r.has(a, Effects::HEART) && !r.leaves.codes[a].idle_heart;
     /// Without its hearts, every anchor stays in the convergence regions of its loops.
     "keeps_loops"(a: Code) -> Bool = !r.leaves.codes[a].holds_region;
-    /// Its hearts alone, without a block of their own.
+    /// Its hearts and the copies of their tokens, without a block of their own.
     [First] "hearts"(a: Code) -> Code = r.leaves.hearts(a);
     /// Each heart becomes a copy of its parent token.
     [First] "without_hearts"(a: Code) -> Code = r.leaves.without_hearts(a);

@@ -226,7 +226,17 @@ impl Leaves<'_, '_> {
 
     pub fn hearts(&mut self, code: CodeId) -> CodeId {
         let mut items = self.items(code);
-        items.retain(|&item| self.real(item).is_some_and(|value| self.effects(value).contains(Effects::HEART)));
+        // A heart that has been deleted lives on as a copy of its parent, which may be one of these.
+        let mut tokens: Vec<ValueId> = Vec::new();
+        items.retain(|&item| {
+            let token = match item {
+                Item::Instruction(value) if self.effects(value).contains(Effects::HEART) => value,
+                Item::Copy(variable, Operand::Value(source)) if tokens.contains(&source) => variable,
+                _ => return false,
+            };
+            tokens.push(token);
+            true
+        });
         self.code_of(items)
     }
 
