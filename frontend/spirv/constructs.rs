@@ -5,12 +5,17 @@
 //! block of its region at which paths join, or else a new block that forwards to the enclosing merge. If paths cross,
 //! so that a selection would have two ways out, it is wrapped in a switch with only a default, whose merge they may
 //! all break to. A graph that needs more than that has no structure, and is refused.
+//!
+//! Lanes that have parted are only sure to meet again at a merge block, and not at a continue target or in a case that
+//! another falls into. So in a loop with a convergent operation, every selection gets a merge before the continue target.
 
 use hashbrown::{HashMap, HashSet};
 
 use crate::frontend::cfg::{Cfg, Nesting, Tokens};
 use crate::frontend::deeper;
-use crate::frontend::ir::{Block, BlockId, Body, Edge, Exit, Name, Operand, SiteId, Stem, Terminator, Value};
+use crate::frontend::ir::{
+    Block, BlockId, Body, Edge, Effects, Exit, Name, Operand, Pool, SiteId, Stem, Terminator, Value,
+};
 
 /// The constructs that start at a block, outermost first.
 #[derive(Clone, Copy, Default)]
@@ -25,7 +30,8 @@ pub struct Heading {
 
 #[derive(Clone, Copy, Default)]
 struct Stops {
-    /// The merge of the innermost construct, if that is a selection; or the case that this one falls into.
+    /// The merge of the innermost construct, if that is a selection; the case that this one falls into; or a continue
+    /// target before which the lanes have to meet.
     follow: Option<BlockId>,
     switch: Option<BlockId>,
     exit: Option<BlockId>,
@@ -60,20 +66,22 @@ struct Finder<'f> {
     loops: Nesting,
     /// The blocks that had best be merges, since they were.
     was_merge: &'f dyn Fn(&Block) -> bool,
+    /// The blocks that hold a convergent operation.
+    convergent: HashSet<BlockId>,
     /// How many more blocks may be visited.
     fuel: usize,
 }
 
 /// `None` if the graph has no structure.
-pub fn find(
-    pool: &crate::frontend::ir::Pool<'_>,
-    body: &Body,
-    was_merge: &dyn Fn(&Block) -> bool,
-) -> Option<Structure> {
+pub fn find(pool: &Pool<'_>, body: &Body, was_merge: &dyn Fn(&Block) -> bool) -> Option<Structure> {
     let cfg = Some(Cfg::new(body)).filter(Cfg::is_reducible)?;
     let loops = Nesting::new(pool, body, &cfg, Tokens::Ignored);
     let found = Structure { body: body.clone(), order: Vec::new(), headings: HashMap::new() };
-    let mut finder = Finder { found, cfg, loops, was_merge, fuel: 50_000_000 };
+    let is_convergent = |&block: &BlockId| {
+        body.blocks[block].instructions().any(|value| body.effects(pool, value).contains(Effects::CONVERGENT))
+    };
+    let convergent = cfg.order.iter().copied().filter(is_convergent).collect();
+    let mut finder = Finder { found, cfg, loops, was_merge, convergent, fuel: 50_000_000 };
     finder.sequence(BlockId::ENTRY, Stops::default())?;
     Some(finder.found)
 }
@@ -98,6 +106,14 @@ impl Finder<'_> {
             }
         }
         Some(region)
+    }
+
+    /// Whether it matters which lanes meet in the region from `start` up to `end`.
+    fn needs_its_lanes(&mut self, start: BlockId, stops: Stops, end: BlockId) -> Option<bool> {
+        if self.convergent.is_empty() {
+            return Some(false);
+        }
+        Some(self.region(start, stops, &[end])?.blocks.iter().any(|block| self.convergent.contains(block)))
     }
 
     /// A new block that takes the edges from `sources` to `target`, and goes on there.
@@ -207,15 +223,19 @@ impl Finder<'_> {
 
         let mut latches: Vec<BlockId> = self.cfg.latches(header).map(|source| source.0).collect();
         latches.dedup();
+        let needs_its_lanes = self.needs_its_lanes(header, stops, merge)?;
         let is_plain = |latch: BlockId| {
             let terminator = &self.found.body.blocks[latch].terminator;
             self.loops.places[latch].scope == Some(scope)
                 && !matches!(terminator.exit, Exit::Switch(..))
                 && terminator.edges.iter().filter(|edge| edge.to != merge).count() == 1
+                && !(needs_its_lanes && latch != header && self.cfg.sources(latch).len() > 1)
         };
         let next_trip =
             if latches.len() == 1 && is_plain(latches[0]) { latches[0] } else { self.forward(&latches, header) };
-        let inner = Stops { exit: Some(merge), next_trip: Some(next_trip), depth: stops.depth + 1, ..Stops::default() };
+        let follow = needs_its_lanes.then_some(next_trip);
+        let inner =
+            Stops { follow, switch: None, exit: Some(merge), next_trip: Some(next_trip), depth: stops.depth + 1 };
         *self.heading(header) = Heading { cycle: Some((merge, next_trip)), depth: inner.depth, ..Heading::default() };
         if next_trip != header {
             self.branch(header, inner)?.map_or(Some(()), |next| self.sequence(next, inner))?;
@@ -291,6 +311,11 @@ impl Finder<'_> {
         }
         let fallen_into: HashSet<BlockId> = falls.values().copied().collect();
         (fallen_into.len() == falls.len()).then_some(())?;
+        for &case in &fallen_into {
+            if (self.was_merge)(&self.found.body.blocks[case]) && self.needs_its_lanes(case, inner, merge)? {
+                return None;
+            }
+        }
         let chains = cases.iter().filter(|case| !fallen_into.contains(*case));
         let order: Vec<BlockId> =
             chains.flat_map(|&first| std::iter::successors(Some(first), |case| falls.get(case).copied())).collect();

@@ -231,8 +231,7 @@ impl Writer<'_, '_> {
             (Opcode::Xor, [_, Operand::TRUE]) | (Opcode::Select, [_, Operand::FALSE, Operand::TRUE]) => {
                 (Op::LogicalNot, &[0][..])
             }
-            (Opcode::Select, [_, _, Operand::FALSE]) => (Op::LogicalAnd, &[0, 1][..]),
-            (Opcode::Select, [_, Operand::TRUE, _]) => (Op::LogicalOr, &[0, 2][..]),
+            // A select of flags stays one: `OpLogicalAnd` would pass on poison from the operand that is not chosen.
             (opcode, all) => (op_for(opcode, shape.predicate, is_logical)?, &[0, 1, 2][..all.len()]),
         };
         let words: Vec<Word> = [Word::Plain(self.type_id(value.ty)?), self.values[&id]]

@@ -33,6 +33,38 @@ fn debug_information_stays_valid() {
 }
 
 #[test]
+fn lanes_meet_at_a_merge_block_before_a_barrier() {
+    // The barrier comes after the selection in the same trip, or in the next.
+    for body in [
+        "if (lane < i) sums[lane] += sums[lane + i]; barrier();",
+        "barrier(); if (lane < i) sums[lane] += sums[lane + i];",
+    ] {
+        let shell = Shell::new();
+        shell.write(
+            "sum.comp",
+            format!(
+                "#version 450\nlayout(local_size_x = 64) in; shared uint sums[64];\n\
+                 void main() {{ uint lane = gl_LocalInvocationIndex; for (uint i = 32; i > 0; i /= 2) {{ {body} }} }}\n"
+            ),
+        );
+        shell.ok("glslangValidator -V sum.comp -o in.spv; eqflow opt in.spv -o out.spv; spirv-val out.spv");
+        shell.ok("test $(wc -c <out.spv) -lt $(wc -c <in.spv); spirv-dis out.spv | grep OpSelectionMerge");
+    }
+}
+
+#[test]
+fn a_second_condition_that_may_be_poison_stays_behind_a_select() {
+    let shell = Shell::new();
+    shell.write(
+        "both.comp",
+        "#version 450\nlayout(binding = 0) buffer B { uint v[]; };\n\
+         void main() { uint x = v[0], y = v[1]; if (x > 3) { if (y < 9) v[2] = x; } }\n",
+    );
+    shell.ok("glslangValidator -V both.comp -o raw.spv; spirv-opt -O raw.spv -o in.spv; eqflow opt in.spv -o out.spv");
+    shell.ok("spirv-dis out.spv | grep 'OpSelect '; eqflow verify in.spv out.spv --require proved");
+}
+
+#[test]
 fn why_takes_source_lines() {
     holds(&with_shader("-g").ok("eqflow why in.spv first.comp:15"), &["first.comp:"]);
 }
