@@ -4,6 +4,7 @@ mod check;
 mod expression;
 mod instruction;
 mod load;
+mod parser;
 mod pattern;
 pub mod pipeline;
 mod program;

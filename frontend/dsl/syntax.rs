@@ -1,58 +1,34 @@
-//! Parses a rule file into syntax trees, one for each item.
+//! The syntax trees of a rule file. Those of the shipped files come from the build script, because parsing them would
+//! take longer than optimising a small module.
 
-use std::ops::Range;
-
-use pest::Parser;
-use pest::error::{ErrorVariant, InputLocation};
-use pest::iterators::Pair;
-
+use super::load::shipped_text;
+pub use super::parser::{Item, Kind, Syntax};
+use super::parser::{code_lines, items, starts_item};
 use crate::frontend::diagnostic::Fault;
 
 pub const MAX_FILE_BYTES: usize = 1 << 20;
 const MAX_NESTING: usize = 64;
 const PARSER_STACK_BYTES: usize = 64 << 20;
 
-#[derive(pest_derive::Parser)]
-#[grammar = "frontend/dsl/grammar.pest"]
-struct Grammar;
+/// A syntax tree as the build script writes it: its kind, its start and end in the file, and its parts.
+struct Stored(Kind, usize, usize, &'static [Stored]);
 
-pub type Kind = Rule;
+/// The name of each shipped file, with the documentation and the tree of each of its items.
+static STORED: &[(&str, &[(&str, Stored)])] = include!(concat!(env!("OUT_DIR"), "/shipped_syntax.rs"));
 
-#[derive(Clone, Debug)]
-pub struct Syntax<'a> {
-    pub kind: Kind,
-    pub start: usize,
-    pub text: &'a str,
-    pub parts: Vec<Syntax<'a>>,
+impl Stored {
+    fn in_file<'a>(&self, text: &'a str) -> Syntax<'a> {
+        let &Stored(kind, start, end, parts) = self;
+        Syntax { kind, start, text: &text[start..end], parts: parts.iter().map(|part| part.in_file(text)).collect() }
+    }
 }
 
-pub struct Item<'a> {
-    pub doc: String,
-    pub syntax: Syntax<'a>,
+fn stored_items(text: &str) -> Option<Vec<Item<'_>>> {
+    let (_, items) = STORED.iter().find(|(name, _)| shipped_text(name) == Some(text))?;
+    Some(items.iter().map(|(doc, tree)| Item { doc: (*doc).to_owned(), syntax: tree.in_file(text) }).collect())
 }
 
 impl<'a> Syntax<'a> {
-    fn new(pair: Pair<'a, Kind>, base: usize) -> Self {
-        let (kind, span) = (pair.as_rule(), pair.as_span());
-        let mut parts: Vec<Self> = pair.into_inner().map(|part| Self::new(part, base)).collect();
-        let is_operator = matches!(
-            kind,
-            Kind::disjunction | Kind::conjunction | Kind::negation | Kind::comparison | Kind::sum | Kind::product
-        );
-        if is_operator && parts.len() == 1 {
-            return parts.remove(0);
-        }
-        // pest counts the space and comments after an optional part that is absent.
-        let (start, text) = (base + span.start(), span.as_str());
-        let last = parts.last().map_or(0, |part| part.span().end - start);
-        let closing = text[last..].split("//").next().unwrap_or("").trim_end().len();
-        Syntax { kind, start, text: if parts.is_empty() { text } else { &text[..last + closing] }, parts }
-    }
-
-    pub fn span(&self) -> Range<usize> {
-        self.start..self.start + self.text.len()
-    }
-
     pub fn all(&self, kind: Kind) -> impl Iterator<Item = &Syntax<'a>> {
         self.parts.iter().filter(move |part| part.kind == kind)
     }
@@ -75,23 +51,6 @@ impl<'a> Syntax<'a> {
     }
 }
 
-/// The lines that are rule text, not IR in an example, each with its offset and without strings and comments.
-fn code_lines(text: &str) -> impl Iterator<Item = (usize, String)> {
-    let (mut offset, mut in_listing) = (0, false);
-    text.split_inclusive('\n').filter_map(move |line| {
-        let (start, was_in_listing) = (offset, in_listing);
-        offset += line.len();
-        let code: String = line.split('"').step_by(2).collect();
-        let code = code.split("//").next().unwrap_or("");
-        in_listing ^= code.matches("```").count() % 2 == 1;
-        (!was_in_listing).then(|| (start, code.to_owned()))
-    })
-}
-
-fn starts_item(code: &str) -> bool {
-    Grammar::parse(Kind::starter, code).is_ok()
-}
-
 /// The parser recurses on brackets, `@` and `if`, so their depth is limited first.
 fn too_deep(text: &str) -> Option<usize> {
     let (mut depth, mut chained) = (0usize, 0);
@@ -109,25 +68,10 @@ fn too_deep(text: &str) -> Option<usize> {
     })
 }
 
-fn describe(kind: Kind) -> &'static str {
-    match kind {
-        Kind::name | Kind::parameter | Kind::setting => "a name",
-        Kind::pattern | Kind::equation => "a pattern",
-        Kind::text => "a string",
-        Kind::number | Kind::signed => "a number",
-        Kind::listing => "IR between ``` marks",
-        Kind::reason => "`because`",
-        Kind::expectation | Kind::outcome | Kind::presence => "`applies`, `rejects`, `ignores`, `contains` or `lacks`",
-        Kind::keyword | Kind::sense => "`when`, `unless`, `limit`, `given` or `let`",
-        Kind::starter | Kind::item | Kind::doc | Kind::EOI => "the next item, such as `rule`",
-        Kind::parts | Kind::optional | Kind::parameters => "`(`, `,`, `)` or `=>`",
-        Kind::relation | Kind::additive | Kind::multiplicative => "an operator, `,` or `)`",
-        Kind::example_target | Kind::example_rules | Kind::example_weight => "`for`, `with` or `weighing`",
-        _ => "an expression",
-    }
-}
-
 pub fn parse(text: &str) -> (Vec<Item<'_>>, Vec<Fault>) {
+    if let Some(items) = stored_items(text) {
+        return (items, Vec::new());
+    }
     if text.len() > MAX_FILE_BYTES {
         return (Vec::new(), vec![Fault::new(0..0, "the rule file is larger than the limit of 1 MiB")]);
     }
@@ -137,38 +81,20 @@ pub fn parse(text: &str) -> (Vec<Item<'_>>, Vec<Fault>) {
             vec![Fault::new(offset..offset + 1, format!("this nests deeper than the limit of {MAX_NESTING}"))],
         );
     }
-    stacker::maybe_grow(PARSER_STACK_BYTES / 16, PARSER_STACK_BYTES, || items(text))
+    let (items, errors) = stacker::maybe_grow(PARSER_STACK_BYTES / 16, PARSER_STACK_BYTES, || items(text));
+    (items, errors.into_iter().map(|(span, message)| Fault::new(span, message)).collect())
 }
 
-fn items(text: &str) -> (Vec<Item<'_>>, Vec<Fault>) {
-    let (mut items, mut faults, mut base) = (Vec::new(), Vec::new(), 0);
-    let mut restarts = code_lines(text).filter(|(_, code)| starts_item(code)).map(|(offset, _)| offset);
-    loop {
-        match Grammar::parse(Kind::item, &text[base..]) {
-            Ok(pairs) => {
-                let mut parts: Vec<Syntax<'_>> =
-                    pairs.flat_map(Pair::into_inner).map(|pair| Syntax::new(pair, base)).collect();
-                let Some(syntax) = parts.pop().filter(|last| last.kind != Kind::EOI) else { break };
-                let lines =
-                    parts.iter().map(|doc| doc.text[3..].strip_prefix(' ').unwrap_or(&doc.text[3..]).trim_end());
-                base = syntax.span().end;
-                items.push(Item { doc: lines.collect::<Vec<_>>().join("\n"), syntax });
-            }
-            Err(error) => {
-                let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
-                let ErrorVariant::ParsingError { positives, .. } = error.variant else { break };
-                let mut expected: Vec<&str> = positives.into_iter().map(describe).collect();
-                expected.sort_unstable();
-                expected.dedup();
-                let at = base + at;
-                let word = text[at..].split_whitespace().next().map_or(0, str::len);
-                faults.push(Fault::new(at..at + word, format!("syntax error: expected {}", expected.join("; or "))));
-                let first =
-                    base + code_lines(&text[base..]).find(|(_, code)| !code.trim().is_empty()).map_or(0, |line| line.0);
-                let Some(next) = restarts.find(|&offset| offset > first && offset >= at) else { break };
-                base = next;
-            }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::frontend::dsl::load::shipped_sets;
+
+    #[test]
+    fn the_stored_trees_are_what_the_parser_gives() {
+        for name in shipped_sets().into_iter().chain(["targets"]) {
+            let text = shipped_text(name).unwrap();
+            assert_eq!(stored_items(text), Some(items(text).0), "{name}");
         }
     }
-    (items, faults)
 }
