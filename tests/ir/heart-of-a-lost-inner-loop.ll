@@ -1,6 +1,6 @@
 ; The inner loop never repeats, so its heart becomes a copy of the outer one's. When the first trip is threaded past
 ; the test, that copy has to stay with the outer heart.
-; RUN: eqflow opt %s --target amdgpu | grep '^  %sum = .*token %outer.trip'
+; RUN: eqflow opt %s --target amdgpu | grep '^  %gathered = .*token %outer.trip'
 target triple = "amdgcn-amd-amdhsa"
 
 define void @f(i1 inreg %stop) convergent {
@@ -17,7 +17,7 @@ inner:
   %more = icmp ult i32 %next, 6
   br i1 %more, label %body, label %done
 body:
-  %sum = call i32 @wave(i32 %i) [ "convergencectrl"(token %inner.trip) ]
+  %gathered = call i32 @wave(i32 %i) [ "convergencectrl"(token %inner.trip) ]
   br label %latch
 latch:
   br label %outer
