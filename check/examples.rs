@@ -104,7 +104,7 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
             return Err(fail(span, problem).help(format!("the result is {output}")));
         }
     }
-    let trial = Trial { by_loop_nest: book.target.reconverges_by_loop_nest, ..TRIAL };
+    let trial = Trial { nesting: book.nesting(), ..TRIAL };
     match result.body.as_ref().map_or(Verdict::Unchanged, |body| verdict(&function, &function.pool, body, trial)) {
         Verdict::Differ(fault) => {
             let rules: Vec<&str> = example

@@ -13,7 +13,7 @@ use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::target::Target;
 use crate::frontend::ir::UNREADABLE;
 use crate::frontend::module::{Definition, Module};
-use crate::verify::{Trial, Verdict, verdict};
+use crate::verify::{Nesting, Trial, Verdict, verdict};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Requirement {
@@ -73,7 +73,7 @@ impl Verify {
             waves: self.waves,
             worlds: scaled(Trial::THOROUGH.worlds),
             total_steps: scaled(Trial::THOROUGH.total_steps),
-            by_loop_nest: target.reconverges_by_loop_nest,
+            nesting: if target.reconverges_by_loop_nest { Nesting::Required } else { Nesting::Ignored },
             ..Trial::THOROUGH
         };
         let twins: HashMap<&str, &Definition<'_>> =

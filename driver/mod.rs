@@ -19,7 +19,7 @@ use crate::frontend::cfg::uniformity::Model;
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::RuleId;
 use crate::frontend::module::{Definition, Module, Written};
-use crate::verify::{Trial, Verdict, verdict};
+use crate::verify::{Nesting, Trial, Verdict, verdict};
 
 #[derive(Default)]
 pub struct Job<'j> {
@@ -67,7 +67,19 @@ impl Rulebook {
     /// A CPU has no lanes that could part at a marked branch.
     pub fn trial(&self, module: &Module<'_>, base: Trial) -> Trial {
         let waves = if self.model(module) == Model::Wave { base.waves } else { 0 };
-        Trial { waves, by_loop_nest: self.target.reconverges_by_loop_nest, ..base }
+        Trial { waves, nesting: self.nesting(), ..base }
+    }
+
+    /// Only a run that structures its result promises a loop nest that suits the back end.
+    pub fn nesting(&self) -> Nesting {
+        let has_forbids = self.at[0].iter().any(|rules| !rules.forbids.is_empty());
+        if !self.target.reconverges_by_loop_nest {
+            Nesting::Ignored
+        } else if has_forbids && self.omissions().next().is_none() {
+            Nesting::Required
+        } else {
+            Nesting::Kept
+        }
     }
 
     fn function<'a>(

@@ -13,7 +13,7 @@ use hashbrown::HashSet;
 use serde::Serialize;
 
 use self::program::{Argument, Pair, Program};
-pub use self::run::{Counterexample, Trial};
+pub use self::run::{Counterexample, Nesting, Trial};
 use self::vocabulary::{Kind, Literal};
 use crate::frontend::ir::{Body, Effects, Function, Opcode, Pool};
 
@@ -65,9 +65,15 @@ impl Verdict {
 impl Trial {
     /// For a check beside every run of the optimiser.
     pub const QUICK: Trial =
-        Trial { effort: 80, worlds: 64, waves: 2, steps: 2000, total_steps: 100_000, by_loop_nest: false };
-    pub const THOROUGH: Trial =
-        Trial { effort: 600, worlds: 4000, waves: 32, steps: 20_000, total_steps: 4_000_000, by_loop_nest: false };
+        Trial { effort: 80, worlds: 64, waves: 2, steps: 2000, total_steps: 100_000, nesting: Nesting::Ignored };
+    pub const THOROUGH: Trial = Trial {
+        effort: 600,
+        worlds: 4000,
+        waves: 32,
+        steps: 20_000,
+        total_steps: 4_000_000,
+        nesting: Nesting::Ignored,
+    };
 }
 
 /// Something that only the second version computes with, and that the runner can only guess at. With that, a run may
@@ -119,7 +125,8 @@ pub fn verdict(first: &Function<'_>, pool: &Pool<'_>, body: &Body, trial: Trial)
     let proof = prove::prove(&pair, trial.effort);
     // A mark, and what a back end makes of tokens, are promises about a whole wave that the proof leaves out.
     let has_tokens = pair.vocabulary.operations.items().iter().any(|own| own.effects.contains(Effects::CONTROLLED));
-    let needs_waves = pair.second.blocks.iter().any(|block| block.is_marked) || has_tokens && trial.by_loop_nest;
+    let needs_waves =
+        pair.second.blocks.iter().any(|block| block.is_marked) || has_tokens && trial.nesting != Nesting::Ignored;
     let trial = match proof {
         Ok(()) if !needs_waves => return Verdict::Proved,
         Ok(()) => Trial { worlds: trial.waves, total_steps: trial.total_steps / 16, ..trial },

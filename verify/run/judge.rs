@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::Nesting;
 use super::lane::{Bench, Ending, Event, Run};
 use super::values::Value;
 use crate::frontend::ir::{Effects, Opcode};
@@ -167,7 +168,7 @@ impl Bench<'_> {
     }
 
     /// `lanes` have run both versions to the end, with the same events.
-    pub fn compare_wave(&self, lanes: &[(u64, Run<'_>, Run<'_>)], by_loop_nest: bool) -> Option<Counterexample> {
+    pub fn compare_wave(&self, lanes: &[(u64, Run<'_>, Run<'_>)], nesting: Nesting) -> Option<Counterexample> {
         let (olds, news): (Vec<&Run<'_>>, Vec<&Run<'_>>) = lanes.iter().map(|(_, old, new)| (old, new)).unzip();
         if let Some((lane, block)) = broken_promise(&news).filter(|_| broken_promise(&olds).is_none()) {
             let difference =
@@ -175,8 +176,13 @@ impl Bench<'_> {
             return Some(self.counterexample([olds[lane], news[lane]], [usize::MAX; 2], difference));
         }
         let before = groups(&olds, &olds, false);
-        let views = [false, by_loop_nest].into_iter();
-        let after = views.map(|by_nest| groups(&news, &olds, by_nest)).find(|after| *after != before)?;
+        let nest_binds = match nesting {
+            Nesting::Ignored => false,
+            Nesting::Kept => groups(&olds, &olds, true) == before,
+            Nesting::Required => true,
+        };
+        let mut views = [false, nest_binds].into_iter().map(|by_nest| (by_nest, groups(&news, &olds, by_nest)));
+        let (by_nest, after) = views.find(|(_, after)| *after != before)?;
         let was = before.iter().filter(|group| !after.contains(*group)).min_by_key(|group| group[0].1)?;
         let ((lane, index), is) = (was[0], after.iter().find(|group| group.contains(&was[0]))?);
         let list = |group: &[(usize, usize)]| {
@@ -184,11 +190,12 @@ impl Bench<'_> {
         };
         let (old, new) = (&olds[lane].meetings[index], &news[lane].meetings[index]);
         let difference = format!(
-            "other lanes meet at a convergent call: at `{}` lane {} is with {}, where the original has {}",
+            "other lanes meet at a convergent call: at `{}` lane {} is with {}, where the original has {}{}",
             self.name(old.instruction),
             lanes[lane].0,
             list(is),
-            list(was)
+            list(was),
+            if by_nest { "; the back end reconverges by the loop nest, whatever the tokens say" } else { "" }
         );
         Some(self.counterexample([olds[lane], news[lane]], [old.time, new.time], difference))
     }

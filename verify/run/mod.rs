@@ -35,8 +35,17 @@ pub struct Trial {
     /// The most instructions in one run, and in all.
     pub steps: usize,
     pub total_steps: usize,
-    /// The back end reconverges by the loop nest, whatever the tokens say.
-    pub by_loop_nest: bool,
+    pub nesting: Nesting,
+}
+
+/// Whether the second version's loop nest has to bring together the lanes that its tokens do. Some back ends
+/// reconverge by the nest, whatever the tokens say.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Nesting {
+    Ignored,
+    /// Where the first version's does. A token that is used outside its loop is for structuring to repair.
+    Kept,
+    Required,
 }
 
 pub struct Findings {
@@ -154,7 +163,7 @@ impl Search<'_> {
             }
             wave.extend((old.ending == Ending::Returned && !old.was_free).then_some((lane, old, new)));
         }
-        self.bench.compare_wave(&wave, self.trial.by_loop_nest)
+        self.bench.compare_wave(&wave, self.trial.nesting)
     }
 }
 
