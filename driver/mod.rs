@@ -72,10 +72,9 @@ impl Rulebook {
 
     /// Only a run that structures its result promises a loop nest that suits the back end.
     pub fn nesting(&self) -> Nesting {
-        let has_forbids = self.at[0].iter().any(|rules| !rules.forbids.is_empty());
         if !self.target.reconverges_by_loop_nest {
             Nesting::Ignored
-        } else if has_forbids && self.omissions().next().is_none() {
+        } else if self.has_forbids() && self.omissions().next().is_none() {
             Nesting::Required
         } else {
             Nesting::Kept

@@ -181,8 +181,12 @@ impl Bench<'_> {
             Nesting::Kept => groups(&olds, &olds, true) == before,
             Nesting::Required => true,
         };
-        let mut views = [false, nest_binds].into_iter().map(|by_nest| (by_nest, groups(&news, &olds, by_nest)));
-        let (by_nest, after) = views.find(|(_, after)| *after != before)?;
+        let by_token = groups(&news, &olds, false);
+        let by_nest = nest_binds && by_token == before;
+        let after = if by_nest { groups(&news, &olds, true) } else { by_token };
+        if after == before {
+            return None;
+        }
         let was = before.iter().filter(|group| !after.contains(*group)).min_by_key(|group| group[0].1)?;
         let ((lane, index), is) = (was[0], after.iter().find(|group| group.contains(&was[0]))?);
         let list = |group: &[(usize, usize)]| {
