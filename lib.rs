@@ -111,7 +111,7 @@ impl Optimiser {
         let warnings =
             self.book.omissions().chain(reports.iter().flatten().filter_map(|report| report.warning.clone()));
         Ok(Binary {
-            bytes: pieces(module, &reports).concat(),
+            bytes: pieces(module, &reports)?.concat(),
             statistics: self.book.statistics(&reports),
             warnings: warnings.map(|warning| warning.message().to_owned()).collect(),
         })

@@ -81,7 +81,7 @@ pub fn run(
     let module = Module::open(file, bytes)?;
     let reports = book
         .run(&module, &Job { keep_going: true, trace: by_rule.is_some().then(Trace::with_time), ..Job::default() })?;
-    let (output, seconds) = (pieces(&module, &reports).concat(), started.elapsed().as_secs_f64());
+    let (output, seconds) = (pieces(&module, &reports)?.concat(), started.elapsed().as_secs_f64());
     if let Some(by_rule) = by_rule {
         for rule in book.pipeline.listed_rules() {
             by_rule.entry(book.program().rules[rule].name.clone()).or_default();

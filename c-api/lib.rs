@@ -41,8 +41,7 @@ impl CResult {
             texts[texts.len() - 1].as_ptr()
         };
         let error = outcome.as_ref().err().map_or(std::ptr::null(), |error| keep(error));
-        let Outcome { module, fates, messages } =
-            outcome.unwrap_or(Outcome { module: Vec::new(), fates: Vec::new(), messages: Vec::new() });
+        let Outcome { module, fates, messages } = outcome.unwrap_or_default();
         let message = |message: &Message| {
             let (function, block) = message.place.unwrap_or((usize::MAX, usize::MAX));
             CMessage {
@@ -105,7 +104,16 @@ pub unsafe extern "C" fn eqflow_concerns(options: *const c_char, triple: *const 
 }
 
 /// # Safety
-/// `result` is null, or comes from [`eqflow_optimise`] and has not been freed.
+/// `options` is null or ends with a 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn eqflow_check(options: *const c_char) -> *mut CResult {
+    let options = unsafe { string(options) };
+    let checked = catch_unwind(|| Flags::new(&options)?.concern("")).unwrap_or(Ok(true));
+    Box::into_raw(Box::new(CResult::new(checked.map(|_| Outcome::default()))))
+}
+
+/// # Safety
+/// `result` is null, or comes from this library and has not been freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn eqflow_free(result: *mut CResult) {
     if !result.is_null() {

@@ -99,7 +99,7 @@ impl Contest<'_> {
     /// The row takes the place of llc's structuring passes. If its result is not legal, they run after it.
     fn machine(&mut self, program: &Path, lowered: &Input, row: usize) -> Result<Machine, Error> {
         let module = lowered.module()?;
-        let plain = crate::driver::pieces(&module, &[]).concat();
+        let plain = crate::driver::pieces(&module, &[])?.concat();
         let output = self.run(module.triple, row, &lowered.name, &plain, false)?.0;
         let judge = &self.books(module.triple, row)?.judge;
         let counters = measure::count(judge, None, &module, &output, false)?.counters;

@@ -52,6 +52,7 @@ pub struct Fate {
     pub is_legal: bool,
 }
 
+#[derive(Default)]
 pub struct Outcome {
     pub module: Vec<u8>,
     /// For each function that the module defines.
@@ -92,7 +93,7 @@ impl Flags {
         let Some(path) = &self.save_input else { return Ok(()) };
         let own = Path::new(name).file_name().unwrap_or("module".as_ref());
         let path = if path.is_dir() { path.join(own).with_added_extension("ll") } else { path.clone() };
-        files::write_plainly(&path, module)
+        files::write_plainly(&path, &[module])
     }
 
     /// An error is about the flags. A module that cannot be read comes back as it is, with a warning.
@@ -167,7 +168,7 @@ impl Flags {
             }
         }
         if let Some(path) = &self.choices.remarks {
-            files::write_plainly(path, remarks::yaml(&book, module, &reports)?.as_bytes())?;
+            files::write_plainly(path, &[remarks::yaml(&book, module, &reports)?])?;
         }
         if self.choices.stats {
             messages.push(Message {
@@ -177,6 +178,6 @@ impl Flags {
                 place: None,
             });
         }
-        Ok(Outcome { module: pieces(module, &reports).concat(), fates, messages })
+        Ok(Outcome { module: pieces(module, &reports)?.concat(), fates, messages })
     }
 }

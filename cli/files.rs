@@ -86,7 +86,7 @@ fn write_pieces(to: impl Write, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
     to.flush()
 }
 
-fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
+fn remove_unfinished_on_interrupt() {
     static HANDLER: Once = Once::new();
     HANDLER.call_once(|| {
         let _ = ctrlc::set_handler(|| {
@@ -95,12 +95,47 @@ fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
             std::process::exit(130);
         });
     });
-    // Renaming would replace a link or a device, so the first is followed and the second written directly.
-    let (path, existing) = (path.canonicalize().unwrap_or_else(|_| path.to_owned()), path.metadata().ok());
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        return write_pieces(File::create(path)?, pieces);
+}
+
+/// Where a path's links lead, whether or not a file is there. `None` if one stands for an open stream, as
+/// `/dev/stdout` does.
+fn followed(path: &Path) -> Option<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let folder = folder_of(&path).canonicalize().unwrap_or_else(|_| folder_of(&path).to_owned());
+        if folder.starts_with("/proc") || folder.starts_with("/dev/fd") {
+            return None;
+        }
+        let Ok(target) = path.read_link() else { return Some(folder.join(path.file_name()?)) };
+        path = folder.join(target);
     }
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    None
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+}
+
+/// An output that is not meant to take the place of one of these files must not.
+pub fn keep_apart<'p>(output: Option<&Path>, others: impl IntoIterator<Item = &'p Path>) -> Result<(), Error> {
+    let place = |path: &Path| {
+        followed(path).filter(|_| !is_standard(path) && path.metadata().map_or(true, |own| own.is_file()))
+    };
+    let Some(own) = output.and_then(place) else { return Ok(()) };
+    match others.into_iter().find(|other| place(other).as_ref() == Some(&own)) {
+        Some(other) => Err(Error::usage(format!("this would write over {}", other.display()))),
+        None => Ok(()),
+    }
+}
+
+fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
+    // Renaming would replace a link, a device or a stream. So the first is followed, and the others are appended to.
+    let existing = path.metadata().ok();
+    let Some(path) = followed(path).filter(|_| existing.as_ref().is_none_or(|metadata| metadata.is_file())) else {
+        return write_pieces(File::options().append(true).open(path)?, pieces);
+    };
+    let folder = folder_of(&path);
     let temporary = {
         let mut unfinished = UNFINISHED.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         let temporary = tempfile::Builder::new().prefix(".eqflow").make_in(folder, |path| File::create_new(path))?;
@@ -116,7 +151,8 @@ fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
 pub fn write(path: Option<&Path>, pieces: &[impl AsRef<[u8]>]) -> Result<(), Error> {
     match path.filter(|path| !is_standard(path)) {
         Some(path) => {
-            replace(path, pieces).map_err(|error| Error::new(format!("cannot write {}: {error}", path.display())))
+            remove_unfinished_on_interrupt();
+            write_plainly(path, pieces)
         }
         None => match write_pieces(io::stdout().lock(), pieces) {
             // The reader has all that it wants, as with `| head`.
@@ -127,8 +163,8 @@ pub fn write(path: Option<&Path>, pieces: &[impl AsRef<[u8]>]) -> Result<(), Err
 }
 
 /// For a process that is not eqflow's own, in which no signal may be caught.
-pub fn write_plainly(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    std::fs::write(path, bytes).map_err(|error| Error::new(format!("cannot write {}: {error}", path.display())))
+pub fn write_plainly(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result<(), Error> {
+    replace(path, pieces).map_err(|error| Error::new(format!("cannot write {}: {error}", path.display())))
 }
 
 /// Writes a module. A path that ends in `.bc` gets bitcode.

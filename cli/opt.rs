@@ -102,6 +102,10 @@ impl Opt {
         if self.emit == Emit::Listing && !module.is_text() {
             return Err(Error::usage("`--emit listing` is for LLVM IR"));
         }
+        files::keep_apart(
+            self.choices.remarks.as_deref(),
+            self.input.iter().chain(&self.output).map(PathBuf::as_path),
+        )?;
         use_threads(self.choices.jobs)?;
         let only = self.choices.function.iter().map(|name| module.find(name)).collect::<Result<_, _>>()?;
         book.omissions().chain(misspellings(book.program())).for_each(|warning| warn(&warning));
@@ -130,7 +134,7 @@ impl Opt {
         if let Some(path) = &self.choices.remarks {
             files::write(Some(path), &[&remarks::yaml(&book, &module, &reports)?])?;
         }
-        files::write_module(self.output.as_deref(), &pieces(&module, &reports))?;
+        files::write_module(self.output.as_deref(), &pieces(&module, &reports)?)?;
         if self.choices.stats {
             report(&describe(&book.statistics(&reports)));
         }

@@ -46,6 +46,7 @@ impl Show {
                     .help("end the name with .html, .svg or .dot".to_owned()));
             }
         };
+        files::keep_apart(self.output.as_deref(), [self.input.as_path()])?;
         files::write(self.output.as_deref(), &[&text]).map(|()| true)
     }
 }

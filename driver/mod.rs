@@ -99,7 +99,7 @@ impl Rulebook {
                 Ok(optimised) => result = optimised,
                 Err(refusal) => {
                     let error = self.explain_refusal(module, definition, &function, &refusal);
-                    if !job.keep_going || !matches!(refusal, Refusal::Illegal(_) | Refusal::Uncarried(_)) {
+                    if !job.keep_going || !matches!(refusal, Refusal::Illegal(_) | Refusal::Unfit(_)) {
                         return Err(error);
                     }
                     report.warning = Some(error);
@@ -130,7 +130,7 @@ impl Rulebook {
         }
         if let Some(body) = result.body.as_ref().or(job.listing.then_some(&function.body)) {
             let falls = |block| job.listing && result.falls.get(block) == Some(&true);
-            match module.write(definition, &function, body, falls) {
+            match module.write(&function, body, falls) {
                 Ok(written) => {
                     report.written = Some(written);
                     report.after = Size::of(&function.pool, body);
@@ -207,6 +207,6 @@ impl Rulebook {
 }
 
 /// The module in pieces, with the new bodies in place of the old.
-pub fn pieces<'t>(module: &'t Module<'_>, reports: &'t [Option<Report>]) -> Vec<Cow<'t, [u8]>> {
+pub fn pieces<'t>(module: &'t Module<'_>, reports: &'t [Option<Report>]) -> Result<Vec<Cow<'t, [u8]>>, Error> {
     module.assemble(reports.iter().map(|report| report.as_ref()?.written.as_ref()))
 }

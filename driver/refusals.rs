@@ -1,7 +1,7 @@
 //! Says why a function has no result.
 
 use crate::engine::rewrite::Misrule;
-use crate::engine::rounds::{Refusal, Watch, optimise};
+use crate::engine::rounds::{Refusal, Unfit, Watch, optimise};
 use crate::engine::rulebook::Rulebook;
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::{Origin, RuleId};
@@ -97,7 +97,12 @@ impl Rulebook {
                 let help = format!("{reason}, and {why}; `--keep-going` leaves such functions as they are");
                 (site.and_then(|site| function.pool.sites[site].at), message, help)
             }
-            Refusal::Uncarried(value) => (
+            Refusal::Unfit(unfit @ (Unfit::Divergent(_) | Unfit::Unstructured(_))) => (
+                if let Unfit::Divergent(at) = unfit { *at } else { None },
+                format!("`@{name}` has no legal form for {}: after its repair, {}", self.target.name, unfit.reason()),
+                "`--keep-going` leaves such functions as they are".to_owned(),
+            ),
+            Refusal::Unfit(Unfit::Uncarried(value)) => (
                 value.at,
                 format!(
                     "`@{name}` has no legal form for {}: this value would need a phi, and the {} `{}` has none",
@@ -117,6 +122,11 @@ impl Rulebook {
                 None,
                 format!("in `@{name}`, the rule {} grew past the hard limit", self.cite(*rule)),
                 "the limit is 200 times the size of the function".to_owned(),
+            ),
+            Refusal::Misrule(Misrule::Undecided(rule)) => (
+                None,
+                format!("in `@{name}`, the rule {} came to a limit before it had an answer", self.cite(*rule)),
+                "docs/commands.md lists the limits; a helper may be calling itself for ever".to_owned(),
             ),
             Refusal::Wrong { at, message, rules } => {
                 let rules: Vec<String> = rules.iter().map(|&rule| self.cite(rule)).collect();

@@ -59,7 +59,7 @@ impl<'b> Analysis<'b> {
         };
         let natural = Nesting::new(pool, &body, &cfg, Tokens::Ignored);
         let uniformity = Uniformity::new(function, &body, &cfg, &natural, model, joins);
-        let (nesting, natural) = match has_tokens {
+        let (nesting, natural) = match has_tokens || body.is_structured {
             true => (Nesting::new(pool, &body, &cfg, Tokens::ExtendLoops), Some(natural)),
             false => (natural, None),
         };
@@ -81,6 +81,11 @@ impl<'b> Analysis<'b> {
         analysis.find_branch_feeders(pool);
         analysis.survey_cycles(pool);
         analysis
+    }
+
+    /// The cycles without what tokens and constructs add to them.
+    pub fn natural(&self) -> &Nesting {
+        self.natural.as_ref().unwrap_or(&self.nesting)
     }
 
     /// Whether a token's region may be more than the nesting shows.
@@ -197,6 +202,11 @@ impl<'b> Analysis<'b> {
     /// Whether `block` is only in a loop's region for the tokens that it uses, and an anchor there may be too.
     pub fn extends_a_region(&self, block: BlockId) -> bool {
         self.cycles_around(block).any(|cycle| self.cycles[cycle].nest_matters && !self.lies_on(cycle, block))
+    }
+
+    /// Whether the innermost loop around a block holds an operation whose lanes are decided by the loop nest.
+    pub fn is_observed(&self, block: BlockId) -> bool {
+        self.cycles_around(block).next().is_some_and(|cycle| self.cycles[cycle].nest_matters)
     }
 
     /// Whether this edge is the only way out of a cycle.

@@ -54,12 +54,9 @@ impl<'h, 'a> History<'h, 'a> {
             Ok(Default::default())
         };
         let (changed, illegal) = match outcome {
-            Ok(result) => (
-                result
-                    .body
-                    .filter(|body| module.is_text() || module.write(definition, &function, body, |_| false).is_ok()),
-                None,
-            ),
+            Ok(result) => {
+                (result.body.filter(|body| module.is_text() || module.write(&function, body, |_| false).is_ok()), None)
+            }
             Err(Refusal::Illegal(illegal)) => (None, Some(illegal)),
             Err(refusal) => return Err(book.explain_refusal(module, definition, &function, &refusal)),
         };
@@ -218,7 +215,7 @@ pub fn verdict_of(book: &Rulebook, fate: &Fate) -> Verdict {
         Fate::Rejected { .. } => Verdict::Rejected,
         Fate::Unfit { .. } => Verdict::NoMatch,
         Fate::OutOfBudget => Verdict::OutOfBudget,
-        Fate::Flagged { .. } | Fate::Forbidden(_) | Fate::Uncarried => Verdict::Forbidden,
+        Fate::Flagged { .. } | Fate::Forbidden(_) | Fate::Dropped(_) => Verdict::Forbidden,
         Fate::Applied => Verdict::Applied,
         Fate::Dearer { .. } | Fate::Offered | Fate::Superseded => Verdict::Dearer,
     }
@@ -238,7 +235,7 @@ pub fn reason_of(book: &Rulebook, event: &Event) -> String {
         Fate::Forbidden(forbid) => {
             format!("its result breaks the forbid {}: {}", book.cite(*forbid), program.rules[*forbid].reason)
         }
-        Fate::Uncarried => "the result of its round needs a phi of a type that has none".to_owned(),
+        Fate::Dropped(reason) => format!("the result of its round is of no use: {reason}"),
         Fate::Dearer { .. } => "its result costs no less than the form that was chosen".to_owned(),
         Fate::Offered | Fate::Superseded => "a rule further out gave a cheaper form without it".to_owned(),
         Fate::Applied => program.rules[event.rule].doc.replace('\n', " "),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::cfg::{Cfg, validate};
+use super::cfg::{Cfg, scalars, validate};
 use super::diagnostic::{Error, Fault, Source, SourceLine, decode, nearest};
 use super::ir::{BlockId, Body, Function};
 pub use super::llvm::{Definition, MAX_MODULE_BYTES};
@@ -29,7 +29,7 @@ pub enum Written {
 impl<'a> Module<'a> {
     /// Finds the functions of SPIR-V, which is known by its first word, or else of LLVM IR.
     pub fn open(name: &'a str, bytes: &'a [u8]) -> Result<Self, Error> {
-        if !spirv::is_spirv(bytes) {
+        if !spirv::is_spirv(bytes) && !name.ends_with(".spv") {
             return Module::scan(Source::new(name, decode(name, bytes)?));
         }
         let module = spirv::Module::scan(name, bytes)?;
@@ -79,13 +79,16 @@ impl<'a> Module<'a> {
 
     /// Reads a function, and checks what its control flow has to satisfy.
     pub fn read(&self, definition: &Definition<'a>) -> Result<(Function<'a>, Cfg), Error> {
-        let function = match &self.host {
+        let mut function = match &self.host {
             Host::Llvm(module) => module.read(definition).map_err(|fault| module.source.locate(fault))?,
             Host::Spirv(module) => module.read(definition)?,
         };
         let cfg = Cfg::new(&function.body);
         validate::check(&function.pool, &function.body, &cfg, function.is_convergent)
             .map_err(|violation| self.error(definition, violation.at, violation.message))?;
+        if self.has_lanes() {
+            scalars::bind(&mut function, &cfg);
+        }
         Ok((function, cfg))
     }
 
@@ -137,7 +140,6 @@ impl<'a> Module<'a> {
     /// Blocks for which `falls` holds are written without their jump. The error says why the old body has to stay.
     pub fn write(
         &self,
-        definition: &Definition<'_>,
         function: &Function<'_>,
         body: &Body,
         falls: impl Fn(BlockId) -> bool,
@@ -151,12 +153,15 @@ impl<'a> Module<'a> {
                     text.replace("\r\n", "\n").replace('\n', "\r\n")
                 }))
             }
-            Host::Spirv(module) => module.write(function, body, definition.body.clone()).map(Written::Words),
+            Host::Spirv(module) => module.write(function, body).map(Written::Words),
         }
     }
 
     /// The module in pieces, with each definition's new body, if it has one, in place of the old.
-    pub fn assemble<'t>(&'t self, bodies: impl Iterator<Item = Option<&'t Written>>) -> Vec<Cow<'t, [u8]>> {
+    pub fn assemble<'t>(
+        &'t self,
+        bodies: impl Iterator<Item = Option<&'t Written>>,
+    ) -> Result<Vec<Cow<'t, [u8]>>, Error> {
         let changed = self.definitions.iter().zip(bodies).filter_map(|(definition, body)| Some((definition, body?)));
         match &self.host {
             Host::Llvm(module) => {
@@ -166,13 +171,13 @@ impl<'a> Module<'a> {
                     pieces.extend([&text[copied..definition.body.start], body.as_bytes()]);
                     copied = definition.body.end;
                 }
-                pieces.into_iter().chain([&text[copied..]]).map(Cow::Borrowed).collect()
+                Ok(pieces.into_iter().chain([&text[copied..]]).map(Cow::Borrowed).collect())
             }
             Host::Spirv(module) => {
                 let drafts = changed.filter_map(|(definition, written)| {
                     if let Written::Words(draft) = written { Some((definition, draft)) } else { None }
                 });
-                vec![module.assemble(drafts).into()]
+                Ok(vec![module.assemble(drafts)?.into()])
             }
         }
     }

@@ -1,20 +1,24 @@
 // Finds eqflow its place in LLVM's pipelines.
 //
-// For AMDGPU, that is in the middle of the code generator, where no plug-in can add a pass. So the plug-in builds the
-// code generator's pipeline itself, with a pass manager that holds LLVM's structuring passes back. They run only on
-// the functions that eqflow leaves unfinished. For other targets, eqflow runs right before the code generator.
+// LLVM tells a plug-in when it starts to build a code generator: in clang, in llc and in a linker. For AMDGPU,
+// eqflow belongs in the middle of that, in place of the structuring passes. So the plug-in stands between the
+// target and its pass manager, and holds those passes back. They run only on the functions that eqflow leaves
+// unfinished. For other targets, eqflow is the code generator's first pass.
+
 #include "eqflow.h"
 #include "shim.h"
 
-#include <llvm/Analysis/RuntimeLibcallInfo.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/PassManager.h>
 #include <llvm/PassInfo.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
+#include <llvm/Target/RegisterTargetPassConfigCallback.h>
 #include <llvm/Target/TargetMachine.h>
+
+#include <atomic>
 
 using namespace llvm;
 
@@ -27,18 +31,45 @@ std::string environmentOptions() {
   return Options ? Options : "";
 }
 
-/// In place of LLVM's structuring passes.
+/// Says so when the process ends, if eqflow was loaded for nothing.
+struct Witness {
+  /// eqflow has run, or has seen a module that is none of its business.
+  std::atomic<bool> IsSettled = false;
+  std::atomic<bool> SawOptimiser = false;
+
+  ~Witness() {
+    if (IsSettled)
+      return;
+    std::fputs(SawOptimiser ? "warning: eqflow did not run, since no machine code is made here. If the linker makes it, give the "
+                              "plug-in to the linker instead: -Xoffload-linker --load-pass-plugin=FILE\n"
+                            : "warning: eqflow did not run: it needs the whole of llc's default pipeline, or `eqflow` in -passes\n",
+               stderr);
+  }
+} Seen;
+
+bool concerns(const Triple &Target) {
+  bool Concerns = eqflow_concerns(environmentOptions().c_str(), Target.str().c_str());
+  if (!Concerns)
+    Seen.IsSettled = true;
+  return Concerns;
+}
+
+std::vector<Function *> runEqflow(Module &M, const std::string &Options) {
+  Seen.IsSettled = true;
+  return eqflow::optimise(M, Options);
+}
+
+/// eqflow in a code generator, with the passes that it stands in for.
 struct Structurer : ModulePass {
   static inline char ID = 0;
   TargetMachine &Target;
   std::vector<std::unique_ptr<Pass>> HeldBack;
 
   explicit Structurer(TargetMachine &Target) : ModulePass(ID), Target(Target) {}
-
   StringRef getPassName() const override { return "eqflow"; }
 
   bool runOnModule(Module &M) override {
-    std::vector<Function *> Unfinished = eqflow::optimise(M, environmentOptions());
+    std::vector<Function *> Unfinished = runEqflow(M, environmentOptions());
     legacy::FunctionPassManager Fallback(&M);
     Fallback.add(createTargetTransformInfoWrapperPass(Target.getTargetIRAnalysis()));
     for (std::unique_ptr<Pass> &P : HeldBack)
@@ -51,53 +82,71 @@ struct Structurer : ModulePass {
   }
 };
 
-class Pipeline : public legacy::PassManager {
+/// Takes the passes that a target adds. It is a pass itself only so that the real pass manager owns it.
+class Interceptor : public legacy::PassManagerBase, public ImmutablePass {
   TargetMachine &Target;
+  legacy::PassManagerBase &Passes;
   Structurer *Own = nullptr;
 
 public:
-  explicit Pipeline(TargetMachine &Target) : Target(Target) {}
+  static inline char ID = 0;
+  Interceptor(TargetMachine &Target, legacy::PassManagerBase &Passes) : ImmutablePass(ID), Target(Target), Passes(Passes) {}
+  StringRef getPassName() const override { return "eqflow's place"; }
 
   void add(Pass *P) override {
     const PassInfo *Info = Pass::lookupPassInfo(P->getPassID());
     if (!Info || !is_contained(Structuring, Info->getPassArgument()))
-      return legacy::PassManager::add(P);
+      return Passes.add(P);
     if (!Own)
-      legacy::PassManager::add(Own = new Structurer(Target));
+      Passes.add(Own = new Structurer(Target));
     Own->HeldBack.emplace_back(P);
   }
 };
 
-bool generateCode(Module &M, TargetMachine &Target, CodeGenFileType FileType, raw_pwrite_stream &Out) {
-  const Triple &TT = Target.getTargetTriple();
-  const TargetOptions &Settings = Target.Options;
-  if (!eqflow_concerns(environmentOptions().c_str(), TT.str().c_str()))
-    return false;
-  // With split debug information there is a second output, which a plug-in is not given.
-  if (!TT.isAMDGCN() || !Settings.MCOptions.SplitDwarfFile.empty()) {
-    eqflow::optimise(M, environmentOptions());
-    return false;
+// `TargetPassConfig` can only replace passes that are added by their ids, which the structuring passes are not, and its
+// pass manager is private. An explicit instantiation may name a private member.
+legacy::PassManagerBase *&passManagerOf(TargetPassConfig &Config);
+template <legacy::PassManagerBase *TargetPassConfig::*Member> struct Accessor {
+  friend legacy::PassManagerBase *&passManagerOf(TargetPassConfig &Config) { return Config.*Member; }
+};
+template struct Accessor<&TargetPassConfig::PM>;
+
+RegisterTargetPassConfigCallback OnCodeGenerator([](TargetMachine &Target, legacy::PassManagerBase &Passes, TargetPassConfig *Config) {
+  if (!concerns(Target.getTargetTriple()))
+    return;
+  if (Target.getTargetTriple().isAMDGCN()) {
+    auto *Own = new Interceptor(Target, Passes);
+    Passes.add(Own);
+    passManagerOf(*Config) = Own;
+  } else if (!TargetPassConfig::hasLimitedCodeGenPipeline()) {
+    // A pipeline that starts late may have machine code for its input.
+    Passes.add(new Structurer(Target));
   }
-  Pipeline Passes(Target);
-  Passes.add(createTargetTransformInfoWrapperPass(Target.getTargetIRAnalysis()));
-  Passes.add(new TargetLibraryInfoWrapperPass(TargetLibraryInfoImpl(TT, Settings.VecLib)));
-  Passes.add(new RuntimeLibraryInfoWrapper(TT, Settings.ExceptionModel, Settings.FloatABIType, Settings.EABIVersion,
-                                           Settings.MCOptions.ABIName, Settings.VecLib));
-  if (Target.addPassesToEmitFile(Passes, Out, nullptr, FileType))
-    return false;
-  Passes.run(M);
-  return true;
+});
+
+/// DirectX builds its code generator in a way of its own.
+bool beforeCodeGenerator(Module &M, TargetMachine &Target, CodeGenFileType, raw_pwrite_stream &) {
+  if (Target.getTargetTriple().isDXIL() && concerns(Target.getTargetTriple()))
+    runEqflow(M, environmentOptions());
+  return false;
 }
 
 /// `eqflow<…>` in a pipeline of `opt`.
 struct Explicit : PassInfoMixin<Explicit> {
   std::string Options;
-
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
-    eqflow::optimise(M, Options);
+    runEqflow(M, Options);
     return PreservedAnalyses::none();
   }
+  static bool isRequired() { return true; }
+};
 
+/// Notes what the optimiser has worked on, in case no code generator follows.
+struct Lookout : PassInfoMixin<Lookout> {
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    Seen.SawOptimiser = concerns(M.getTargetTriple());
+    return PreservedAnalyses::all();
+  }
   static bool isRequired() { return true; }
 };
 
@@ -116,6 +165,7 @@ std::string asFlags(StringRef Parameters) {
 }
 
 void registerPass(PassBuilder &Builder) {
+  Builder.registerOptimizerLastEPCallback([](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) { Passes.addPass(Lookout()); });
   Builder.registerPipelineParsingCallback([](StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
     if (!Name.consume_front("eqflow") || !(Name.empty() || (Name.consume_front("<") && Name.consume_back(">"))))
       return false;
@@ -124,8 +174,22 @@ void registerPass(PassBuilder &Builder) {
   });
 }
 
+/// A wrong option is an error wherever the plug-in is loaded, even if it will not run.
+void checkOptions() {
+  std::string Options = environmentOptions();
+  if (Options.empty())
+    return;
+  eqflow_result *Result = eqflow_check(Options.c_str());
+  if (Result->error) {
+    std::fprintf(stderr, "error: eqflow: %s\n", Result->error);
+    std::_Exit(1);
+  }
+  eqflow_free(Result);
+}
+
 } // namespace
 
 extern "C" PassPluginLibraryInfo eqflow_plugin_info() {
-  return {LLVM_PLUGIN_API_VERSION, "eqflow", "0.1.0", registerPass, generateCode};
+  checkOptions();
+  return {LLVM_PLUGIN_API_VERSION, "eqflow", "0.1.0", registerPass, beforeCodeGenerator};
 }

@@ -50,6 +50,9 @@ eqflow_result *eqflow_optimise(const char *options, const char *name, const uint
  * of printing a module. If they are wrong it says true, and eqflow_optimise says why. */
 bool eqflow_concerns(const char *options, const char *triple);
 
+/* Only reads the options and the rule files that they name. The result is empty, but for its error. */
+eqflow_result *eqflow_check(const char *options);
+
 void eqflow_free(eqflow_result *result);
 
 #ifdef __cplusplus

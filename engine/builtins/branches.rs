@@ -54,6 +54,13 @@ builtins! { |r|
     "keeps_loops"(k: Cases) -> Bool = r.may_cut(r.leaves.cases[k].edge);
     /// The edge on which `c` fails is the only way out of a loop.
     "last_exit"(c: Cond) -> Bool = r.leaves.conds[c].false_edge().is_some_and(|(block, edge)| r.leaves.analysis.is_last_exit(block, edge));
+    /// The edge on which `c` fails is the back edge that a loop construct has to have.
+    "closes_construct"(c: Cond) -> Bool = r.leaves.conds[c].false_edge().is_some_and(|(block, edge)| {
+        let (body, cfg) = (&r.leaves.analysis.body, &r.leaves.analysis.cfg);
+        body.is_structured && cfg.dominates(body.blocks[block].terminator.edges[edge].to, block)
+    });
+    /// Its switch names a merge block in the input.
+    "has_merge"(v: Key) -> Bool = r.leaves.keys[v].branch.block.is_some_and(|block| r.leaves.analysis.body.blocks[block].terminator.selection.is_some());
     /// All lanes agree on it, or its branch is marked so.
     "uniform"(c: Cond) -> Bool = r.is_uniform(r.leaves.conds[c].branch);
     /// The same for a switch.

@@ -10,7 +10,7 @@ builtins! { |r|
     /// The first instruction that uses a select of such a type, directly or through an address.
     "first_chooser"(a: Code) -> Value = { let user = r.leaves.first_chooser(a)?; r.leaves.typed(user) };
     /// The condition of that select.
-    [First] "choice_of"(v: Value) -> Cond = { let test = r.leaves.chooser(v.operand.value()?, 0)?; r.leaves.test_of(test) };
+    [First] "choice_of"(v: Value) -> Cond = { let test = r.leaves.chooser(v.operand.value()?)?; r.leaves.test_of(test) };
     /// The instruction and its addresses, as they are where `c` holds.
     [First] "assuming"(v: Value, c: Cond) -> Code = r.leaves.assuming(v.operand.value()?, c)?;
     /// The code before one of its instructions.

@@ -12,6 +12,16 @@ builtins! { |r|
     "is_loop"(l: Label) -> Bool = r.leaves.labels[l].is_loop;
     /// It is a member of a knot.
     "in_knot"(l: Label) -> Bool = r.leaves.labels[l].block.is_some_and(|block| r.leaves.analysis.nesting.places[block].knot.is_some());
+    /// In a structured function, what its block was in the input: the merge block of a `"selection"` or a `"switch"`, a
+    /// loop's `"exit"` or `"continue"` target, or a `"case"`. Any other label is `"plain"`.
+    "purpose"(l: Label) -> Text = {
+        // Every program's texts start with the predicates, and go on with these.
+        Val::leaf(crate::frontend::ir::Predicate::all().count() as u32 + r.leaves.labels[l].purpose as u32)
+    };
+    /// A new label for the same block, without a purpose.
+    [First] "plain"(l: Label) -> Label = r.leaves.labels.push(LabelInfo { purpose: Default::default(), ..r.leaves.labels[l] });
+    /// The innermost loop around its block holds a convergent operation without a token.
+    "observed"(l: Label) -> Bool = r.leaves.labels[l].block.is_some_and(|block| r.leaves.analysis.is_observed(block));
     /// Some jump to it decides the branch that ends its block.
     "decided"(l: Label) -> Bool = r.leaves.is_decided(l);
     /// A new label of the same kind, the same one for the same argument.

@@ -19,6 +19,8 @@ builtins! { |r|
     "leaves_for"(t: Term, s: Labels) -> Bool = r.graph.facts(t).exits.iter().any(|exit| r.leaves.members(s).binary_search(&exit.0).is_ok());
     /// It has one jump to the label, and that is no arm of a branch.
     "falls_into"(t: Term, l: Label) -> Bool = r.graph.facts(t).exits.get(l).is_some_and(|jumps| jumps.count == 1 && !jumps.way.contains(Way::ARM));
+    /// One of its jumps to the label is an arm of a branch.
+    "branches_to"(t: Term, l: Label) -> Bool = r.graph.facts(t).exits.get(l).is_some_and(|jumps| jumps.way.contains(Way::ARM));
     /// The labels that it jumps to without binding them.
     [First] "exits"(t: Term) -> Labels = {
         let labels = r.graph.facts(t).exits.iter().map(|exit| exit.0).collect();
@@ -67,6 +69,8 @@ builtins! { |r|
     "leaves_loop"(e: Edge) -> Bool = r.edges[e.raw() as usize].leaves_loop;
     /// The target's back end takes only a structured, or at least a reducible, graph.
     "target.requires_structured_cfg"() -> Bool = r.book.target.requires_structured_cfg;
+    /// The function's branches and loops name their merge blocks, as those of a SPIR-V shader do.
+    "has_constructs"() -> Bool = r.leaves.analysis.body.is_structured;
     /// The target has this name.
     "target.is"(name: Text) -> Bool = r.book.target.name == r.text(name);
 }

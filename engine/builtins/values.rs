@@ -91,7 +91,7 @@ impl Context<'_, '_> {
                 _ => {}
             }
         }
-        None
+        self.leaves.at_limit()
     }
 }
 
@@ -122,6 +122,19 @@ builtins! { |r|
     [First] "perform"(x: Value) -> Code = r.leaves.perform(x)?;
     /// One of its instructions, counted from 0.
     "instruction"(a: Code, index: Number) -> Value = { let id = r.leaves.instructions(a).nth(index as usize)?; r.leaves.typed(id) };
+    /// Its first instruction that takes or gives an integer of other than 1, 8, 16, 32 or 64 bits.
+    "first_irregular"(a: Code) -> Value = r.irregular(a, None)?;
+    /// The next such instruction after `v`, or else `v` again.
+    "next_irregular"(a: Code, v: Value) -> Value = r.irregular(a, v.operand.value()).unwrap_or(v);
+    /// The code with `x` in place of its instruction `v`, if that has no effect.
+    [First] "replaced"(a: Code, v: Value, x: Value) -> Code = {
+        let id = v.operand.value().filter(|&id| v.ty == x.ty && !r.leaves.effects(id).contains(Effects::WRITES))?;
+        let mut items = r.leaves.items(a);
+        *items.iter_mut().find(|item| **item == Item::Instruction(id))? = Item::Copy(id, x.operand);
+        let code = r.leaves.refilled(a, items);
+        r.leaves.codes[code].cost += r.leaves.floating_size(x.operand);
+        code
+    };
     /// All lanes agree on it, wherever it is read.
     "uniform"(x: Value) -> Bool = r.leaves.is_uniform(x.operand);
     /// It is a constant, or is computed before the loop with this label starts.
@@ -147,6 +160,16 @@ builtins! { |r|
 }
 
 impl Context<'_, '_> {
+    fn irregular(&mut self, code: CodeId, after: Option<ValueId>) -> Option<Typed> {
+        let (range, leaves) = (self.leaves.flattened(code), &self.leaves);
+        let mut instructions = range.filter_map(|index| leaves.real(leaves.item(index)));
+        after.into_iter().for_each(|after| _ = instructions.find(|&id| id == after));
+        let is_odd = |ty: TypeId| leaves.pool.bits(ty).is_some_and(|bits| !matches!(bits, 1 | 8 | 16 | 32 | 64));
+        let id = instructions
+            .find(|&id| is_odd(leaves.value(id).ty) || leaves.shape(id).holes.iter().any(|hole| is_odd(hole.ty)))?;
+        Some(leaves.typed(id))
+    }
+
     fn numbers(&self, cases: crate::engine::leaves::CasesId, key: KeyId) -> Option<Vec<f64>> {
         let ty = self.leaves.value_of_key(key)?.ty;
         let values = self.leaves.cases[cases].values.iter();

@@ -162,12 +162,36 @@ impl Emitter<'_, '_, '_> {
         changed
     }
 
+    /// What a branch says of a loop holds for every loop that it closes. So where two differ in that, the outer one
+    /// gets a latch of its own.
+    pub(super) fn part_latches(&mut self) {
+        if self.leaves.pool.sites.iter().all(|site| site.loop_node.is_none()) {
+            return;
+        }
+        let cfg = Cfg::new(&self.body);
+        for &id in &cfg.order {
+            let edges = self.body.blocks[id].terminator.edges.iter().map(|edge| edge.to).enumerate();
+            let back: SmallVec<[(usize, BlockId); 2]> = edges.filter(|edge| cfg.dominates(edge.1, id)).collect();
+            let Some(inner) = back.iter().map(|edge| edge.1).max_by_key(|&header| cfg.rank[header]) else { continue };
+            for (index, outer) in back.into_iter().filter(|edge| edge.1 != inner) {
+                let node =
+                    |header: BlockId| self.leaves.pool.sites[self.body.blocks[header].heads?.latch].loop_node.as_ref();
+                if node(outer) != node(inner) {
+                    self.split((id, index));
+                }
+            }
+        }
+    }
+
     /// Joins a block to its only predecessor, if one of the two was added and has no reason to stand alone.
     pub(super) fn fuse(&mut self, cfg: &Cfg) {
         for &id in &cfg.order {
             while let Terminator { exit: Exit::Jump, edges, .. } = &self.body.blocks[id].terminator {
                 let (to, own) = (edges[0].to, self.roles[id]);
-                if cfg.sources(to).len() > 1 || self.roles[to].name.is_some() && (own.name.is_some() || own.has_code) {
+                if cfg.sources(to).len() > 1
+                    || self.roles[to].is_landmark
+                    || self.roles[to].name.is_some() && (own.name.is_some() || own.has_code)
+                {
                     break;
                 }
                 // A branch in a block that uses a token would become a way out of that token's region.

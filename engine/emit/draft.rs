@@ -5,14 +5,18 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::{Definition, Emitter, Read, Role, Variable};
+use crate::engine::cost::Start;
 use crate::engine::graph::Graph;
 use crate::engine::leaves::{
     Cases, CasesId, CodeId, CondId, Flow, Item, KeyId, Label, LabelsId, MovesId, Subject, Test,
 };
 use crate::engine::term::Node;
+use crate::frontend::cfg::Purpose;
 use crate::frontend::deeper;
 use crate::frontend::dsl::{Op, RuleId};
-use crate::frontend::ir::{BlockId, Edge, Effects, Exit, Name, Operand, SiteId, Terminator, TypeId, ValueId};
+use crate::frontend::ir::{
+    BlockId, Construct, Edge, Effects, Exit, Name, Operand, SiteId, Terminator, TypeId, ValueId,
+};
 
 /// An edge, as its block and its position there.
 type Source = (BlockId, usize);
@@ -31,12 +35,26 @@ struct Drafter<'d, 'e, 'r, 'a> {
     maker: Option<RuleId>,
     knot: Option<BlockId>,
     header: Option<BlockId>,
+    /// In a structured body: the latest branch or loop, as its block and whether it is a loop, by its class.
+    starts: HashMap<Id, (BlockId, bool)>,
+    /// The construct whose merge block is the header of the loop that comes next.
+    merging: Option<(BlockId, bool)>,
 }
 
 pub fn draft(out: &mut Emitter<'_, '_, '_>, graph: &Graph, root: Id) -> Option<()> {
     let entry = out.add_block();
     out.roles[entry].solid = true;
-    Drafter { out, graph, bindings: HashMap::new(), maker: None, knot: None, header: None }.term(root, entry)
+    Drafter {
+        out,
+        graph,
+        bindings: HashMap::new(),
+        maker: None,
+        knot: None,
+        header: None,
+        starts: HashMap::new(),
+        merging: None,
+    }
+    .term(root, entry)
 }
 
 impl Emitter<'_, '_, '_> {
@@ -253,7 +271,10 @@ impl Drafter<'_, '_, '_, '_> {
                 .filter_map(|id| graph.entry(id).application);
             self.maker = application.last().map(|index| graph.applications[index as usize].rule).or(self.maker);
             let (label, [first, second]) = (Label::from_raw(node.leaves[0]), node.children);
-            class = first;
+            let own = std::mem::replace(&mut class, first);
+            if self.out.body.is_structured && matches!(node.op, Op::If | Op::Switch) {
+                self.starts.insert(own, (block, false));
+            }
             match node.op {
                 Op::Function | Op::Stranded => continue,
                 Op::Block => {
@@ -261,16 +282,19 @@ impl Drafter<'_, '_, '_, '_> {
                     continue;
                 }
                 Op::Join => {
-                    if let Binding::Ahead(sources) =
-                        self.within(label, Binding::Ahead(SmallVec::new()), first, block)?
+                    let binding = self.within(label, Binding::Ahead(SmallVec::new()), first, block)?;
+                    let construct = self.construct_under(label, first);
+                    if let Binding::Ahead(sources) = binding
                         && !sources.is_empty()
                     {
                         (class, block) = (second, self.new_block());
                         sources.into_iter().for_each(|source| self.lead(source, block));
+                        self.name_landmark(label, construct, second, block);
                         continue;
                     }
+                    construct.into_iter().for_each(|construct| self.set_merge(construct, None));
                 }
-                Op::Loop => self.cycle(block, node)?,
+                Op::Loop => self.cycle(block, node, own)?,
                 Op::Knot => self.knot(first, second, block)?,
                 Op::Jump if self.returns(node) => self.finish(block, MovesId::from_raw(node.leaves[1])),
                 Op::Jump => {
@@ -286,11 +310,57 @@ impl Drafter<'_, '_, '_, '_> {
         }
     }
 
-    fn cycle(&mut self, block: BlockId, node: &Node) -> Option<()> {
+    /// In a structured body, the branch or the loop that a join stands directly around. The join is its merge block.
+    fn construct_under(&self, label: Label, mut body: Id) -> Option<(BlockId, bool)> {
+        let purpose = |label: Label| self.out.leaves.labels[label].purpose;
+        if !self.out.body.is_structured || matches!(purpose(label), Purpose::Case | Purpose::Continue) {
+            return None;
+        }
+        loop {
+            let node = self.graph.node(self.graph.best(body));
+            match node.op {
+                Op::Block => body = node.children[0],
+                Op::Join if purpose(Label::from_raw(node.leaves[0])) == Purpose::Case => body = node.children[0],
+                _ => return self.starts.get(&body).copied(),
+            }
+        }
+    }
+
+    fn set_merge(&mut self, (header, is_loop): (BlockId, bool), merge: Option<BlockId>) {
+        let block = &mut self.out.body.blocks[header];
+        let construct = if is_loop { &mut block.cycle } else { &mut block.terminator.selection };
+        construct.get_or_insert_default().merge = merge;
+        merge.into_iter().for_each(|merge| self.keep(merge));
+    }
+
+    fn keep(&mut self, block: BlockId) {
+        (self.out.roles[block].solid, self.out.roles[block].is_landmark) = (true, true);
+    }
+
+    /// Notes that `block`, where `after` starts, is a merge block or a continue target, if it is one.
+    fn name_landmark(&mut self, label: Label, construct: Option<(BlockId, bool)>, after: Id, block: BlockId) {
+        let header = self.header.filter(|_| self.out.leaves.labels[label].purpose == Purpose::Continue);
+        if let Some(cycle) = header.and_then(|header| self.out.body.blocks[header].cycle.as_mut()) {
+            cycle.next_trip = Some(block);
+            self.keep(block);
+        } else if self.graph.facts(after).start == Start::Loop {
+            self.merging = construct;
+        } else if let Some(construct) = construct {
+            self.set_merge(construct, Some(block));
+        }
+    }
+
+    fn cycle(&mut self, block: BlockId, node: &Node, class: Id) -> Option<()> {
         let (label, source) = (Label::from_raw(node.leaves[0]), self.end_with_jump(block));
         let source = self.carry(source, MovesId::from_raw(node.leaves[1]));
         let (header, old) = (self.block_after(source), self.out.leaves.labels[label].block);
         self.out.roles[header].solid = true;
+        if self.out.body.is_structured {
+            self.out.body.blocks[header].cycle = Some(Construct::default());
+            self.starts.insert(class, (header, true));
+            self.keep(header);
+            self.merging.take().into_iter().for_each(|construct| self.set_merge(construct, Some(header)));
+        }
         self.out.body.blocks[header].heads = old.and_then(|old| self.out.leaves.analysis.body.blocks[old].heads);
         let outer = (self.knot, self.header);
         (self.knot, self.header) = (self.knot.or(old.is_none().then_some(header)), Some(header));
@@ -349,6 +419,7 @@ impl Drafter<'_, '_, '_, '_> {
             exit: Exit::Branch(condition),
             site: cond.branch.site,
             marked: cond.branch.marked,
+            selection: None,
             edges: edges.into(),
         };
         self.out.roles[block].flat = cond.flat;

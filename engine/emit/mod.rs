@@ -33,6 +33,8 @@ struct Role {
     name: Option<BlockId>,
     /// It stays even if it is empty.
     solid: bool,
+    /// A construct names it, or it heads one, so it never becomes part of the block before it.
+    is_landmark: bool,
     has_code: bool,
     /// Its branch becomes selects.
     flat: bool,
@@ -117,6 +119,7 @@ fn attempt(
     let mut emitter = Emitter {
         body: Body {
             parameters: old.parameters,
+            is_structured: old.is_structured,
             values: IndexVec::with_capacity(2 * variables),
             blocks: IndexVec::with_capacity(2 * old.blocks.len()),
         },
@@ -174,6 +177,7 @@ fn attempt(
         }
     });
     emitter.fuse(&cfg);
+    emitter.part_latches();
     Ok(Ok(emitter.compact()))
 }
 
@@ -182,6 +186,7 @@ impl Emitter<'_, '_, '_> {
         self.roles.push(Role {
             name: None,
             solid: false,
+            is_landmark: false,
             has_code: false,
             flat: false,
             flow: Flow::Plain,

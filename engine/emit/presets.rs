@@ -139,7 +139,8 @@ impl Emitter<'_, '_, '_> {
                     self.resolve(self.body.blocks[source].terminator.edges[index as usize].arguments[position])
                 });
                 let mut search = Search { cfg, homes: &homes, wanted, blanks: Vec::new(), steps: STEPS };
-                let is_open = self.aliases[phi].is_none() && self.place_of(&search, earlier).is_some();
+                let is_scalar = earlier.value().into_iter().chain([phi]).any(|value| self.body.values[value].is_scalar);
+                let is_open = self.aliases[phi].is_none() && !is_scalar && self.place_of(&search, earlier).is_some();
                 if is_open && wanted != Operand::POISON && self.gives(&mut search, earlier, lanes) {
                     for (source, index, position) in search.blanks {
                         self.body.blocks[source].terminator.edges[index as usize].arguments[position] = wanted;

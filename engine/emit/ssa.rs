@@ -48,6 +48,7 @@ impl Emitter<'_, '_, '_> {
             || self.phi_name(variable, block) == old.name && self.roles[block].name.is_some();
         let phi = self.add_value(Value {
             shape: if keeps_flags { shape } else { ShapeId::NONE },
+            is_scalar: old.is_scalar,
             ..Value::phi(old.ty, self.phi_name(variable, block))
         });
         let is_delicate = !self.leaves.pool.types[self.body.values[phi].ty].has_phi

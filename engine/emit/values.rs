@@ -144,8 +144,8 @@ impl Emitter<'_, '_, '_> {
             seen.clear();
             for position in 0..self.body.blocks[block].phis.len() {
                 let phi = self.body.blocks[block].phis[position];
-                if self.aliases[phi].is_some() || !self.leaves.pool.shapes[self.body.values[phi].shape].flags.is_empty()
-                {
+                let Value { shape, is_scalar, .. } = self.body.values[phi];
+                if self.aliases[phi].is_some() || is_scalar || !self.leaves.pool.shapes[shape].flags.is_empty() {
                     continue;
                 }
                 let (ty, own) = (self.body.values[phi].ty, self.incoming(cfg, block, position));

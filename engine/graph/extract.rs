@@ -40,10 +40,10 @@ impl Extractor<'_> {
         best
     }
 
-    /// The best member up to a tier.
+    /// The best member up to a tier. A class that starts beyond it is one that the rule at work has built itself.
     pub fn cheapest(self, class: Id, tier: Tier) -> Option<Id> {
         let best = self.graph.best(class);
-        if self.graph.node(best).tier <= tier {
+        if self.graph.node(best).tier <= tier || self.graph.node(class).tier > tier {
             return Some(best);
         }
         let visible = self.graph.members(class).into_iter().filter(|&member| self.graph.node(member).tier <= tier);

@@ -158,7 +158,7 @@ impl Matcher<'_, '_, '_> {
         let (members, tier) = match (search.root.filter(|_| rest.node.is_none()), self.sight) {
             (Some(root), _) => (smallvec![root], Tier::Final),
             (None, Sight::All(tier)) => (graph.members(class), tier),
-            (None, Sight::Cheapest(tier)) => (self.extractor.cheapest(class, tier).into_iter().collect(), tier),
+            (None, Sight::Cheapest(tier)) => (self.extractor.cheapest(class, tier).into_iter().collect(), Tier::Final),
             (None, Sight::Equal) => return,
         };
         for member in members {

@@ -5,10 +5,8 @@
 
 use super::{CodeId, CondId, Item, Label, Leaves, MovesId, Test};
 use crate::engine::carriers::{is_lacking, is_repeatable};
+use crate::frontend::deeper;
 use crate::frontend::ir::{BlockId, Name, Opcode, Operand, SiteId, Stem, TypeId, Value, ValueId};
-
-/// How many instructions an address is followed through.
-const DEEPEST: u32 = 64;
 
 /// A phi as a choice: it is the first value whose flag is set, or else the last.
 #[derive(Clone)]
@@ -36,11 +34,11 @@ impl Leaves<'_, '_> {
     }
 
     /// The condition of the nearest select that an instruction's addresses come from.
-    pub fn chooser(&self, id: ValueId, depth: u32) -> Option<Operand> {
+    pub fn chooser(&self, id: ValueId) -> Option<Operand> {
         let mut addresses = self.value(id).operands.iter().filter_map(|operand| operand.value());
         addresses.find_map(|address| match self.shape(address).opcode {
             Opcode::Select if self.is_choice(address) => Some(self.value(address).operands[0]),
-            _ if depth < DEEPEST && self.is_address(address) => self.chooser(address, depth + 1),
+            _ if self.is_address(address) => deeper(|| self.chooser(address)),
             _ => None,
         })
     }
@@ -51,27 +49,21 @@ impl Leaves<'_, '_> {
             return None;
         }
         let all: Vec<ValueId> = self.instructions(code).collect();
-        all.into_iter().find(|&id| !self.is_dead(id) && !self.is_address(id) && self.chooser(id, 0).is_some())
+        all.into_iter().find(|&id| !self.is_dead(id) && !self.is_address(id) && self.chooser(id).is_some())
     }
 
-    fn settled_operand(
-        &mut self,
-        operand: Operand,
-        known: (Operand, bool),
-        items: &mut Vec<Item>,
-        depth: u32,
-    ) -> Operand {
-        let Some(id) = operand.value().filter(|&id| depth <= DEEPEST && self.is_address(id)) else { return operand };
+    fn settled_operand(&mut self, operand: Operand, known: (Operand, bool), items: &mut Vec<Item>) -> Operand {
+        let Some(id) = operand.value().filter(|&id| self.is_address(id)) else { return operand };
         let value = self.value(id);
         if self.shape(id).opcode == Opcode::Select && value.operands[0] == known.0 {
-            return self.settled_operand(value.operands[if known.1 { 1 } else { 2 }], known, items, depth + 1);
+            return self.settled_operand(value.operands[if known.1 { 1 } else { 2 }], known, items);
         }
-        if self.chooser(id, depth).is_none() { operand } else { self.settled(id, known, items, depth + 1) }
+        if self.chooser(id).is_none() { operand } else { deeper(|| self.settled(id, known, items)) }
     }
 
-    fn settled(&mut self, id: ValueId, known: (Operand, bool), items: &mut Vec<Item>, depth: u32) -> Operand {
+    fn settled(&mut self, id: ValueId, known: (Operand, bool), items: &mut Vec<Item>) -> Operand {
         let mut value = self.value(id).clone();
-        value.operands.iter_mut().for_each(|operand| *operand = self.settled_operand(*operand, known, items, depth));
+        value.operands.iter_mut().for_each(|operand| *operand = self.settled_operand(*operand, known, items));
         value.name = value.name.derived();
         let copy = self.add_variable(value);
         items.push(Item::Instruction(copy));
@@ -83,7 +75,7 @@ impl Leaves<'_, '_> {
         let cond = self.conds[cond];
         let Test::Value(test) = cond.test else { return None };
         let mut items = Vec::new();
-        let result = self.settled(id, (test, !cond.negated), &mut items, 0);
+        let result = self.settled(id, (test, !cond.negated), &mut items);
         items.extend((self.value(id).ty != TypeId::VOID).then_some(Item::Copy(id, result)));
         Some(self.code_of(items))
     }

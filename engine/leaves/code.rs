@@ -155,7 +155,7 @@ impl Leaves<'_, '_> {
         }
         let (a, b) = (self.codes[first], self.codes[second]);
         if a.length.max(a.cost) as usize + b.length.max(b.cost) as usize > self.room {
-            return None;
+            return self.at_limit();
         }
         let from_input = |name: &BlockId| self.analysis.body.blocks[*name].origin.is_some();
         Some(self.codes.push(Code {

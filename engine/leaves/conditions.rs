@@ -202,7 +202,7 @@ impl Leaves<'_, '_> {
     pub fn both(&mut self, first: CondId, second: CondId) -> Option<CondId> {
         let (a, b) = (self.conds[first], self.conds[second]);
         if a.cost() + b.cost() >= LARGEST_CONDITION {
-            return None;
+            return self.at_limit();
         }
         let branch = Branch {
             divergent: a.branch.divergent || b.branch.divergent,
@@ -215,7 +215,7 @@ impl Leaves<'_, '_> {
     }
 
     pub fn frozen(&mut self, id: CondId) -> Option<CondId> {
-        let cond = Some(self.conds[id]).filter(|cond| cond.cost() < LARGEST_CONDITION)?;
+        let cond = Some(self.conds[id]).filter(|cond| cond.cost() < LARGEST_CONDITION).or_else(|| self.at_limit())?;
         Some(self.priced(Cond { weights: cond.weights, ..Cond::new(Test::Frozen(id), cond.branch) }))
     }
 
@@ -340,7 +340,9 @@ impl Leaves<'_, '_> {
 
     pub fn union_of_cases(&mut self, first: CasesId, second: CasesId) -> Option<CasesId> {
         let values = [&self.cases[first].values[..], &self.cases[second].values[..]].concat();
-        (values.len() <= self.room).then(|| self.cases.push(Cases { values, ..Cases::default() }))
+        (values.len() <= self.room)
+            .then(|| self.cases.push(Cases { values, ..Cases::default() }))
+            .or_else(|| self.at_limit())
     }
 
     /// A default that takes over the values of `cases`, and their weight.

@@ -29,6 +29,8 @@ pub struct Leaves<'r, 'a> {
     knowledge: Option<Knowledge<'r>>,
     /// The most items or cases in one leaf. A rule can double a leaf with each node, which no budget of nodes bounds.
     room: usize,
+    /// A built-in has had nothing to give only because of such a limit.
+    pub is_at_limit: bool,
     /// The variables that rules added, numbered on from the body's.
     added: Vec<Value>,
     items: Vec<Item>,
@@ -63,6 +65,7 @@ impl<'r, 'a> Leaves<'r, 'a> {
             analysis,
             knowledge: None,
             room: (8 * size + 1000).min(u32::MAX as usize / 4),
+            is_at_limit: false,
             added: Vec::new(),
             items: Vec::with_capacity(2 * analysis.body.values.len()),
             pairs: Vec::with_capacity(4 * blocks),
@@ -84,6 +87,12 @@ impl<'r, 'a> Leaves<'r, 'a> {
         leaves.add_constant_code();
         leaves.add_constant_labels();
         leaves
+    }
+
+    /// What an operation gives that has come to a limit.
+    pub fn at_limit<T>(&mut self) -> Option<T> {
+        self.is_at_limit = true;
+        None
     }
 
     pub fn variable_count(&self) -> usize {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use index_vec::define_index_type;
 
 use super::{CodeId, CondId, Item, Leaves, Test, Typed};
+use crate::frontend::cfg::Purpose;
 use crate::frontend::ir::{BlockId, Effects, Name, Opcode, Operand, Stem, Value, ValueId};
 
 define_index_type! { pub struct Label = u32; }
@@ -35,6 +36,7 @@ impl MovesId {
 pub struct LabelInfo {
     pub block: Option<BlockId>,
     pub is_loop: bool,
+    pub purpose: Purpose,
     /// Phis that a join of this label will need although no move says so.
     pub hidden_phis: u32,
 }
@@ -74,7 +76,9 @@ impl Leaves<'_, '_> {
     pub(super) fn add_constant_labels(&mut self) {
         self.labels.extend([LabelInfo::default(); 2]);
         for block in self.analysis.body.blocks.indices() {
-            self.labels.extend([false, true].map(|is_loop| LabelInfo { block: Some(block), is_loop, hidden_phis: 0 }));
+            let plain = LabelInfo { block: Some(block), ..LabelInfo::default() };
+            let purpose = self.analysis.nesting.places[block].purpose;
+            self.labels.extend([LabelInfo { purpose, ..plain }, LabelInfo { is_loop: true, ..plain }]);
         }
         let none = self.moves_of([], None);
         self.with_flow(none, Flow::Nowhere);
@@ -122,12 +126,13 @@ impl Leaves<'_, '_> {
     /// jump that goes on. A new variable carries each value in which they differ. Poison agrees with a constant.
     pub fn split_moves(&mut self, first: MovesId, second: MovesId) -> (MovesId, MovesId) {
         let (mut apart, mut onward) = (Vec::new(), Vec::new());
-        for (position, (variable, own)) in self.pairs(first).to_vec().into_iter().enumerate() {
-            let value = match (own, self.assigned(second, position, variable)) {
-                (_, None) => continue,
-                (Operand::POISON, Some(constant @ Operand::Const(_)))
-                | (constant @ Operand::Const(_), Some(Operand::POISON)) => constant,
-                (_, Some(other)) if other == own => own,
+        for (variable, own, other) in self.side_by_side(first, second).collect::<Vec<_>>() {
+            let value = match (own, other) {
+                (Operand::POISON, constant @ Operand::Const(_)) | (constant @ Operand::Const(_), Operand::POISON) => {
+                    constant
+                }
+                _ if other == own => own,
+                _ if self.is_dead(variable) => continue,
                 _ => {
                     let key = (variable, first.min(second), first.max(second));
                     let phi = Value::phi(self.value(variable).ty, self.value(variable).name.derived());
@@ -157,27 +162,41 @@ impl Leaves<'_, '_> {
             .map(|pair| pair.1)
     }
 
-    /// The variables to which the two give different values, with those values.
+    /// Each variable that either assigns, with what it holds after the one and after the other. A jump that does not
+    /// assign a variable passes it on as it is: rules may have assigned it earlier.
+    fn side_by_side(&self, first: MovesId, second: MovesId) -> impl Iterator<Item = (ValueId, Operand, Operand)> {
+        let of_first = self.pairs(first).iter().enumerate().map(move |(position, &(variable, one))| {
+            (variable, one, self.assigned(second, position, variable).unwrap_or(Operand::Value(variable)))
+        });
+        let of_second = self
+            .pairs(second)
+            .iter()
+            .enumerate()
+            .filter(move |(position, pair)| self.assigned(first, *position, pair.0).is_none());
+        of_first.chain(of_second.map(|(_, &(variable, other))| (variable, Operand::Value(variable), other)))
+    }
+
+    /// The variables that the two leave with different values, with those values. Lanes that are bound for different
+    /// labels, or for none, do not read each other's.
     pub fn differences(&self, first: MovesId, second: MovesId) -> impl Iterator<Item = (ValueId, Operand, Operand)> {
-        self.pairs(first).iter().enumerate().filter_map(move |(position, &(variable, one))| {
-            let other = self.assigned(second, position, variable)?;
-            let is_live = self.analysis.uses.get(variable) != Some(&0);
-            (is_live && one != other && one != Operand::POISON && other != Operand::POISON)
-                .then_some((variable, one, other))
+        let are_apart = match (self.moves[first].flow, self.moves[second].flow) {
+            (Flow::Depart(one), Flow::Depart(other)) => one != other,
+            flows => flows.0 == Flow::Nowhere || flows.1 == Flow::Nowhere,
+        };
+        self.side_by_side(first, second).filter(move |&(variable, one, other)| {
+            let is_unread = |value: Operand| value == Operand::POISON || are_apart && value == Operand::Value(variable);
+            self.analysis.uses.get(variable) != Some(&0) && one != other && !is_unread(one) && !is_unread(other)
         })
     }
 
     /// Code that picks between two jumps to one label, and the moves of the one jump that is left.
     pub fn select(&mut self, id: CondId, first: MovesId, second: MovesId) -> Option<(CodeId, MovesId)> {
         let (cond, differences): (_, Vec<_>) = (self.conds[id], self.differences(first, second).collect());
-        let mut pairs = self.pairs(first).to_vec();
-        for &(variable, operand) in self.pairs(second) {
-            match pairs.iter_mut().find(|pair| pair.0 == variable) {
-                Some(pair) if pair.1 == Operand::POISON => pair.1 = operand,
-                Some(_) => {}
-                None => pairs.push((variable, operand)),
-            }
+        if self.moves[first].flow != self.moves[second].flow {
+            return None;
         }
+        let known = |(variable, one, other)| (variable, if one == Operand::POISON { other } else { one });
+        let mut pairs: Vec<_> = self.side_by_side(first, second).map(known).collect();
         let mut items = Vec::new();
         for (variable, one, other) in differences {
             let (Test::Value(test), true) = (cond.test, self.pool.types[self.value(variable).ty].has_select) else {
@@ -199,6 +218,7 @@ impl Leaves<'_, '_> {
         let moves = self.moves_of(pairs, None);
         self.moves[moves].phis = self.moves[first].phis.max(self.moves[second].phis);
         self.moves[moves].added = self.moves[first].added + self.moves[second].added;
+        self.moves[moves].flow = self.moves[first].flow;
         Some((if items.is_empty() { CodeId::NOTHING } else { self.code_of(items) }, moves))
     }
 
@@ -241,7 +261,14 @@ impl Leaves<'_, '_> {
         if !copies.is_empty() {
             let mut pairs: Vec<_> =
                 self.pairs(id).iter().map(|&(variable, operand)| (variable, resolve(&copies, operand))).collect();
-            copies.retain(|copy| pairs.iter().all(|pair| pair.0 != copy.0));
+            // A variable that only these moves read is done with.
+            let reads = |variable: ValueId| {
+                self.pairs(id).iter().filter(|pair| pair.1 == Operand::Value(variable) && !self.is_dead(pair.0)).count()
+            };
+            let is_read_later = |variable: ValueId| {
+                self.analysis.uses.get(variable).is_none_or(|&uses| uses as usize > reads(variable))
+            };
+            copies.retain(|copy| pairs.iter().all(|pair| pair.0 != copy.0) && is_read_later(copy.0));
             pairs.append(&mut copies);
             let composed = self.moves_of(pairs, None);
             moves.pairs = self.moves[composed].pairs;

@@ -112,7 +112,7 @@ impl Leaves<'_, '_> {
 
     fn make(&mut self, shape: ShapeId, ty: TypeId, operands: Operands) -> Option<Typed> {
         let size = 1 + operands.iter().map(|&operand| self.floating_size(operand)).sum::<u32>();
-        let key = Some((shape, operands)).filter(|_| size <= LARGEST)?;
+        let key = Some((shape, operands)).filter(|_| size <= LARGEST).or_else(|| self.at_limit())?;
         if let Some(&known) = self.built.known.get(&key) {
             return Some(self.typed(known));
         }
@@ -212,7 +212,26 @@ impl Leaves<'_, '_> {
                 let operands = [self.value_of_cond(first)?, self.value_of_cond(second)?, Typed::truth(false)];
                 self.operation(Opcode::Select, Predicate::EQ, &operands)?
             }
-            Test::Frozen(_) | Test::Matches(..) | Test::Heading(_) => return None,
+            Test::Frozen(inner) => {
+                let inner = self.value_of_cond(inner)?;
+                self.operation(Opcode::Freeze, Predicate::EQ, &[inner])?
+            }
+            Test::Matches(key, cases) => {
+                let (key, mut any) = (self.value_of_key(key)?, None);
+                for case in self.cases[cases].values.clone() {
+                    let equal = self.operation(
+                        Opcode::ICmp,
+                        Predicate::EQ,
+                        &[key, Typed { operand: Operand::Const(case.value), ..key }],
+                    )?;
+                    any = Some(match any {
+                        None => equal,
+                        Some(any) => self.operation(Opcode::Or, Predicate::EQ, &[any, equal])?,
+                    });
+                }
+                any?
+            }
+            Test::Heading(_) => return None,
         };
         if cond.negated { self.opposite(plain) } else { Some(plain) }
     }

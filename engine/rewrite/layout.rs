@@ -2,12 +2,12 @@
 //! the `weigh` rules for branch weights.
 
 use super::evaluate::Scope;
-use super::saturate::Round;
+use super::saturate::{Misrule, Round};
 use crate::engine::analysis::Analysis;
 use crate::engine::builtins::EdgeFacts;
 use crate::engine::graph::matching::Sight;
 use crate::engine::term::Val;
-use crate::engine::trace::Fate;
+use crate::engine::trace::{Fate, Stop};
 use crate::frontend::cfg::{Cfg, PerBlock, per_block};
 use crate::frontend::dsl::RuleId;
 use crate::frontend::ir::{BlockId, Body, Edge, Exit};
@@ -74,6 +74,9 @@ impl Round<'_, '_> {
         self.scope = Scope::OPTIONAL;
         self.first_match(equation, (Val::leaf(edge as u32), None), &[], Sight::Equal, |round, found| {
             let answer = round.result(equation, found.frame);
+            if answer == Err(Stop::OutOfSteps) {
+                round.builder.misrule.get_or_insert(Misrule::Undecided(id));
+            }
             round.note(found.frame, |tracer, moment| match answer {
                 Ok(_) => {
                     tracer.note_answer(moment, id, Fate::Applied);

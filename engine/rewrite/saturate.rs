@@ -45,6 +45,8 @@ impl Mode {
 pub enum Misrule {
     EscapingLabel(RuleId),
     Endless(RuleId),
+    /// It has to give an answer, as a `forbid` does, and has come to a limit.
+    Undecided(RuleId),
 }
 
 pub struct Saturation {
@@ -194,12 +196,16 @@ impl<'r, 'a> Round<'r, 'a> {
 
     /// Tries one rule at one node. Says whether that settles the question that the rule's kind asks.
     fn attempt(&mut self, id: RuleId, root: Id, members: &mut Members) -> bool {
+        // The run has failed, and an endless rule would take its time again at every node.
+        if self.builder.misrule.is_some() {
+            return false;
+        }
         let (rule, own) = (&self.program().rules[id], self.context.graph.node(root).tier);
         let optional = |tier: Tier, sight: Tier| Scope { tier, sight, ..Scope::OPTIONAL };
         let unbounded = |tier: Tier, sight: Tier| Scope { tier, sight, steps: self.builder.hard_cap, depth: u32::MAX };
         let (sees_all, scope) = match rule.kind {
-            RuleKind::Forbid | RuleKind::Cost => (false, optional(Tier::Final, Tier::Final)),
-            RuleKind::Allow => (true, optional(Tier::Final, Tier::Final)),
+            RuleKind::Forbid | RuleKind::Cost => (false, unbounded(Tier::Final, Tier::Final)),
+            RuleKind::Allow => (true, unbounded(Tier::Final, Tier::Final)),
             RuleKind::Required => (false, unbounded(Tier::Final, Tier::Sealed)),
             RuleKind::Lowering
                 if own == Tier::Free || !rule.calls_helper && self.context.graph.len() < self.builder.hard_cap =>
@@ -208,7 +214,7 @@ impl<'r, 'a> Round<'r, 'a> {
             }
             RuleKind::Lowering => return false,
             _ if rule.calls_helper && own != Tier::Free => return false,
-            _ if rule.duplicates => (true, optional(Tier::Sealed, Tier::Local)),
+            _ if rule.leaves_ssa => (true, optional(Tier::Sealed, Tier::Local)),
             _ => (true, optional(if rule.calls_helper { Tier::Local } else { own }, Tier::Local)),
         };
         let sight = if sees_all { Sight::All(scope.sight) } else { Sight::Cheapest(scope.sight) };
@@ -251,6 +257,7 @@ impl<'r, 'a> Round<'r, 'a> {
             self.note_budget(id, frame);
             return false;
         }
+        self.context.leaves.is_at_limit = false;
         let result = self.clauses(&rule.equation, frame).and_then(|()| match rule.kind {
             RuleKind::Forbid | RuleKind::Allow | RuleKind::Cost => self.evaluate(&rule.equation.result, frame),
             _ => deeper(|| self.evaluate(&rule.equation.result, frame)),
@@ -272,6 +279,10 @@ impl<'r, 'a> Round<'r, 'a> {
             (Err(stop), kind) => {
                 if stop == Stop::OutOfSteps && matches!(kind, RuleKind::Required | RuleKind::Lowering) {
                     self.builder.misrule.get_or_insert(Misrule::Endless(id));
+                } else if matches!(kind, RuleKind::Forbid | RuleKind::Allow | RuleKind::Cost)
+                    && (stop == Stop::OutOfSteps || self.context.leaves.is_at_limit)
+                {
+                    self.builder.misrule.get_or_insert(Misrule::Undecided(id));
                 }
                 self.note(frame, |tracer, moment| tracer.note_stop(moment, id, stop));
                 false
@@ -303,9 +314,14 @@ impl<'r, 'a> Round<'r, 'a> {
             self.builder.misrule.get_or_insert(Misrule::EscapingLabel(id));
             return false;
         }
+        // A match may have looked into a member that is not the best, and that may be one which nothing makes legal.
+        let rests_on_best = || {
+            self.frames.covered[found.covered.clone()].iter().skip(1).all(|node| graph.best(node.class) == node.member)
+        };
         let replaces = match strategy {
             Strategy::Force(forced) if forced == id => true,
-            _ if kind != RuleKind::Optional => matches!(kind, RuleKind::Replacing | RuleKind::Lowering),
+            _ if kind == RuleKind::Replacing => !self.builder.mode.forbids || rests_on_best(),
+            _ if kind != RuleKind::Optional => kind == RuleKind::Lowering,
             Strategy::Greedy if extractor.rank(best) >= extractor.rank(root) => return false,
             strategy => strategy == Strategy::Greedy,
         };

@@ -12,20 +12,20 @@ use std::borrow::Cow;
 
 use self::audit::audit;
 use self::measure::{Illegal, first_analysis, measure_term};
-use self::schedule::{Progress, schedule};
+use self::schedule::{LOWERINGS, REPAIRS, Schedule, schedule};
 use super::analysis::Analysis;
 use super::carriers::{self, Uncarried};
 use super::cost::Cost;
 use super::emit::{Flaw, emit};
 use super::leaves::Leaves;
 use super::rewrite::{Layout, Misrule, Mode, Round};
-use super::rulebook::{Rulebook, Strategy};
+use super::rulebook::{Effort, Rulebook, Strategy};
 use super::size::Size;
 use super::term::import::{Tree, import};
 use super::trace::{Fate, Trace};
 use crate::frontend::cfg::uniformity::{Joins, Model};
 use crate::frontend::cfg::validate::Violation;
-use crate::frontend::cfg::{Cfg, PerBlock, Tokens};
+use crate::frontend::cfg::{Cfg, Constructs, PerBlock, Tokens, scalars};
 use crate::frontend::dsl::RuleId;
 use crate::frontend::ir::{BlockId, Body, Effects, Function, LoopIdentity, Name, Opcode, Shape, SiteId, TypeId, Value};
 
@@ -49,10 +49,29 @@ impl Watch {
     }
 }
 
+/// Why a module's consumer would not take a body, although no `forbid` holds in it.
+#[derive(Clone, Debug)]
+pub enum Unfit {
+    Uncarried(Uncarried),
+    /// An operand of the instruction at this offset has to be uniform.
+    Divergent(Option<u32>),
+    Unstructured(&'static str),
+}
+
+impl Unfit {
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Unfit::Uncarried(_) => "it needs a phi of a type that has none",
+            Unfit::Divergent(_) => "an operand that has to be uniform would be divergent",
+            Unfit::Unstructured(flaw) => flaw,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Refusal {
     Illegal(Illegal),
-    Uncarried(Uncarried),
+    Unfit(Unfit),
     Misrule(Misrule),
     /// The result failed the audit. The rules are those of the first round that fails it.
     Wrong {
@@ -76,12 +95,16 @@ pub struct Optimised {
     pub over_budget: Option<Option<RuleId>>,
 }
 
-struct Candidate<'b> {
+struct Version<'b> {
     analysis: Analysis<'b>,
-    cost: Cost,
     /// How many rewrites and rounds led to it.
     used: usize,
     round: usize,
+}
+
+struct Legal<'b> {
+    version: Version<'b>,
+    cost: Cost,
 }
 
 /// Gives the input what follows it through every round: loop identities, idle code, and the marks for `why`.
@@ -122,12 +145,13 @@ pub fn optimise(
 ) -> Result<Optimised, Refusal> {
     annotate(function, &cfg, watch.marks_blocks);
     let (input, quota) = (std::mem::take(&mut function.body), watch.quota);
-    let mut outcome = Rounds { book, function, input: &input, model, watch, result: Optimised::default() }.run(cfg);
+    let mut run = |watch: &mut Watch, cfg: Cfg| {
+        let (schedule, result) = (schedule(book.effort), Optimised::default());
+        Rounds { book, schedule, function, input: &input, model, watch, result, misrule: None }.run(cfg)
+    };
+    let mut outcome = run(watch, cfg);
     if let Err(Refusal::Wrong { .. }) = outcome {
-        let watch = &mut Watch { audits_rounds: true, quota, ..Watch::default() };
-        outcome = Rounds { book, function, input: &input, model, watch, result: Optimised::default() }
-            .run(Cfg::new(&input))
-            .and(outcome);
+        outcome = run(&mut Watch { audits_rounds: true, quota, ..Watch::default() }, Cfg::new(&input)).and(outcome);
     }
     function.body = input;
     outcome
@@ -135,101 +159,178 @@ pub fn optimise(
 
 struct Rounds<'b, 'a> {
     book: &'b Rulebook,
+    schedule: Schedule,
     function: &'b mut Function<'a>,
     input: &'b Body,
     model: Model,
     watch: &'b mut Watch,
     result: Optimised,
+    /// A fault of a rule that showed while a body was measured.
+    misrule: Option<Misrule>,
 }
 
 impl<'b> Rounds<'b, '_> {
+    /// The schedule: lower, prepare and repair an illegal function, and then polish it while that pays.
     fn run(mut self, cfg: Cfg) -> Result<Optimised, Refusal> {
-        let book = self.book;
-        let optional = book.has_optional_rules() && !self.function.is_optnone;
-        let mut analysis = first_analysis(book, self.function, self.input, cfg, self.model);
-        let (mut best, mut progress): (Option<Candidate<'b>>, _) = (None, Progress::default());
-        // While a function is being prepared, it is taken to stay illegal.
-        let mut preparing: Option<(Cost, Option<Illegal>)> = None;
-        // With the target's own weights, a legal input never grows. So a second run never undoes the first.
-        let mut most_instructions = usize::MAX;
-        let (cost, illegal) = loop {
-            let mut round = Round::new(book, Leaves::new(&mut self.function.pool, &analysis));
-            let tree = import(&mut round.context.leaves);
-            let was_preparing = preparing.is_some();
-            let (cost, illegal) =
-                preparing.take().unwrap_or_else(|| measure_term(&mut round, &tree, book.has_forbids()));
-            let instructions = || Size::of(round.context.leaves.pool, analysis.whole()).instructions;
-            if illegal.is_none() && self.result.rounds == 0 && book.has_plain_cost() {
-                most_instructions = instructions();
-            }
-            let is_cheaper = |best: &Candidate<'_>| {
-                cost.total(&book.weights) + 1e-6 < best.cost.total(&book.weights) && instructions() <= most_instructions
-                    || matches!(book.strategy, Strategy::Force(_))
-            };
-            let is_best = illegal.is_none() && best.as_ref().is_none_or(is_cheaper);
-            let mode =
-                progress.next(book, optional, illegal.as_ref(), is_best).filter(|_| self.function.frozen.is_none());
-            let (used, rounds) = (self.result.used.len(), self.watch.trace.as_ref().map_or(0, |trace| trace.round));
-            let next = match mode {
-                Some(mode) if mode.required && analysis.has_hidden_regions() => {
-                    drop(round);
-                    analysis.nest(&self.function.pool, Tokens::OpenScopes);
-                    let mut round = Round::new(book, Leaves::new(&mut self.function.pool, &analysis));
-                    let tree = import(&mut round.context.leaves);
-                    saturate_and_emit(round, &tree, mode, self.watch, &mut self.result)?
-                }
-                Some(mode) => saturate_and_emit(round, &tree, mode, self.watch, &mut self.result)?,
-                None => {
-                    drop(round);
-                    None
-                }
-            };
-            // An optional round that needs an impossible phi is dropped. A repair cannot be.
-            let next = match next.as_ref().and_then(|body| carriers::find(&self.function.pool, self.input, body)) {
-                Some(value) if mode.is_some_and(|mode| mode.required || mode.lowering) => {
-                    return Err(Refusal::Uncarried(value));
-                }
-                Some(_) => {
-                    self.result.used.truncate(used);
-                    self.watch.trace.iter_mut().for_each(|trace| trace.discard(rounds, &Fate::Uncarried));
-                    None
-                }
-                None => next,
-            };
-            let is_preparing = mode.is_some_and(|mode| illegal.is_some() && !mode.required && !mode.lowering);
-            preparing = is_preparing.then(|| (cost, illegal.clone()));
-            progress.is_prepared |= is_preparing && next.is_none();
-            if let Some(body) = next.as_ref().filter(|_| self.watch.audits_rounds) {
-                self.audit(body, used)?;
-            }
-            let Some(body) = next else {
-                if is_best {
-                    best = Some(Candidate { analysis, cost, used, round: rounds });
-                } else if is_preparing || was_preparing {
-                    analysis.nest(&self.function.pool, Tokens::ExtendLoops);
-                    continue;
-                }
-                break (cost, illegal);
-            };
-            let cfg = Cfg::new(&body);
-            let measured = std::mem::replace(
-                &mut analysis,
-                Analysis::new(self.function, Cow::Owned(body), cfg, self.model, Joins::Exact),
-            );
-            if is_best {
-                best = Some(Candidate { analysis: measured, cost, used, round: rounds });
+        let analysis = first_analysis(self.book, self.function, self.input, cfg, self.model);
+        let input = Version { analysis, used: 0, round: 0 };
+        let (legal, polishes) = match self.measure(&input) {
+            (cost, None) => (Legal { version: input, cost }, self.schedule.optimise),
+            (_, Some(illegal)) if self.function.frozen.is_some() => return Err(Refusal::Illegal(illegal)),
+            (_, Some(illegal)) => {
+                let (lowered, illegal) = self.lower(input, illegal)?;
+                let prepared = if illegal.is_some() { self.prepare(lowered)? } else { lowered };
+                let polishes = if illegal.is_some() { self.schedule.polish } else { self.schedule.optimise };
+                (self.repair(prepared, illegal)?, polishes)
             }
         };
-        match (best, illegal) {
-            (Some(best), illegal) => {
-                let fate = illegal.map_or(Fate::Dearer { offered: cost, chosen: best.cost }, |illegal| {
-                    Fate::Forbidden(illegal.forbid)
-                });
-                self.finish(best, &fate)
-            }
-            (None, Some(illegal)) => Err(Refusal::Illegal(illegal)),
-            (None, None) => unreachable!("the first legal body is the best so far"),
+        let (best, later_rounds) = self.polish(legal, polishes)?;
+        self.finish(best, &later_rounds)
+    }
+
+    fn has_optional_rules(&self) -> bool {
+        self.book.has_optional_rules() && !self.function.is_optnone && self.function.frozen.is_none()
+    }
+
+    /// Applies the lowering rules, for as long as a `forbid` of their sets holds. Gives what is still forbidden.
+    fn lower(&mut self, mut version: Version<'b>, illegal: Illegal) -> Result<(Version<'b>, Option<Illegal>), Refusal> {
+        let mut illegal = Some(illegal);
+        for _ in 0..LOWERINGS {
+            let Some(fault) = illegal.take_if(|illegal| illegal.may_be_lowered) else { return Ok((version, illegal)) };
+            version =
+                self.round(&mut version, Mode { lowering: true, ..Mode::NONE })?.ok_or(Refusal::Illegal(fault))?;
+            illegal = self.measure(&version).1;
         }
+        illegal.map_or(Ok((version, None)), |illegal| Err(Refusal::Illegal(illegal)))
+    }
+
+    /// Applies the optional rules with no regard for the `forbid`s. That would lose the constructs of a structured body.
+    fn prepare(&mut self, mut version: Version<'b>) -> Result<Version<'b>, Refusal> {
+        let rounds = if self.has_optional_rules() && !self.input.is_structured { self.schedule.prepare } else { 0 };
+        for _ in 0..rounds {
+            match self.round(&mut version, Mode { optional: true, preparing: true, ..Mode::NONE })? {
+                Some(next) => version = next,
+                None => break,
+            }
+        }
+        Ok(version)
+    }
+
+    /// Applies the required rules until the body is legal. If it is likely not to be, it is not measured first.
+    fn repair(&mut self, mut version: Version<'b>, mut illegal: Option<Illegal>) -> Result<Legal<'b>, Refusal> {
+        for count in 0..REPAIRS {
+            let mut is_stuck = false;
+            if illegal.is_some() {
+                // With time to spare, the first repair is weighed against every alternative.
+                let optional = count == 0 && self.book.effort == Effort::High && self.has_optional_rules();
+                match self.round(&mut version, Mode { optional, forbids: true, required: true, ..Mode::NONE })? {
+                    Some(next) => version = next,
+                    None => is_stuck = true,
+                }
+            }
+            match self.measure(&version) {
+                (cost, None) => return Ok(Legal { version, cost }),
+                (_, Some(fault)) if is_stuck && !fault.may_be_lowered => return Err(Refusal::Illegal(fault)),
+                (_, Some(fault)) => (version, illegal) = self.lower(version, fault)?,
+            }
+        }
+        match self.measure(&version) {
+            (cost, None) => Ok(Legal { version, cost }),
+            (_, Some(fault)) => Err(Refusal::Illegal(fault)),
+        }
+    }
+
+    /// Applies the optional rules within the `forbid`s. Gives the best body, and the fate of the rounds after it.
+    fn polish(&mut self, mut best: Legal<'b>, rounds: usize) -> Result<(Version<'b>, Fate), Refusal> {
+        let (book, is_forced) = (self.book, matches!(self.book.strategy, Strategy::Force(_)));
+        let size = |rounds: &Self, legal: &Legal<'_>| {
+            Size::of(&rounds.function.pool, legal.version.analysis.whole()).instructions
+        };
+        // If the cost is size, a legal input never grows. So a second run never undoes the first.
+        let most_instructions =
+            if best.version.used == 0 && book.has_plain_cost() { size(self, &best) } else { usize::MAX };
+        // A rule that is forced applies once, whatever it is meant for.
+        let mode = Mode { optional: true, forbids: book.has_forbids(), preparing: is_forced, ..Mode::NONE };
+        for _ in 0..if !self.has_optional_rules() {
+            0
+        } else if is_forced {
+            1
+        } else {
+            rounds
+        } {
+            let Some(next) = self.round(&mut best.version, mode)? else { break };
+            let next = match self.repair(next, None) {
+                Ok(next) => next,
+                Err(Refusal::Illegal(illegal)) => return Ok((best.version, Fate::Forbidden(illegal.forbid))),
+                Err(Refusal::Unfit(unfit)) => return Ok((best.version, Fate::Dropped(unfit.reason()))),
+                Err(refusal) => return Err(refusal),
+            };
+            let is_cheaper = next.cost.total(&book.weights) + 1e-6 < best.cost.total(&book.weights);
+            if !(is_forced || is_cheaper && size(self, &next) <= most_instructions) {
+                return Ok((best.version, Fate::Dearer { offered: next.cost, chosen: best.cost }));
+            }
+            best = next;
+        }
+        Ok((best.version, Fate::Superseded))
+    }
+
+    /// The cost of a body as it stands, and what is forbidden in it.
+    fn measure(&mut self, version: &Version<'_>) -> (Cost, Option<Illegal>) {
+        let mut round = Round::new(self.book, Leaves::new(&mut self.function.pool, &version.analysis));
+        let tree = import(&mut round.context.leaves);
+        let measured = measure_term(&mut round, &tree, self.book.has_forbids());
+        self.misrule = self.misrule.or(round.builder.misrule);
+        measured
+    }
+
+    /// One import, saturation and emit. `None` if nothing changes, or if an optional round's result is of no use.
+    fn round(&mut self, version: &mut Version<'b>, mode: Mode) -> Result<Option<Version<'b>>, Refusal> {
+        self.misrule.map_or(Ok(()), |misrule| Err(Refusal::Misrule(misrule)))?;
+        let (used, first_round) = (self.result.used.len(), self.trace_round());
+        if mode.required {
+            version.analysis.nest(&self.function.pool, Tokens::OpenScopes);
+        }
+        let mut round = Round::new(self.book, Leaves::new(&mut self.function.pool, &version.analysis));
+        let tree = import(&mut round.context.leaves);
+        let Some(body) = saturate_and_emit(round, &tree, mode, self.watch, &mut self.result)? else {
+            if mode.required {
+                version.analysis.nest(&self.function.pool, Tokens::ExtendLoops);
+            }
+            return Ok(None);
+        };
+        match self.analyse(body) {
+            Ok(analysis) => {
+                if self.watch.audits_rounds {
+                    self.audit(analysis.whole(), used)?;
+                }
+                Ok(Some(Version { analysis, used: self.result.used.len(), round: self.trace_round() }))
+            }
+            Err(unfit) if mode.required || mode.lowering => Err(Refusal::Unfit(unfit)),
+            Err(unfit) => {
+                self.result.used.truncate(used);
+                self.watch
+                    .trace
+                    .iter_mut()
+                    .for_each(|trace| trace.discard(first_round, &Fate::Dropped(unfit.reason())));
+                Ok(None)
+            }
+        }
+    }
+
+    fn trace_round(&self) -> usize {
+        self.watch.trace.as_ref().map_or(0, |trace| trace.round)
+    }
+
+    /// The analysis of a round's result, unless the module's consumer would not take that.
+    fn analyse(&self, body: Body) -> Result<Analysis<'b>, Unfit> {
+        let (pool, cfg) = (&self.function.pool, Cfg::new(&body));
+        carriers::find(pool, self.input, &body).map_or(Ok(()), |value| Err(Unfit::Uncarried(value)))?;
+        body.is_structured.then(|| Constructs::new(&body, &cfg)).transpose().map_err(Unfit::Unstructured)?;
+        let analysis = Analysis::new(self.function, Cow::Owned(body), cfg, self.model, Joins::Exact);
+        let divergent = scalars::broken(pool, &analysis.body, analysis.natural(), &analysis.uniformity);
+        divergent
+            .map(|user| pool.shapes[analysis.body.values[user].shape].at)
+            .map_or(Ok(analysis), |at| Err(Unfit::Divergent(at)))
     }
 
     fn audit(&self, body: &Body, first_rule: usize) -> Result<(), Refusal> {
@@ -243,7 +344,8 @@ impl<'b> Rounds<'b, '_> {
         )
     }
 
-    fn finish(mut self, best: Candidate<'b>, later_rounds: &Fate) -> Result<Optimised, Refusal> {
+    fn finish(mut self, best: Version<'b>, later_rounds: &Fate) -> Result<Optimised, Refusal> {
+        self.misrule.map_or(Ok(()), |misrule| Err(Refusal::Misrule(misrule)))?;
         self.result.used.truncate(best.used);
         if let Some(trace) = &mut self.watch.trace {
             trace.discard(best.round, later_rounds);
@@ -257,9 +359,10 @@ impl<'b> Rounds<'b, '_> {
             .then(|| {
                 let mut round = Round::new(self.book, Leaves::new(&mut self.function.pool, &best.analysis));
                 round.trace_into(self.watch.trace.as_mut());
-                round.lay_out()
+                let layout = round.lay_out();
+                round.builder.misrule.map_or(Ok(layout), |misrule| Err(Refusal::Misrule(misrule)))
             });
-        let Layout { order, falls, weights } = layout.unwrap_or_default();
+        let Layout { order, falls, weights } = layout.transpose()?.unwrap_or_default();
         self.result.falls =
             order.as_ref().map_or_else(|| falls.clone(), |order| order.iter().map(|&block| falls[block]).collect());
         if best.used > 0 || order.is_some() || !weights.is_empty() {

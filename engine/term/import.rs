@@ -3,10 +3,10 @@
 use egg::Id;
 
 use super::Node;
-use crate::engine::leaves::{Cases, CodeId, Item, Key, Label, Leaves, MovesId, Subject};
-use crate::frontend::cfg::{PerBlock, Step, Unit, per_block};
+use crate::engine::leaves::{Cases, CodeId, Item, Key, Label, LabelInfo, Leaves, MovesId, Subject};
+use crate::frontend::cfg::{PerBlock, Purpose, Step, Unit, per_block};
 use crate::frontend::dsl::Op;
-use crate::frontend::ir::{BlockId, Effects, Exit, Name, Operand, Stem, Value, ValueId};
+use crate::frontend::ir::{BlockId, Construct, Effects, Exit, Name, Operand, Stem, Value, ValueId};
 
 /// Children come before their parents, and the root is last.
 pub type Tree = Vec<Node>;
@@ -28,8 +28,13 @@ pub fn import(leaves: &mut Leaves<'_, '_>) -> Tree {
         }
     }
     let mut root = importer.terms[BlockId::ENTRY];
-    if cfg.order.len() < body.blocks.len() {
-        let stranded = body.blocks.iter_enumerated().filter(|(id, _)| !cfg.is_reachable(*id));
+    // A merge block or a continue target has to be there even if nothing reaches it.
+    let mut is_needed = per_block(body, false);
+    let constructs =
+        cfg.order.iter().flat_map(|&id| body.blocks[id].cycle.iter().chain(&body.blocks[id].terminator.selection));
+    constructs.flat_map(|own| [own.merge, own.next_trip]).flatten().for_each(|block| is_needed[block] = true);
+    let stranded = body.blocks.iter_enumerated().filter(|(id, _)| !cfg.is_reachable(*id) && !is_needed[*id]);
+    if stranded.clone().next().is_some() {
         let code = importer
             .leaves
             .code_of(stranded.clone().flat_map(|(_, block)| block.instructions()).map(Item::Instruction));
@@ -156,6 +161,16 @@ impl Importer<'_, '_, '_> {
         term
     }
 
+    /// The join of a construct whose merge block nothing reaches.
+    fn with_idle_merge(&mut self, term: Id, construct: Option<Construct>) -> Id {
+        if construct.is_none_or(|own| own.merge.is_some_and(|merge| self.leaves.analysis.cfg.is_reachable(merge))) {
+            return term;
+        }
+        let (label, end) = (self.leaves.labels.push(LabelInfo::default()), self.add(Op::Unreachable, &[], &[]));
+        let after = self.add(Op::Block, &[CodeId::FLOW.raw()], &[end]);
+        self.add(Op::Join, &[label.raw()], &[term, after])
+    }
+
     fn code(&mut self, id: BlockId, entering: MovesId, is_header: bool) -> CodeId {
         let analysis = self.leaves.analysis;
         let block = &analysis.body.blocks[id];
@@ -185,11 +200,18 @@ impl Importer<'_, '_, '_> {
             _ => MovesId::NONE,
         };
         let terminator = self.terminator(id);
-        let rest = self.surround(terminator, &place.around_branch);
+        let is_continue = |unit: &&Unit| matches!(unit, Unit::Block(block) if analysis.nesting.places[*block].purpose == Purpose::Continue);
+        let (inner, next_trip) = place
+            .around_branch
+            .split_at(place.around_branch.len() - place.around_branch.last().filter(is_continue).into_iter().len());
+        let branch = self.surround(terminator, inner);
+        let branch = self.with_idle_merge(branch, analysis.body.blocks[id].terminator.selection);
+        let rest = self.surround(branch, next_trip);
         let code = self.code(id, if is_header { MovesId::NONE } else { entering }, is_header);
         let mut term = self.add(Op::Block, &[code.raw()], &[rest]);
         if is_header {
             term = self.add(Op::Loop, &[Label::round_loop(id).raw(), entering.raw()], &[term]);
+            term = self.with_idle_merge(term, analysis.body.blocks[id].cycle);
         }
         self.surround(term, &place.around_scope)
     }

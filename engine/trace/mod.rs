@@ -56,8 +56,8 @@ pub enum Fate {
         chosen: Cost,
     },
     Forbidden(RuleId),
-    /// Its round's result needed a phi of a type that has none.
-    Uncarried,
+    /// Its round's result was of no use, for this reason.
+    Dropped(&'static str),
     /// It was the best form of its class, but a rule further out rebuilt that part.
     Superseded,
 }

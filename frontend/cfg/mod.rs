@@ -1,15 +1,18 @@
 //! Analyses of one function body's control flow.
 
+mod constructs;
 mod dominators;
 mod graph;
 pub mod knowledge;
 mod nesting;
 mod pieces;
 pub mod regions;
+pub mod scalars;
 pub mod uniformity;
 mod uses;
 pub mod validate;
 
+pub use constructs::{Constructs, Purpose};
 pub use graph::{Cfg, PerBlock, per_block};
 pub use nesting::{Nesting, Scope, ScopeId, ScopeKind, Step, Tokens, Unit};
 pub use pieces::split_at_token_changes;

@@ -3,10 +3,13 @@
 //! A *scope* is a natural loop, an irreducible cycle (a knot), or the region of a convergence token. Scopes nest.
 //! A block hangs under its immediate dominator, unless that lies in a scope which the block is outside of: then it
 //! hangs around that scope. So what leaves a scope always stands after all of it.
+//!
+//! In a structured body, a loop's scope is its construct, and a merge block or a continue target hangs around its header.
 
 use index_vec::{IndexVec, define_index_type};
 use smallvec::{SmallVec, smallvec};
 
+use super::constructs::{Constructs, Purpose};
 use super::graph::{Cfg, PerBlock, per_block};
 use crate::frontend::ir::{BlockId, Body, Effects, Pool};
 
@@ -64,6 +67,7 @@ pub struct Place {
     /// It stands in the place of its one entering edge.
     pub inline: bool,
     pub owner: Option<BlockId>,
+    pub purpose: Purpose,
     /// What hangs around its terminator, innermost first.
     pub around_branch: SmallVec<[Unit; 2]>,
     /// What hangs around the scope that it opens.
@@ -78,12 +82,18 @@ pub struct Nesting {
 impl Nesting {
     pub fn new(pool: &Pool<'_>, body: &Body, cfg: &Cfg, tokens: Tokens) -> Self {
         let mut nesting = Nesting { scopes: IndexVec::new(), places: per_block(body, Place::default()) };
-        let mut token_uses = if tokens == Tokens::Ignored { Vec::new() } else { token_uses(pool, body, cfg) };
+        let constructs =
+            (body.is_structured && tokens != Tokens::Ignored).then(|| Constructs::new(body, cfg).ok()).flatten();
+        let mut token_uses = match &constructs {
+            Some(constructs) => members_of_loops(constructs, cfg),
+            None if tokens == Tokens::Ignored => Vec::new(),
+            None => token_uses(pool, body, cfg),
+        };
         let mut knots = knots(body, cfg);
         let mut outermost = IndexVec::new();
         for &block in cfg.order.iter().rev() {
             let mut work: Vec<BlockId> = cfg.latches(block).map(|source| source.0).collect();
-            let kind = if work.is_empty() { ScopeKind::Token } else { ScopeKind::Loop };
+            let kind = if work.is_empty() && constructs.is_none() { ScopeKind::Token } else { ScopeKind::Loop };
             while let Some((_, user)) = token_uses.pop_if(|(home, _)| *home == block) {
                 work.push(user);
             }
@@ -100,8 +110,29 @@ impl Nesting {
             nesting.shrink_uniform_loops(pool, body, cfg);
         }
         nesting.number_scopes();
-        cfg.order[1..].iter().for_each(|&block| nesting.hang(cfg, block));
+        for &block in &cfg.order[1..] {
+            let (purpose, header) = constructs.as_ref().map_or((Purpose::Plain, block), |own| own.purposes[block]);
+            nesting.places[block].purpose = purpose;
+            if purpose <= Purpose::Case {
+                nesting.hang(cfg, block);
+            }
+            nesting.places[block].owner.get_or_insert(header);
+        }
+        constructs.into_iter().for_each(|constructs| nesting.hang_merges(body, &constructs, cfg));
         nesting
+    }
+
+    /// A merge block hangs outside the cases of its switch, and a continue target outside both.
+    fn hang_merges(&mut self, body: &Body, constructs: &Constructs, cfg: &Cfg) {
+        for &header in &cfg.order {
+            let (block, place) = (&body.blocks[header], &mut self.places[header]);
+            let unit = |block: Option<BlockId>| {
+                block.filter(|&block| constructs.purposes[block].0 > Purpose::Case).map(Unit::Block)
+            };
+            place.around_branch.extend(unit(block.terminator.selection.and_then(|selection| selection.merge)));
+            place.around_branch.extend(unit(block.cycle.and_then(|cycle| cycle.next_trip)));
+            place.around_scope.extend(unit(block.cycle.and_then(|cycle| cycle.merge)));
+        }
     }
 
     /// Makes the scope of everything on a path from `heads` to `work`. Scopes that it meets are nested in it whole.
@@ -277,6 +308,16 @@ impl Nesting {
     pub fn is_inline(&self, cfg: &Cfg, from: BlockId, to: BlockId) -> bool {
         self.places[to].inline && cfg.idom(to) == Some(from)
     }
+}
+
+/// Each block of a loop construct, as (header, block), in reverse postorder of the headers.
+fn members_of_loops(constructs: &Constructs, cfg: &Cfg) -> Vec<(BlockId, BlockId)> {
+    let mut members: Vec<_> = cfg.order.iter().filter_map(|&block| Some((constructs.cycle(block)?, block))).collect();
+    // An inner loop that only returns is reached from no other member of the outer one.
+    let headers = cfg.order.iter().filter(|&&block| constructs.cycle(block) == Some(block));
+    members.extend(headers.filter_map(|&header| Some((constructs.outer_cycle(header)?, header))));
+    members.sort_by_key(|&(header, _)| cfg.rank[header]);
+    members
 }
 
 /// Each use of a heart or an anchor in another block, as (definition, use), in reverse postorder of the definitions.

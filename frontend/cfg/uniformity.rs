@@ -55,6 +55,8 @@ pub struct Uniformity {
     pub values: IndexVec<ValueId, Option<Cause>>,
     /// Marks are not taken into account here.
     pub branches: PerBlock<Option<Cause>>,
+    /// Per cycle: lanes may leave it on different trips.
+    is_left_apart: IndexVec<ScopeId, bool>,
 }
 
 const END: u32 = u32::MAX;
@@ -94,8 +96,11 @@ struct Spread<'f> {
 impl Uniformity {
     /// `nesting` has to ignore tokens, as LLVM's analysis does.
     pub fn new(function: &Function<'_>, body: &Body, cfg: &Cfg, nesting: &Nesting, model: Model, joins: Joins) -> Self {
-        let result =
-            Uniformity { values: IndexVec::from_vec(vec![None; body.values.len()]), branches: per_block(body, None) };
+        let result = Uniformity {
+            values: IndexVec::from_vec(vec![None; body.values.len()]),
+            branches: per_block(body, None),
+            is_left_apart: IndexVec::from_vec(vec![false; nesting.scopes.len()]),
+        };
         if model == Model::Scalar {
             return result;
         }
@@ -160,6 +165,20 @@ impl Uniformity {
             }
         }
         spread.result
+    }
+
+    /// Whether the lanes in a block agree on an operand.
+    pub fn holds_at(
+        &self,
+        nesting: &Nesting,
+        homes: &IndexVec<ValueId, BlockId>,
+        operand: Operand,
+        block: BlockId,
+    ) -> bool {
+        operand.value().is_none_or(|value| {
+            let mut left = nesting.around(homes[value]).take_while(|&cycle| !nesting.contains(cycle, block));
+            self.values[value].is_none() && !left.any(|cycle| self.is_left_apart[cycle])
+        })
     }
 }
 
@@ -259,8 +278,10 @@ impl<'f> Spread<'f> {
         let is_exact = self.joins == Joins::Exact && self.nesting.places[join].knot.is_none();
         for (position, &phi) in blocks[join].phis.iter().enumerate() {
             let edges = cfg.sources(join).iter().filter(|source| cfg.dominates(join, source.0) == is_round);
-            let mut values =
-                edges.map(|&(from, edge)| blocks[from].terminator.edges[edge as usize].arguments[position]);
+            let values = edges.map(|&(from, edge)| blocks[from].terminator.edges[edge as usize].arguments[position]);
+            // As LLVM does, this takes a phi of one value and poison for that value.
+            let is_header = cfg.latches(join).next().is_some();
+            let mut values = values.filter(|&value| is_header || value != Operand::POISON);
             if !is_exact
                 || values.next().is_none_or(|first| first == Operand::UNDEF || values.any(|other| other != first))
             {
@@ -286,6 +307,7 @@ impl<'f> Spread<'f> {
             }
             if let Step::End(scope) = self.steps[position as usize] {
                 self.split(scope);
+                self.result.is_left_apart[scope] = true;
                 std::mem::take(&mut self.escapes[scope])
                     .into_iter()
                     .for_each(|user| self.taint(user, Cause::Trips(branch)));

@@ -95,7 +95,7 @@ impl Checker<'_, '_> {
             let mut after_convergent = false;
             for value in body.blocks[id].instructions() {
                 let effects = body.effects(pool, value);
-                if !effects.contains(Effects::CONVERGENT) || effects.contains(Effects::ASSUMED) {
+                if !effects.contains(Effects::CONVERGENT) || effects.intersects(Effects::ASSUMED | Effects::OF_LANES) {
                     continue;
                 }
                 let fail = |message: &str| Err(self.at(value, message));

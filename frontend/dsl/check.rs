@@ -123,13 +123,18 @@ impl Checker<'_> {
             Kind::guard => FunctionKind::Guard,
             _ => FunctionKind::Helper { descends },
         };
-        let subject = parameters.first().map(|first| first.1).filter(|ty| ty.is_tree());
+        let subject = parameters
+            .first()
+            .map(|first| first.1)
+            .filter(|ty| ty.is_tree() || matches!(ty, Type::Value | Type::Cond | Type::Key));
         if syntax.kind == Kind::helper && subject.is_none() {
+            self.faults.push(syntax.name().fault(
+                "a helper's first parameter is the `term`, `arms`, `members`, `value`, `cond` or `key` that it matches",
+            ));
+        } else if descends && subject.filter(|ty| ty.is_tree()) != Some(result) {
             self.faults.push(
-                syntax.name().fault("a helper's first parameter is the `term`, `arms` or `members` that it matches"),
+                syntax.name().fault("a helper that descends takes a `term`, `arms` or `members`, and gives the same"),
             );
-        } else if descends && subject != Some(result) {
-            self.faults.push(syntax.name().fault("a helper that descends gives the type that it takes"));
         }
         let (name, place) = (self.unique(syntax.name(), false), self.place(syntax.name()));
         self.program.functions.push(Function {
@@ -207,7 +212,7 @@ impl Checker<'_> {
         let is_helper =
             |&function: &FunctionId| matches!(self.program.functions[function].kind, FunctionKind::Helper { .. });
         let calls_helper = self.program.reach(&equation).1.iter().any(is_helper);
-        let duplicates = sound && super::scoping::duplicates(self.program, &equation);
+        let leaves_ssa = sound && super::scoping::leaves_ssa(self.program, &equation);
         let place = self.place(syntax.name());
         self.program.rules.push(Rule {
             name,
@@ -217,7 +222,7 @@ impl Checker<'_> {
             subject: ty,
             equation,
             reason,
-            duplicates,
+            leaves_ssa,
             calls_helper,
             prepares: syntax.parts[0].text == "preparing" && syntax.parts[0].kind != Kind::name,
         });

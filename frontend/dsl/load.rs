@@ -7,6 +7,7 @@ use include_dir::{Dir, include_dir};
 
 use super::syntax::{self, Kind, Syntax};
 use super::*;
+use crate::frontend::cfg::Purpose;
 use crate::frontend::diagnostic::{Error, Fault, Source, decode, nearest, read_file};
 
 use crate::frontend::ir::Predicate;
@@ -16,13 +17,14 @@ static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules");
 /// The set whose definitions every file sees.
 const PRELUDE: &str = "prelude";
 /// In an `import`, these names always mean the shipped set. Any other means a file beside the importer, if there is one.
-const RESERVED: [&str; 10] = [
+const RESERVED: [&str; 11] = [
     "branch-folder",
     "degenerate-loops",
     "divergence",
     "fallthrough",
     "guards",
     "logical-pointers",
+    "regular-integers",
     "merge-region-exits",
     "reducible",
     "simplifycfg",
@@ -82,7 +84,7 @@ fn read(origin: &Origin) -> Result<(String, Cow<'static, str>), Error> {
 
 impl Program {
     pub fn new(builtins: Vec<Signature>) -> Self {
-        let texts = Predicate::all().map(|predicate| predicate.name().to_owned()).collect();
+        let texts = Predicate::all().map(Predicate::name).chain(Purpose::NAMES).map(str::to_owned).collect();
         Program { builtins, texts, ..Program::default() }
     }
 

@@ -41,6 +41,7 @@ impl Pipeline {
                 None => pipeline.add(entry)?,
             }
         }
+        target.always.filter(|_| !pipeline.sets.is_empty()).map_or(Ok(()), |set| pipeline.add(set))?;
         disabled.into_iter().try_for_each(|name| pipeline.disable(name))?;
         let (sets, mut next) = (&pipeline.program.sets, 0);
         pipeline.sets.retain(|&set| !pipeline.disabled_sets.contains(&sets[set].name));

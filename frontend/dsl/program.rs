@@ -207,8 +207,8 @@ pub struct Rule {
     pub equation: Equation,
     /// Why a `forbid` forbids.
     pub reason: String,
-    /// Its result may hold the same code twice.
-    pub duplicates: bool,
+    /// Its result may hold the same code twice, or a loop of its own making.
+    pub leaves_ssa: bool,
     pub calls_helper: bool,
     /// It only counts in the rounds that prepare an illegal function for its repair.
     pub prepares: bool,

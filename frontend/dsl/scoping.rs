@@ -170,7 +170,10 @@ fn is_within(pattern: &Pattern, outer: Slot, inner: Slot, inside: bool) -> bool 
     }
 }
 
-/// Whether the result may hold some code twice. When in doubt, it may.
-pub fn duplicates(program: &Program, equation: &Equation) -> bool {
-    Placement { program, active: Vec::new(), fuel: 4000 }.repeats(equation, 0)
+/// Whether a variable of the result may have several definitions, or one that no longer dominates its uses: the result
+/// may hold some code twice, or has a loop of its own making. When in doubt, it may.
+pub fn leaves_ssa(program: &Program, equation: &Equation) -> bool {
+    let is_matched = |label: &Expr| matches!(label, Expr::Slot(slot) if equation.clauses.iter().all(|&clause| program.clauses[clause].sense != Sense::Let(*slot)));
+    equation.result.any(&mut |part| matches!(part, Expr::Node(Op::Loop, parts) if !is_matched(&parts[0])))
+        || Placement { program, active: Vec::new(), fuel: 4000 }.repeats(equation, 0)
 }

@@ -43,6 +43,8 @@ pub struct Target {
     environment: &'static str,
     /// The sets without which its back end may refuse the output.
     pub needs: Vec<&'static str>,
+    /// A set that is on with any other.
+    pub always: Option<&'static str>,
     pub is_gpu: bool,
     pub requires_structured_cfg: bool,
     pub reconverges_by_loop_nest: bool,
@@ -78,6 +80,7 @@ impl Target {
                 "architectures" => target.architectures = value,
                 "environment" => target.environment = value,
                 "needs" => target.needs = value.split(',').collect(),
+                "always" => target.always = Some(value),
                 "gpu" => target.is_gpu = value == "true",
                 "requires_structured_cfg" => target.requires_structured_cfg = value == "true",
                 "reconverges_by_loop_nest" => target.reconverges_by_loop_nest = value == "true",

@@ -89,6 +89,8 @@ pub struct Value {
     pub name: Name,
     /// Nothing used it in the input, so it is not eqflow's to tidy away unless a rule says so.
     pub idle: bool,
+    /// An operand that has to be uniform is computed from it, so it shares no phi with another value.
+    pub is_scalar: bool,
     /// If eqflow added it: the branch whose work it does, and whose debug location it has.
     pub site: SiteId,
     /// For a select that eqflow added: how often it takes each arm.
@@ -103,6 +105,7 @@ impl Value {
             ty,
             name,
             idle: false,
+            is_scalar: false,
             site: SiteId::NONE,
             weights: None,
             operands: Operands::from_slice(operands),
@@ -153,12 +156,22 @@ pub struct Terminator {
     pub site: SiteId,
     /// It carries `!structurizecfg.uniform`.
     pub marked: bool,
+    /// In a structured body, the selection or switch that it starts.
+    pub selection: Option<Construct>,
     pub edges: SmallVec<[Edge; 2]>,
+}
+
+/// Where the lanes that part in a branch or a loop meet again. A block that nothing reaches is `None`.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+pub struct Construct {
+    pub merge: Option<BlockId>,
+    /// A loop's continue target, unless that is its header.
+    pub next_trip: Option<BlockId>,
 }
 
 impl Terminator {
     pub fn new(exit: Exit, site: SiteId) -> Self {
-        Terminator { exit, site, marked: false, edges: SmallVec::new() }
+        Terminator { exit, site, marked: false, selection: None, edges: SmallVec::new() }
     }
 
     pub fn operand(&self) -> Option<Operand> {
@@ -198,6 +211,8 @@ pub struct Block {
     /// The rule that added it.
     pub maker: Option<RuleId>,
     pub heads: Option<LoopIdentity>,
+    /// In a structured body, the loop that it heads.
+    pub cycle: Option<Construct>,
     pub phis: Vec<ValueId>,
     pub code: Vec<ValueId>,
     pub terminator: Terminator,
@@ -211,6 +226,7 @@ impl Block {
             origin: None,
             maker: None,
             heads: None,
+            cycle: None,
             phis: Vec::new(),
             code: Vec::new(),
             terminator,
@@ -232,6 +248,8 @@ impl Block {
 #[derive(Clone, Default, Debug)]
 pub struct Body {
     pub parameters: usize,
+    /// Its branches and loops name their merge blocks.
+    pub is_structured: bool,
     pub values: IndexVec<ValueId, Value>,
     pub blocks: IndexVec<BlockId, Block>,
 }
@@ -258,11 +276,15 @@ impl Body {
 
     /// Puts the blocks in `order`, and drops the rest, which nothing in `order` may jump to.
     pub fn reorder(&mut self, order: &[BlockId]) {
-        let mut moved = IndexVec::<BlockId, BlockId>::from_vec(vec![BlockId::ENTRY; self.blocks.len()]);
-        order.iter().enumerate().for_each(|(position, &block)| moved[block] = BlockId::new(position));
+        let mut moved = IndexVec::<BlockId, Option<BlockId>>::from_vec(vec![None; self.blocks.len()]);
+        order.iter().enumerate().for_each(|(position, &block)| moved[block] = Some(BlockId::new(position)));
         self.blocks = order.iter().map(|&block| std::mem::replace(&mut self.blocks[block], Block::added())).collect();
-        for edge in self.blocks.iter_mut().flat_map(|block| &mut block.terminator.edges) {
-            edge.to = moved[edge.to];
+        for block in &mut self.blocks {
+            block.terminator.edges.iter_mut().for_each(|edge| edge.to = moved[edge.to].unwrap_or(BlockId::ENTRY));
+            for construct in block.cycle.iter_mut().chain(&mut block.terminator.selection) {
+                construct.merge = construct.merge.and_then(|merge| moved[merge]);
+                construct.next_trip = construct.next_trip.and_then(|next_trip| moved[next_trip]);
+            }
         }
     }
 }
@@ -279,6 +301,9 @@ pub struct Parameter {
 
 /// The reason for which a function is frozen if not even its values are known.
 pub const UNREADABLE: &str = "an instruction whose operands cannot be told apart";
+
+/// The reason for which it is frozen if its merge blocks do not say where its lanes meet.
+pub const ODD_STRUCTURE: &str = "a structure that front ends do not write";
 
 /// A function as it was read.
 #[derive(Clone)]

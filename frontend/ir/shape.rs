@@ -58,6 +58,12 @@ bitflags! {
         /// It only gives a bit for each lane that meets at it, which is that lane's first operand.
         const BALLOT = 1 << 19;
 
+        /// It is not convergent by its host's rules and takes no token, but it matters which lanes run it.
+        const OF_LANES = 1 << 20;
+        /// Any of its operands that is not free may be wanted in a scalar register; if it writes, any at all.
+        const TAKES_SCALARS = 1 << 21;
+
+        const BOUND = Self::OF_LANES.bits() | Self::CONVERGENT.bits() | Self::GUARDED.bits();
         const TOKEN = Self::ENTRY.bits() | Self::HEART.bits() | Self::ANCHOR.bits();
         const ANYTHING = Self::READS.bits() | Self::WRITES.bits() | Self::MAY_STOP.bits() | Self::GUARDED.bits();
         const UNIQUE = Self::NO_DUPLICATE.bits() | Self::NO_MERGE.bits();
@@ -69,7 +75,7 @@ bitflags! {
 pub enum Role {
     /// Any value of the type will do, a phi too.
     Free,
-    /// Any value on which all lanes agree.
+    /// Only a value on which all lanes agree. See [`crate::frontend::cfg::scalars`].
     Uniform,
     /// It has to stay what it is: an immediate, a struct index, a format, a handle.
     Fixed,

@@ -23,6 +23,8 @@ bitflags! {
         const MUST_TAIL = 1 << 11;
 /// Its declaration asks for a constant or a scalar register in some place.
 const SCALAR_PARAMETER = 1 << 12;
+        /// The module has its body.
+        const DEFINED = 1 << 13;
     }
 }
 
@@ -41,6 +43,7 @@ impl Attributes {
             "optnone" => Self::OPT_NONE,
             "nocallback" => Self::NO_CALLBACK,
             "amdgpu_kernel" | "spir_kernel" | "ptx_kernel" => Self::KERNEL,
+            "define" => Self::DEFINED,
             "musttail" => Self::MUST_TAIL,
             "memory" if lexer.ahead.is(b'(') => {
                 let rest = &lexer.text[lexer.token.end as usize..];

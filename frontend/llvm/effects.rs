@@ -2,7 +2,7 @@
 
 use super::attributes::Attributes;
 use super::dialect::attachments;
-use super::facts::{Callee, FACTS, Lists, lists_kind};
+use super::facts::{Callee, FACTS, Lists, crosses_lanes, lists_kind};
 use crate::frontend::ir::{Effects, Opcode, Operand, Pool, Role, Shape, TypeId, integer};
 
 const GPU_PREFIXES: [&str; 5] = ["amdgcn.", "nvvm.", "spv.", "dx.", "r600."];
@@ -16,6 +16,10 @@ pub struct Reading<'t> {
     /// It has a bundle that is not about convergence.
     pub has_bundle: bool,
     pub is_assembly: bool,
+    /// The module is for a GPU.
+    pub is_for_lanes: bool,
+    /// The callee may pass an argument on to where it has to be uniform.
+    pub may_take_scalars: bool,
     /// The name of the function that it calls, and what is known of it.
     pub name: Option<&'t str>,
     pub callee: Callee,
@@ -49,6 +53,7 @@ fn of_intrinsic(name: &str, reading: &Reading<'_>) -> Effects {
         _ if name.starts_with("experimental.noalias") => Effects::WRITES | Effects::GUARDED | Effects::UNIQUE,
         _ if lists.contains(Lists::BALLOTS) => Effects::CONVERGENT | Effects::GUARDED | Effects::BALLOT,
         _ if lists.contains(Lists::ARITHMETIC) => Effects::empty(),
+        _ if lists.contains(Lists::ADDRESSES) => Effects::GUARDED,
         _ if reading.is_of_a_gpu() && !reading.attributes.intersects(is_declared) => {
             of_call(reading.attributes) | Effects::CONVERGENT | Effects::ASSUMED
         }
@@ -108,6 +113,16 @@ pub fn effects(shape: &Shape<'_>, operands: &[Operand], pool: &Pool<'_>, reading
     if shape.operand_with(Role::Token).is_some() {
         effects |= Effects::CONTROLLED | Effects::CONVERGENT | Effects::GUARDED;
         effects.remove(Effects::ASSUMED);
+    }
+    let is_unmarked = !effects.contains(Effects::CONVERGENT) || effects.contains(Effects::ASSUMED);
+    if is_unmarked
+        && reading.is_for_lanes
+        && reading.name.is_some_and(|name| crosses_lanes(name).unwrap_or(reading.is_of_a_gpu()))
+    {
+        effects = (effects - Effects::ASSUMED) | Effects::BOUND;
+    }
+    if reading.is_assembly || reading.is_of_a_gpu() || reading.may_take_scalars {
+        effects |= Effects::TAKES_SCALARS;
     }
     if reading.has_bundle && !effects.contains(Effects::ASSUMES) {
         effects |= Effects::ANYTHING;

@@ -3,6 +3,8 @@
 use std::sync::LazyLock;
 
 use bitflags::bitflags;
+use std::collections::HashSet;
+
 use hashbrown::HashMap;
 use serde::Deserialize;
 
@@ -43,6 +45,7 @@ bitflags! {
         const UNIQUE = 1 << 8;
         const WITHOUT_IMMEDIATES = 1 << 9;
         const BALLOTS = 1 << 10;
+        const ADDRESSES = 1 << 11;
     }
 }
 
@@ -112,6 +115,40 @@ impl Facts {
         }
         callee
     }
+}
+
+/// The lists of `rules/lanes.toml`.
+#[derive(Deserialize)]
+struct LaneLists {
+    cross_lane: HashSet<String>,
+    cross_lane_words: Vec<String>,
+    as_declared: HashSet<String>,
+}
+
+static LANES: LazyLock<LaneLists> =
+    LazyLock::new(|| toml::from_str(include_str!("../../rules/lanes.toml")).expect("lanes.toml is embedded"));
+
+/// Whether a function depends on other lanes whatever its declaration says. `None` if it is not listed.
+pub fn crosses_lanes(name: &str) -> Option<bool> {
+    let mut stems = std::iter::successors(Some(name), |name| Some(name.rsplit_once('.')?.0));
+    let listed = stems.find(|stem| LANES.cross_lane.contains(*stem) || LANES.as_declared.contains(*stem));
+    listed
+        .map(|stem| LANES.cross_lane.contains(stem))
+        .or_else(|| LANES.cross_lane_words.iter().any(|word| name.contains(word)).then_some(true))
+}
+
+#[test]
+fn every_intrinsic_of_a_gpu_is_classified() {
+    let folder = std::process::Command::new("llvm-config-22").arg("--includedir").output().unwrap().stdout;
+    let (folder, mut count) = (String::from_utf8(folder).unwrap(), 0);
+    for target in ["AMDGPU", "NVPTX", "SPIRV", "DirectX", "R600"] {
+        let header = std::fs::read_to_string(format!("{}/llvm/IR/Intrinsics{target}.h", folder.trim())).unwrap();
+        for name in header.split_whitespace().filter(|word| word.starts_with("llvm.")) {
+            assert!(crosses_lanes(name).is_some(), "rules/lanes.toml lacks {name}");
+            count += 1;
+        }
+    }
+    assert!(count > 4000);
 }
 
 /// Whether a list has a kind of metadata, which may be written with its `!`.

@@ -200,6 +200,8 @@ impl<'a> Reader<'_, 'a> {
             reading.attributes |= self.global(token).unwrap_or_default();
             reading.name = Some(name);
             reading.callee = FACTS.callee(name);
+            reading.is_for_lanes = self.module.has_lanes();
+            reading.may_take_scalars = reading.attributes.contains(Attributes::DEFINED) && self.module.has_scalar_uses;
         }
     }
 

@@ -16,6 +16,10 @@ use crate::frontend::diagnostic::{Error, Fault, Source, SourceLine};
 /// Offsets are 32 bits wide.
 pub const MAX_MODULE_BYTES: usize = 2 << 30;
 
+/// A module without these words has no operand that has to be uniform.
+const SCALAR_WORDS: [&str; 8] =
+    [" asm ", "inreg", "addrspace(6)", "!amdgpu.uniform", ".buffer.", ".resource.", "createHandle", "amdgcn.s.send"];
+
 #[derive(Clone, Debug)]
 pub struct Definition<'a> {
     pub name: Cow<'a, str>,
@@ -41,6 +45,8 @@ pub struct Module<'a> {
     /// Functions that a `blockaddress` points into.
     pub(super) addressed: HashSet<Cow<'a, str>>,
     pub(super) has_use_lists: bool,
+    /// Some function of it may have an operand that has to be uniform.
+    pub(super) has_scalar_uses: bool,
     newlines: OnceLock<Vec<usize>>,
 }
 
@@ -66,6 +72,7 @@ impl<'a> Module<'a> {
             consumer: FACTS.consumer(""),
             addressed: addressed_functions(text),
             has_use_lists: false,
+            has_scalar_uses: false,
             newlines: OnceLock::new(),
         };
         let (mut headers, mut metadata) = (Vec::new(), Metadata::default());
@@ -75,6 +82,8 @@ impl<'a> Module<'a> {
         }
         module.dialect = Arc::new(Llvm { metadata });
         module.consumer = FACTS.consumer(module.triple);
+        let holds = |word: &&str| memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_some();
+        module.has_scalar_uses = module.has_lanes() && SCALAR_WORDS.iter().any(holds);
         // Attribute groups come last in the file.
         for (name, header) in headers {
             module.globals.insert(name, Attributes::of(header, &module.groups));

@@ -17,15 +17,32 @@ pub fn role_of_argument(attributes: &str) -> Role {
     }
 }
 
+fn is_marked_uniform(shape: &Shape<'_>) -> bool {
+    shape.spelling.metadata.contains("!amdgpu.uniform")
+}
+
 /// Takes away the freedom that the opcode or the callee does not grant.
 pub fn restrict(shape: &mut Shape<'_>, operands: &[Operand], pool: &Pool<'_>, reading: &Reading<'_>, lanes: Lanes) {
     let is_gpu = lanes != Lanes::One;
+    let is_marked = is_marked_uniform(shape);
     let is_built_in = is_gpu && reading.callee.lists.contains(Lists::BUILT_IN);
     for (index, (hole, operand)) in shape.holes.iter_mut().zip(operands).enumerate() {
         if hole.role != Role::Free {
             continue;
         }
         let is_constant = matches!(operand, Operand::Const(_));
+        // The back end reads such an address from the first lane. An index that picks a descriptor has to be uniform too.
+        let is_scalar = match shape.opcode {
+            Opcode::Load => lanes == Lanes::Amdgpu && pool.type_name(hole.ty).contains("addrspace(6)"),
+            Opcode::Call => {
+                is_gpu && pool.types[shape.ty].class == Class::Handle && !pool.types[hole.ty].class.is_reference()
+            }
+            _ => false,
+        };
+        if !is_constant && (is_scalar || is_marked) {
+            hole.role = Role::Uniform;
+            continue;
+        }
         let is_fixed = match shape.opcode {
             _ if !pool.types[hole.ty].has_phi => true,
             Opcode::ElementPointer | Opcode::Shuffle => is_constant && index >= 2,
@@ -53,13 +70,18 @@ pub fn restrict(shape: &mut Shape<'_>, operands: &[Operand], pool: &Pool<'_>, re
 }
 
 /// A GPU keeps a variable or a by-value parameter out of memory, and knows a pointer's address space, only while it
-/// can follow each pointer to where it came from. So the uses of such pointers stay apart.
+/// can follow each pointer to where it came from. So the uses of such pointers stay apart. So do loads
+/// from an address that is marked uniform.
 pub fn pin_traced_pointers(function: &mut Function<'_>, by_value: &[ValueId]) {
     let Function { pool, body, .. } = function;
     let mut is_traced = vec![false; body.values.len()];
     by_value.iter().for_each(|parameter| is_traced[parameter.index()] = true);
     for id in body.blocks.iter().flat_map(|block| &block.code) {
         let value = &body.values[*id];
+        let is_marked = |address: ValueId| is_marked_uniform(&pool.shapes[body.values[address].shape]);
+        if pool.shapes[value.shape].opcode == Opcode::Load && value.operands[0].value().is_some_and(is_marked) {
+            pool.shapes[value.shape].holes[0].role = Role::Uniform;
+        }
         let shape = &mut pool.shapes[value.shape];
         let traced = |operand: &Operand| operand.value().is_some_and(|value| is_traced[value.index()]);
         for (hole, _) in shape.holes.iter_mut().zip(&value.operands).filter(|(_, operand)| traced(operand)) {

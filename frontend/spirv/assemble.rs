@@ -6,8 +6,12 @@ use super::grammar::{Op, instructions, opening};
 use super::module::HEADER_WORDS;
 use super::write::Word;
 use super::{Draft, Module};
+use crate::frontend::diagnostic::Error;
 use crate::frontend::ir::{Class, integer};
 use crate::frontend::llvm::Definition;
+
+/// The greatest bound that every consumer takes.
+const MOST_IDS: u32 = 0x3F_FFFF;
 
 impl Module<'_> {
     fn declarations(&self) -> impl Iterator<Item = super::grammar::Instruction<'_>> {
@@ -52,14 +56,17 @@ impl Module<'_> {
         [opening(op, 2 + literal.len()), ty, id].into_iter().chain(literal).collect()
     }
 
-    pub fn assemble<'d>(&self, changed: impl Iterator<Item = (&'d Definition<'d>, &'d Draft)>) -> Vec<u8> {
+    pub fn assemble<'d>(
+        &self,
+        changed: impl Iterator<Item = (&'d Definition<'d>, &'d Draft)>,
+    ) -> Result<Vec<u8>, Error> {
         let (mut bound, mut constants, mut declared) = (self.words[3], self.constants.clone(), Vec::new());
         let (mut functions, mut copied, mut gone, mut heirs) =
             (Vec::new(), self.first_function, HashSet::new(), Vec::new());
         for (definition, draft) in changed {
             let first = bound;
-            bound = bound.wrapping_add(draft.fresh.len() as u32);
-            heirs.extend(draft.fresh.iter().zip(first..).filter_map(|(&old, new)| Some((old?, new))));
+            bound = bound.saturating_add(draft.fresh.len() as u32);
+            heirs.extend(draft.fresh.iter().zip(first..bound).filter_map(|(&old, new)| Some((old?, new))));
             gone.extend(
                 instructions(&self.words, definition.body.clone())
                     .filter_map(|own| own.result())
@@ -71,11 +78,15 @@ impl Module<'_> {
                 Word::Fresh(number) => first.wrapping_add(number),
                 Word::Constant(ty, value) => *constants.entry((ty, value)).or_insert_with(|| {
                     declared.extend(self.constant(bound, ty, value));
-                    bound = bound.wrapping_add(1);
+                    bound = bound.saturating_add(1);
                     bound.wrapping_sub(1)
                 }),
             }));
             copied = definition.body.end;
+        }
+        if bound > self.words[3] && bound > MOST_IDS || bound == u32::MAX && !functions.is_empty() {
+            let error = self.error(3, format!("the result needs ids past SPIR-V's limit of {MOST_IDS}"));
+            return Err(error.help("`spirv-opt --compact-ids` numbers them again".to_owned()));
         }
         let mut words = self.words[..HEADER_WORDS].to_vec();
         words[3] = bound;
@@ -91,6 +102,6 @@ impl Module<'_> {
             own_heirs.for_each(|heir| words.extend([own.words[0], heir.1].iter().chain(&own.words[2..])));
         }
         let all = words.iter().chain(&declared).chain(&functions).chain(&self.words[copied..]);
-        all.flat_map(|word| if self.is_big_endian { word.to_be_bytes() } else { word.to_le_bytes() }).collect()
+        Ok(all.flat_map(|word| if self.is_big_endian { word.to_be_bytes() } else { word.to_le_bytes() }).collect())
     }
 }

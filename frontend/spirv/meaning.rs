@@ -1,6 +1,7 @@
 //! What each instruction computes and may do. One that is not listed may do anything, with any lanes.
 
 use super::Module;
+use super::facts::{Bearing, Behaviour, bearing, behaviour};
 use super::grammar::{Instruction, Op};
 use crate::frontend::ir::{Effects, Opcode};
 
@@ -58,10 +59,11 @@ pub const OPERATIONS: [(Op, Opcode); 24] = [
     (Op::AccessChain, Opcode::ElementPointer),
 ];
 
-pub const PUSH_CONSTANT: u32 = 9;
 /// `Volatile`, and the bits of the memory model that order an access.
 const ORDERED_ACCESS: u32 = 0x19;
-const VOLATILE: u32 = 21;
+/// The same among an image's operands.
+const ORDERED_TEXEL: u32 = 0xB00;
+const OBSERVABLE: Effects = Effects::ANYTHING.union(Effects::CONVERGENT);
 
 const DERIVATIVE: Effects = Effects::CONVERGENT.union(Effects::GUARDED).union(Effects::READS);
 const UNKNOWN: Effects = Effects::ANYTHING.union(Effects::UNIQUE).union(Effects::CONVERGENT);
@@ -90,92 +92,79 @@ fn of_extended(set: &str, number: u32) -> Effects {
     }
 }
 
-/// The variable that a pointer points into, and whether all the indices on the way are constants.
-pub fn root<'m>(module: &'m Module<'_>, mut pointer: u32) -> Option<(Instruction<'m>, bool)> {
-    let mut is_fixed = true;
-    for _ in 0..16 {
-        let own = module.definition_of(pointer)?;
-        match own.op()? {
-            Op::Variable => return Some((own, is_fixed)),
-            Op::AccessChain | Op::InBoundsAccessChain => pointer = own.word(3),
-            _ => return None,
-        }
-        is_fixed &= own.words[4..]
-            .iter()
-            .all(|&index| module.definition_of(index).is_some_and(|index| module.integer(index).is_some()));
-    }
-    None
-}
-
-fn of_access(module: &Module<'_>, pointer: u32, access: u32, plain: Effects) -> Effects {
-    let root = root(module, pointer);
-    let decorations = root.and_then(|root| module.decorations.get(&root.0.word(2))).into_iter().flatten();
-    match root {
-        _ if access & ORDERED_ACCESS != 0 || decorations.into_iter().any(|&at| module.at(at).word(2) == VOLATILE) => {
-            Effects::ANYTHING
-        }
+fn by_operands(module: &Module<'_>, own: Instruction<'_>) -> Effects {
+    let is_shared =
+        |pointer: usize, access: usize| own.word(access) & ORDERED_ACCESS != 0 || module.is_shared(own.word(pointer));
+    let is_shared_texel =
+        |image: usize, mask: usize| own.word(mask) & ORDERED_TEXEL != 0 || module.is_shared_image(own.word(image));
+    let is_handle = || {
+        let ty = module.definition_of(own.word(1)).and_then(Instruction::op);
+        matches!(ty, Some(Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage | Op::TypeAccelerationStructureKHR))
+    };
+    let is_safe_divisor = || {
+        let divisor = module.definition_of(own.word(4)).and_then(|divisor| module.integer(divisor));
+        divisor.is_some_and(|divisor| (1..127).contains(&(divisor & 0xFF)) || divisor.is_power_of_two())
+    };
+    let is_plain_call = || module.definition_of(own.word(3)).is_some_and(|callee| module.is_plain_function(callee));
+    match own.op() {
+        // It stays in the block that uses it.
+        Some(Op::Load) if is_handle() => Effects::READS | Effects::GUARDED | Effects::NO_MERGE,
+        Some(Op::Load) if is_shared(3, 4) => OBSERVABLE,
         // It never changes, and is always there.
-        Some((variable, true)) if variable.word(3) == PUSH_CONSTANT && plain == Effects::READS => Effects::empty(),
-        _ => plain | Effects::GUARDED,
-    }
-}
-
-pub fn effects(module: &Module<'_>, own: Instruction<'_>) -> Effects {
-    let Some(op) = own.op() else { return UNKNOWN };
-    let is_in = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
-    let divisor = || module.integer(module.definition_of(own.word(4))?);
-    match op {
-        Op::Line | Op::NoLine | Op::Nop => Effects::DEBUG,
-        Op::Label | Op::Phi | Op::SelectionMerge | Op::LoopMerge | Op::Branch | Op::BranchConditional | Op::Switch => {
-            Effects::empty()
+        Some(Op::Load) if module.is_push_constant(own.word(3)) => Effects::empty(),
+        Some(Op::Load) => Effects::READS | Effects::GUARDED,
+        Some(Op::Store) if is_shared(1, 3) => OBSERVABLE,
+        Some(Op::Store) => Effects::WRITES | Effects::GUARDED,
+        Some(Op::CopyMemory) if own.words.len() == 3 && !is_shared(1, 3) && !is_shared(2, 3) => {
+            Effects::READS | Effects::WRITES | Effects::GUARDED
         }
-        Op::Return | Op::ReturnValue | Op::Unreachable | Op::Undef => Effects::empty(),
-        Op::Kill | Op::TerminateInvocation => Effects::ANYTHING | Effects::UNIQUE,
-        Op::Variable => Effects::WRITES | Effects::GUARDED | Effects::UNIQUE,
-        Op::Load => of_access(module, own.word(3), own.word(4), Effects::READS),
-        Op::Store => of_access(module, own.word(1), own.word(3), Effects::WRITES),
-        Op::FunctionCall
-            if module.definition_of(own.word(3)).is_some_and(|callee| module.is_plain_function(callee)) =>
-        {
-            Effects::ANYTHING | Effects::SLOW
-        }
-        Op::ExtInst => of_extended(&set_of(module, own), own.word(4)),
-        Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod
-            if divisor().is_some_and(|divisor| (1..127).contains(&(divisor & 0xFF)) || divisor.is_power_of_two()) =>
-        {
-            Effects::empty()
-        }
-        Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod => Effects::GUARDED | Effects::SLOW,
-        Op::FDiv | Op::FRem | Op::FMod | Op::MatrixTimesVector | Op::VectorTimesMatrix | Op::MatrixTimesMatrix => {
-            Effects::SLOW
-        }
-        // Its result has to be used in the block that makes it.
-        Op::SampledImage => Effects::GUARDED | Effects::NO_MERGE,
-        // Out of bounds, these are undefined.
-        Op::VectorExtractDynamic | Op::VectorInsertDynamic | Op::ArrayLength | Op::Image | Op::ImageTexelPointer => {
-            Effects::GUARDED
-        }
-        Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => Effects::empty(),
-        Op::ImageQueryLod => DERIVATIVE,
-        _ if own.name().contains("ImplicitLod") || is_in(Op::DPdx, Op::FwidthCoarse) => DERIVATIVE,
-        Op::ImageWrite | Op::CopyMemory | Op::CopyMemorySized => Effects::READS | Effects::WRITES | Effects::GUARDED,
-        _ if is_in(Op::ImageSampleExplicitLod, Op::ImageQuerySamples) => {
+        Some(Op::ImageRead | Op::ImageSparseRead) if !is_shared_texel(3, 5) => {
             Effects::READS | Effects::GUARDED | Effects::SLOW
         }
-        _ if is_in(Op::MemoryBarrier, Op::AtomicXor) => Effects::ANYTHING,
-        _ if is_in(Op::VectorShuffle, Op::Transpose)
-            || is_in(Op::ConvertFToU, Op::BitCount)
-            || is_in(Op::SDot, Op::SUDotAccSat)
-            || op == Op::CopyLogical =>
-        {
-            Effects::empty()
-        }
+        Some(Op::ImageWrite) if !is_shared_texel(1, 4) => Effects::READS | Effects::WRITES | Effects::GUARDED,
+        Some(Op::FunctionCall) if is_plain_call() => Effects::ANYTHING | Effects::SLOW,
+        Some(Op::ExtInst) => of_extended(&set_of(module, own), own.word(4)),
+        Some(Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod) if is_safe_divisor() => Effects::empty(),
+        Some(Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod) => Effects::GUARDED | Effects::SLOW,
+        // Out of bounds, a chain is undefined even if nothing is loaded.
+        Some(Op::AccessChain) if module.is_kernel => Effects::empty(),
+        Some(Op::PtrAccessChain) if module.is_kernel => Effects::empty(),
+        _ if module.is_in_bounds(own) => Effects::empty(),
+        _ if own.name().ends_with("AccessChain") => Effects::GUARDED,
         _ => UNKNOWN,
     }
 }
 
+pub fn effects(module: &Module<'_>, own: Instruction<'_>) -> Effects {
+    let plain = match behaviour(own) {
+        Behaviour::Debug => return Effects::DEBUG,
+        Behaviour::Declarations | Behaviour::Pure => Effects::empty(),
+        Behaviour::ByOperands => by_operands(module, own),
+        Behaviour::Guarded => Effects::GUARDED,
+        Behaviour::Slow => Effects::SLOW,
+        Behaviour::Local => Effects::GUARDED | Effects::NO_MERGE,
+        Behaviour::Derivatives => DERIVATIVE,
+        Behaviour::Reads => Effects::READS | Effects::GUARDED | Effects::SLOW,
+        Behaviour::Variables => return Effects::WRITES | Effects::GUARDED | Effects::UNIQUE,
+        Behaviour::Ends => Effects::ANYTHING | Effects::UNIQUE,
+        Behaviour::Observable | Behaviour::Opaque => UNKNOWN,
+    };
+    let decorated = |decoration: u32| match bearing(decoration) {
+        Bearing::Travels | Bearing::OfMemory => Effects::empty(),
+        Bearing::Promises => Effects::GUARDED,
+        Bearing::OfLanes => Effects::BOUND,
+        Bearing::Pinning => Effects::GUARDED | Effects::NO_MERGE,
+    };
+    own.result().into_iter().flat_map(|id| module.decorations_of(id)).map(decorated).fold(plain, Effects::union)
+}
+
+/// Whether it matters which lanes run a function that holds it.
 pub fn is_convergent(module: &Module<'_>, own: Instruction<'_>) -> bool {
-    effects(module, own).contains(Effects::CONVERGENT)
+    let is_variable =
+        |index: &(usize, &u32)| module.definition_of(*index.1).is_some_and(|own| own.at > module.first_function);
+    let mut indices =
+        own.words.iter().skip(4).enumerate().filter(|_| own.name().ends_with("AccessChain")).filter(is_variable);
+    effects(module, own).contains(Effects::CONVERGENT) || indices.any(|(index, _)| module.needs_uniform(own, index))
 }
 
 impl Module<'_> {

@@ -1,15 +1,16 @@
 //! The host for SPIR-V.
 //!
-//! A [`Module`] keeps its words. A function's merge instructions are left out when it is read, so the engine sees a
-//! plain graph, and [`constructs`] finds them again for the result. An instruction is written from the words that it
-//! had, with new ids in its holes.
+//! A [`Module`] keeps its words. A shader's merge instructions become the constructs of its body, and are written from
+//! those. An instruction is written from the words that it had, with new ids in its holes.
 
 mod assemble;
-mod constructs;
+
 mod dialect;
+mod facts;
 mod grammar;
 mod meaning;
 mod module;
+mod pointers;
 mod read;
 mod write;
 

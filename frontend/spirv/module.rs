@@ -2,6 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use super::facts::{Bearing, bearing};
 use super::grammar::{Instruction, Op, instructions};
 use super::meaning;
 use crate::frontend::diagnostic::{Error, SourceLine};
@@ -29,12 +30,18 @@ pub struct Module<'a> {
     /// Where the decorations of each id stand.
     pub(super) decorations: HashMap<u32, Vec<usize>>,
     pub(super) first_function: usize,
+    /// Where the instructions stand that start or end the reach of a source line.
+    lines: Vec<usize>,
     /// The functions that hold a convergent operation, or call one that does.
     pub(super) convergent: HashSet<u32>,
     /// By type and value: an integer or a truth value, or for `None` an `OpUndef`.
     pub(super) constants: HashMap<(u32, Option<u64>), u32>,
     pub(super) bool_type: Option<u32>,
     pub(super) has_groups: bool,
+    /// Whether anything is decorated `Volatile` or `Coherent`; the members that are, and the types that hold such a member.
+    pub(super) has_shared_memory: bool,
+    pub(super) shared_members: HashSet<(u32, u32)>,
+    pub(super) shared_types: HashSet<u32>,
 }
 
 impl<'a> Module<'a> {
@@ -79,13 +86,19 @@ impl<'a> Module<'a> {
             names: HashMap::new(),
             decorations: HashMap::new(),
             first_function: words.len(),
+            lines: Vec::new(),
             convergent: HashSet::new(),
             constants: HashMap::new(),
             bool_type: None,
             has_groups: false,
+            has_shared_memory: false,
+            shared_members: HashSet::new(),
+            shared_types: HashSet::new(),
         };
         if !rest.is_empty() || words.len() < HEADER_WORDS {
             return Err(module.error(words.len(), "the module ends in the middle of a word or of its header"));
+        } else if module.words[0] != MAGIC {
+            return Err(module.error(0, "this is not SPIR-V's magic number"));
         } else if !(0x1_0000..=0x1_0600).contains(&module.words[1]) {
             return Err(module.error(1, "this is no version from SPIR-V 1.0 to 1.6"));
         }
@@ -128,12 +141,28 @@ impl<'a> Module<'a> {
                 Some(Op::FunctionCall) => targets.push((own.at, own.word(3))),
                 Some(Op::Name) => drop(self.names.insert(own.word(1), own.string(2))),
                 Some(Op::Decorate | Op::DecorateId | Op::DecorateString) => {
-                    self.decorations.entry(own.word(1)).or_default().push(own.at)
+                    self.has_shared_memory |= bearing(own.word(2)) == Bearing::OfMemory;
+                    self.decorations.entry(own.word(1)).or_default().push(own.at);
                 }
+                Some(Op::MemberDecorate) if bearing(own.word(3)) == Bearing::OfMemory => {
+                    self.has_shared_memory = true;
+                    self.shared_members.insert((own.word(1), own.word(2)));
+                    self.shared_types.insert(own.word(1));
+                }
+                Some(Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray)
+                    if own.words[2..].iter().any(|part| self.shared_types.contains(part)) =>
+                {
+                    self.shared_types.insert(own.word(1));
+                }
+                Some(Op::Line | Op::NoLine | Op::Label) => self.lines.push(own.at),
                 Some(Op::GroupDecorate) => self.has_groups = true,
                 Some(Op::TypeBool) => self.bool_type = own.result(),
                 Some(Op::Function) => self.first_function = self.first_function.min(own.at),
-                Some(op) if own.at < self.first_function && (op == Op::Undef || self.integer(own).is_some()) => {
+                // A member's index and memory semantics have to be an `OpConstant`, so no null stands in for one.
+                Some(op)
+                    if own.at < self.first_function
+                        && (op == Op::Undef || op != Op::ConstantNull && self.integer(own).is_some()) =>
+                {
                     self.constants.entry((own.word(1), self.integer(own))).or_insert(own.word(2));
                 }
                 _ => {}
@@ -223,14 +252,16 @@ impl<'a> Module<'a> {
         own.words[1..].iter().fold(format!("Op{}", own.name()), |text, word| format!("{text} {word}"))
     }
 
+    /// The function whose body holds an offset.
+    pub(super) fn definition_at(&self, at: usize) -> Option<&Definition<'a>> {
+        let index = self.definitions.partition_point(|definition| definition.body.end <= at);
+        self.definitions.get(index).filter(|definition| definition.body.contains(&at))
+    }
+
     /// The `OpLine` that holds at an instruction.
     pub fn source_line(&self, at: usize) -> Option<SourceLine> {
-        let definition = self.definitions.iter().find(|definition| definition.body.contains(&at))?;
-        let sets_line = |own: &Instruction<'_>| matches!(own.op(), Some(Op::Line | Op::NoLine | Op::Label));
-        let line = instructions(&self.words, definition.body.start..at)
-            .filter(sets_line)
-            .last()
-            .filter(|own| own.op() == Some(Op::Line))?;
+        let latest = self.lines[..self.lines.partition_point(|&line| line < at)].last()?;
+        let line = Some(self.at(*latest)).filter(|own| own.op() == Some(Op::Line))?;
         Some(SourceLine { file: self.definition_of(line.word(1))?.string(2), line: line.word(2), column: line.word(3) })
     }
 }

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use rspirv::spirv::Decoration;
 
 use super::Module;
 use super::dialect::Spirv;
+use super::facts::{Bearing, bearing};
 use super::grammar::{Instruction, Op, instructions};
 use super::meaning::{self, COMPARISONS, OPERATIONS};
+use crate::frontend::cfg::{Cfg, Constructs};
 use crate::frontend::diagnostic::Error;
 use crate::frontend::ir::*;
 use crate::frontend::llvm::Definition;
@@ -25,6 +27,8 @@ struct Reader<'m, 'a> {
     values: HashMap<u32, ValueId>,
     blocks: HashMap<u32, BlockId>,
     phis: Vec<(BlockId, Instruction<'m>)>,
+    /// The values that have to stay the very operand that they are.
+    pinned: HashSet<ValueId>,
 }
 
 pub fn is_terminator(own: Instruction<'_>) -> bool {
@@ -59,8 +63,14 @@ impl<'a> Module<'a> {
             is_optnone: false,
             frozen,
         };
-        let mut reader =
-            Reader { module: self, function, values: HashMap::new(), blocks: HashMap::new(), phis: Vec::new() };
+        let mut reader = Reader {
+            module: self,
+            function,
+            values: HashMap::new(),
+            blocks: HashMap::new(),
+            phis: Vec::new(),
+            pinned: HashSet::new(),
+        };
         let all = || instructions(&self.words, definition.parameters..definition.body.end);
         if let Some(unknown) = all().find(|&own| self.holes(own).is_none()) {
             // Without its operands, nothing can be said of the function's values.
@@ -96,6 +106,15 @@ impl<'a> Module<'a> {
             return Err(self.error(definition.body.end, "the block before this has no terminator"));
         }
         reader.connect_phis()?;
+        if !self.is_kernel {
+            let Function { body, frozen, .. } = &mut reader.function;
+            let flaw = Constructs::new(body, &Cfg::new(body)).err();
+            body.is_structured = flaw.is_none();
+            for block in body.blocks.iter_mut().filter(|_| flaw.is_some()) {
+                (block.cycle, block.terminator.selection) = (None, None);
+            }
+            *frozen = flaw.map(|_| ODD_STRUCTURE).or(*frozen);
+        }
         Ok(reader.function)
     }
 }
@@ -173,7 +192,11 @@ impl<'m> Reader<'m, '_> {
         }
         own.result_type().map(|ty| self.find(ty, own)).transpose()?;
         let ty = self.ty(own.result_type());
-        self.values.insert(id, self.function.body.values.push(Value::phi(ty, name)));
+        let value = self.function.body.values.push(Value::phi(ty, name));
+        self.values.insert(id, value);
+        if self.module.decorations_of(id).any(|decoration| bearing(decoration) == Bearing::Pinning) {
+            self.pinned.insert(value);
+        }
         if own.op() == Some(Op::FunctionParameter)
             && self.function.body.values.len() == self.function.body.parameters + 1
         {
@@ -309,7 +332,16 @@ impl<'m> Reader<'m, '_> {
                     hole.role = Role::Callee;
                     continue;
                 }
-                // A constant may pick a member, and the first index may pick a descriptor.
+                _ if is_chain
+                    && index > 0
+                    && operand.value().is_some()
+                    && self.module.needs_uniform(own, index - 1) =>
+                {
+                    hole.role = Role::Uniform;
+                    continue;
+                }
+                _ if operand.value().is_some_and(|value| self.pinned.contains(&value)) => false,
+                // A constant may pick a member, and the first index may step over whole objects.
                 _ if is_chain => operand.value().is_some() && index > 1,
                 _ if own.name().contains("Div") || own.name().contains("Mod") || own.name().contains("Rem") => {
                     operand.value().is_some() || index == 0
@@ -336,7 +368,7 @@ impl<'m> Reader<'m, '_> {
             .pool
             .bits(ty)
             .ok_or_else(|| self.module.error(own.at, "the key of a switch is an integer"))?;
-        let (width, mut seen) = (bits.div_ceil(32) as usize, hashbrown::HashSet::new());
+        let (width, mut seen) = (bits.div_ceil(32) as usize, HashSet::new());
         for case in own.words[3..].chunks(width + 1) {
             let edge = self.edge(case.get(width).copied().unwrap_or(0), own)?;
             let value = case[..width].iter().rev().fold(0, |high, &word| high << 32 | u64::from(word));
@@ -361,7 +393,17 @@ impl<'m> Reader<'m, '_> {
         if self.module.is_kernel && merge.is_some() {
             self.function.frozen = Some("loop or selection controls in a kernel");
         }
-        merge.map(|merge| self.edge(merge.word(1), merge)).transpose()?;
+        let mut selection = None;
+        if let Some(merge) = merge {
+            let target = |index: usize| self.edge(merge.word(index), merge).map(|edge| Some(edge.to));
+            let construct = Construct { merge: target(1)?, next_trip: None };
+            if merge.op() == Some(Op::LoopMerge) {
+                let next_trip = target(2)?.filter(|&next_trip| next_trip != block);
+                self.function.body.blocks[block].cycle = Some(Construct { next_trip, ..construct });
+            } else {
+                selection = Some(construct);
+            }
+        }
         let control = merge.filter(|merge| merge.op() == Some(Op::SelectionMerge)).map_or(0, |merge| merge.word(2));
         let hint = [Hint::None, Hint::Flatten, Hint::Branch, Hint::Branch][control as usize & 3];
         let site = self.function.pool.sites.push(Site {
@@ -370,7 +412,7 @@ impl<'m> Reader<'m, '_> {
             hint,
             ..Site::default()
         });
-        let mut terminator = Terminator::new(Exit::Unreachable, site);
+        let mut terminator = Terminator { selection, ..Terminator::new(Exit::Unreachable, site) };
         terminator.exit = match own.op() {
             Some(Op::Branch) => {
                 terminator.edges.push(self.edge(own.word(1), own)?);
@@ -397,7 +439,7 @@ impl<'m> Reader<'m, '_> {
     }
 
     fn connect_phis(&mut self) -> Result<(), Error> {
-        let cfg = crate::frontend::cfg::Cfg::new(&self.function.body);
+        let cfg = Cfg::new(&self.function.body);
         for (block, own) in std::mem::take(&mut self.phis) {
             let entries: HashMap<Option<BlockId>, u32> =
                 own.words[3..].chunks_exact(2).map(|entry| (self.blocks.get(&entry[1]).copied(), entry[0])).collect();

@@ -3,16 +3,13 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::Module;
-use super::constructs::{self, Heading, Structure};
+
 use super::dialect::op_for;
 use super::grammar::{Op, instructions, opening};
-use crate::frontend::cfg::Cfg;
+use crate::frontend::cfg::{Cfg, Constructs, Nesting, Step, Tokens};
 use crate::frontend::ir::*;
 
-const NO_STRUCTURE: &str = "the result has no structure";
-const OTHER_LOOP: &str = "a convergent operation would change its loop";
 const NO_INSTRUCTION: &str = "the result needs an instruction or a type that the module lacks";
-const NO_GAIN: &str = "the result is larger with its merge blocks";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Word {
@@ -30,102 +27,49 @@ pub struct Draft {
     pub fresh: Vec<Option<u32>>,
     /// The old ids that are still there.
     pub kept: HashSet<u32>,
-    instructions: usize,
 }
 
 struct Writer<'w, 'a> {
     module: &'w Module<'a>,
     function: &'w Function<'w>,
-    structure: &'w Structure,
+    body: &'w Body,
+    cfg: Cfg,
+    constructs: Option<Constructs>,
     draft: Draft,
     values: HashMap<ValueId, Word>,
-    /// The label at which each block starts, and those of the pieces that its further constructs need.
-    labels: HashMap<BlockId, Vec<Word>>,
+    labels: HashMap<BlockId, Labels>,
+}
+
+/// The labels that one block needs.
+#[derive(Clone, Copy)]
+struct Labels {
+    start: Word,
+    /// Of the block that has its terminator. A block has one merge instruction, and a loop's header ends with a branch.
+    end: Word,
+    /// The merge blocks of its loop and of its selection, and its continue target, if nothing reaches them.
+    idle: [Option<Word>; 3],
 }
 
 impl Module<'_> {
-    /// For each block of the input: its merge instruction, and how many loop constructs it lies in.
-    fn constructs(&self, function: &Function<'_>) -> (Vec<Option<usize>>, Vec<u32>, HashSet<BlockId>) {
-        let starts = &function.block_starts;
-        let blocks: HashMap<u32, BlockId> =
-            starts.iter().enumerate().map(|(index, &at)| (self.at(at as usize).word(1), BlockId::new(index))).collect();
-        let merge_of = |&start: &u32| {
-            let mut own = instructions(&self.words, start as usize..self.words.len())
-                .take_while(|&own| !super::read::is_terminator(own));
-            own.find(|own| matches!(own.op(), Some(Op::SelectionMerge | Op::LoopMerge))).map(|own| own.at)
-        };
-        let merges: Vec<Option<usize>> = starts.iter().map(merge_of).collect();
-        let target = |at: usize| blocks[&self.at(at).word(1)];
-        let is_loop = |at: &usize| self.at(*at).op() == Some(Op::LoopMerge);
-        let headers: HashMap<BlockId, BlockId> = merges
-            .iter()
-            .enumerate()
-            .filter_map(|(header, at)| Some((target(at.filter(is_loop)?), BlockId::new(header))))
-            .collect();
-        let (cfg, mut depths) = (Cfg::new(&function.body), vec![0u32; starts.len()]);
-        for &block in &cfg.order {
-            let outside = headers.get(&block).map(|header| depths[header.index()].saturating_sub(1));
-            let around = outside.or(cfg.idom(block).map(|parent| depths[parent.index()])).unwrap_or(0);
-            depths[block.index()] = around + u32::from(merges[block.index()].as_ref().is_some_and(is_loop));
-        }
-        let targets = merges.iter().flatten().map(|&at| target(at)).collect();
-        (merges, depths, targets)
-    }
-
     /// The error says why the function has to stay as it is.
-    pub fn write(
-        &self,
-        function: &Function<'_>,
-        body: &Body,
-        span: std::ops::Range<usize>,
-    ) -> Result<Draft, &'static str> {
-        let (merges, depths, targets) = self.constructs(function);
-        let structure = match self.is_kernel {
-            true => Structure { body: body.clone(), order: Cfg::new(body).order, headings: HashMap::new() },
-            false => constructs::find(&function.pool, body, &|block| {
-                block.origin.is_some_and(|origin| targets.contains(&origin))
-            })
-            .ok_or(NO_STRUCTURE)?,
-        };
-        // Lanes meet by the loop constructs around them, which hold the paths to a `break` too.
-        for (&block, heading) in &structure.headings {
-            let shapes = structure.body.blocks[block]
-                .instructions()
-                .map(|value| &function.pool.shapes[structure.body.values[value].shape]);
-            let mut places =
-                shapes.filter(|shape| shape.effects.contains(Effects::CONVERGENT)).filter_map(|shape| shape.at);
-            if places.any(|at| depths[function.block_starts.partition_point(|&start| start < at) - 1] != heading.depth)
-            {
-                return Err(OTHER_LOOP);
-            }
-        }
-        let mut writer = Writer {
-            module: self,
-            function,
-            structure: &structure,
-            draft: Draft::default(),
-            values: HashMap::new(),
-            labels: HashMap::new(),
-        };
-        writer.name_all();
-        let cfg = Cfg::new(&structure.body);
-        structure.order.iter().try_for_each(|&block| writer.block(block, &cfg, &merges)).ok_or(NO_INSTRUCTION)?;
-        let is_new =
-            |word: &&Word| matches!(word, Word::Constant(ty, value) if !self.constants.contains_key(&(*ty, *value)));
-        let constants = writer.draft.words.iter().filter(is_new).collect::<HashSet<_>>().len();
-        let decorations =
-            writer.draft.fresh.iter().flatten().filter_map(|id| self.decorations.get(id)).flatten().count();
-        let is_larger = writer.draft.words.len() + 5 * (constants + decorations) > span.len()
-            || writer.draft.instructions + constants + decorations > instructions(&self.words, span).count();
-        if is_larger { Err(NO_GAIN) } else { Ok(writer.draft) }
+    pub fn write(&self, function: &Function<'_>, body: &Body) -> Result<Draft, &'static str> {
+        let cfg = Cfg::new(body);
+        let constructs = body.is_structured.then(|| Constructs::new(body, &cfg)).transpose()?;
+        let steps = Nesting::new(&function.pool, body, &cfg, Tokens::ExtendLoops).steps(body, &cfg);
+        let order: Vec<BlockId> = steps
+            .into_iter()
+            .filter_map(|step| if let Step::Block(block) = step { Some(block) } else { None })
+            .collect();
+        let (draft, values, labels) = Default::default();
+        let mut writer = Writer { module: self, function, body, cfg, constructs, draft, values, labels };
+        writer.name_all(&order);
+        order.iter().try_for_each(|&block| writer.block(block)).ok_or(NO_INSTRUCTION)?;
+        order.iter().for_each(|&block| writer.idle_blocks(block));
+        Ok(writer.draft)
     }
 }
 
 impl Writer<'_, '_> {
-    fn heading(&self, block: BlockId) -> Heading {
-        self.structure.headings.get(&block).copied().unwrap_or_default()
-    }
-
     /// The old id, the first time that it is asked for.
     fn id_like(&mut self, old: Option<u32>) -> Word {
         match old {
@@ -137,32 +81,25 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn name_all(&mut self) {
-        let (module, function, structure) = (self.module, self.function, self.structure);
-        let header = module
-            .definitions
-            .iter()
-            .find(|own| own.body.start == function.block_starts[0] as usize)
-            .map_or(0..0, |own| own.parameters..own.body.start);
+    fn name_all(&mut self, order: &[BlockId]) {
+        let (module, function, body) = (self.module, self.function, self.body);
+        let header =
+            module.definition_at(function.block_starts[0] as usize).map_or(0..0, |own| own.parameters..own.body.start);
         let parameters = instructions(&module.words, header).filter(|own| own.op() == Some(Op::FunctionParameter));
         self.values.extend(parameters.enumerate().map(|(index, own)| (ValueId::new(index), Word::Plain(own.word(2)))));
-        for &id in &structure.order {
-            let (block, heading) = (&structure.body.blocks[id], self.heading(id));
-            let mut labels =
-                vec![self.id_like(
-                    block.origin.map(|origin| module.at(function.block_starts[origin.index()] as usize).word(1)),
-                )];
-            // A block has one merge instruction, and a loop's header ends with a branch.
-            let is_crowded = heading.cycle.is_some()
-                && (heading.wrapper.or(heading.selection).is_some() || block.terminator.edges.is_empty());
-            labels.extend(
-                (0..usize::from(is_crowded) + usize::from(heading.wrapper.is_some())).map(|_| self.id_like(None)),
-            );
-            self.labels.insert(id, labels);
+        for &id in order {
+            let (block, terminator) = (&body.blocks[id], &body.blocks[id].terminator);
+            let start = self
+                .id_like(block.origin.map(|origin| module.at(function.block_starts[origin.index()] as usize).word(1)));
+            let is_crowded = block.cycle.is_some() && (terminator.selection.is_some() || terminator.edges.is_empty());
+            let end = if is_crowded { self.id_like(None) } else { start };
+            let is_idle = |own: Construct| own.merge.is_none_or(|merge| !self.cfg.is_reachable(merge));
+            let never_repeats = block.cycle.is_some() && self.cfg.latches(id).next().is_none();
+            let idle = [block.cycle.is_some_and(is_idle), terminator.selection.is_some_and(is_idle), never_repeats];
+            let idle = idle.map(|is_idle| is_idle.then(|| self.id_like(None)));
+            self.labels.insert(id, Labels { start, end, idle });
             for value in block.phis.iter().copied().chain(block.instructions()) {
-                let own = function.pool.shapes[structure.body.values[value].shape]
-                    .at
-                    .map(|at| module.at(at as usize).result());
+                let own = function.pool.shapes[body.values[value].shape].at.map(|at| module.at(at as usize).result());
                 if own != Some(None) {
                     let word = self.id_like(own.flatten());
                     self.values.insert(value, word);
@@ -174,7 +111,6 @@ impl Writer<'_, '_> {
     fn put(&mut self, op: Op, operands: &[Word]) {
         self.draft.words.push(Word::Plain(opening(op, operands.len())));
         self.draft.words.extend(operands);
-        self.draft.instructions += 1;
     }
 
     fn type_id(&self, ty: TypeId) -> Option<u32> {
@@ -204,7 +140,7 @@ impl Writer<'_, '_> {
     }
 
     fn instruction(&mut self, id: ValueId) -> Option<()> {
-        let value = &self.structure.body.values[id];
+        let value = &self.body.values[id];
         let shape = &self.function.pool.shapes[value.shape];
         let operands: Option<Vec<Word>> =
             value.operands.iter().zip(&shape.holes).map(|(&operand, hole)| self.operand(operand, hole.ty)).collect();
@@ -243,8 +179,10 @@ impl Writer<'_, '_> {
     }
 
     fn terminator(&mut self, terminator: &Terminator) -> Option<()> {
-        let (pool, mut labels) =
-            (&self.function.pool, terminator.edges.iter().map(|edge| self.labels[&edge.to][0]).collect::<Vec<Word>>());
+        let (pool, mut labels) = (
+            &self.function.pool,
+            terminator.edges.iter().map(|edge| self.labels[&edge.to].start).collect::<Vec<Word>>(),
+        );
         match terminator.exit {
             Exit::Branch(test) if labels[0] != labels[1] => {
                 labels.insert(0, self.operand(test, TypeId::I1)?);
@@ -261,7 +199,8 @@ impl Writer<'_, '_> {
             Exit::Jump | Exit::Branch(_) => self.put(Op::Branch, &labels[..1]),
             Exit::Switch(key, ty) => {
                 let mut words = vec![self.operand(key, ty)?, *labels.last()?];
-                for (edge, &label) in terminator.edges.iter().zip(&labels) {
+                for edge in self.in_falling_order(terminator) {
+                    let label = self.labels[&edge.to].start;
                     for case in &edge.cases {
                         let value = pool.integer(Operand::Const(case.value), pool.bits(ty)?)?;
                         words.extend(
@@ -279,11 +218,49 @@ impl Writer<'_, '_> {
         Some(())
     }
 
-    fn block(&mut self, id: BlockId, cfg: &Cfg, merges: &[Option<usize>]) -> Option<()> {
-        let (body, heading) = (&self.structure.body, self.heading(id));
-        let (block, mut labels) = (&body.blocks[id], self.labels[&id].clone().into_iter());
-        self.put(Op::Label, &[labels.next()?]);
-        let mut sources = cfg.sources(id).to_vec();
+    /// The edges of a switch. A case that falls into another comes right before it.
+    fn in_falling_order<'t>(&self, switch: &'t Terminator) -> Vec<&'t Edge> {
+        let mut edges: Vec<&Edge> = switch.edges.iter().collect();
+        let Some(Constructs { falls, .. }) = &self.constructs else { return edges };
+        let fallen_into: HashSet<BlockId> = edges.iter().filter_map(|edge| falls.get(&edge.to).copied()).collect();
+        let mut positions = HashMap::new();
+        for first in edges.iter().map(|edge| edge.to).filter(|case| !fallen_into.contains(case)) {
+            for case in std::iter::successors(Some(first), |case| falls.get(case).copied()) {
+                let next = positions.len();
+                positions.entry(case).or_insert(next);
+            }
+        }
+        edges.sort_by_key(|edge| positions.get(&edge.to).copied());
+        edges
+    }
+
+    /// What the input's loop asks of a driver, such as to unroll it.
+    fn loop_controls(&self, header: &Block) -> Vec<u32> {
+        let code = header
+            .heads
+            .map(|identity| self.function.block_starts[identity.header.index()] as usize..self.module.words.len());
+        let mut code = instructions(&self.module.words, code.unwrap_or_default())
+            .take_while(|&own| !super::read::is_terminator(own));
+        code.find(|own| own.op() == Some(Op::LoopMerge)).map_or(vec![0], |merge| merge.words[3..].to_vec())
+    }
+
+    fn idle_blocks(&mut self, header: BlockId) {
+        let Labels { start, idle: [exit, merge, next_trip], .. } = self.labels[&header];
+        for label in [merge, exit].into_iter().flatten() {
+            self.put(Op::Label, &[label]);
+            self.put(Op::Unreachable, &[]);
+        }
+        if let Some(label) = next_trip {
+            self.put(Op::Label, &[label]);
+            self.put(Op::Branch, &[start]);
+        }
+    }
+
+    fn block(&mut self, id: BlockId) -> Option<()> {
+        let (body, Labels { start, end, idle }) = (self.body, self.labels[&id]);
+        let block = &body.blocks[id];
+        self.put(Op::Label, &[start]);
+        let mut sources = self.cfg.sources(id).to_vec();
         sources.dedup_by_key(|source| source.0);
         for (position, phi) in block.phis.iter().enumerate() {
             let ty = body.values[*phi].ty;
@@ -291,42 +268,34 @@ impl Writer<'_, '_> {
             for &(source, edge) in &sources {
                 words.extend([
                     self.operand(body.blocks[source].terminator.edges[edge as usize].arguments[position], ty)?,
-                    *self.labels[&source].last()?,
+                    self.labels[&source].end,
                 ]);
+            }
+            if let Some(next_trip) = idle[2] {
+                words.extend([self.operand(Operand::UNDEF, ty)?, next_trip]);
             }
             self.put(Op::Phi, &words);
         }
         block.code.iter().try_for_each(|&value| self.instruction(value))?;
-        if let Some((merge, next_trip)) = heading.cycle {
-            let old = block.heads.and_then(|identity| merges[identity.header.index()]).map(|at| self.module.at(at));
-            let controls = old.filter(|old| old.op() == Some(Op::LoopMerge)).map_or(&[0][..], |old| &old.words[3..]);
-            let words: Vec<Word> = [merge, next_trip]
-                .iter()
-                .map(|block| self.labels[block][0])
-                .chain(controls.iter().copied().map(Word::Plain))
-                .collect();
+        let label = |writer: &Self, block: Option<BlockId>| Some(writer.labels[&block?].start);
+        if let Some(Construct { merge, next_trip }) = block.cycle {
+            let targets =
+                [idle[0].or_else(|| label(self, merge))?, idle[2].or_else(|| label(self, next_trip)).unwrap_or(start)];
+            let words: Vec<Word> =
+                targets.into_iter().chain(self.loop_controls(block).into_iter().map(Word::Plain)).collect();
             self.put(Op::LoopMerge, &words);
-            if labels.len() > usize::from(heading.wrapper.is_some()) {
-                let next = labels.next()?;
-                self.put(Op::Branch, &[next]);
-                self.put(Op::Label, &[next]);
-            }
         }
-        if let Some((merge, next)) = heading.wrapper.zip(labels.next()) {
-            self.put(Op::SelectionMerge, &[self.labels[&merge][0], Word::Plain(0)]);
-            self.put(Op::Switch, &[Word::Constant(self.module.unsigned_type()?, Some(0)), next]);
-            self.put(Op::Label, &[next]);
+        if end != start {
+            self.put(Op::Branch, &[end]);
+            self.put(Op::Label, &[end]);
         }
-        if let Some(merge) = heading.selection {
-            let control = self.function.pool.sites[block.terminator.site].hint;
+        let has_two_ways =
+            !matches!(&block.terminator.edges[..], [one, two] if one.to == two.to && one.cases.is_empty());
+        if let Some(Construct { merge, .. }) = block.terminator.selection.filter(|_| has_two_ways) {
+            let control = self.function.pool.sites[block.terminator.site].hint as u32;
             self.put(
                 Op::SelectionMerge,
-                &[
-                    self.labels[&merge][0],
-                    Word::Plain(
-                        [Hint::None, Hint::Flatten, Hint::Branch].iter().position(|&hint| hint == control)? as u32
-                    ),
-                ],
+                &[idle[1].or_else(|| label(self, merge))?, Word::Plain([0, 2, 1][control as usize])],
             );
         }
         self.terminator(&block.terminator)
