@@ -72,7 +72,7 @@ pub struct Output {
     pub text: String,
     /// What the run did.
     pub statistics: Statistics,
-    /// Functions that hit their budget or were left without a legal form, and sets that the target misses.
+    /// Functions that hit their budget, were not proved or were left without a legal form, and sets that the target misses.
     pub warnings: Vec<String>,
 }
 
@@ -109,7 +109,7 @@ impl Optimiser {
     fn run(&self, module: &Module<'_>) -> Result<Binary, Error> {
         let reports = self.book.run(module, &self.settings.job(&self.book))?;
         let warnings =
-            self.book.omissions().chain(reports.iter().flatten().filter_map(|report| report.warning.clone()));
+            self.book.omissions().chain(reports.iter().flatten().flat_map(|report| report.warnings().cloned()));
         Ok(Binary {
             bytes: pieces(module, &reports)?.concat(),
             statistics: self.book.statistics(&reports),

@@ -1,8 +1,8 @@
 //! What a run is asked to do, and the rulebook that follows from it.
 
-use crate::driver::Job;
+use crate::driver::{Job, Requirement};
 use crate::engine::builtins;
-use crate::engine::rulebook::{Effort, Rulebook};
+use crate::engine::rulebook::{Effort, Rulebook, Strategy};
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::target::Target;
@@ -24,10 +24,17 @@ pub struct Settings {
     pub budget: Option<usize>,
     /// How much time to spend on a smaller result.
     pub effort: Effort,
+    /// Make size the whole cost, as `optsize` does for one function.
+    pub for_size: bool,
+    /// Take each rewrite that is cheaper on the spot, and keep no alternatives.
+    pub greedy: bool,
     /// Leave a function that has no legal form as it is, with a warning, instead of failing.
     pub keep_going: bool,
-    /// Prove or run each result, and fail if one differs. By default that is done if `rules` names a file.
+    /// A result is only used if it is proved, unless this is `Some(false)`. With `Some(true)`, or if `rules` names a
+    /// file, results are run too, and one that differs is an error.
     pub verify: Option<bool>,
+    /// Also use a result that is not proved, if it ran the same as the input.
+    pub accept_agree: bool,
 }
 
 impl Default for Settings {
@@ -39,8 +46,11 @@ impl Default for Settings {
             weights: Vec::new(),
             budget: None,
             effort: Effort::Default,
+            for_size: false,
+            greedy: false,
             keep_going: false,
             verify: None,
+            accept_agree: false,
         }
     }
 }
@@ -52,7 +62,12 @@ impl Settings {
 
     pub(crate) fn job<'j>(&self, book: &Rulebook) -> Job<'j> {
         let has_file = book.pipeline.sets.iter().any(|&set| matches!(book.program().sets[set].origin, Origin::File(_)));
-        Job { keep_going: self.keep_going, verify: self.verify.unwrap_or(has_file), ..Job::default() }
+        let require = match self.verify {
+            Some(false) => Requirement::Nothing,
+            _ if self.accept_agree => Requirement::Agree,
+            _ => Requirement::Proved,
+        };
+        Job { keep_going: self.keep_going, require, hunts: self.verify.unwrap_or(has_file), ..Job::default() }
     }
 
     /// The sets that `program` holds already are not read again.
@@ -80,6 +95,9 @@ impl Settings {
         }
         self.weights.iter().try_for_each(|(name, weight)| book.weights.set(name, *weight))?;
         (book.budget, book.effort) = (self.budget, self.effort);
+        book.size_weights = book.weights.for_size();
+        book.weights = if self.for_size { book.size_weights } else { book.weights };
+        book.strategy = if self.greedy { Strategy::Greedy } else { Strategy::Saturate };
         Ok(book)
     }
 }

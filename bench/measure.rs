@@ -13,7 +13,7 @@ use crate::engine::size::Size;
 use crate::engine::trace::{Counts, Trace};
 use crate::frontend::diagnostic::Error;
 use crate::frontend::module::{Definition, Module};
-use crate::verify::{Trial, Verdict, verdict};
+use crate::verify::{Trial, Verdict, compare};
 
 /// Counts a module, whoever wrote it, and verifies it against `input`. `judge` has the target's `forbid`s and weights;
 /// those of the row's `own` rules count too.
@@ -34,24 +34,20 @@ pub fn count(
         let mut breaks_own =
             |own: &Rulebook| own.has_forbids() && measure(own, &mut function, own.model(&module), None).1.is_some();
         let legal = usize::from(illegal.is_none() && !own.is_some_and(&mut breaks_own));
-        let (divergent, cost) = (cost.divergent as usize, cost.total(&judge.weights).0);
+        let (divergent, work, cost) = (cost.divergent as usize, cost.work, cost.total(&judge.weights).0);
         let mut counters = Counters {
             functions: 1,
             blocks,
             instructions,
             phis,
             branches,
-            divergent,
-            cost,
-            legal,
+            divergent, cost, work, legal,
             ..Counters::default()
         };
-        if let Some(original) = originals
-            .get(&*definition.name)
-            .filter(|original| verifies && !input.is_same(original, &module, definition))
-        {
-            match verdict(&input.read(original)?.0, &function.pool, &function.body, judge.trial(input, Trial::QUICK)) {
-                Verdict::Unchanged | Verdict::Proved => counters.proved = 1,
+        if let Some(original) = originals.get(&*definition.name).filter(|_| verifies) {
+            match compare(input, original, &module, judge.trial(input, Trial::QUICK))?.unwrap_or(Verdict::Unchanged) {
+                Verdict::Unchanged => {}
+                Verdict::Proved => counters.proved = 1,
                 Verdict::Agree { .. } => counters.agree = 1,
                 Verdict::Differ(_) => counters.differ = 1,
                 Verdict::NotRun { .. } => counters.not_run = 1,

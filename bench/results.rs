@@ -7,6 +7,8 @@ use crate::frontend::diagnostic::{Error, Fault, Source};
 
 const FORMAT: &str = "eqflow-bench";
 const VERSION: u32 = 1;
+/// It goes up whenever one function's cost may come out otherwise. Results without one have 0.
+const COST_MODEL: u32 = 1;
 
 #[derive(Clone, Copy, Default, Debug, Serialize, Deserialize)]
 #[serde(default)]
@@ -18,7 +20,9 @@ pub struct Counters {
     pub branches: usize,
     pub divergent: usize,
     pub cost: f64,
-    pub legal: usize,
+    /// The instructions that a wave is expected to issue.
+pub work: f64,
+pub legal: usize,
     pub e_nodes: usize,
     pub over_budget: usize,
     /// The verdicts on the functions that changed.
@@ -37,7 +41,7 @@ impl std::iter::Sum for Counters {
             phis: sum.phis + one.phis,
             branches: sum.branches + one.branches,
             divergent: sum.divergent + one.divergent,
-            cost: sum.cost + one.cost,
+            cost: sum.cost + one.cost, work: sum.work + one.work,
             legal: sum.legal + one.legal,
             e_nodes: sum.e_nodes + one.e_nodes,
             over_budget: sum.over_budget + one.over_budget,
@@ -60,7 +64,10 @@ pub struct FileResult {
     pub times: Vec<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub machine: Option<Machine>,
-    #[serde(skip)]
+    /// What `--measure` printed.
+#[serde(default, skip_serializing_if = "Option::is_none")]
+pub measured: Option<f64>,
+#[serde(skip)]
     pub by_function: Vec<(String, Counters)>,
 }
 
@@ -89,7 +96,9 @@ pub struct Failure {
 pub struct Results {
     format: String,
     version: u32,
-    pub rows: Vec<Row>,
+#[serde(default)]
+cost_model: u32,
+pub rows: Vec<Row>,
     /// These files are in no row, so that all rows count the same code.
     pub failures: Vec<Failure>,
 }
@@ -111,7 +120,7 @@ fn moved<'p>(
 impl Results {
     pub fn new(names: impl Iterator<Item = String>) -> Self {
         let rows = names.map(|name| Row { name, ..Row::default() }).collect();
-        Results { format: FORMAT.to_owned(), version: VERSION, rows, failures: Vec::new() }
+        Results { format: FORMAT.to_owned(), version: VERSION, cost_model: COST_MODEL, rows, failures: Vec::new() }
     }
 
     /// One result for each row.
@@ -184,7 +193,8 @@ impl Results {
                     ("illegal functions", illegal(was.counters), illegal(now)),
                     ("results that differ", was.counters.differ as f64, now.differ as f64),
                 ];
-                let worse = measures.into_iter().filter(|(_, before, after)| *after > before * (1.0 + 1e-9) + 1e-6);
+                let is_comparable = |measure: &(&str, f64, f64)| measure.0 != "cost" || baseline.cost_model == self.cost_model;
+let worse = measures.into_iter().filter(is_comparable).filter(|(_, before, after)| *after > before * (1.0 + 1e-9) + 1e-6);
                 found.extend(worse.map(|(what, before, after)| {
                     format!("{}: {}: {what} rose from {before:.0} to {after:.0}", row.name, was.file)
                 }));

@@ -10,7 +10,7 @@ use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::{ClauseId, Example, Expectation, RuleId, RuleKind};
 use crate::frontend::llvm::Writer;
 use crate::frontend::module::Module;
-use crate::verify::{Trial, Verdict, verdict};
+use crate::verify::{Trial, Verdict, Version};
 
 /// What an example without `define` stands in.
 const HEADER: &str = "target triple = \"amdgcn-amd-amdhsa\" define void @f(i1 %p, i1 %q, i32 %x, i32 %y, i1 inreg %u, i32 inreg %k, ptr %m, ptr %n) convergent {";
@@ -105,7 +105,11 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
         }
     }
     let trial = Trial { nesting: book.nesting(), ..TRIAL };
-    match result.body.as_ref().map_or(Verdict::Unchanged, |body| verdict(&function, &function.pool, body, trial)) {
+    match result
+        .body
+        .as_ref()
+        .map_or(Verdict::Unchanged, |body| Version::new(&module, definition, &function).judge(body, trial))
+    {
         Verdict::Differ(fault) => {
             let rules: Vec<&str> = example
                 .expectations

@@ -14,7 +14,7 @@ use crate::frontend::dsl::target::Target;
 use crate::frontend::dsl::{RuleId, RuleKind, Setting};
 use crate::frontend::llvm::Writer;
 use crate::frontend::module::{Definition, Module};
-use crate::verify::{Nesting, Trial, Verdict, verdict};
+use crate::verify::{Trial, Verdict, Version};
 
 const BATCH: u64 = 256;
 /// For each function that the rule should fire on, so many are tried at most.
@@ -25,8 +25,7 @@ pub const HANDFUL: usize = 20;
 const EXAMPLE_TURNS: usize = 7;
 /// How many of the failing functions are shrunk, to show the smallest.
 const CANDIDATES: usize = 6;
-const TRIAL: Trial =
-    Trial { effort: 60, worlds: 40, waves: 4, steps: 600, total_steps: 30_000, nesting: Nesting::Ignored };
+const TRIAL: Trial = Trial { effort: 60, worlds: 40, waves: 4, steps: 600, total_steps: 30_000, ..Trial::QUICK };
 
 pub struct Refutation {
     pub fault: String,
@@ -116,7 +115,7 @@ fn apply<'a>(book: &Rulebook, rule: RuleId, module: &Module<'a>, definition: &De
         _ => None,
     };
     let Some(body) = body else { return Attempt::Idle };
-    match verdict(&function, &function.pool, &body, book.trial(module, trial)) {
+    match Version::new(module, definition, &function).judge(&body, book.trial(module, trial)) {
         Verdict::Proved | Verdict::Unchanged => Attempt::Proved,
         Verdict::Agree { .. } => Attempt::Agreed,
         Verdict::NotRun { .. } => Attempt::Idle,

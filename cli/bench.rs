@@ -46,7 +46,13 @@ pub struct Bench {
     /// Leave out the machine code, which is counted for AMDGPU if llc is installed
     #[arg(long)]
     no_machine: bool,
-    /// Add a row for an installed `opt` with these passes
+    /// Run this on each row's output, whose path replaces {} or comes last, and add up the last number that it prints
+#[arg(long, value_name = "COMMAND")]
+measure: Option<String>,
+/// Show every column, as CSV and JSON do
+#[arg(long)]
+wide: bool,
+/// Add a row for an installed `opt` with these passes
     #[arg(long, value_name = "PIPELINE")]
     llvm: Vec<String>,
     /// The `opt` to run [default: the newest on the path]
@@ -104,7 +110,7 @@ impl Bench {
         own.weight.extend(inherited);
         own.disable.extend(common.disable);
         own.target = own.target.take().or(common.target);
-        own.budget = own.budget.or(common.budget);
+        own.budget = own.budget.or(common.budget); own.size |= common.size;
         own.effort = if own.effort == Effort::Default && !words.iter().any(|word| word.starts_with("--effort")) {
             common.effort
         } else {
@@ -172,7 +178,10 @@ impl Bench {
             .filter(|path| !files::is_standard(path))
             .find_map(|path| Some(Input::read(path).ok()?.module().ok()?.triple.to_owned()));
         let rows = self.rows()?;
-        let mut runner = Contest {
+        files::keep_apart(self.save.as_deref(), paths.iter().map(PathBuf::as_path))?;
+let words = |command: &str| shlex::split(command).filter(|words| !words.is_empty()).ok_or_else(|| Error::usage("`--measure` needs a command, with its quotes closed"));
+let by_work = rows[0].1.settings(triple.as_deref().unwrap_or("")).rulebook()?.weights.work() > 0.0;
+let mut runner = Contest { measure: self.measure.as_deref().map(words).transpose()?,
             contenders: self.contenders(&rows, &triple.unwrap_or_default())?,
             tuning: &self.tuning,
             runs: self.runs.get(),
@@ -200,7 +209,7 @@ impl Bench {
         }
         let detail = self.by.map(|by| match by {
             By::Rule => tables::by_rule(rows.iter().map(|row| row.0.as_str()).zip(&runner.by_rule)),
-            by => tables::differences(&results, by == By::Function, self.top),
+            by => tables::differences(&results, by == By::Function, by_work, self.top),
         });
         self.print(&results, detail)?;
         self.save
@@ -219,7 +228,15 @@ impl Bench {
         Ok(regressions.is_empty() && results.failures.is_empty() && unsound.is_empty())
     }
 
-    fn print(&self, results: &Results, detail: Option<Table>) -> Result<(), Error> {
+    fn why_no_machine(&self) -> &'static str {
+match files::llvm_tool("llc") {
+_ if self.no_machine => "No machine code or registers: `--no-machine` leaves them out.",
+None => "No machine code or registers: they need `llc`, which is not installed.",
+Some(_) => "No machine code or registers: they are counted for AMDGPU modules that `llc` compiles.",
+}
+}
+
+fn print(&self, results: &Results, detail: Option<Table>) -> Result<(), Error> {
         let failed: Vec<String> = results.failures.iter().map(|failure| format!("{:?}", failure.file)).collect();
         let note = (!failed.is_empty()).then(|| {
             format!(
@@ -243,11 +260,8 @@ impl Bench {
                 note.iter().for_each(|note| report(&format!("warning: {note}")));
                 detail.unwrap_or_else(|| tables::summary(results)).render(Format::Csv)
             }
-            format => [tables::summary(results)]
-                .into_iter()
-                .chain(detail)
-                .map(|table| table.render(format))
-                .chain(note)
+            format => [if self.wide { tables::summary(results) } else { tables::brief(results) }].into_iter().chain(detail).map(|table| table.render(format))
+.chain(results.rows[0].machine.is_none().then(|| self.why_no_machine().to_owned())).chain(note)
                 .collect::<Vec<_>>()
                 .join("\n\n"),
         };

@@ -150,6 +150,12 @@ impl Flags {
             let refusal =
                 report.warning.as_ref().filter(|_| report.is_refused).map(|error| Error::new(error.message()));
             messages.extend(refusal.map(|error| Message { place: Some((index, 0)), ..warning(&error) }));
+            messages.extend(report.fallback.iter().filter(|_| wants_remarks).map(|error| Message {
+                severity: Severity::Missed,
+                rule: "not-proved".to_owned(),
+                text: error.message().to_owned(),
+                place: Some((index, 0)),
+            }));
             for remark in report
                 .trace
                 .iter()

@@ -6,6 +6,7 @@ mod contest;
 pub mod embedded;
 mod files;
 mod opt;
+mod passes;
 mod rules;
 mod show;
 mod term;
@@ -58,7 +59,7 @@ enum Command {
     },
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
     Text,
     Json,
@@ -73,9 +74,12 @@ struct Tuning {
     /// Leave out a rule or a set, whatever the rule list says
     #[arg(long, value_name = "NAME")]
     disable: Vec<String>,
-    /// Change one term of the cost: instruction, phi, block, branch, case, divergent, path or loop
+    /// Change one term of the cost: instruction, phi, block, branch, case, divergent, path, loop or work; or a price of `eqflow rules targets`
     #[arg(long, value_name = "NAME=X", value_parser = weight)]
     weight: Vec<(String, f64)>,
+    /// Make size the whole cost, as `optsize` does for one function
+    #[arg(long)]
+    size: bool,
     /// The e-nodes that a function may grow to [default: in proportion to its size]
     #[arg(long, value_name = "NODES")]
     budget: Option<usize>,
@@ -107,6 +111,7 @@ impl Tuning {
             weights: self.weight.clone(),
             budget: self.budget,
             effort: self.effort,
+            for_size: self.size,
             ..Settings::default()
         }
     }

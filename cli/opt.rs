@@ -60,12 +60,18 @@ pub struct Choices {
     /// Leave functions that have no legal form as they are, and list them
     #[arg(long)]
     keep_going: bool,
-    /// Prove or run each result before it is written [default: if the rule list names a file]
+    /// Besides proving each result, run it, and fail if it differs [default: if the rule list names a file]
     #[arg(long, overrides_with = "no_verify")]
     verify: bool,
-    /// Do not
+    /// Use results without a proof
     #[arg(long)]
     no_verify: bool,
+    /// The verdict without which a function falls back to a smaller change
+    #[arg(long, value_enum, value_name = "VERDICT", default_value = "proved")]
+    require: super::verify::Requirement,
+    /// Take each rewrite that is cheaper on the spot, and keep no alternatives
+    #[arg(long)]
+    greedy: bool,
     /// Allow only the first N optional rewrites, and name the last
     #[arg(long, value_name = "N")]
     pub limit: Option<usize>,
@@ -84,6 +90,8 @@ impl Choices {
     pub fn settings(&self, triple: &str) -> Settings {
         Settings {
             keep_going: self.keep_going,
+            greedy: self.greedy,
+            accept_agree: self.require == super::verify::Requirement::Agree,
             verify: (self.verify || self.no_verify).then_some(self.verify),
             ..self.rules.settings(triple)
         }
@@ -121,7 +129,7 @@ impl Opt {
         let reports = book.run(&module, &job);
         bar.finish_and_clear();
         let reports = reports?;
-        reports.iter().flatten().filter_map(|report| report.warning.as_ref()).for_each(warn);
+        reports.iter().flatten().flat_map(|report| report.warnings()).for_each(warn);
         if let Some(limit) = self.choices.limit {
             let made: usize = reports.iter().flatten().map(|report| report.rewrites).sum();
             let last = reports.iter().flatten().rev().find_map(|report| report.last_rewrite.as_ref());
@@ -160,6 +168,9 @@ pub fn describe(statistics: &Statistics) -> String {
             .map(|name| format!("{name}: {}", statistics.verdicts.get(name).unwrap_or(&0)));
         text += &format!("verdicts: {}\n", counts.join(", "));
     }
+    text.extend(
+        (statistics.fell_back > 0).then(|| format!("fell back for want of a proof: {}\n", statistics.fell_back)),
+    );
     text += "\n";
     text += &table(vec![
         ["", "before", "after"].map(String::from).to_vec(),

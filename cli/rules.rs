@@ -48,7 +48,13 @@ fn rule_heading(rule: &Rule) -> String {
         RuleKind::Replacing | RuleKind::Required | RuleKind::Lowering => format!("{:?} rule", rule.kind),
         kind => format!("{kind:?}"),
     };
-    format!("{}{} {}", if rule.prepares { "preparing " } else { "" }, kind.to_lowercase(), rule.name)
+    format!(
+        "{}{}{} {}",
+        if rule.prepares { "preparing " } else { "" },
+        if rule.is_executed { "executed " } else { "" },
+        kind.to_lowercase(),
+        rule.name
+    )
 }
 
 fn rule_entry(rule: &Rule, indent: usize) -> String {

@@ -3,20 +3,21 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use hashbrown::HashMap;
+
 use rayon::prelude::*;
 use serde_json::json;
 
 use super::files::{self, Input};
+use super::passes::Tool;
 use super::{Format, Outcome, progress, use_threads};
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::target::Target;
-use crate::frontend::ir::UNREADABLE;
+
 use crate::frontend::module::{Definition, Module};
-use crate::verify::{Nesting, Trial, Verdict, verdict};
+use crate::verify::{Nesting, Trial, Verdict, compare};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Requirement {
+pub enum Requirement {
     Proved,
     Agree,
 }
@@ -28,7 +29,11 @@ enum Requirement {
 )]
 pub struct Verify {
     before: PathBuf,
-    after: PathBuf,
+    #[arg(required_unless_present = "passes")]
+    after: Option<PathBuf>,
+    /// In place of a second module: run these passes of `opt` or `spirv-opt` one by one, and name the first that goes wrong
+    #[arg(long, value_name = "PIPELINE", conflicts_with = "after", allow_hyphen_values = true)]
+    passes: Option<String>,
     /// For amdgpu, lanes also have to meet by the loop nest [default: from the first module's triple]
     #[arg(long)]
     target: Option<String>,
@@ -61,12 +66,12 @@ fn line(module: &Module<'_>, name: &str, verdict: &Verdict) -> String {
 }
 
 impl Verify {
-    fn verdicts<'a>(
-        &self,
-        before: &Module<'a>,
-        after: &Module<'_>,
-        wanted: &[&Definition<'a>],
-    ) -> Result<Vec<Verdict>, Error> {
+    fn verdicts<'a>(&self, before: &Module<'a>, after: &Module<'_>) -> Result<Vec<(String, Verdict)>, Error> {
+        let is_wanted = |definition: &&Definition<'a>| {
+            self.function.is_empty()
+                || self.function.iter().any(|name| before.find(name).is_ok_and(|own| own.body == definition.body))
+        };
+        let wanted: Vec<&Definition<'a>> = before.definitions.iter().filter(is_wanted).collect();
         let target = self.target.as_deref().map_or(Ok(Target::of_triple(before.triple)), Target::named)?;
         let scaled = |amount: usize| (amount / Trial::THOROUGH.waves).saturating_mul(self.waves);
         let trial = Trial {
@@ -76,61 +81,82 @@ impl Verify {
             nesting: if target.reconverges_by_loop_nest { Nesting::Required } else { Nesting::Ignored },
             ..Trial::THOROUGH
         };
-        let twins: HashMap<&str, &Definition<'_>> =
-            after.definitions.iter().map(|definition| (&*definition.name, definition)).collect();
         let bar = progress(wanted.len(), "functions");
-        let one = |definition: &&Definition<'a>| -> Result<Verdict, Error> {
+        let one = |definition: &&Definition<'a>| {
             bar.inc(1);
-            let Some(twin) = twins.get(&*definition.name) else {
-                return Ok(Verdict::plainly_differs(format!("{} does not define it", after.name)));
-            };
-            let (old, new) = (before.read(definition)?.0, after.read(twin)?.0);
-            Ok(match [old.frozen, new.frozen].contains(&Some(UNREADABLE)) {
-                _ if before.is_same(definition, after, twin) => Verdict::Unchanged,
-                true => Verdict::NotRun { reason: format!("it has {UNREADABLE}") },
-                false => verdict(&old, &new.pool, &new.body, trial),
-            })
+            Ok(compare(before, definition, after, trial)?.map(|verdict| (definition.name.to_string(), verdict)))
         };
-        wanted.par_iter().with_max_len(4).map(one).collect::<Vec<_>>().into_iter().collect()
+        wanted
+            .par_iter()
+            .with_max_len(4)
+            .map(one)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .filter_map(Result::transpose)
+            .collect()
     }
 
-    pub fn run(self) -> Outcome {
-        use_threads(None)?;
-        let inputs = [Input::read(&self.before)?, Input::read(&self.after)?];
-        let (before, after) = (inputs[0].module()?, inputs[1].module()?);
-        let mut wanted: Vec<&Definition<'_>> =
-            self.function.iter().map(|name| before.find(name)).collect::<Result<_, _>>()?;
-        if wanted.is_empty() {
-            wanted.extend(&before.definitions);
-        }
-        let verdicts = self.verdicts(&before, &after, &wanted)?;
-        let count = |name: &str| verdicts.iter().filter(|verdict| verdict.name() == name).count();
+    /// What is printed for two modules, and whether it is all that was required.
+    fn judge(&self, before: &Input, after: &Input) -> Result<(String, serde_json::Value, bool), Error> {
+        let (before, after) = (before.module()?, after.module()?);
+        let verdicts = self.verdicts(&before, &after)?;
+        let count = |name: &str| verdicts.iter().filter(|own| own.1.name() == name).count();
         let [unchanged, proved, agree, differ, not_run] =
             ["unchanged", "proved", "agree", "differ", "not-run"].map(count);
-        let results = wanted.iter().map(|definition| &*definition.name).zip(&verdicts);
-        files::print(&match self.format {
-            Format::Text => format!(
-                "{}{} agree, {differ} differ, {not_run} not run; of those that agree, {proved} proved and {unchanged} unchanged",
-                results.map(|(name, verdict)| line(&before, name, verdict)).collect::<String>(),
-                unchanged + proved + agree
-            ),
-            Format::Json => {
-                let entry = |(name, verdict): (&str, &Verdict)| {
-                    let mut entry = json!(verdict);
-                    entry["name"] = name.into();
-                    if let Verdict::Agree { at, .. } = verdict {
-                        entry["line"] = at.and_then(|at| before.line(at)).into();
-                    }
-                    entry
-                };
-                files::json(&json!({ "functions": results.map(entry).collect::<Vec<_>>() }))?
+        let text = format!(
+            "{}{} agree, {differ} differ, {not_run} not run; of those that agree, {proved} proved and {unchanged} unchanged",
+            verdicts.iter().map(|(name, verdict)| line(&before, name, verdict)).collect::<String>(),
+            unchanged + proved + agree
+        );
+        let entry = |(name, verdict): &(String, Verdict)| {
+            let mut entry = json!(verdict);
+            entry["name"] = name.as_str().into();
+            if let Verdict::Agree { at, .. } = verdict {
+                entry["line"] = at.and_then(|at| before.line(at)).into();
             }
-        })?;
+            entry
+        };
         let lacking = match self.require {
             Some(Requirement::Proved) => agree + not_run,
             Some(Requirement::Agree) => not_run,
             None => 0,
         };
-        Ok(differ + lacking == 0)
+        Ok((text, json!({ "functions": verdicts.iter().map(entry).collect::<Vec<_>>() }), differ + lacking == 0))
+    }
+
+    fn pass_by_pass(&self, mut before: Input, pipeline: &str) -> Outcome {
+        let (tool, mut steps, mut culprit) = (Tool::for_module(&before.module()?)?, Vec::new(), None);
+        for pass in tool.passes(pipeline)? {
+            let after = Input::new(format!("the module after `{pass}`"), tool.run(&pass, &before.bytes)?)?;
+            if after.bytes != before.bytes {
+                let (text, mut step, is_right) = self.judge(&before, &after)?;
+                if self.format == Format::Text {
+                    files::print(&format!("{pass}: {}", text.replace('\n', "\n  ")))?;
+                }
+                step["pass"] = pass.as_str().into();
+                steps.push(step);
+                if !is_right {
+                    culprit = Some(pass);
+                    break;
+                }
+            }
+            before = after;
+        }
+        files::print(&match (self.format, &culprit) {
+            (Format::Text, Some(pass)) => format!("the first pass that goes wrong is `{pass}`"),
+            (Format::Text, None) => "no pass was seen to go wrong".to_owned(),
+            (Format::Json, _) => files::json(&json!({ "passes": steps, "first_wrong": culprit }))?,
+        })?;
+        Ok(culprit.is_none())
+    }
+
+    pub fn run(self) -> Outcome {
+        use_threads(None)?;
+        let before = Input::read(&self.before)?;
+        before.module().and_then(|module| self.function.iter().try_for_each(|name| module.find(name).map(drop)))?;
+        let Some(after) = &self.after else { return self.pass_by_pass(before, self.passes.as_deref().unwrap_or("")) };
+        let (text, json, is_right) = self.judge(&before, &Input::read(after)?)?;
+        files::print(&if self.format == Format::Text { text } else { files::json(&json)? })?;
+        Ok(is_right)
     }
 }

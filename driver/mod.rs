@@ -1,5 +1,6 @@
 //! Takes a module through the engine: reads its functions in parallel, checks the results, and writes them.
 
+mod proofs;
 mod refusals;
 mod statistics;
 
@@ -11,6 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 pub use statistics::Statistics;
 
+use self::proofs::Ambition;
 use crate::engine::rounds::{Optimised, Refusal, Watch, optimise};
 use crate::engine::rulebook::Rulebook;
 use crate::engine::size::Size;
@@ -18,16 +20,28 @@ use crate::engine::trace::Trace;
 use crate::frontend::cfg::uniformity::Model;
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::RuleId;
+use crate::frontend::ir::{Body, Function};
 use crate::frontend::module::{Definition, Module, Written};
-use crate::verify::{Nesting, Trial, Verdict, verdict};
+use crate::verify::{Nesting, Trial};
+
+/// What a result needs in order to be used.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Requirement {
+    #[default]
+    Nothing,
+    /// A proof, or else runs that show no difference.
+    Agree,
+    Proved,
+}
 
 #[derive(Default)]
 pub struct Job<'j> {
     /// Only these functions, if any are named.
     pub only: Vec<&'j Definition<'j>>,
     pub keep_going: bool,
-    /// Prove or run each result.
-    pub verify: bool,
+    pub require: Requirement,
+    /// Also run results, and make it an error if one differs.
+    pub hunts: bool,
     /// Any error or panic in a function only leaves that function as it is.
     pub tolerates_faults: bool,
     /// Write the blocks as an assembler would, without the jumps that fall through.
@@ -53,10 +67,56 @@ pub struct Report {
     pub used: Vec<RuleId>,
     pub over_budget: bool,
     pub warning: Option<Error>,
+    /// Why it has less than the full result.
+    pub fallback: Option<Error>,
     pub trace: Option<Box<Trace>>,
     /// Under a limit: how many optional rewrites it made, and the last one.
     pub rewrites: usize,
     pub last_rewrite: Option<String>,
+}
+
+/// A result that may still need its proof.
+struct Attempt<'a> {
+    report: Report,
+    ambition: Ambition,
+    was_illegal: bool,
+    /// The function as it was read. For a listing, which cannot be read back, also its new body.
+    unproved: Option<Box<(Function<'a>, Option<Body>)>>,
+    /// Why the first attempt was not proved.
+    doubt: Option<String>,
+}
+
+impl Attempt<'_> {
+    fn done(report: Report) -> Self {
+        Attempt { report, ambition: Ambition::Full, was_illegal: false, unproved: None, doubt: None }
+    }
+}
+
+impl Job<'_> {
+    /// If faults are tolerated, a panic becomes an error.
+    fn guarded<T>(&self, definition: &Definition<'_>, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        if !self.tolerates_faults {
+            return work();
+        }
+        catch_unwind(AssertUnwindSafe(work))
+            .unwrap_or_else(|_| Err(Error::new(format!("an internal error came up in `@{}`", definition.name))))
+    }
+
+    /// The report for a function that an error leaves as it is, if faults are tolerated.
+    fn given_up(&self, error: Error) -> Result<Report, Error> {
+        match self.tolerates_faults {
+            true => {
+                Ok(Report { warning: Some(error), left_alone: Some("an error"), is_refused: true, ..Report::default() })
+            }
+            false => Err(error),
+        }
+    }
+}
+
+impl Report {
+    pub fn warnings(&self) -> impl Iterator<Item = &Error> {
+        self.warning.iter().chain(&self.fallback)
+    }
 }
 
 impl Rulebook {
@@ -81,13 +141,13 @@ impl Rulebook {
         }
     }
 
-    fn function<'a>(
+    fn attempt<'a>(
         &self,
         module: &Module<'a>,
         definition: &Definition<'a>,
         job: &Job<'_>,
         quota: &mut Option<usize>,
-    ) -> Result<Report, Error> {
+    ) -> Result<Attempt<'a>, Error> {
         let (mut function, cfg) = module.read(definition)?;
         let size = Size::of(&function.pool, &function.body);
         let left_alone = function.frozen.or(function.is_optnone.then_some("optnone"));
@@ -97,6 +157,14 @@ impl Rulebook {
             let mut watch = Watch::new(job.trace.clone(), *quota);
             match optimise(self, &mut function, cfg, self.model(module), &mut watch) {
                 Ok(optimised) => result = optimised,
+                // It may be the optional rules that have made the repair fail.
+                Err(Refusal::Unfit(_)) if self.has_optional_rules() => {
+                    return self.with_ambition(Ambition::RepairOnly).attempt(module, definition, job, quota);
+                }
+                // The reader has found its constructs valid, and only the rules know no such form.
+                Err(Refusal::Illegal(illegal)) if function.body.is_structured && self.is_always_on(illegal.forbid) => {
+                    report.left_alone = Some(crate::frontend::ir::ODD_STRUCTURE);
+                }
                 Err(refusal) => {
                     let error = self.explain_refusal(module, definition, &function, &refusal);
                     if !job.keep_going || !matches!(refusal, Refusal::Illegal(_) | Refusal::Unfit(_)) {
@@ -115,12 +183,6 @@ impl Rulebook {
             report.trace = watch.trace.map(Box::new);
             *quota = watch.quota;
         }
-        if let Some(body) = result.body.as_ref().filter(|_| job.verify) {
-            match verdict(&function, &function.pool, body, self.trial(module, Trial::QUICK)) {
-                Verdict::Differ(found) => return Err(self.blame(module, definition, &result.used, &found)),
-                verdict => report.verdict = Some(verdict.name()),
-            }
-        }
         if let Some(busiest) = result.over_budget {
             let blame =
                 busiest.map_or_else(String::new, |rule| format!(", most of them made by the rule {}", self.cite(rule)));
@@ -138,40 +200,35 @@ impl Rulebook {
                 }
                 Err(reason) => {
                     report.left_alone = Some(reason);
-                    report.verdict = None;
+
                     result.used.clear();
                 }
             }
         }
-        Ok(Report { nodes: result.nodes, used: result.used, over_budget: result.over_budget.is_some(), ..report })
+        let needs_proof = job.require != Requirement::Nothing && result.body.is_some() && report.written.is_some();
+        let unproved = needs_proof.then(|| Box::new((function, result.body.filter(|_| job.listing))));
+        let report =
+            Report { nodes: result.nodes, used: result.used, over_budget: result.over_budget.is_some(), ..report };
+        Ok(Attempt { unproved, was_illegal: result.was_illegal, ..Attempt::done(report) })
     }
 
-    fn guarded_function<'a>(
-        &self,
-        module: &Module<'a>,
-        definition: &Definition<'a>,
-        job: &Job<'_>,
-        quota: &mut Option<usize>,
-    ) -> Result<Report, Error> {
-        if !job.tolerates_faults {
-            return self.function(module, definition, job, quota);
-        }
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.function(module, definition, job, quota)));
-        let outcome =
-            outcome.unwrap_or_else(|_| Err(Error::new(format!("an internal error came up in `@{}`", definition.name))));
-        Ok(outcome.unwrap_or_else(|error| Report {
-            warning: Some(error),
-            left_alone: Some("an error"),
-            is_refused: true,
-            ..Report::default()
-        }))
+    fn is_always_on(&self, rule: RuleId) -> bool {
+        self.target.always == Some(self.program().sets[self.program().rules[rule].place.set].name.as_str())
     }
 
     /// One report for each definition, unless the job passes it over. The error is that of the first function.
     pub fn run<'a>(&self, module: &Module<'a>, job: &Job<'_>) -> Result<Vec<Option<Report>>, Error> {
+        let mut attempts = self.attempts(module, job)?;
+        self.prove(module, job, &mut attempts)?;
+        Ok(attempts.into_iter().map(|attempt| Some(attempt?.report)).collect())
+    }
+
+    fn attempts<'a>(&self, module: &Module<'a>, job: &Job<'_>) -> Result<Vec<Option<Attempt<'a>>>, Error> {
         let one = |definition: &Definition<'a>, quota: &mut Option<usize>| {
             let is_wanted = job.only.is_empty() || job.only.iter().any(|only| only.body == definition.body);
-            let report = is_wanted.then(|| self.guarded_function(module, definition, job, quota)).transpose();
+            let attempt = is_wanted.then(|| job.guarded(definition, || self.attempt(module, definition, job, quota)));
+            let report =
+                attempt.map(|attempt| attempt.or_else(|error| job.given_up(error).map(Attempt::done))).transpose();
             job.on_progress.into_iter().for_each(|tick| tick());
             report
         };

@@ -7,7 +7,7 @@ use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::{Origin, RuleId};
 use crate::frontend::ir::{Effects, Function};
 use crate::frontend::module::{Definition, Module};
-use crate::verify::{Counterexample, Trial, Verdict, verdict};
+use crate::verify::{Counterexample, Trial, Verdict, Version};
 
 impl Rulebook {
     /// A rule's name with its file and line.
@@ -24,7 +24,7 @@ impl Rulebook {
         optimise(&book, &mut function, cfg, self.model(module), &mut Watch::default()).is_ok_and(|result| {
             result.body.is_none_or(|body| {
                 !matches!(
-                    verdict(&function, &function.pool, &body, self.trial(module, Trial::QUICK)),
+                    Version::new(module, definition, &function).judge(&body, self.trial(module, Trial::QUICK)),
                     Verdict::Differ(_)
                 )
             })

@@ -28,6 +28,8 @@ pub struct Statistics {
     pub rewrites: BTreeMap<String, usize>,
     /// If results were verified: how many got each verdict.
     pub verdicts: BTreeMap<String, usize>,
+    /// Those that got a smaller change, or none, because the full one was not proved.
+    pub fell_back: usize,
 }
 
 impl Rulebook {
@@ -43,6 +45,7 @@ impl Rulebook {
                 .into_iter()
                 .for_each(|verdict| *statistics.verdicts.entry(verdict.to_owned()).or_default() += 1);
             statistics.e_nodes += report.nodes;
+            statistics.fell_back += usize::from(report.fallback.is_some());
             statistics.before.add(report.before);
             statistics.after.add(report.after);
             report

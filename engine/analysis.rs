@@ -21,6 +21,9 @@ pub struct Analysis<'b> {
     natural: Option<Nesting>,
     pub uniformity: Uniformity,
     pub uses: IndexVec<ValueId, u32>,
+    /// Even neighbouring lanes are likely to disagree on it.
+    pub erratic: IndexVec<ValueId, bool>,
+    pub is_for_size: bool,
     /// It exists only to compute its block's branch condition, and goes when the branch goes.
     pub feeds_branch: IndexVec<ValueId, bool>,
     pub branch_cost: PerBlock<u32>,
@@ -64,6 +67,8 @@ impl<'b> Analysis<'b> {
             false => (natural, None),
         };
         let mut analysis = Analysis {
+            erratic: crate::frontend::cfg::erratic::find(pool, &body, &cfg, &uniformity),
+            is_for_size: function.is_for_size,
             uses: crate::frontend::cfg::live_uses(&body, pool, &cfg, false),
             feeds_branch: IndexVec::from_vec(vec![false; body.values.len()]),
             branch_cost: per_block(&body, 0),

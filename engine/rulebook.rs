@@ -51,6 +51,8 @@ pub struct Rulebook {
     pub pipeline: Pipeline,
     pub target: Target,
     pub weights: Weights,
+    /// For a function that asks to be small.
+    pub size_weights: Weights,
     /// The e-nodes that one round may grow to. Without it, the budget follows the function's size.
     pub budget: Option<usize>,
     pub effort: Effort,
@@ -73,6 +75,7 @@ impl Rulebook {
             pipeline,
             target: target.clone(),
             weights: target.weights,
+            size_weights: target.weights.for_size(),
             budget: None,
             effort: Effort::Default,
             strategy: Strategy::Saturate,
@@ -89,6 +92,10 @@ impl Rulebook {
 
     pub fn program(&self) -> &Program {
         &self.pipeline.program
+    }
+
+    pub fn weights_for(&self, analysis: &super::analysis::Analysis<'_>) -> &Weights {
+        if analysis.is_for_size { &self.size_weights } else { &self.weights }
     }
 
     pub fn at(&self, op: Op, preparing: bool) -> &RulesAt {
@@ -148,7 +155,7 @@ impl Rulebook {
 
     /// Whether the cost is the target's own, which follows the size.
     pub fn has_plain_cost(&self) -> bool {
-        self.weights.0 == self.target.weights.0 && self.at[0].iter().all(|at| at.costs.is_empty())
+        self.size_weights.0 == self.target.weights.for_size().0 && self.at[0].iter().all(|at| at.costs.is_empty())
     }
 
     pub fn has_forbids(&self) -> bool {

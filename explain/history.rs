@@ -9,7 +9,7 @@ use crate::engine::rulebook::Rulebook;
 use crate::engine::trace::{Event, Fate, Note, Trace, marks};
 use crate::frontend::cfg::{PerBlock, per_block};
 use crate::frontend::diagnostic::{Error, SourceLine};
-use crate::frontend::dsl::target::WEIGHT_NAMES;
+use crate::frontend::dsl::target::{TERMS, WEIGHT_NAMES};
 use crate::frontend::dsl::{Expr, RuleId};
 use crate::frontend::ir::{BlockId, Body, Effects, Function};
 use crate::frontend::llvm::Writer;
@@ -165,13 +165,13 @@ impl<'h, 'a> History<'h, 'a> {
             }
             Fate::Flagged { notes, .. } => finding.remarks = notes.iter().map(|note| self.remark(note)).collect(),
             Fate::Dearer { offered, chosen } => {
-                let weights = &self.book.weights;
+                let weights = if self.function.is_for_size { &self.book.size_weights } else { &self.book.weights };
                 let term = |(index, name): (usize, &str)| CostTerm {
                     term: name.to_owned(),
                     offered: offered.terms()[index] * weights.0[index],
                     chosen: chosen.terms()[index] * weights.0[index],
                 };
-                finding.costs = WEIGHT_NAMES.into_iter().enumerate().map(term).collect();
+                finding.costs = WEIGHT_NAMES.into_iter().take(TERMS).enumerate().map(term).collect();
                 if offered.declared != 0.0 || chosen.declared != 0.0 {
                     finding.costs.push(CostTerm {
                         term: "cost rules".to_owned(),

@@ -1,10 +1,13 @@
 //! A module of either host, as the rest of eqflow sees it.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use hashbrown::HashMap;
 
 use super::cfg::{Cfg, scalars, validate};
 use super::diagnostic::{Error, Fault, Source, SourceLine, decode, nearest};
-use super::ir::{BlockId, Body, Function};
+use super::ir::{BlockId, Body, Function, Surroundings};
 pub use super::llvm::{Definition, MAX_MODULE_BYTES};
 use super::{llvm, spirv};
 
@@ -18,6 +21,7 @@ pub struct Module<'a> {
     pub triple: &'a str,
     pub definitions: Vec<Definition<'a>>,
     host: Host<'a>,
+    keys: OnceLock<HashMap<String, usize>>,
 }
 
 /// A function's new body in its host's form.
@@ -34,7 +38,13 @@ impl<'a> Module<'a> {
         }
         let module = spirv::Module::scan(name, bytes)?;
         let triple = if module.is_kernel { "spv-kernel" } else { "spv-shader" };
-        Ok(Module { name, triple, definitions: module.definitions.clone(), host: Host::Spirv(module) })
+        Ok(Module {
+            name,
+            triple,
+            definitions: module.definitions.clone(),
+            host: Host::Spirv(module),
+            keys: OnceLock::new(),
+        })
     }
 
     pub fn is_text(&self) -> bool {
@@ -45,7 +55,13 @@ impl<'a> Module<'a> {
     pub fn scan(source: Source<'a>) -> Result<Self, Error> {
         let mut module = llvm::Module::scan(source)?;
         let definitions = std::mem::take(&mut module.definitions);
-        Ok(Module { name: source.name, triple: module.triple, definitions, host: Host::Llvm(module) })
+        Ok(Module {
+            name: source.name,
+            triple: module.triple,
+            definitions,
+            host: Host::Llvm(module),
+            keys: OnceLock::new(),
+        })
     }
 
     /// Whether its functions run in waves.
@@ -125,15 +141,20 @@ impl<'a> Module<'a> {
         }
     }
 
-    /// Whether two functions have the same text.
-    pub fn is_same(&self, own: &Definition<'_>, other: &Module<'_>, theirs: &Definition<'_>) -> bool {
-        match (&self.host, &other.host) {
-            (Host::Llvm(one), Host::Llvm(two)) => {
-                let (one, two) = (one.source.text, two.source.text);
-                one[own.header.start..own.body.end].lines().eq(two[theirs.header.start..theirs.body.end].lines())
-            }
-            (Host::Spirv(one), Host::Spirv(two)) => one.is_same(own, two, theirs),
-            _ => false,
+    /// The function that has this key in its [`Surroundings`].
+    pub fn with_key(&self, key: &str) -> Option<&Definition<'a>> {
+        let key_of = |definition: &Definition<'_>| match &self.host {
+            Host::Llvm(module) => module.identify(definition).key,
+            Host::Spirv(module) => module.identify(definition).key,
+        };
+        let keys = self.keys.get_or_init(|| self.definitions.iter().map(key_of).zip(0..).collect());
+        keys.get(key).map(|&index| &self.definitions[index])
+    }
+
+    pub fn surroundings(&self, definition: &Definition<'_>) -> Surroundings {
+        match &self.host {
+            Host::Llvm(module) => module.surroundings(definition),
+            Host::Spirv(module) => module.surroundings(definition),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod integers;
 mod loops;
+mod modules;
 #[cfg(test)]
 mod mutants;
 mod program;
@@ -9,13 +10,16 @@ mod prove;
 mod run;
 mod vocabulary;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
 
+pub use self::modules::compare;
 use self::program::{Argument, Pair, Program};
+use self::run::{Bench, Callees};
 pub use self::run::{Counterexample, Nesting, Trial};
-use self::vocabulary::{Kind, Literal};
-use crate::frontend::ir::{Body, Effects, Function, Opcode, Pool};
+use self::vocabulary::{Kind, Literal, Vocabulary};
+use crate::frontend::ir::{Body, Effects, Function, Pool, UNREADABLE};
+use crate::frontend::module::{Definition, Module};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "verdict", rename_all = "kebab-case")]
@@ -63,85 +67,133 @@ impl Verdict {
 }
 
 impl Trial {
-    /// For a check beside every run of the optimiser.
-    pub const QUICK: Trial =
-        Trial { effort: 80, worlds: 64, waves: 2, steps: 2000, total_steps: 100_000, nesting: Nesting::Ignored };
-    pub const THOROUGH: Trial = Trial {
-        effort: 600,
-        worlds: 4000,
-        waves: 32,
-        steps: 20_000,
-        total_steps: 4_000_000,
+    /// A proof, and no runs.
+    pub const PROOF: Trial = Trial { worlds: 0, waves: 0, ..Trial::QUICK };
+    pub const QUICK: Trial = Trial {
+        effort: 200,
+        worlds: 64,
+        waves: 2,
+        steps: 2000,
+        total_steps: 100_000,
         nesting: Nesting::Ignored,
+        is_foreign: false,
     };
+    pub const THOROUGH: Trial =
+        Trial { effort: 600, worlds: 4000, waves: 32, steps: 20_000, total_steps: 4_000_000, ..Trial::QUICK };
+}
+
+/// A function with one of its bodies.
+#[derive(Clone, Copy)]
+pub struct Version<'v, 'a> {
+    pub module: &'v Module<'a>,
+    pub definition: &'v Definition<'a>,
+    pub function: &'v Function<'a>,
+    pub body: &'v Body,
+}
+
+impl<'v, 'a> Version<'v, 'a> {
+    pub fn new(module: &'v Module<'a>, definition: &'v Definition<'a>, function: &'v Function<'a>) -> Self {
+        Version { module, definition, function, body: &function.body }
+    }
+
+    /// The verdict on another body for this function.
+    pub fn judge(self, body: &Body, trial: Trial) -> Verdict {
+        verdict(self, Version { body, ..self }, trial, None)
+    }
+
+    fn parts(self) -> (&'v Pool<'a>, &'v Body) {
+        (&self.function.pool, self.body)
+    }
+
+    /// The functions of its module that it calls, and those that they do.
+    fn callees(self, vocabulary: &mut Vocabulary) -> HashMap<String, Program> {
+        let (mut callees, mut looked_at) = (HashMap::new(), 0);
+        vocabulary.spellings.clear();
+        while let Some(constant) = vocabulary.constants.items().get(looked_at) {
+            looked_at += 1;
+            let Literal::Address(global) = &constant.literal else { continue };
+            let (key, definition) = (global.name.clone(), self.module.with_key(&global.name));
+            if let Some((callee, _)) =
+                definition.and_then(|own| self.module.read(own).ok()).filter(|own| own.0.frozen != Some(UNREADABLE))
+            {
+                callees.insert(key, Program::new(vocabulary, &callee.pool, &callee.body, 1, None));
+            }
+        }
+        callees
+    }
 }
 
 /// Something that only the second version computes with, and that the runner can only guess at. With that, a run may
 /// differ although the versions do not.
-fn novelty(pair: &Pair) -> Option<String> {
+fn novelty(pair: &Pair, callees: &Callees) -> Option<String> {
     let vocabulary = &pair.vocabulary;
-    let guesses = |program: &Program| {
+    let guesses = |program: &Program, callees: &HashMap<String, Program>| {
         let mut guesses = HashSet::new();
-        for own in program.instructions() {
+        for own in [program].into_iter().chain(callees.values()).flat_map(Program::instructions) {
             let operation = &vocabulary.operations[own.operation];
-            let is_known = operation.opcode as u8 <= Opcode::SignedToF as u8
-                && operation.operands.iter().all(|sort| sort.element() != vocabulary::Scalar::Opaque);
             if operation.kind != Kind::Event
-                && !is_known
-                && !matches!(operation.opcode, Opcode::Select | Opcode::Load)
+                && !run::knows(operation, own.sort)
                 && own.at.is_some()
+                && !own.is_added_ballot
             {
                 guesses.insert((operation.identity, operation.name.clone()));
             }
-            for argument in own.arguments.iter().filter(|_| operation.kind != Kind::Event) {
+            for argument in &own.arguments {
                 if let Argument::Constant(number) = *argument
                     && let Literal::Named(name) = &vocabulary.constants[number].literal
                 {
-                    guesses.insert((u32::MAX, name.clone()));
+                    guesses.insert((u32::MAX, name.trim().to_owned()));
                 }
             }
         }
         guesses
     };
-    let allocas = |program: &Program| {
-        program.instructions().filter(|own| vocabulary.operations[own.operation].opcode == Opcode::Alloca).count()
-    };
-    let new = guesses(&pair.second)
-        .difference(&guesses(&pair.first))
-        .min()
-        .map(|guess| format!("the second version uses `{}`", guess.1));
-    new.or_else(|| {
-        (allocas(&pair.first) != allocas(&pair.second))
-            .then(|| "the versions have different stack variables".to_owned())
-    })
+    let new = guesses(&pair.second, &callees[1]).difference(&guesses(&pair.first, &callees[0])).min().cloned();
+    new.map(|guess| format!("the second version uses `{}`", guess.1))
 }
 
-/// `pool` and `body` are the second version.
-pub fn verdict(first: &Function<'_>, pool: &Pool<'_>, body: &Body, trial: Trial) -> Verdict {
-    let pair = Pair::new((&first.pool, &first.body), (pool, body));
+/// `doubt` is a reason outside the bodies why there can be no proof.
+pub fn verdict(first: Version<'_, '_>, second: Version<'_, '_>, trial: Trial, doubt: Option<String>) -> Verdict {
+    let pair = Pair::new(Vocabulary::default(), first.parts(), second.parts(), !trial.is_foreign);
     if !pair.first.parameters.iter().map(|own| own.1).eq(pair.second.parameters.iter().map(|own| own.1)) {
         return Verdict::plainly_differs("its parameters differ".to_owned());
     }
-    let proof = prove::prove(&pair, trial.effort);
+    let proof = match doubt {
+        Some(reason) => Err(prove::Gap { reason, block: pair.first.blocks[0].name.clone(), at: None }),
+        None => prove::prove(&pair, trial.effort),
+    };
     // A mark, and what a back end makes of tokens, are promises about a whole wave that the proof leaves out.
     let has_tokens = pair.vocabulary.operations.items().iter().any(|own| own.effects.contains(Effects::CONTROLLED));
     let needs_waves =
         pair.second.blocks.iter().any(|block| block.is_marked) || has_tokens && trial.nesting != Nesting::Ignored;
-    let trial = match proof {
-        Ok(()) if !needs_waves => return Verdict::Proved,
+    let trial = match &proof {
+        Ok(()) if !needs_waves || trial.waves == 0 => return Verdict::Proved,
         Ok(()) => Trial { worlds: trial.waves, total_steps: trial.total_steps / 16, ..trial },
+        Err(gap) if trial.worlds == 0 => {
+            return Verdict::NotRun { reason: format!("in {}, {}", gap.block, gap.reason) };
+        }
         Err(_) => trial,
     };
-    let findings = run::search(&pair, &first.parameters, trial);
+    let mut pair = Pair::new(Vocabulary::for_runs(), first.parts(), second.parts(), !trial.is_foreign);
+    let follows_calls = trial.is_foreign && proof.is_err();
+    let callees = if follows_calls {
+        [first.callees(&mut pair.vocabulary), second.callees(&mut pair.vocabulary)]
+    } else {
+        Callees::default()
+    };
+    let headers = [first.module.surroundings(first.definition), second.module.surroundings(second.definition)];
+    let findings =
+        run::search(Bench::new(&pair, &callees, headers.each_ref(), &first.function.parameters, follows_calls), trial);
     match (findings.counterexample, proof) {
-        (Some(_), Err(gap)) if let Some(novelty) = novelty(&pair) => {
+        (Some(_), Err(gap)) if let Some(novelty) = novelty(&pair, &callees) => {
             Verdict::NotRun { reason: format!("{}; and runs cannot tell, since {novelty}", gap.reason) }
         }
         (Some(counterexample), _) => Verdict::Differ(counterexample),
         (None, Ok(())) => Verdict::Proved,
-        (None, Err(_)) if findings.runs == 0 => {
-            Verdict::NotRun { reason: "on every input that was tried, it has undefined behaviour".to_owned() }
-        }
+        (None, Err(_)) if findings.runs == 0 => Verdict::NotRun {
+            reason: "on every input that was tried, it has undefined behaviour or does what the runner cannot"
+                .to_owned(),
+        },
         (None, Err(gap)) => Verdict::Agree {
             reason: gap.reason,
             block: gap.block,

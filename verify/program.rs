@@ -5,12 +5,15 @@
 
 use std::ops::Range;
 
+use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::loops::{self, Nest};
-use super::vocabulary::{Kind, Scalar, Sort, Vocabulary};
-use crate::frontend::cfg::{Cfg, Nesting, ScopeKind, Tokens, split_at_token_changes};
-use crate::frontend::ir::{self, BlockId, Body, Effects, Opcode, Operand, Pool, Role, Shape, TypeId, ValueId};
+use super::vocabulary::{Kind, Literal, Scalar, Sort, Vocabulary};
+use crate::frontend::cfg::{Cfg, Constructs, Nesting, ScopeKind, Tokens, split_at_token_changes};
+use crate::frontend::ir::{
+    self, BlockId, Body, Effects, Meaning, Name, Opcode, Operand, Pool, Role, Shape, TypeId, ValueId,
+};
 
 pub type Slot = usize;
 
@@ -31,8 +34,10 @@ pub struct Instruction {
     pub trips: Option<Argument>,
     /// It is a heart that heads no loop, and so only another name for its parent token.
     pub is_idle_heart: bool,
+    /// For how many reasons the lanes of one trip need not be together at it. See [`Constructs::partings`].
+    pub partings: u32,
     /// It is a ballot that only the second version has. That is no event, and all that is known of its result is
-    /// that it has the lane's own bit.
+    /// that it has the lane's own bit, if it is wide enough for every wave.
     pub is_added_ballot: bool,
     pub at: Option<u32>,
 }
@@ -56,6 +61,8 @@ pub enum Exit {
 pub struct Block {
     pub name: String,
     pub phis: Vec<(Slot, Sort)>,
+    /// The phis that promise something, each with an operation that has those promises.
+    pub flagged_phis: Vec<(Slot, u32)>,
     pub code: Vec<Instruction>,
     pub exit: Exit,
     pub edges: Vec<Edge>,
@@ -68,9 +75,12 @@ pub struct Block {
 
 pub struct Program {
     pub parameters: Vec<(Slot, Sort, String)>,
+    pub result: Sort,
     pub blocks: Vec<Block>,
     pub loops: Nest,
     pub is_irreducible: Vec<bool>,
+    /// The loops on whose trips lanes meet. In a structured body, one takes in all its construct.
+    pub cycles: Nest,
     /// The loops with their convergence regions. Only the runner looks at them.
     pub regions: Nest,
     pub slots: Range<Slot>,
@@ -85,8 +95,11 @@ struct Lowering<'l, 'a> {
     body: &'l Body,
     slots: Vec<Slot>,
     numbers: Vec<usize>,
-    /// The first version has no ballot.
-    adds_ballots: bool,
+    /// For the second version, the names of the first's ballots.
+    ballots: Option<&'l HashSet<String>>,
+    constants: HashMap<(Operand, TypeId), u32>,
+    constructs: Option<Constructs>,
+    is_used: Vec<bool>,
 }
 
 fn depends_on_nest(effects: Effects) -> bool {
@@ -97,24 +110,49 @@ impl Lowering<'_, '_> {
     fn argument(&mut self, operand: Operand, ty: TypeId) -> Argument {
         match operand {
             Operand::Value(value) => Argument::Slot(self.slots[value.index()]),
-            constant => Argument::Constant(self.vocabulary.constant(self.pool, constant, Sort::of(self.pool, ty))),
+            constant => Argument::Constant(self.constant(constant, ty)),
         }
     }
 
-    fn instruction(&mut self, id: ValueId, is_header: bool) -> Instruction {
+    fn constant(&mut self, operand: Operand, ty: TypeId) -> u32 {
+        *self.constants.entry((operand, ty)).or_insert_with(|| self.vocabulary.constant(self.pool, operand, ty))
+    }
+
+    fn named(&mut self, name: &str) -> Argument {
+        Argument::Constant(self.vocabulary.literal(Literal::Named(name.to_owned()), Sort::OPAQUE))
+    }
+
+    /// Debug information does not count, nor a convergent operation that does nothing and is not used.
+    fn counts(&self, value: ValueId) -> bool {
+        let effects = self.body.effects(self.pool, value);
+        let is_idle = effects.contains(Effects::CONVERGENT)
+            && !effects.intersects(Effects::WRITES | Effects::TOKEN | Effects::CONTROLLED);
+        !effects.contains(Effects::DEBUG) && (!is_idle || self.is_used[value.index()])
+    }
+
+    fn instruction(&mut self, id: ValueId, is_header: bool, partings: u32) -> Instruction {
         let (pool, value) = (self.pool, &self.body.values[id]);
         let shape = &pool.shapes[value.shape];
-        let callee = pool.callee(value.shape, &value.operands);
+        let callee = match shape.operand_with(Role::Callee).map(|index| value.operands[index]) {
+            Some(Operand::Const(constant)) => Some(pool.constant_name(constant)),
+            _ => None,
+        };
+        let is_new = |known: &HashSet<String>| {
+            known.is_empty()
+                || shape.at.is_none()
+                || !matches!(value.name, Name::Number(_)) && !known.contains(&value.name.plain(pool).to_string())
+        };
         let operands = shape.holes.iter().zip(&value.operands).filter(|(hole, _)| hole.role != Role::Label);
         Instruction {
             slot: self.slots[id.index()],
-            operation: self.vocabulary.operation(pool, shape, pool.dialect.identity(shape), callee),
+            operation: self.vocabulary.operation(pool, shape, callee),
             sort: Sort::of(pool, value.ty),
             arguments: operands.map(|(hole, &operand)| self.argument(operand, hole.ty)).collect(),
             token: shape.operand_with(Role::Token),
             trips: None,
             is_idle_heart: shape.effects.contains(Effects::HEART) && !is_header,
-            is_added_ballot: shape.effects.contains(Effects::BALLOT) && (shape.at.is_none() || self.adds_ballots),
+            partings,
+            is_added_ballot: shape.effects.contains(Effects::BALLOT) && self.ballots.is_some_and(is_new),
             at: shape.at,
         }
     }
@@ -122,7 +160,8 @@ impl Lowering<'_, '_> {
     /// An instruction that the function does not have, of which nothing is known but its name.
     fn ghost(&mut self, name: &str, effects: Effects, slot: Slot, sort: Sort, arguments: &[Argument]) -> Instruction {
         let shape = Shape { effects, ..Shape::new(Opcode::Pure, TypeId::VOID) };
-        let operation = self.vocabulary.operation(self.pool, &shape, name.to_owned(), None);
+        let operation =
+            self.vocabulary.meant(self.pool, &shape, Meaning { identity: name.to_owned(), promises: Vec::new() }, None);
         Instruction {
             slot,
             operation,
@@ -131,6 +170,7 @@ impl Lowering<'_, '_> {
             token: None,
             trips: None,
             is_idle_heart: false,
+            partings: 0,
             is_added_ballot: false,
             at: None,
         }
@@ -138,8 +178,20 @@ impl Lowering<'_, '_> {
 
     fn block(&mut self, id: BlockId, slots: Range<Slot>, is_header: bool) -> Block {
         let (pool, body, own) = (self.pool, self.body, &self.body.blocks[id]);
-        let real = own.instructions().filter(|&value| !body.effects(pool, value).contains(Effects::DEBUG));
-        let mut code: Vec<Instruction> = real.map(|value| self.instruction(value, is_header)).collect();
+        let partings = self.constructs.as_ref().map_or(0, |constructs| constructs.partings(id));
+        let mut code = Vec::with_capacity(own.code.len());
+        for value in own.instructions() {
+            if self.counts(value) {
+                code.push(self.instruction(value, is_header, partings));
+            }
+        }
+        let mut flagged_phis = Vec::new();
+        for &phi in &own.phis {
+            let shape = &pool.shapes[body.values[phi].shape];
+            if !shape.flags.is_empty() {
+                flagged_phis.push((self.slots[phi.index()], self.vocabulary.operation(pool, shape, None)));
+            }
+        }
         let mut edges = Vec::new();
         for edge in &own.terminator.edges {
             let passed = edge.arguments.iter().zip(&body.blocks[edge.to].phis);
@@ -149,25 +201,33 @@ impl Lowering<'_, '_> {
         let exit = match own.terminator.exit {
             ir::Exit::Jump => Exit::Jump,
             ir::Exit::Branch(test) => {
-                edges[0].cases.push(self.vocabulary.constant(pool, Operand::TRUE, Sort::BOOL));
+                edges[0].cases.push(self.constant(Operand::TRUE, TypeId::I1));
                 Exit::Switch(self.argument(test, TypeId::I1), Sort::BOOL)
             }
             ir::Exit::Switch(key, ty) => {
                 for (edge, own) in edges.iter_mut().zip(&own.terminator.edges) {
-                    let case = |case: &ir::Case| {
-                        self.vocabulary.constant(pool, Operand::Const(case.value), Sort::of(pool, ty))
-                    };
-                    edge.cases = own.cases.iter().map(case).collect();
+                    edge.cases = own.cases.iter().map(|case| self.constant(Operand::Const(case.value), ty)).collect();
                 }
                 Exit::Switch(self.argument(key, ty), Sort::of(pool, ty))
             }
             ir::Exit::Return(result) => Exit::Return(result.map(|(operand, ty)| self.argument(operand, ty))),
+            ir::Exit::Pinned(value)
+                if pool.dialect.mnemonic(&pool.shapes[body.values[value].shape]) == "indirectbr"
+                    && !edges.is_empty() =>
+            {
+                let sort = Sort::Scalar(Scalar::Pointer);
+                for (edge, own) in edges.iter_mut().zip(&own.terminator.edges) {
+                    let name = format!("label %{}", body.blocks[own.to].name.plain(pool));
+                    edge.cases.push(self.vocabulary.literal(Literal::Named(name), sort));
+                }
+                code.pop().map_or(Exit::Unreachable, |jump| Exit::Switch(jump.arguments[0], sort))
+            }
             ir::Exit::Pinned(_) if !edges.is_empty() => {
                 // Where it goes on is one more result of the instruction.
                 let (sort, slot) = (Sort::Scalar(Scalar::Integer(32)), slots.end - 1);
                 code.push(self.ghost("successor", Effects::READS, slot, sort, &[]));
                 for (index, edge) in edges.iter_mut().rev().skip(1).enumerate() {
-                    edge.cases.push(self.vocabulary.named_constant(pool, &index.to_string(), sort));
+                    edge.cases.push(self.vocabulary.literal(Literal::Bits(index as u64), sort));
                 }
                 Exit::Switch(Argument::Slot(slot), sort)
             }
@@ -176,6 +236,7 @@ impl Lowering<'_, '_> {
         Block {
             name: format!("%{}", own.name.plain(pool)),
             phis: own.phis.iter().map(|&phi| (self.slots[phi.index()], Sort::of(pool, body.values[phi].ty))).collect(),
+            flagged_phis,
             code,
             exit,
             edges,
@@ -192,9 +253,9 @@ impl Lowering<'_, '_> {
         let has_knots = program.is_irreducible.contains(&true);
         let in_knot: Vec<bool> =
             (0..program.blocks.len()).map(|block| has_knots && program.lies_in_knot(block)).collect();
-        let Program { blocks, loops, .. } = program;
-        let [outside, unknown] = ["no loop", "poison"]
-            .map(|name| Argument::Constant(self.vocabulary.named_constant(self.pool, name, Sort::OPAQUE)));
+        let Program { blocks, cycles: loops, .. } = program;
+        let (outside, unknown) =
+            (self.named("no loop"), Argument::Constant(self.vocabulary.literal(Literal::Poison, Sort::OPAQUE)));
         let firsts: Vec<Slot> = blocks.iter().map(|block| block.slots.start).collect();
         let mut counts = vec![false; blocks.len()];
         for (index, block) in blocks.iter_mut().enumerate() {
@@ -214,7 +275,7 @@ impl Lowering<'_, '_> {
             let trips = loops.innermost[index].map_or(outside, |header| Argument::Slot(firsts[header]));
             calls.for_each(|call| call.trips = Some(if is_defined { trips } else { unknown }));
         }
-        let first = Argument::Constant(self.vocabulary.named_constant(self.pool, "first trip", Sort::OPAQUE));
+        let first = self.named("first trip");
         for (index, block) in blocks.iter_mut().enumerate() {
             for edge in block.edges.iter_mut().filter(|edge| counts[edge.to]) {
                 let entering = loops.parent[edge.to].map_or(first, |outer| Argument::Slot(firsts[outer] + 2));
@@ -230,6 +291,26 @@ impl Lowering<'_, '_> {
                     );
                 }
             }
+        }
+    }
+
+    /// A loop construct that never goes round has no trips to count.
+    fn cycles(&self, order: &[usize], loops: &Nest) -> Nest {
+        let Some(constructs) = &self.constructs else { return loops.clone() };
+        let going_round = |cycle: Option<BlockId>| {
+            let headers = std::iter::successors(cycle, |&header| constructs.outer_cycle(header));
+            headers.map(|header| self.numbers[header.index()]).find(|&header| loops.is_header(header))
+        };
+        let outer = |block: BlockId| {
+            if self.body.blocks[block].cycle.is_some() {
+                constructs.outer_cycle(block)
+            } else {
+                constructs.cycle(block)
+            }
+        };
+        Nest {
+            innermost: order.iter().map(|&block| going_round(constructs.cycle(BlockId::new(block)))).collect(),
+            parent: order.iter().map(|&block| going_round(outer(BlockId::new(block)))).collect(),
         }
     }
 
@@ -253,7 +334,7 @@ impl Program {
         pool: &Pool<'_>,
         body: &Body,
         first_slot: Slot,
-        adds_ballots: bool,
+        ballots: Option<&HashSet<String>>,
     ) -> Program {
         // An anchor that comes after the last use of a token lies outside that token's region.
         let has_anchors = pool.shapes.iter().any(|shape| shape.effects.contains(Effects::ANCHOR));
@@ -280,7 +361,30 @@ impl Program {
         let renumbered =
             |headers: &[Option<usize>]| order.iter().map(|&block| Some(numbers[headers[block]?])).collect();
         let loops = Nest { innermost: renumbered(&nest.innermost), parent: renumbered(&nest.parent) };
-        let mut lowering = Lowering { vocabulary, pool, body, slots, numbers, adds_ballots };
+        let mut is_used = vec![false; body.values.len()];
+        for block in &body.blocks {
+            let passed = block
+                .terminator
+                .edges
+                .iter()
+                .flat_map(|edge| &edge.arguments)
+                .copied()
+                .chain(block.terminator.operand());
+            let read = block.instructions().flat_map(|value| &body.values[value].operands).copied();
+            read.chain(passed).filter_map(Operand::value).for_each(|value| is_used[value.index()] = true);
+        }
+        let constructs = body.is_structured.then(|| Constructs::new(body, &Cfg::new(body)).ok()).flatten();
+        let mut lowering = Lowering {
+            vocabulary,
+            pool,
+            body,
+            slots,
+            numbers,
+            ballots,
+            constants: HashMap::new(),
+            constructs,
+            is_used,
+        };
         let lower =
             |(&block, span): (&usize, Range<Slot>)| lowering.block(BlockId::new(block), span, nest.is_header(block));
         let parameter = |(index, value): (usize, &ir::Value)| {
@@ -288,7 +392,13 @@ impl Program {
         };
         let mut program = Program {
             parameters: body.values.iter().take(body.parameters).enumerate().map(parameter).collect(),
+            result: body
+                .blocks
+                .iter()
+                .find_map(|block| if let ir::Exit::Return(result) = block.terminator.exit { result } else { None })
+                .map_or(Sort::OPAQUE, |own| Sort::of(pool, own.1)),
             blocks: order.iter().zip(spans).map(lower).collect(),
+            cycles: lowering.cycles(&order, &loops),
             regions: if has_anchors { lowering.regions(&order) } else { loops.clone() },
             loops,
             is_irreducible: order.iter().map(|&block| is_irreducible[block]).collect(),
@@ -319,28 +429,22 @@ pub struct Pair {
 }
 
 impl Pair {
-    pub fn new(first: (&Pool<'_>, &Body), second: (&Pool<'_>, &Body)) -> Pair {
-        let mut vocabulary = Vocabulary::default();
-        let has_ballot =
-            first.1.values.indices().any(|value| first.1.effects(first.0, value).contains(Effects::BALLOT));
-        let second = Program::new(&mut vocabulary, second.0, second.1, 1, !has_ballot);
-        let first = Program::new(&mut vocabulary, first.0, first.1, second.slots.end, false);
+    /// `are_of_one_module` says that a name such as `!7` stands for the same in both.
+    pub fn new(
+        mut vocabulary: Vocabulary,
+        first: (&Pool<'_>, &Body),
+        second: (&Pool<'_>, &Body),
+        are_of_one_module: bool,
+    ) -> Pair {
+        let ballots =
+            first.1.values.indices().filter(|&value| first.1.effects(first.0, value).contains(Effects::BALLOT));
+        let ballots = ballots.map(|value| first.1.values[value].name.plain(first.0).to_string()).collect();
+        let second = Program::new(&mut vocabulary, second.0, second.1, 1, Some(&ballots));
+        if !are_of_one_module {
+            vocabulary.spellings.clear();
+        }
+        let first = Program::new(&mut vocabulary, first.0, first.1, second.slots.end, None);
         Pair { vocabulary, first, second }
-    }
-
-    pub fn sort(&self, program: &Program, argument: Argument) -> Sort {
-        let slot = match argument {
-            Argument::Constant(number) => return self.vocabulary.constants[number].sort,
-            Argument::Slot(slot) => slot,
-        };
-        let phis = program.blocks.iter().flat_map(|block| block.phis.iter().copied());
-        let mut all = program
-            .parameters
-            .iter()
-            .map(|own| (own.0, own.1))
-            .chain(phis)
-            .chain(program.instructions().map(|own| (own.slot, own.sort)));
-        all.find(|own| own.0 == slot).map_or(Sort::OPAQUE, |own| own.1)
     }
 
     pub fn kind(&self, instruction: &Instruction) -> Kind {

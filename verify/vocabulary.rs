@@ -5,7 +5,10 @@ use std::ops::Index;
 
 use hashbrown::HashMap;
 
-use crate::frontend::ir::{Agreement, Class, Effects, Flags, Opcode, Operand, Pool, Predicate, Promise, Shape, TypeId};
+pub use crate::frontend::ir::Literal;
+use crate::frontend::ir::{
+    Agreement, Breach, Class, Effects, Flags, Meaning, Opcode, Operand, Pool, Predicate, Promise, Recipe, Shape, TypeId,
+};
 
 /// Things by number, and numbers by key.
 pub struct Table<K, T> {
@@ -64,15 +67,24 @@ impl Sort {
     pub const BOOL: Sort = Sort::Scalar(Scalar::Integer(1));
     pub const OPAQUE: Sort = Sort::Scalar(Scalar::Opaque);
 
+    pub const BYTE: Sort = Sort::Scalar(Scalar::Integer(8));
+    pub const POINTER: Sort = Sort::Scalar(Scalar::Pointer);
+
     pub fn of(pool: &Pool<'_>, ty: TypeId) -> Sort {
         match pool.types[ty].class {
-            Class::Integer(bits @ ..=64) => Sort::Scalar(Scalar::Integer(bits)),
-            Class::Float(Some(bits @ (32 | 64))) => Sort::Scalar(Scalar::Float(bits)),
-            Class::Pointer => Sort::Scalar(Scalar::Pointer),
             Class::Vector { length: length @ ..=64, element } => {
                 Sort::Vector(Sort::of(pool, element).element(), length)
             }
             Class::Aggregate => Sort::Aggregate,
+            class => Sort::of_scalar(class),
+        }
+    }
+
+    pub fn of_scalar(class: Class) -> Sort {
+        match class {
+            Class::Integer(bits @ 1..=64) => Sort::Scalar(Scalar::Integer(bits)),
+            Class::Float(Some(bits @ (16 | 32 | 64))) => Sort::Scalar(Scalar::Float(bits)),
+            Class::Pointer => Sort::POINTER,
             _ => Sort::OPAQUE,
         }
     }
@@ -87,16 +99,6 @@ impl Sort {
     pub fn bits(self) -> Option<u32> {
         if let Sort::Scalar(Scalar::Integer(bits)) = self { Some(bits) } else { None }
     }
-}
-
-#[derive(Clone, PartialEq, Debug)]
-pub enum Literal {
-    Poison,
-    Undef,
-    Bits(u64),
-    Elements(Vec<Literal>),
-    /// An address, or something else that is known by its name alone.
-    Named(String),
 }
 
 pub struct Constant {
@@ -126,101 +128,115 @@ pub struct Operation {
     pub effects: Effects,
     pub agreement: Agreement,
     pub operands: Vec<Sort>,
-    pub member: Vec<u32>,
+    /// Only filled in if the vocabulary is for runs.
+    pub recipe: Recipe,
     pub callee: Option<String>,
     /// What a message calls it.
     pub name: String,
 }
 
 impl Operation {
-    /// Whether `other` is this operation, with some of its promises.
+    /// Whether `other` is this operation, with some of its promises. `with_traps` counts those too whose breach is undefined.
     pub fn covers(&self, other: &Operation, with_traps: bool) -> bool {
-        let is_kept = |promise: &Promise| promise.traps && !with_traps || self.promises.contains(promise);
-        self.identity == other.identity && other.promises.iter().all(is_kept)
+        let is_kept =
+            |promise: &Promise| promise.breach == Breach::Undefined && !with_traps || self.promises.contains(promise);
+        let is_dropped = |promise: &Promise| promise.breach >= Breach::Latitude && !other.promises.contains(promise);
+        self.identity == other.identity && other.promises.iter().all(is_kept) && !self.promises.iter().any(is_dropped)
+    }
+
+    pub fn safeguard(&self) -> Option<&str> {
+        self.promises.iter().find(|promise| promise.breach == Breach::Safeguard).map(|promise| promise.name.as_str())
+    }
+
+    /// Two executions on the same operands may differ.
+    pub fn has_latitude(&self) -> bool {
+        self.promises.iter().any(|promise| promise.breach == Breach::Latitude)
     }
 }
 
 #[derive(Default)]
 pub struct Vocabulary {
-    identities: Table<(String, Option<String>), ()>,
+    /// Its operations have recipes, and the opcodes that those give.
+    is_for_runs: bool,
+    identities: Table<String, ()>,
     functions: Table<(u32, Vec<Promise>), ()>,
     pub operations: Table<(u32, Vec<Promise>, u32), Operation>,
-    pub constants: Table<(String, Sort), Constant>,
-}
-
-fn literal(pool: &Pool<'_>, name: &str, sort: Sort) -> Literal {
-    let float = || pool.dialect.float(name);
-    match (name, sort) {
-        ("poison", _) => Literal::Poison,
-        ("undef", _) => Literal::Undef,
-        ("null" | "zeroinitializer", Sort::Scalar(_)) => Literal::Bits(0),
-        ("zeroinitializer", Sort::Vector(_, length)) => Literal::Elements(vec![Literal::Bits(0); length as usize]),
-        (_, Sort::Scalar(Scalar::Integer(bits))) if let Ok(value) = name.parse::<i128>() => {
-            Literal::Bits(value as u64 & u64::MAX >> (64 - bits))
-        }
-        (_, Sort::Scalar(Scalar::Float(32))) if let Some(value) = float() => {
-            Literal::Bits((value as f32).to_bits().into())
-        }
-        (_, Sort::Scalar(Scalar::Float(_))) if let Some(value) = float() => Literal::Bits(value.to_bits()),
-        (_, Sort::Vector(element, length)) if let Some(names) = pool.dialect.elements(name) => {
-            let elements = names.iter().cycle().take(length as usize);
-            Literal::Elements(elements.map(|name| literal(pool, name, Sort::Scalar(element))).collect())
-        }
-        _ => Literal::Named(name.to_owned()),
-    }
+    pub constants: Table<(Literal, Sort), Constant>,
+    /// The operation for each spelling of the module that is being read.
+    pub spellings: HashMap<String, u32>,
+    spelling: String,
 }
 
 impl Vocabulary {
-    pub fn constant(&mut self, pool: &Pool<'_>, operand: Operand, sort: Sort) -> u32 {
-        let name = match operand {
-            Operand::TRUE => "1",
-            Operand::FALSE => "0",
-            Operand::Const(constant) => pool.constant_name(constant),
-            Operand::Value(_) => "poison",
+    pub fn for_runs() -> Self {
+        Vocabulary { is_for_runs: true, ..Vocabulary::default() }
+    }
+    pub fn constant(&mut self, pool: &Pool<'_>, operand: Operand, ty: TypeId) -> u32 {
+        let literal = match (operand, pool.bits(ty).and_then(|bits| pool.integer(operand, bits))) {
+            (_, Some(bits)) => Literal::Bits(bits),
+            (Operand::UNDEF, _) => Literal::Undef,
+            (Operand::POISON | Operand::Value(_), _) => Literal::Poison,
+            (Operand::Const(constant), _) => pool.dialect.literal(pool, pool.constant_name(constant), ty),
         };
-        self.named_constant(pool, name, sort)
+        self.literal(literal, Sort::of(pool, ty))
     }
 
-    pub fn named_constant(&mut self, pool: &Pool<'_>, name: &str, sort: Sort) -> u32 {
-        self.constants.number((name.to_owned(), sort), |_| Constant { sort, literal: literal(pool, name, sort) })
+    pub fn literal(&mut self, literal: Literal, sort: Sort) -> u32 {
+        self.constants.number((literal, sort), |(literal, _)| Constant { sort, literal: literal.clone() })
     }
 
-    /// `identity` is the host's word for the shape.
-    pub fn operation(&mut self, pool: &Pool<'_>, shape: &Shape<'_>, identity: String, callee: Option<&str>) -> u32 {
-        let identity = self.identities.number((identity, callee.map(str::to_owned)), |_| ());
-        let mut promises = pool.dialect.promises(shape);
+    /// `callee` is the name of the constant that a call calls.
+    pub fn operation(&mut self, pool: &Pool<'_>, shape: &Shape<'_>, callee: Option<&str>) -> u32 {
+        self.spelling.clear();
+        pool.dialect.spell(pool, shape, &mut self.spelling);
+        self.spelling.extend([callee.unwrap_or(""), " ", itoa::Buffer::new().format(shape.effects.bits())]);
+        if let Some(&known) = self.spellings.get(&self.spelling) {
+            return known;
+        }
+        let number = self.meant(pool, shape, pool.dialect.meaning(pool, shape, callee), callee);
+        self.spellings.insert(self.spelling.clone(), number);
+        number
+    }
+
+    pub fn meant(&mut self, pool: &Pool<'_>, shape: &Shape<'_>, meaning: Meaning, callee: Option<&str>) -> u32 {
+        let (identity, mut promises) = (self.identities.number(meaning.identity, |_| ()), meaning.promises);
         promises.sort_unstable();
-        let poisonous = promises.iter().filter(|promise| !promise.traps).cloned().collect();
-        let function = self.functions.number((identity, poisonous), |_| ());
+        promises.dedup();
+        let traps = |promise: &Promise| promise.breach == Breach::Undefined;
+        let function =
+            self.functions.number((identity, promises.iter().filter(|own| !traps(own)).cloned().collect()), |_| ());
         let effects = shape.effects;
         let kind = if effects.contains(Effects::ASSUMES) {
             Kind::Guarded
         } else if effects.intersects(Effects::WRITES | Effects::CONVERGENT) {
             Kind::Event
         } else if effects.contains(Effects::GUARDED)
-            || promises.iter().any(|promise| promise.traps) && shape.holes.len() > usize::from(callee.is_some())
+            || promises.iter().any(traps) && shape.holes.len() > usize::from(callee.is_some())
         {
             Kind::Guarded
         } else {
             Kind::Pure
         };
-        self.operations.number((identity, promises, effects.bits()), |(_, promises, _)| Operation {
-            identity,
-            function,
-            promises: promises.clone(),
-            kind,
-            opcode: shape.opcode,
-            predicate: shape.predicate,
-            flags: shape.flags,
-            effects,
-            agreement: shape.agreement,
-            operands: shape.holes.iter().map(|hole| Sort::of(pool, hole.ty)).collect(),
-            member: match shape.opcode {
-                Opcode::ExtractMember | Opcode::InsertMember => pool.dialect.member(shape),
-                _ => Vec::new(),
-            },
-            callee: callee.map(str::to_owned),
-            name: callee.map_or_else(|| pool.dialect.mnemonic(shape).to_owned(), |callee| format!("call @{callee}")),
+        let is_for_runs = self.is_for_runs && !shape.spelling.text.is_empty();
+        self.operations.number((identity, promises, effects.bits()), |(_, promises, _)| {
+            let recipe = if is_for_runs { pool.dialect.recipe(pool, shape, callee) } else { Recipe::of(shape) };
+            let callee = callee.and_then(|constant| pool.dialect.callee(constant));
+            Operation {
+                identity,
+                function,
+                promises: promises.clone(),
+                kind,
+                opcode: recipe.opcode,
+                predicate: recipe.predicate,
+                flags: shape.flags,
+                effects,
+                agreement: shape.agreement,
+                operands: shape.holes.iter().map(|hole| Sort::of(pool, hole.ty)).collect(),
+                recipe,
+                callee: callee.map(str::to_owned),
+                name: callee
+                    .map_or_else(|| pool.dialect.mnemonic(shape).to_owned(), |callee| format!("call @{callee}")),
+            }
         })
     }
 }

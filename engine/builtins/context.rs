@@ -47,12 +47,22 @@ pub struct Context<'r, 'a> {
 }
 
 impl<'r> Context<'r, '_> {
+    pub fn weights(&self) -> &crate::frontend::dsl::target::Weights {
+        self.book.weights_for(self.leaves.analysis)
+    }
+
     pub fn extractor(&self) -> Extractor<'_> {
-        Extractor { graph: &self.graph, weights: &self.book.weights }
+        Extractor { graph: &self.graph, weights: self.weights() }
     }
 
     pub fn estimate(&self, node: &Node) -> Facts {
-        Estimator { graph: &self.graph, leaves: &self.leaves, has_waves: self.book.target.is_gpu }.facts(node)
+        Estimator {
+            weights: self.weights(),
+            graph: &self.graph,
+            leaves: &self.leaves,
+            has_waves: self.book.target.is_gpu,
+        }
+        .facts(node)
     }
 
     pub(super) fn text(&self, text: Val) -> &'r str {

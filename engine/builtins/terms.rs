@@ -40,6 +40,20 @@ builtins! { |r|
     "convergent"(t: Term) -> Bool = r.graph.facts(t).effects.contains(Effects::CONVERGENT);
     /// It holds nothing convergent, `noduplicate` or unique.
     "duplicable"(t: Term) -> Bool = !r.graph.facts(t).effects.intersects(Effects::CONVERGENT | Effects::NO_DUPLICATE);
+    /// It holds an atomic, a volatile access, or a call that may not return: something that may wait for another lane.
+    "may_wait"(t: Term) -> Bool = r.graph.facts(t).effects.contains(Effects::MAY_STOP);
+    /// It holds a loop.
+    "has_loop"(t: Term) -> Bool = r.graph.facts(t).has_loop;
+    /// One of its branches is marked uniform.
+    "marked"(t: Term) -> Bool = r.graph.facts(t).has_mark;
+    /// Lanes leave it by a branch on which even neighbours disagree, since it tests what each has loaded or iterated.
+    "erratic"(t: Term) -> Bool = r.graph.facts(t).exits.iter().take(24).any(|exit| exit.1.way.contains(Way::ERRATIC));
+    /// The instructions that a wave is expected to issue in it.
+    "work"(t: Term) -> Number = r.graph.facts(t).cost.work;
+    /// The trips that a loop is expected to take.
+    "trips"() -> Number = r.weights().price(crate::frontend::dsl::target::Price::Trips);
+    /// Work is no part of the cost: by the target's weights, by `--size`, or by the function's `optsize`.
+    "minimises_size"() -> Bool = r.weights().work() == 0.0;
     /// None of its branches is divergent.
     "uniform"(t: Term) -> Bool = r.graph.facts(t).cost.divergent == 0;
     /// No `forbid` holds anywhere in it.

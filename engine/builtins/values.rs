@@ -118,6 +118,13 @@ builtins! { |r|
         let variable = r.leaves.add_variable(Value::phi(x.ty, Name::Fresh(Stem::Heading)));
         Some(r.leaves.typed(variable)).filter(|_| r.leaves.pool.types[x.ty].has_phi)?
     };
+    /// The same for an `i1`.
+    [First] "flag"(l: Label) -> Value = {
+        let (_, variable) = (l, r.leaves.add_variable(Value::phi(TypeId::I1, Name::Fresh(Stem::Heading))));
+        r.leaves.typed(variable)
+    };
+    /// The instruction has this flag, such as `"nuw"`.
+    "has_flag"(x: Value, flag: Text) -> Bool = x.operand.value().is_some_and(|id| r.leaves.pool.dialect.has_attribute(r.leaves.shape(id), r.text(flag)));
     /// Code that makes a built call. One with effects has no result before that.
     [First] "perform"(x: Value) -> Code = r.leaves.perform(x)?;
     /// One of its instructions, counted from 0.

@@ -18,6 +18,8 @@ bitflags! {
         const ALLOWED = 1 << 1;
         /// Some jump ends an empty flow block.
         const FLOW = 1 << 2;
+/// Some jump is an arm of a branch that each lane's data decides.
+const ERRATIC = 1 << 3;
     }
 }
 
@@ -26,6 +28,10 @@ bitflags! {
 pub struct Jumps {
     pub count: u32,
     pub phis: u16,
+    /// How many of the phis are of `i1`.
+    pub flags: u16,
+    /// That a wave which enters the term takes one of them.
+    pub chance: f32,
     pub way: Way,
 }
 
@@ -34,6 +40,8 @@ impl Jumps {
         Jumps {
             count: self.count.saturating_add(other.count),
             phis: self.phis.max(other.phis),
+            flags: self.flags.max(other.flags),
+            chance: (self.chance + other.chance).min(1.0),
             way: self.way | other.way,
         }
     }
@@ -93,6 +101,13 @@ impl Exits {
             Exits::Many(_) => *self = Exits::Few(self.iter().filter(|exit| exit.0 != label).collect()),
         }
         Some(jumps)
+    }
+
+    /// Multiplies every chance. A large set keeps those that it has, since that would take time for each label.
+    pub fn scale(&mut self, factor: f64) {
+        if let Exits::Few(list) = self {
+            list.iter_mut().for_each(|exit| exit.1.chance = (exit.1.chance * factor as f32).min(1.0));
+        }
     }
 
     /// Adds `other`, with `way` on each of its labels.

@@ -1,6 +1,6 @@
 //! What a term costs and where it leads, put together from its parts.
 
-use super::{Cost, Exits, Jumps, Way};
+use super::{Cost, Exits, Jumps, Share, Way};
 use crate::frontend::ir::Effects;
 
 /// How a term begins.
@@ -25,6 +25,9 @@ pub struct Facts {
     /// Some path ends in it without a jump: in `unreachable`, or in an instruction that leaves the function.
     pub stops: bool,
     pub effects: Effects,
+    pub has_loop: bool,
+    /// Some branch in it is marked uniform.
+    pub has_mark: bool,
     /// Of arms and members: how many there are.
     pub length: u32,
     /// How many loops it lies in.
@@ -34,19 +37,28 @@ pub struct Facts {
 }
 
 impl Facts {
-    pub fn include(&mut self, other: &Facts, share: f64, way: Way) {
-        self.cost += other.cost.scaled_path(share);
-        self.exits.absorb(&other.exits, way);
+    pub fn include(&mut self, other: &Facts, share: Share, way: Way) {
+        self.cost += other.cost.scaled(share);
+        if share.wave == 1.0 {
+            self.exits.absorb(&other.exits, way);
+        } else {
+            let mut exits = other.exits.clone();
+            exits.scale(share.wave);
+            self.exits.absorb(&exits, way);
+        }
+        self.has_loop |= other.has_loop;
+        self.has_mark |= other.has_mark;
         self.stops |= other.stops;
         self.effects |= other.effects;
         self.forbidden = self.forbidden.saturating_add(other.forbidden);
     }
 
-    pub fn include_arm(&mut self, arm: &Facts, share: f64) {
-        self.include(arm, share, if arm.start == Start::Through { Way::ARM } else { Way::empty() });
+    /// `way` is what else holds of its jump, if the arm is no more than that.
+    pub fn include_arm(&mut self, arm: &Facts, share: Share, way: Way) {
+        self.include(arm, share, if arm.start == Start::Through { Way::ARM | way } else { Way::empty() });
         if arm.start == Start::Open {
             self.cost.blocks += 1;
-            self.cost.path += share;
+            self.cost.path += share.lane;
         }
     }
 
@@ -54,12 +66,16 @@ impl Facts {
         if after.start == Start::Through {
             // The jumps go straight on to where `after` goes.
             for (label, onward) in after.exits.iter() {
-                self.exits.add(label, Jumps { phis: onward.phis.max(jumps.phis), ..jumps });
+                self.exits.add(
+                    label,
+                    Jumps { phis: onward.phis.max(jumps.phis), flags: onward.flags.max(jumps.flags), ..jumps },
+                );
             }
             self.forbidden = self.forbidden.saturating_add(after.forbidden);
             return;
         }
-        self.include(after, 1.0, Way::empty());
+        let wave = if self.exits.len() == 0 && !self.stops { 1.0 } else { jumps.chance.into() };
+        self.include(after, Share { lane: 1.0, wave }, Way::empty());
         let falls_in = jumps.count == 1 && !jumps.way.contains(Way::ARM);
         if self.start == Start::Through {
             self.start = after.start;

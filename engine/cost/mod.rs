@@ -2,6 +2,7 @@
 
 mod exits;
 mod facts;
+mod work;
 
 use std::ops::AddAssign;
 
@@ -10,7 +11,18 @@ use ordered_float::OrderedFloat;
 pub use self::exits::{Exits, Jumps, Way};
 pub use self::facts::{Facts, Start};
 use super::leaves::Branch;
-use crate::frontend::dsl::target::Weights;
+use crate::frontend::dsl::target::{TERMS, Weights};
+
+/// How much of a part counts: towards `path` and `loop`, and towards `work`.
+#[derive(Clone, Copy)]
+pub struct Share {
+    pub lane: f64,
+    pub wave: f64,
+}
+
+impl Share {
+    pub const WHOLE: Share = Share { lane: 1.0, wave: 1.0 };
+}
 
 /// The terms of the cost, in the order of their weights.
 #[derive(Clone, Copy, Default, Debug, PartialEq)]
@@ -25,15 +37,17 @@ pub struct Cost {
     pub path: f64,
     /// The same for one trip of each loop, summed over the loops that it is expected to enter.
     pub looped: f64,
+    /// The instructions that a wave is expected to issue. See [`work`].
+    pub work: f64,
     /// What `cost` rules have added. It has no weight.
     pub declared: f64,
 }
 
 impl Cost {
-    pub fn terms(&self) -> [f64; 8] {
+    pub fn terms(&self) -> [f64; TERMS] {
         let counts =
             [self.instructions, self.phis, self.blocks, self.branches, self.cases, self.divergent].map(f64::from);
-        [counts[0], counts[1], counts[2], counts[3], counts[4], counts[5], self.path, self.looped]
+        [counts[0], counts[1], counts[2], counts[3], counts[4], counts[5], self.path, self.looped, self.work]
     }
 
     pub fn total(&self, weights: &Weights) -> OrderedFloat<f64> {
@@ -42,8 +56,13 @@ impl Cost {
         )
     }
 
-    pub fn scaled_path(self, share: f64) -> Cost {
-        Cost { path: self.path * share, looped: self.looped * share, ..self }
+    pub fn scaled(self, share: Share) -> Cost {
+        Cost { path: self.path * share.lane, looped: self.looped * share.lane, work: self.work * share.wave, ..self }
+    }
+
+    pub fn declare(&mut self, [cost, work]: [f64; 2]) {
+        self.declared += cost;
+        self.work += work;
     }
 
     pub fn add_block(&mut self) {
@@ -81,6 +100,7 @@ impl AddAssign for Cost {
             divergent: add(self.divergent, other.divergent),
             path: self.path + other.path,
             looped: self.looped + other.looped,
+            work: self.work + other.work,
             declared: self.declared + other.declared,
         };
     }

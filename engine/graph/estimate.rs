@@ -6,21 +6,23 @@
 use egg::Id;
 
 use super::Graph;
-use crate::engine::cost::{Exits, Facts, Jumps, Start, Way};
+use crate::engine::cost::{Exits, Facts, Jumps, Share, Start, Way};
 use crate::engine::leaves::{CasesId, CodeId, CondId, KeyId, Label, Leaves, MovesId};
 use crate::engine::term::Node;
 use crate::frontend::dsl::Op;
+use crate::frontend::dsl::target::{Price, Weights};
 
 pub struct Estimator<'e, 'r, 'a> {
     pub graph: &'e Graph,
     pub leaves: &'e Leaves<'r, 'a>,
     /// A wave runs every arm of a divergent branch.
     pub has_waves: bool,
+    pub weights: &'e Weights,
 }
 
 impl Estimator<'_, '_, '_> {
     pub fn facts(&self, node: &Node) -> Facts {
-        let Estimator { graph, leaves, .. } = *self;
+        let Estimator { graph, leaves, weights, .. } = *self;
         let child = |index: usize| graph.facts(node.children[index]);
         let label = Label::from_raw(node.leaves[0]);
         let depth_at = |block| leaves.analysis.nesting.depth(block);
@@ -32,7 +34,8 @@ impl Estimator<'_, '_, '_> {
                 let moves = &leaves.moves[MovesId::from_raw(node.leaves[1])];
                 let phis = moves.phis.min(u16::MAX.into()) as u16;
                 facts.cost.add_instructions(moves.added);
-                facts.exits.add(label, Jumps { count: 1, phis, way: Way::empty() });
+                facts.cost.work = moves.added.into();
+                facts.exits.add(label, Jumps { count: 1, phis, flags: moves.flags, chance: 1.0, way: Way::empty() });
                 facts.start = if label == Label::RETURN || moves.added > 0 { Start::Open } else { Start::Through };
             }
             Op::Function => {
@@ -50,6 +53,7 @@ impl Estimator<'_, '_, '_> {
                 facts = child(0).clone();
                 facts.cost.add_instructions(code.cost);
                 facts.effects |= code.effects;
+                facts.cost.work += weights.of_code(code);
                 if let Some(block) = code.name {
                     facts.cost.add_block();
                     (facts.start, facts.depth) = (Start::Named, depth_at(block));
@@ -71,19 +75,33 @@ impl Estimator<'_, '_, '_> {
                 };
                 let runs_both = leaves_loop(0) || leaves_loop(1) || self.has_waves && cond.branch.divergent;
                 let shares = if runs_both { [1.0, 1.0] } else { [cond.probability(), 1.0 - cond.probability()] };
-                facts.include_arm(child(0), shares[0]);
-                facts.include_arm(child(1), shares[1]);
+                let way = if cond.branch.is_erratic { Way::ERRATIC } else { Way::empty() };
+                for (index, chance) in [cond.chance, 1.0 - cond.chance].into_iter().enumerate() {
+                    facts.include_arm(
+                        child(index),
+                        Share { lane: shares[index], wave: weights.entry(cond.branch, chance.into()) },
+                        way,
+                    );
+                }
+                facts.has_mark |= cond.branch.marked;
+                facts.cost.work += f64::from(cond.added);
                 let clash = self.clash(node.children[0], node.children[1]);
                 facts.cost.add_instructions(cond.added);
                 if cond.flat {
                     facts.cost.add_instructions(cond.branch.feeders + clash);
+                    facts.cost.work += f64::from(cond.branch.feeders + clash);
                     let jumps = facts.exits.iter().next();
                     facts.exits = Exits::default();
                     jumps.into_iter().for_each(|(label, jumps)| {
-                        facts.exits.add(label, Jumps { count: 1, way: Way::empty(), ..jumps })
+                        facts.exits.add(label, Jumps { count: 1, chance: 1.0, way: Way::empty(), ..jumps })
                     });
                 } else {
                     facts.cost.add_branch(cond.branch);
+                    facts.cost.work += weights.of_branch(cond.branch);
+                    // Two arms with code are two selections.
+                    let has_else =
+                        cond.branch.divergent && [0, 1].iter().all(|&index| child(index).start != Start::Through);
+                    facts.cost.work += if has_else { weights.price(Price::Mask) } else { 0.0 };
                     facts.cost.blocks += clash.min(1);
                 }
             }
@@ -91,8 +109,13 @@ impl Estimator<'_, '_, '_> {
                 let branch = leaves.keys[KeyId::from_raw(node.leaves[0])].branch;
                 facts.depth = branch.block.map_or(0, depth_at);
                 let share = if self.has_waves && branch.divergent { 1.0 } else { 1.0 / f64::from(child(0).length) };
-                facts.include(child(0), share, Way::empty());
+                let arms = f64::from(child(0).length);
+                facts.include(child(0), Share { lane: share, wave: weights.entry(branch, 1.0 / arms) }, Way::empty());
                 facts.cost.add_branch(branch);
+                // A divergent one tests for each arm in turn, and a uniform one halves them.
+                facts.cost.work +=
+                    (weights.of_branch(branch) + 1.0) * if branch.divergent { arms - 1.0 } else { arms.log2() };
+                facts.has_mark |= branch.marked;
             }
             Op::Case | Op::Default => {
                 if node.op == Op::Case {
@@ -101,11 +124,16 @@ impl Estimator<'_, '_, '_> {
                     facts.cost.blocks += self.clash_with_arms(node.children[0], node.children[1]).min(1);
                 }
                 facts.length += 1;
-                facts.include_arm(child(0), 1.0);
+                facts.include_arm(child(0), Share::WHOLE, Way::empty());
             }
             Op::Join => {
                 facts = child(0).clone();
                 if let Some(jumps) = facts.exits.remove(label) {
+                    if jumps.count > 1 && child(1).start != Start::Through {
+                        let phis = jumps.phis.saturating_add(leaves.labels[label].hidden_phis as u16);
+                        facts.cost.work +=
+                            f64::from(jumps.chance) * weights.of_phis(phis, jumps.flags, facts.cost.divergent > 0);
+                    }
                     facts.continue_with(jumps, child(1));
                     if jumps.count > 1 {
                         facts.cost.add_phis(leaves.labels[label].hidden_phis);
@@ -121,6 +149,10 @@ impl Estimator<'_, '_, '_> {
                         facts.cost.add_block();
                     }
                     facts.cost.looped += facts.cost.path;
+                    facts.cost.work += weights.of_phis(jumps.phis, jumps.flags, facts.cost.divergent > 0);
+                    facts.cost.work *= weights.trips(facts.depth);
+                    facts.exits.scale(weights.price(Price::Trips));
+                    facts.has_loop = true;
                     facts.stops |= facts.exits.len() == 0;
                     (facts.start, facts.depth) = (Start::Loop, facts.depth.saturating_sub(1));
                 }
@@ -128,11 +160,11 @@ impl Estimator<'_, '_, '_> {
             Op::Member => {
                 facts = child(1).clone();
                 facts.length += 1;
-                facts.include_arm(child(0), 1.0);
+                facts.include_arm(child(0), Share::WHOLE, Way::empty());
             }
             Op::Knot => {
                 facts = child(0).clone();
-                facts.include(child(1), 1.0, Way::empty());
+                facts.include(child(1), Share::WHOLE, Way::empty());
                 for label in graph.member_labels(node.children[1]) {
                     let phis = facts.exits.remove(label).map_or(0, |jumps| jumps.phis);
                     facts.cost.add_phis(phis.into());

@@ -22,7 +22,8 @@ impl Extractor<'_> {
     /// The cost of a member where it stands, rounded so that equal costs compare as equal.
     pub fn cost(self, member: Id) -> OrderedFloat<f64> {
         let facts = &self.graph.entry(member).facts;
-        let in_loops = self.weights.per_loop() * f64::from(facts.depth.min(8)) * facts.cost.path;
+        let in_loops = self.weights.per_loop() * f64::from(facts.depth.min(8)) * facts.cost.path
+            + self.weights.work() * (self.weights.frequency(facts.depth) - 1.0) * facts.cost.work;
         let cost = facts.cost.total(self.weights) + in_loops + REPAIR_ESTIMATE * f64::from(facts.forbidden);
         OrderedFloat((cost * 1e6).round())
     }

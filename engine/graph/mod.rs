@@ -52,8 +52,8 @@ pub struct Entry {
     pub forbid: Option<RuleId>,
     /// How many forbidden nodes an `allow` that starts here has taken off its count.
     pub allowed: u32,
-    /// What `cost` rules have added for this very node.
-    pub declared: f64,
+    /// What `cost` rules have added for this very node: to its cost, and to its work.
+    pub declared: [f64; 2],
     /// The rewrite that put it into its class, as an index of [`Graph::applications`].
     pub application: Option<u32>,
     /// The node that it is a copy of.
@@ -95,7 +95,7 @@ impl Graph {
             facts,
             forbid: None,
             allowed: 0,
-            declared: 0.0,
+            declared: [0.0; 2],
             application: None,
             source: None,
             best: id,

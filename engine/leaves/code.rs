@@ -5,7 +5,7 @@ use std::ops::Range;
 use index_vec::define_index_type;
 
 use super::{CondId, Leaves};
-use crate::frontend::ir::{BlockId, Effects, Operand, SiteId, Value, ValueId};
+use crate::frontend::ir::{BlockId, Class, Effects, Opcode, Operand, SiteId, Value, ValueId};
 
 define_index_type! { pub struct CodeId = u32; }
 
@@ -46,6 +46,9 @@ pub struct Code {
     /// Those that are not charged to a branch.
     pub cost: u32,
     pub dead: u32,
+    /// How many more machine instructions they are likely to be, or fewer; and how many are slow.
+    pub surplus: i32,
+    pub slow: u32,
     pub effects: Effects,
     /// It holds a heart that heads no cycle.
     pub idle_heart: bool,
@@ -92,6 +95,8 @@ impl Leaves<'_, '_> {
             size: 0,
             cost: 0,
             dead: 0,
+            surplus: 0,
+            slow: 0,
             effects: Effects::empty(),
             idle_heart: false,
             holds_region: false,
@@ -105,6 +110,27 @@ impl Leaves<'_, '_> {
                 code.cost += u32::from(self.analysis.feeds_branch.get(value) != Some(&true));
                 code.dead += u32::from(self.analysis.uses.get(value) == Some(&0));
                 code.effects |= self.effects(value);
+                let (shape, length) = (
+                    self.shape(value),
+                    if let Class::Vector { length, .. } = self.pool.types[self.value(value).ty].class {
+                        length.min(16)
+                    } else {
+                        1
+                    },
+                );
+                code.slow += if shape.effects.contains(Effects::SLOW) { length } else { 0 };
+                code.surplus += match shape.opcode {
+                    Opcode::Bitcast
+                    | Opcode::Freeze
+                    | Opcode::Shuffle
+                    | Opcode::ExtractElement
+                    | Opcode::InsertElement
+                    | Opcode::ExtractMember
+                    | Opcode::InsertMember
+                    | Opcode::FNeg => -1,
+                    Opcode::Load => 1,
+                    _ => length as i32 - 1,
+                };
             }
         }
         self.codes.push(code)
@@ -167,6 +193,8 @@ impl Leaves<'_, '_> {
             size: a.size + b.size,
             cost: a.cost + b.cost,
             dead: a.dead + b.dead,
+            surplus: a.surplus + b.surplus,
+            slow: a.slow + b.slow,
             effects: a.effects | b.effects,
             idle_heart: a.idle_heart || b.idle_heart,
             holds_region: a.holds_region || b.holds_region,

@@ -22,12 +22,15 @@ pub struct Branch {
     pub block: Option<BlockId>,
     pub divergent: bool,
     pub marked: bool,
+    /// It is divergent, and each lane's data decides it.
+    pub is_erratic: bool,
     /// The instructions that exist only to compute it.
     pub feeders: u32,
 }
 
 impl Branch {
-    const ADDED: Branch = Branch { site: SiteId::NONE, block: None, divergent: true, marked: false, feeders: 0 };
+    const ADDED: Branch =
+        Branch { site: SiteId::NONE, block: None, divergent: true, marked: false, is_erratic: false, feeders: 0 };
 }
 
 #[derive(Clone, Copy)]
@@ -51,6 +54,8 @@ pub struct Cond {
     /// Both arms are jumps, and emit picks between their moves instead of branching.
     pub flat: bool,
     pub weights: Option<[u32; 2]>,
+    /// That it holds for one lane: by its weights, or else by a guess.
+    pub chance: f32,
     /// The instructions that emit adds to compute it.
     pub added: u32,
     inverse: Option<CondId>,
@@ -67,7 +72,17 @@ impl Cond {
     }
 
     fn new(test: Test, branch: Branch) -> Self {
-        Cond { test, negated: false, branch, exact: false, flat: false, weights: None, added: 0, inverse: None }
+        Cond {
+            test,
+            negated: false,
+            branch,
+            exact: false,
+            flat: false,
+            weights: None,
+            chance: 0.5,
+            added: 0,
+            inverse: None,
+        }
     }
 
     /// The edge of its block that is taken when it fails.
@@ -107,13 +122,40 @@ impl Leaves<'_, '_> {
         let (analysis, terminator) = (self.analysis, &self.analysis.body.blocks[block].terminator);
         let divergent = analysis.is_divergent(block) || self.pool.sites[terminator.site].was_divergent;
         let feeders = analysis.branch_cost[block];
-        Branch { site: terminator.site, block: Some(block), divergent, marked: terminator.marked, feeders }
+        let is_erratic =
+            divergent && terminator.operand().and_then(Operand::value).is_some_and(|value| analysis.erratic[value]);
+        Branch { site: terminator.site, block: Some(block), divergent, is_erratic, marked: terminator.marked, feeders }
     }
 
     pub fn cond_of(&mut self, block: BlockId, operand: Operand) -> CondId {
         let edges = &self.analysis.body.blocks[block].terminator.edges;
         let weights = edges[0].weight.zip(edges[1].weight).map(Into::into);
-        self.conds.push(Cond { exact: true, weights, ..Cond::new(Test::Value(operand), self.branch_of(block)) })
+        let cond = Cond { exact: true, weights, ..Cond::new(Test::Value(operand), self.branch_of(block)) };
+        self.conds.push(Cond {
+            chance: weights.map_or_else(|| self.guess(block, operand), |_| cond.probability() as f32),
+            ..cond
+        })
+    }
+
+    /// How likely a branch without weights is to take its first edge. Lanes stay in their loops, seldom come to
+    /// `unreachable`, and find two numbers equal less often than not.
+    fn guess(&self, block: BlockId, operand: Operand) -> f32 {
+        let (body, nesting) = (&self.analysis.body, &self.analysis.nesting);
+        let odds = |index: usize| match body.blocks[block].terminator.edges[index].to {
+            to if body.blocks[to].terminator.exit == Exit::Unreachable => 0.001,
+            to if nesting.depth(to) < nesting.depth(block) => 0.125,
+            _ => 1.0,
+        };
+        let comparison = operand
+            .value()
+            .map(|value| self.shape(value))
+            .filter(|shape| matches!(shape.opcode, Opcode::ICmp | Opcode::FCmp));
+        match comparison.map(|shape| shape.predicate.name()) {
+            _ if odds(0) != odds(1) => odds(0) / (odds(0) + odds(1)),
+            Some("eq" | "oeq" | "ueq") => 0.375,
+            Some("ne" | "one" | "une") => 0.625,
+            _ => 0.5,
+        }
     }
 
     /// A condition that no branch of the input tests.
@@ -126,8 +168,9 @@ impl Leaves<'_, '_> {
     pub fn retested(&mut self, id: CondId, operand: Operand) -> CondId {
         let (old, new) = (self.conds[id], self.test_of(operand));
         let branch = &mut self.conds[new].branch;
-        (branch.site, branch.block) = (old.branch.site, old.branch.block);
-        self.conds[new].weights = old.weights;
+        (branch.site, branch.block, branch.is_erratic) =
+            (old.branch.site, old.branch.block, old.branch.is_erratic && branch.divergent);
+        (self.conds[new].weights, self.conds[new].chance) = (old.weights, old.chance);
         new
     }
 
@@ -186,8 +229,12 @@ impl Leaves<'_, '_> {
             // The `xor` goes when its opposite is tested.
             cond.branch.feeders = cond.branch.feeders.saturating_add_signed(if cond.negated { 1 } else { -1 });
         }
-        let inverse =
-            self.priced(Cond { negated: !cond.negated, weights: cond.weights.map(|[yes, no]| [no, yes]), ..cond });
+        let inverse = self.priced(Cond {
+            negated: !cond.negated,
+            chance: 1.0 - cond.chance,
+            weights: cond.weights.map(|[yes, no]| [no, yes]),
+            ..cond
+        });
         (self.conds[id].inverse, self.conds[inverse].inverse) = (Some(inverse), Some(id));
         inverse
     }
@@ -207,16 +254,21 @@ impl Leaves<'_, '_> {
         let branch = Branch {
             divergent: a.branch.divergent || b.branch.divergent,
             marked: a.branch.marked && b.branch.marked,
+            is_erratic: a.branch.is_erratic || b.branch.is_erratic,
             ..a.branch
         };
         let yes = (a.probability() * b.probability() * f64::from(1 << 20)) as u32;
         let weights = a.weights.or(b.weights).map(|_| [yes, (1 << 20) - yes]);
-        Some(self.priced(Cond { weights, ..Cond::new(Test::Both(first, second), branch) }))
+        Some(self.priced(Cond { weights, chance: a.chance * b.chance, ..Cond::new(Test::Both(first, second), branch) }))
     }
 
     pub fn frozen(&mut self, id: CondId) -> Option<CondId> {
         let cond = Some(self.conds[id]).filter(|cond| cond.cost() < LARGEST_CONDITION).or_else(|| self.at_limit())?;
-        Some(self.priced(Cond { weights: cond.weights, ..Cond::new(Test::Frozen(id), cond.branch) }))
+        Some(self.priced(Cond {
+            weights: cond.weights,
+            chance: cond.chance,
+            ..Cond::new(Test::Frozen(id), cond.branch)
+        }))
     }
 
     pub fn matches(&mut self, key: KeyId, cases: CasesId) -> CondId {
@@ -258,7 +310,7 @@ impl Leaves<'_, '_> {
         let read = Cond::new(Test::Value(Operand::Value(variable)), Branch { feeders: 0, ..cond.branch });
         (
             self.code_of([Item::Test(variable, cheaper)]),
-            self.priced(Cond { negated: cheaper != id, weights: cond.weights, ..read }),
+            self.priced(Cond { negated: cheaper != id, weights: cond.weights, chance: cond.chance, ..read }),
         )
     }
 

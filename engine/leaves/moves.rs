@@ -6,7 +6,7 @@ use index_vec::define_index_type;
 
 use super::{CodeId, CondId, Item, Leaves, Test, Typed};
 use crate::frontend::cfg::Purpose;
-use crate::frontend::ir::{BlockId, Effects, Name, Opcode, Operand, Stem, Value, ValueId};
+use crate::frontend::ir::{BlockId, Effects, Name, Opcode, Operand, Stem, TypeId, Value, ValueId};
 
 define_index_type! { pub struct Label = u32; }
 define_index_type! { pub struct LabelsId = u32; }
@@ -63,6 +63,8 @@ pub struct Moves {
     pairs: (u32, u32),
     /// How many phis its target needs for it.
     pub phis: u32,
+    /// How many of those are of `i1`.
+    pub flags: u16,
     /// The instructions that exist only to compute its values.
     pub added: u32,
     /// The edge that it stands for.
@@ -93,7 +95,17 @@ impl Leaves<'_, '_> {
         self.pairs.extend(pairs);
         let end = self.pairs.len() as u32;
         let added = self.pairs[start as usize..].iter().map(|pair| self.floating_size(pair.1)).sum();
-        self.moves.push(Moves { pairs: (start, end), phis: end - start, added, from, via: None, flow: Flow::Plain })
+        let flags =
+            self.pairs[start as usize..].iter().filter(|pair| self.value(pair.0).ty == TypeId::I1).count() as u16;
+        self.moves.push(Moves {
+            pairs: (start, end),
+            phis: end - start,
+            flags,
+            added,
+            from,
+            via: None,
+            flow: Flow::Plain,
+        })
     }
 
     pub fn pairs(&self, moves: MovesId) -> &[(ValueId, Operand)] {

@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 use super::{CodeId, CondId, Item, KeyId, Leaves, Subject, Test};
 use crate::frontend::ir::{
-    Agreement, Class, Effects, Name, Opcode, Operand, Operands, Predicate, Role, ShapeId, Stem, TypeId, Value, ValueId,
-    integer,
+    Agreement, Breach, Check, Class, Effects, Name, Opcode, Operand, Operands, Predicate, Role, ShapeId, Stem, TypeId,
+    Value, ValueId, integer,
 };
 
 /// The most instructions in one floating value. It bounds the recursion over one, too.
@@ -169,7 +169,12 @@ impl Leaves<'_, '_> {
                 && pool.callee(value.shape, &value.operands) == Some(callee)
                 && holes.clone().map(|hole| hole.ty).eq(types.iter().copied())
                 && holes.clone().all(|hole| hole.role == Role::Free)
-                && pool.dialect.promises(&pool.shapes[value.shape]).is_empty()
+                && pool
+                    .dialect
+                    .meaning(pool, &pool.shapes[value.shape], None)
+                    .promises
+                    .iter()
+                    .all(|own| own.breach == Breach::Claim && own.check == Check::None)
                 && !pool.shapes[value.shape].effects.intersects(Effects::CONVERGENT | Effects::UNIQUE)
         };
         let (shape, target) = match values.iter().find(is_model) {

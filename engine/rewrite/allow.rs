@@ -36,7 +36,7 @@ impl Round<'_, '_> {
                     self.context.graph.best(class) == member && nodes[index] == *self.context.graph.node(member);
                 if !is_untouched || self.context.graph.entry(member).forbid.is_some() {
                     let mut facts = self.context.estimate(&nodes[index]);
-                    facts.cost.declared += self.context.graph.entry(member).declared;
+                    facts.cost.declare(self.context.graph.entry(member).declared);
                     id = self.context.graph.add_copy(nodes[index].at(Tier::Final), facts, member);
                     parent.into_iter().for_each(|(place, child)| nodes[place].children[child] = id);
                 }
@@ -54,7 +54,7 @@ impl Round<'_, '_> {
                     .iter()
                     .next()
                     .filter(|_| self.context.graph.facts(arm).start == Start::Through);
-                let allowed_arm = Jumps { count: 0, phis: 0, way: Way::ALLOWED };
+                let allowed_arm = Jumps { count: 0, phis: 0, flags: 0, chance: 0.0, way: Way::ALLOWED };
                 jump.into_iter()
                     .for_each(|(label, _)| self.context.graph.entry_mut(id).facts.exits.add(label, allowed_arm));
             }

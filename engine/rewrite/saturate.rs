@@ -269,8 +269,9 @@ impl<'r, 'a> Round<'r, 'a> {
             }
             (Ok(amount), RuleKind::Cost) => {
                 let entry = self.context.graph.entry_mut(root);
-                entry.declared += f64::from(amount);
-                entry.facts.cost.declared += f64::from(amount);
+                let amounts = if rule.is_executed { [0.0, amount.into()] } else { [amount.into(), 0.0] };
+                entry.declared = [0, 1].map(|index| entry.declared[index] + amounts[index]);
+                entry.facts.cost.declare(amounts);
                 self.note(frame, |tracer, _| tracer.trace.counts(id).uses += 1);
                 true
             }

@@ -83,6 +83,7 @@ pub enum Refusal {
 
 #[derive(Default)]
 pub struct Optimised {
+    pub was_illegal: bool,
     /// `None` if the function stays as it is.
     pub body: Option<Body>,
     /// Per block of the result: its jump need not be written.
@@ -178,6 +179,7 @@ impl<'b> Rounds<'b, '_> {
             (cost, None) => (Legal { version: input, cost }, self.schedule.optimise),
             (_, Some(illegal)) if self.function.frozen.is_some() => return Err(Refusal::Illegal(illegal)),
             (_, Some(illegal)) => {
+                self.result.was_illegal = true;
                 let (lowered, illegal) = self.lower(input, illegal)?;
                 let prepared = if illegal.is_some() { self.prepare(lowered)? } else { lowered };
                 let polishes = if illegal.is_some() { self.schedule.polish } else { self.schedule.optimise };
@@ -246,9 +248,13 @@ impl<'b> Rounds<'b, '_> {
         let size = |rounds: &Self, legal: &Legal<'_>| {
             Size::of(&rounds.function.pool, legal.version.analysis.whole()).instructions
         };
+        let weights = book.weights_for(&best.version.analysis);
         // If the cost is size, a legal input never grows. So a second run never undoes the first.
-        let most_instructions =
-            if best.version.used == 0 && book.has_plain_cost() { size(self, &best) } else { usize::MAX };
+        let most_instructions = if best.version.used == 0 && book.has_plain_cost() && weights.work() == 0.0 {
+            size(self, &best)
+        } else {
+            usize::MAX
+        };
         // A rule that is forced applies once, whatever it is meant for.
         let mode = Mode { optional: true, forbids: book.has_forbids(), preparing: is_forced, ..Mode::NONE };
         for _ in 0..if !self.has_optional_rules() {
@@ -265,7 +271,7 @@ impl<'b> Rounds<'b, '_> {
                 Err(Refusal::Unfit(unfit)) => return Ok((best.version, Fate::Dropped(unfit.reason()))),
                 Err(refusal) => return Err(refusal),
             };
-            let is_cheaper = next.cost.total(&book.weights) + 1e-6 < best.cost.total(&book.weights);
+            let is_cheaper = next.cost.total(weights) + 1e-6 < best.cost.total(weights);
             if !(is_forced || is_cheaper && size(self, &next) <= most_instructions) {
                 return Ok((best.version, Fate::Dearer { offered: next.cost, chosen: best.cost }));
             }

@@ -175,7 +175,7 @@ impl<'r> Tracer<'r> {
             let offered = &graph.entry(member).facts;
             let culprit = context.extractor().culprit(member).filter(|_| offered.forbidden > chosen.forbidden);
             // A repair would only make it dearer still.
-            let is_cheaper = offered.cost.total(&context.book.weights) <= chosen.cost.total(&context.book.weights);
+            let is_cheaper = offered.cost.total(context.weights()) <= chosen.cost.total(context.weights());
             self.trace.events[event].fate = match culprit.filter(|_| is_cheaper) {
                 Some((_, forbid)) => Fate::Forbidden(forbid),
                 None => Fate::Dearer { offered: offered.cost, chosen: chosen.cost },

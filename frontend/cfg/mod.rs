@@ -2,6 +2,7 @@
 
 mod constructs;
 mod dominators;
+pub mod erratic;
 mod graph;
 pub mod knowledge;
 mod nesting;

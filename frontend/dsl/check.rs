@@ -40,6 +40,7 @@ fn result_of<'s, 'a>(syntax: &'s Syntax<'a>) -> Option<&'s Syntax<'a>> {
     let others = [
         Kind::manner,
         Kind::preparing,
+        Kind::executed,
         Kind::name,
         Kind::parameters,
         Kind::pattern,
@@ -224,6 +225,7 @@ impl Checker<'_> {
             reason,
             leaves_ssa,
             calls_helper,
+            is_executed: syntax.part(Kind::executed).is_some(),
             prepares: syntax.parts[0].text == "preparing" && syntax.parts[0].kind != Kind::name,
         });
     }

@@ -210,6 +210,8 @@ pub struct Rule {
     /// Its result may hold the same code twice, or a loop of its own making.
     pub leaves_ssa: bool,
     pub calls_helper: bool,
+    /// A `cost` that counts as work, each time that a wave comes to it.
+    pub is_executed: bool,
     /// It only counts in the rounds that prepare an illegal function for its repair.
     pub prepares: bool,
 }

@@ -6,20 +6,66 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use super::syntax::{self, Kind};
 use crate::frontend::diagnostic::{Error, Fault, nearest};
 
-pub const WEIGHT_NAMES: [&str; 8] = ["instruction", "phi", "block", "branch", "case", "divergent", "path", "loop"];
+/// The terms of the cost, and then each [`Price`].
+pub const WEIGHT_NAMES: [&str; TERMS + 8] = [
+    "instruction",
+    "phi",
+    "block",
+    "branch",
+    "case",
+    "divergent",
+    "path",
+    "loop",
+    "work",
+    "price.slow",
+    "price.phi",
+    "price.flag",
+    "price.branch",
+    "price.mask",
+    "trips",
+    "lanes.erratic",
+    "lanes.coherent",
+];
+pub const TERMS: usize = 9;
+
+/// The numbers from which the work of a wave is estimated. `rules/targets.rules` says what each means.
+#[derive(Clone, Copy)]
+pub enum Price {
+    Slow,
+    Phi,
+    Flag,
+    Branch,
+    Mask,
+    Trips,
+    ErraticLanes,
+    CoherentLanes,
+}
 
 /// What one unit of each term of the cost counts, in the order of [`WEIGHT_NAMES`].
 #[derive(Clone, Copy, Default, Debug)]
-pub struct Weights(pub [f64; 8]);
+pub struct Weights(pub [f64; WEIGHT_NAMES.len()]);
 
 /// The weights of a target that names none.
-const SIZE: Weights = Weights([1.0, 1.0, 1.0, 0.1, 0.05, 0.0, 0.05, 0.02]);
+const SIZE: Weights =
+    Weights([1.0, 1.0, 1.0, 0.1, 0.05, 0.0, 0.05, 0.02, 0.0, 10.0, 0.5, 2.0, 1.0, 3.0, 8.0, 2.0, 1.0]);
 
 impl Weights {
+    pub fn work(&self) -> f64 {
+        self.0[TERMS - 1]
+    }
+
+    pub fn price(&self, price: Price) -> f64 {
+        self.0[TERMS + price as usize]
+    }
+
+    /// The same with size as the whole cost.
+    pub fn for_size(mut self) -> Self {
+        self.0[TERMS - 1] = 0.0;
+        self
+    }
     /// What an instruction counts again for each loop around it.
     pub fn per_loop(&self) -> f64 {
-        let [.., per_loop] = self.0;
-        per_loop
+        self.0[TERMS - 2]
     }
 
     pub fn set(&mut self, name: &str, weight: f64) -> Result<(), Error> {

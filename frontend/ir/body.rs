@@ -315,6 +315,8 @@ pub struct Function<'a> {
     pub parameters: Vec<Parameter>,
     pub is_convergent: bool,
     pub is_optnone: bool,
+    /// It asks to be small rather than fast.
+    pub is_for_size: bool,
     /// Why it cannot be rewritten safely.
     pub frozen: Option<&'static str>,
 }

@@ -1,11 +1,9 @@
 //! The questions about instructions that only their host can answer.
 
-use std::borrow::Cow;
-
-use super::{Opcode, Pool, Predicate, Shape, Site, Type, TypeId};
+use super::{Opcode, Pool, Predicate, Semantics, Shape, Site, Type, TypeId};
 
 /// Implemented once for each host. Nothing else reads a [`Spelling`](super::Spelling).
-pub trait Dialect: Send + Sync {
+pub trait Dialect: Semantics + Send + Sync {
     /// The operation, with its types, predicate and immediates, but without the promises that may be dropped.
     fn identity(&self, shape: &Shape<'_>) -> String;
 
@@ -13,9 +11,6 @@ pub trait Dialect: Send + Sync {
     fn is_like(&self, one: &Shape<'_>, other: &Shape<'_>) -> bool {
         self.identity(one) == self.identity(other)
     }
-
-    /// What the instruction promises, such as that it does not overflow.
-    fn promises(&self, shape: &Shape<'_>) -> Vec<Promise>;
 
     /// One instruction that stands for two that are alike. `None` if `one` does.
     fn merged<'a>(&self, one: &Shape<'a>, other: &Shape<'a>) -> Option<Shape<'a>>;
@@ -55,26 +50,9 @@ pub trait Dialect: Send + Sync {
     /// The name of the function that a constant stands for.
     fn callee<'s>(&self, constant: &'s str) -> Option<&'s str>;
 
-    /// The elements of a constant vector.
-    fn elements<'s>(&self, constant: &'s str) -> Option<Vec<Cow<'s, str>>>;
-
-    /// The value of a floating-point constant.
-    fn float(&self, constant: &str) -> Option<f64>;
-
-    /// Which member an instruction extracts from an aggregate or inserts into one.
-    fn member(&self, shape: &Shape<'_>) -> Vec<u32>;
-
     fn has_attribute(&self, shape: &Shape<'_>, name: &str) -> bool;
 
     fn has_metadata(&self, shape: &Shape<'_>, kind: &str) -> bool;
 
     fn branch_has_metadata(&self, site: &Site<'_>, kind: &str) -> bool;
-}
-
-/// Something that an instruction is still right without.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-pub struct Promise {
-    pub name: String,
-    /// Breaking it is undefined behaviour, and not just poison.
-    pub traps: bool,
 }

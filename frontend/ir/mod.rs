@@ -9,12 +9,14 @@ mod dialect;
 pub mod integer;
 mod opcode;
 mod pool;
+mod semantics;
 mod shape;
 mod types;
 
 pub use body::*;
-pub use dialect::{Dialect, Promise};
+pub use dialect::Dialect;
 pub use opcode::{Opcode, Predicate};
 pub use pool::*;
+pub use semantics::*;
 pub use shape::*;
 pub use types::{Class, Type, TypeId};

@@ -15,7 +15,7 @@ impl TypeId {
     pub const TOKEN: TypeId = TypeId::from_raw_unchecked(4);
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Class {
     Void,
     Integer(u32),

@@ -25,6 +25,7 @@ bitflags! {
 const SCALAR_PARAMETER = 1 << 12;
         /// The module has its body.
         const DEFINED = 1 << 13;
+const OPT_SIZE = 1 << 14;
     }
 }
 
@@ -41,6 +42,7 @@ impl Attributes {
             "noduplicate" | "returns_twice" => Self::NO_DUPLICATE,
             "nomerge" => Self::NO_MERGE,
             "optnone" => Self::OPT_NONE,
+            "optsize" | "minsize" => Self::OPT_SIZE,
             "nocallback" => Self::NO_CALLBACK,
             "amdgpu_kernel" | "spir_kernel" | "ptx_kernel" => Self::KERNEL,
             "define" => Self::DEFINED,

@@ -1,24 +1,28 @@
 //! Compares, edits and makes the text of instructions.
 
-use std::borrow::Cow;
+use super::contents::Contents;
 
 use super::facts::{FACTS, Lists, lists_kind};
 use super::lexer::{Kind, Lexer};
 use super::locations::Metadata;
 use super::syntax::is_droppable_flag;
 use crate::frontend::ir::{
-    Agreement, Dialect, Effects, Hole, Opcode, Pool, Predicate, Promise, Role, Shape, Site, Spelling, Type, TypeId,
+    Agreement, Dialect, Effects, Hole, Opcode, Pool, Predicate, Role, Shape, Site, Spelling, Type, TypeId,
 };
 
 /// The attributes that turn poison into undefined behaviour.
 const TRAPPING: [&str; 3] = ["noundef", "dereferenceable", "dereferenceable_or_null"];
 
+#[derive(Default)]
 pub struct Llvm<'a> {
     pub metadata: Metadata<'a>,
+    pub contents: Contents<'a>,
+    /// It is for SPIR-V, where address space 7 holds a lane's inputs.
+    pub has_inputs: bool,
 }
 
 /// The text around the holes: one piece more than there are holes.
-fn pieces<'s>(shape: &'s Shape<'_>) -> impl Iterator<Item = &'s str> {
+pub fn pieces<'s>(shape: &'s Shape<'_>) -> impl Iterator<Item = &'s str> {
     let text = &shape.spelling.text;
     let starts = [0].into_iter().chain(shape.holes.iter().map(|hole| hole.end as usize));
     let ends = shape.holes.iter().map(|hole| hole.start as usize).chain([text.len()]);
@@ -101,30 +105,6 @@ impl Dialect for Llvm<'_> {
 
     fn is_like(&self, one: &Shape<'_>, other: &Shape<'_>) -> bool {
         one.spelling.metadata == other.spelling.metadata && pieces(one).eq(pieces(other)) || words(one).eq(words(other))
-    }
-
-    fn promises(&self, shape: &Shape<'_>) -> Vec<Promise> {
-        let flag = |word: &str| Promise { name: word.to_owned(), traps: false };
-        let mut promises = Vec::new();
-        for word in leading_words(shape).filter(|word| is_droppable_flag(word)) {
-            match word {
-                "fast" => promises.extend(["nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"].map(flag)),
-                "inbounds" => promises.extend(["inbounds", "nusw"].map(flag)),
-                word => promises.push(flag(word)),
-            }
-        }
-        for (kind, node) in attachments(shape) {
-            let traps = TRAPPING.contains(&&kind[1..]);
-            if traps || matches!(kind, "!range" | "!nonnull" | "!align" | "!nofpclass") {
-                let name = format!("{kind} {}", self.metadata.0.get(node).copied().unwrap_or(node));
-                promises.push(Promise { name, traps });
-            }
-        }
-        if has_trapping_attribute(shape) {
-            let trapping = pieces(shape).enumerate().filter(|(_, piece)| without_trapping_attributes(piece) != *piece);
-            promises.extend(trapping.map(|(index, _)| Promise { name: format!("noundef {index}"), traps: true }));
-        }
-        promises
     }
 
     fn merged<'a>(&self, one: &Shape<'a>, other: &Shape<'a>) -> Option<Shape<'a>> {
@@ -247,35 +227,6 @@ impl Dialect for Llvm<'_> {
 
     fn callee<'s>(&self, constant: &'s str) -> Option<&'s str> {
         Some(constant.strip_prefix('@')?.trim_matches('"'))
-    }
-
-    fn elements<'s>(&self, constant: &'s str) -> Option<Vec<Cow<'s, str>>> {
-        let mut lexer = Lexer::new(constant, 0);
-        if lexer.word() == "splat" {
-            lexer.next();
-        } else if !lexer.token.is(b'<') {
-            return None;
-        }
-        let mut elements = Vec::new();
-        while lexer.next().nesting() >= 0 {
-            lexer.ty().ok()?;
-            let token = lexer.value().ok()?;
-            let text = lexer.slice(token);
-            elements.push(super::types::integer(text).map_or(text.into(), |value| value.to_string().into()));
-        }
-        Some(elements)
-    }
-
-    fn float(&self, constant: &str) -> Option<f64> {
-        match constant.strip_prefix("0x") {
-            Some(digits) => u64::from_str_radix(digits, 16).ok().map(f64::from_bits),
-            None if constant == "zeroinitializer" => Some(0.0),
-            None => constant.parse().ok(),
-        }
-    }
-
-    fn member(&self, shape: &Shape<'_>) -> Vec<u32> {
-        pieces(shape).last().unwrap_or("").split(',').flat_map(|index| index.trim().parse()).collect()
     }
 
     fn has_attribute(&self, shape: &Shape<'_>, name: &str) -> bool {

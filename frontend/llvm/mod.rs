@@ -6,6 +6,7 @@
 
 mod agreement;
 mod attributes;
+mod contents;
 mod dialect;
 mod effects;
 mod facts;
@@ -16,6 +17,8 @@ mod module;
 mod opcode;
 mod operands;
 mod read;
+mod semantics;
+mod surroundings;
 mod syntax;
 mod terminator;
 mod types;

@@ -10,7 +10,7 @@ use super::attributes::Attributes;
 use super::dialect::{Llvm, attachments_in};
 use super::facts::{Consumer, FACTS, Lanes};
 use super::lexer::{Kind, Lexer, Token, canonical};
-use super::locations::Metadata;
+
 use crate::frontend::diagnostic::{Error, Fault, Source, SourceLine};
 
 /// Offsets are 32 bits wide.
@@ -38,7 +38,7 @@ pub struct Module<'a> {
     pub triple: &'a str,
     pub definitions: Vec<Definition<'a>>,
     pub(super) globals: HashMap<Cow<'a, str>, Attributes>,
-    pub(super) types: HashSet<Cow<'a, str>>,
+
     pub(super) groups: HashMap<&'a str, Attributes>,
     pub(super) dialect: Arc<Llvm<'a>>,
     pub(super) consumer: &'static Consumer,
@@ -66,28 +66,29 @@ impl<'a> Module<'a> {
             triple: "",
             definitions: Vec::new(),
             globals: HashMap::new(),
-            types: HashSet::new(),
+
             groups: HashMap::new(),
-            dialect: Arc::new(Llvm { metadata: Metadata::default() }),
+            dialect: Arc::default(),
             consumer: FACTS.consumer(""),
             addressed: addressed_functions(text),
             has_use_lists: false,
             has_scalar_uses: false,
             newlines: OnceLock::new(),
         };
-        let (mut headers, mut metadata) = (Vec::new(), Metadata::default());
+        let (mut headers, mut dialect) = (Vec::new(), Llvm::default());
         let mut lexer = Lexer::new(text, start);
         while lexer.token.kind != Kind::End {
-            module.statement(&mut lexer, &mut headers, &mut metadata)?;
+            module.statement(&mut lexer, &mut headers, &mut dialect)?;
         }
-        module.dialect = Arc::new(Llvm { metadata });
         module.consumer = FACTS.consumer(module.triple);
         let holds = |word: &&str| memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_some();
         module.has_scalar_uses = module.has_lanes() && SCALAR_WORDS.iter().any(holds);
         // Attribute groups come last in the file.
         for (name, header) in headers {
-            module.globals.insert(name, Attributes::of(header, &module.groups));
+            module.globals.insert(name.clone(), Attributes::of(header, &module.groups));
+            dialect.contents.globals.insert(name, header);
         }
+        module.dialect = Arc::new(Llvm { has_inputs: module.triple.starts_with("spirv"), ..dialect });
         Ok(module)
     }
 
@@ -127,7 +128,7 @@ impl<'a> Module<'a> {
         &mut self,
         lexer: &mut Lexer<'a>,
         headers: &mut Vec<(Cow<'a, str>, &'a str)>,
-        metadata: &mut Metadata<'a>,
+        Llvm { metadata, contents, .. }: &mut Llvm<'a>,
     ) -> Result<(), Fault> {
         if !at_statement(lexer) {
             return Err(lexer.expected("a function, a global, a type or metadata"));
@@ -166,18 +167,21 @@ impl<'a> Module<'a> {
                 while !lexer.token.is(b'}') {
                     step(lexer, "`}`")?;
                 }
+                contents.groups.insert(lexer.slice(second), lexer.since(open.end));
                 self.groups.insert(lexer.slice(second), Attributes::of(lexer.since(open.end), &HashMap::new()));
                 lexer.next();
             }
             "target" | "source_filename" | "module" => {
-                let is_triple = lexer.word() == "triple";
+                let subject = lexer.word();
                 if word != "source_filename" {
                     lexer.expect_kind(Kind::Word, "`triple`, `datalayout` or `asm`")?;
                 }
                 lexer.eat(b'=');
                 let text = lexer.expect_kind(Kind::Text, "a string")?;
-                if is_triple {
-                    self.triple = lexer.slice(text).trim_matches('"');
+                match subject {
+                    "triple" => self.triple = lexer.slice(text).trim_matches('"'),
+                    "datalayout" => contents.data_layout = lexer.slice(text).trim_matches('"'),
+                    _ => {}
                 }
             }
             _ => {
@@ -186,10 +190,16 @@ impl<'a> Module<'a> {
                 let start = lexer.token.start;
                 step(lexer, "a definition")?;
                 skip_statement(lexer)?;
+                let (name, text) = (lexer.slice(first), lexer.since(start));
                 match first.kind {
-                    Kind::Global => drop(self.define(lexer, first)?),
-                    Kind::Local => drop(self.types.insert(canonical(&lexer.slice(first)[1..]))),
-                    Kind::Metadata => drop(metadata.0.insert(lexer.slice(first), lexer.since(start))),
+                    Kind::Global => drop(contents.globals.insert(self.define(lexer, first)?, text)),
+                    Kind::Local => drop(contents.types.insert(canonical(&name[1..]), text)),
+                    Kind::Metadata => {
+                        metadata.0.insert(name, text);
+                        contents
+                            .tuples
+                            .extend(text.trim_start_matches("distinct ").starts_with("!{").then_some((name, text)));
+                    }
                     _ => {}
                 }
             }

@@ -57,6 +57,7 @@ impl<'a> Module<'a> {
                 parameters: Vec::new(),
                 is_convergent: attributes.contains(Attributes::CONVERGENT),
                 is_optnone: attributes.contains(Attributes::OPT_NONE),
+                is_for_size: attributes.contains(Attributes::OPT_SIZE),
                 frozen: self.addressed.contains(&definition.name).then_some("blockaddress"),
             },
             incoming: Vec::new(),
@@ -140,7 +141,7 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn is_type_name(&self, token: Token) -> bool {
-        self.module.types.contains(&canonical(self.spelling(token)))
+        self.module.dialect.contents.types.contains_key(&canonical(self.spelling(token)))
     }
 
     fn spelling(&self, token: Token) -> &'a str {

@@ -1,13 +1,16 @@
 //! Compares and makes instructions. A spelling is the instruction's name, literals and decorations, so two are alike
 //! only if all of those are.
 
-use std::borrow::Cow;
+use super::contents::Contents;
 
 use super::grammar::Op;
 use super::meaning::{COMPARISONS, OPERATIONS};
-use crate::frontend::ir::{Class, Dialect, Hole, Opcode, Pool, Predicate, Promise, Role, Shape, Site, Type, TypeId};
+use crate::frontend::ir::{Class, Dialect, Hole, Opcode, Pool, Predicate, Role, Shape, Site, Type, TypeId};
 
-pub struct Spirv;
+#[derive(Default)]
+pub struct Spirv {
+    pub contents: Contents,
+}
 
 /// The instruction for an operation of the engine's.
 pub fn op_for(opcode: Opcode, predicate: Predicate, is_logical: bool) -> Option<Op> {
@@ -36,10 +39,6 @@ impl Dialect for Spirv {
 
     fn is_like(&self, one: &Shape<'_>, other: &Shape<'_>) -> bool {
         one.spelling.text == other.spelling.text && one.spelling.metadata == other.spelling.metadata
-    }
-
-    fn promises(&self, _: &Shape<'_>) -> Vec<Promise> {
-        Vec::new()
     }
 
     fn merged<'a>(&self, one: &Shape<'a>, other: &Shape<'a>) -> Option<Shape<'a>> {
@@ -101,18 +100,6 @@ impl Dialect for Spirv {
 
     fn callee<'s>(&self, constant: &'s str) -> Option<&'s str> {
         constant.split_once('@').map(|(_, name)| name)
-    }
-
-    fn elements<'s>(&self, _: &'s str) -> Option<Vec<Cow<'s, str>>> {
-        None
-    }
-
-    fn float(&self, constant: &str) -> Option<f64> {
-        constant.split_once('=')?.1.parse().ok()
-    }
-
-    fn member(&self, _: &Shape<'_>) -> Vec<u32> {
-        Vec::new()
     }
 
     fn has_attribute(&self, shape: &Shape<'_>, name: &str) -> bool {

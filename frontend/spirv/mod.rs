@@ -5,6 +5,7 @@
 
 mod assemble;
 
+mod contents;
 mod dialect;
 mod facts;
 mod grammar;
@@ -12,6 +13,7 @@ mod meaning;
 mod module;
 mod pointers;
 mod read;
+mod semantics;
 mod write;
 
 pub use module::{Module, is_spirv};

@@ -1,5 +1,8 @@
 //! The top level of a module: where its functions are, and what its ids stand for.
 
+use std::sync::Arc;
+
+use super::dialect::Spirv;
 use hashbrown::{HashMap, HashSet};
 
 use super::facts::{Bearing, bearing};
@@ -30,6 +33,7 @@ pub struct Module<'a> {
     /// Where the decorations of each id stand.
     pub(super) decorations: HashMap<u32, Vec<usize>>,
     pub(super) first_function: usize,
+    pub(super) dialect: Arc<Spirv>,
     /// Where the instructions stand that start or end the reach of a source line.
     lines: Vec<usize>,
     /// The functions that hold a convergent operation, or call one that does.
@@ -86,6 +90,7 @@ impl<'a> Module<'a> {
             names: HashMap::new(),
             decorations: HashMap::new(),
             first_function: words.len(),
+            dialect: Arc::default(),
             lines: Vec::new(),
             convergent: HashSet::new(),
             constants: HashMap::new(),
@@ -106,6 +111,7 @@ impl<'a> Module<'a> {
         module.index()?;
         module.find_functions()?;
         module.find_convergent_functions();
+        module.dialect = Arc::new(Spirv { contents: module.contents() });
         Ok(module)
     }
 
@@ -232,18 +238,6 @@ impl<'a> Module<'a> {
                 work.extend(callers.get(&id).into_iter().flatten());
             }
         }
-    }
-
-    /// Whether two functions have the same words, and the ids in them that both modules define stand for the same.
-    pub fn is_same(&self, own: &Definition<'_>, other: &Module<'_>, theirs: &Definition<'_>) -> bool {
-        let words = &self.words[own.header.start..own.body.end];
-        let means_the_same = |&id: &u32| {
-            self.definition_of(id)
-                .filter(|own| own.at < self.first_function)
-                .zip(other.definition_of(id))
-                .is_none_or(|(one, two)| one.words == two.words)
-        };
-        *words == other.words[theirs.header.start..theirs.body.end] && words.iter().all(means_the_same)
     }
 
     /// The instruction as the numbers that it consists of.

@@ -1,12 +1,10 @@
 //! Reads one function.
 
-use std::sync::Arc;
-
 use hashbrown::{HashMap, HashSet};
 use rspirv::spirv::Decoration;
 
 use super::Module;
-use super::dialect::Spirv;
+
 use super::facts::{Bearing, bearing};
 use super::grammar::{Instruction, Op, instructions};
 use super::meaning::{self, COMPARISONS, OPERATIONS};
@@ -52,7 +50,7 @@ impl<'a> Module<'a> {
     }
 
     pub fn read(&self, definition: &Definition<'a>) -> Result<Function<'a>, Error> {
-        let (pool, body) = (Pool::new(Arc::new(Spirv)), Body::default());
+        let (pool, body) = (Pool::new(self.dialect.clone()), Body::default());
         let frozen = self.has_groups.then_some("decoration groups");
         let function = Function {
             pool,
@@ -61,6 +59,7 @@ impl<'a> Module<'a> {
             parameters: Vec::new(),
             is_convergent: true,
             is_optnone: false,
+            is_for_size: false,
             frozen,
         };
         let mut reader = Reader {
@@ -248,8 +247,13 @@ impl<'m> Reader<'m, '_> {
             self.function.frozen = Some("a decorated phi");
         }
         let flags = if decorations.is_empty() { Flags::empty() } else { Flags::OTHER };
-        let shape =
-            Shape { at: Some(own.at as u32), flags, ..Shape::new(Opcode::Phi, self.function.body.values[value].ty) };
+        let spelling = Spelling { metadata: decorations.into(), ..Spelling::default() };
+        let shape = Shape {
+            at: Some(own.at as u32),
+            flags,
+            spelling,
+            ..Shape::new(Opcode::Phi, self.function.body.values[value].ty)
+        };
         self.function.body.values[value].shape = self.function.pool.shapes.push(shape);
         self.function.body.blocks[block].phis.push(value);
         self.phis.push((block, own));
@@ -304,7 +308,7 @@ impl<'m> Reader<'m, '_> {
         }
         (shape.opcode, shape.predicate) = self.opcode(own, &shape);
         if own.op() == Some(Op::LogicalNot) && ty == TypeId::I1 && shape.holes.len() == 1 && shape.holes[0].ty == ty {
-            let made = Spirv.operation(&self.function.pool, Opcode::Xor, Predicate::EQ, ty, ty);
+            let made = self.module.dialect.operation(&self.function.pool, Opcode::Xor, Predicate::EQ, ty, ty);
             (shape.opcode, shape.holes, text) = (made.opcode, made.holes, made.spelling.text.into_owned());
             operands.push(Operand::TRUE);
         }

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use super::formulas::{Formula, Variable};
 use super::terms::{Atom, LARGE, Node, Term, Terms};
 use crate::frontend::deeper;
+use crate::frontend::ir::Opcode;
 use crate::verify::vocabulary::{Literal, Sort};
 
 /// How far back, and to how many facts, one question looks.
@@ -189,7 +190,9 @@ impl Terms<'_> {
                 _ => None,
             };
             for (other, mirror) in [(self.atoms[new], &[][..])].into_iter().chain(turned) {
+                let was_tying = std::mem::replace(&mut self.is_tying, true);
                 let condition = self.follows(atom, other);
+                self.is_tying = was_tying;
                 if condition == Formula::FALSE || tied == Formula::FALSE {
                     continue;
                 }
@@ -232,6 +235,17 @@ impl Terms<'_> {
         }
     }
 
+    /// For two results of an operation that may be undefined: whether the new one is only undefined where the old one is.
+    /// That the old result is poison says nothing of that.
+    pub fn are_operands_refined(&mut self, facts: &Facts, old: Term, new: Term, effort: Effort) -> bool {
+        let (Node::Apply(_, olds), Node::Apply(_, news)) = (self.info(old).node.clone(), self.info(new).node.clone())
+        else {
+            return old == new;
+        };
+        olds.len() == news.len()
+            && olds.into_iter().zip(news).all(|(old, new)| self.is_refined(facts, old, new, effort))
+    }
+
     /// A condition under which `new` is `old`, or `old` is poison. It may leave questions about integers to the solver.
     pub fn refines(&mut self, old: Term, new: Term, for_solver: bool) -> Formula {
         self.compare(old, new, for_solver, &mut { PAIRS })
@@ -239,7 +253,8 @@ impl Terms<'_> {
 
     fn compare(&mut self, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
         let (sort, value) = (self.info(old).sort, self.info(old).value);
-        let is_any_constant = self.literal(old) == Some(&Literal::Undef) && self.info(new).value.is_some();
+        let is_any_constant =
+            self.literal(old) == Some(&Literal::Undef) && self.info(new).value.is_some() && !self.is_tying;
         if old == new || self.literal(old) == Some(&Literal::Poison) || is_any_constant {
             return Formula::TRUE;
         }
@@ -249,12 +264,13 @@ impl Terms<'_> {
         if let Some((one, two)) = value.zip(self.info(new).value) {
             return if one == two { Formula::TRUE } else { Formula::FALSE };
         }
-        if let Some(&known) = self.refinements.get(&(old, new, for_solver)) {
+        if let Some(&known) = self.refinements.get(&(old, new, [for_solver, self.is_tying])) {
             return known;
         }
         *pairs -= 1;
         let mut condition = deeper(|| self.same_operation(old, new, for_solver, pairs));
-        if condition != Formula::TRUE && sort.bits().is_some() {
+        let is_unsteady = self.info(new).is_unsteady && matches!(self.info(new).node, Node::Apply(..));
+        if condition != Formula::TRUE && sort.bits().is_some() && !(is_unsteady && for_solver && sort != Sort::BOOL) {
             let by_value = match (value, self.info(new).value) {
                 _ if sort == Sort::BOOL => {
                     let (old, new) = (self.truth(old), self.truth(new));
@@ -272,12 +288,12 @@ impl Terms<'_> {
             condition = Formula::FALSE;
         }
         if *pairs > 0 {
-            self.refinements.insert((old, new, for_solver), condition);
+            self.refinements.insert((old, new, [for_solver, self.is_tying]), condition);
         }
         condition
     }
 
-    /// Compares the parts of two terms. Every operation gives a result that is as defined as its operands.
+    /// Compares the parts of two terms. Every operation but `freeze` gives a result that is as defined as its operands.
     fn same_operation(&mut self, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
         match (self.info(old).node.clone(), self.info(new).node.clone()) {
             (Node::Choice(arms), other)
@@ -302,9 +318,13 @@ impl Terms<'_> {
                         all = self.formulas.and(all, own);
                     }
                 }
+                if self.operation(one).opcode == Opcode::Freeze {
+                    let back = self.compare(news[0], olds[0], for_solver, pairs);
+                    all = self.formulas.and(all, back);
+                }
                 all
             }
-            (_, Node::Apply(freeze, inner)) if self.operation(freeze).opcode == crate::frontend::ir::Opcode::Freeze => {
+            (_, Node::Apply(freeze, inner)) if self.operation(freeze).opcode == Opcode::Freeze => {
                 self.compare(old, inner[0], for_solver, pairs)
             }
             _ => Formula::FALSE,

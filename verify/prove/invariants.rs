@@ -11,6 +11,8 @@ use super::facts::{Effort, Facts};
 use super::formulas::Formula;
 use super::state::{MEMORY, Point, Position, State, Values};
 use super::terms::Term;
+use crate::frontend::ir::Opcode;
+use crate::verify::integers;
 use crate::verify::program::{Edge, Program, Slot};
 use crate::verify::vocabulary::Kind;
 
@@ -28,6 +30,8 @@ pub struct Lessons {
     facts: Option<usize>,
     /// Phis keep their first values too, until shown otherwise. That helps if the second version has already used them.
     pub is_literal: bool,
+    /// For each counter, how many of the guesses at its [`floor`] have been struck off.
+    floors: HashMap<Slot, usize>,
 }
 
 pub struct Invariant {
@@ -35,6 +39,15 @@ pub struct Invariant {
     facts: Facts,
     /// For each slot that changes, its partners. Only the first is assumed.
     partners: HashMap<Slot, Vec<Slot>>,
+    /// For some counters, the values that they never have.
+    floors: Vec<(Slot, Vec<(u64, u64)>)>,
+}
+
+/// The values that a counter which starts at `first` may never come to: those below it with or without a sign, and
+/// if that fails, those below it without one.
+fn floor(first: u64, bits: u32, failures: usize) -> Option<Vec<(u64, u64)>> {
+    let (below, negative) = ((0, first.checked_sub(1)?), (1 << (bits - 1), integers::mask(bits)));
+    [vec![below, negative], vec![below]].into_iter().nth(failures).filter(|_| first < negative.0)
 }
 
 /// The slots and the blocks of the loop that `block` lies in.
@@ -51,12 +64,15 @@ fn extent(program: &Program, block: usize) -> (std::ops::Range<Slot>, std::ops::
 }
 
 impl Prover<'_> {
-    /// The second version goes back to its last event or guarded operation, so that the values that it has computed
+    /// The second version goes back to its last event, guarded operation or `freeze`, so that the values that it has computed
     /// since are computed again from what the invariant says.
     fn rewind(&self, state: &mut State) {
         let Point { block, index } = &mut state.position.second;
         let code = &self.pair.second.blocks[*block].code;
-        while *index > 0 && self.pair.kind(&code[*index - 1]) == Kind::Pure {
+        while *index > 0
+            && self.pair.kind(&code[*index - 1]) == Kind::Pure
+            && self.terms.operation(code[*index - 1].operation).opcode != Opcode::Freeze
+        {
             *index -= 1;
             state.values.set(code[*index].slot, Term::NONE);
         }
@@ -92,6 +108,7 @@ impl Prover<'_> {
         slots.dedup();
 
         let (mut values, mut partners, mut earlier) = (state.values.clone(), HashMap::new(), Vec::new());
+        let mut floors = Vec::new();
         for slot in slots {
             let own = if slot == MEMORY { Vec::new() } else { self.partners(state, slot, &earlier, lessons) };
             let term = match own.first() {
@@ -99,13 +116,27 @@ impl Prover<'_> {
                 None if pair.second.slots.contains(&slot) && !lessons.changing.contains(&slot) => continue,
                 None => self.terms.unknown(self.terms.info(state.values.get(slot)).sort),
             };
+            let info = self.terms.info(state.values.get(slot));
+            if let Some((first, bits)) =
+                info.value.zip(info.sort.bits()).filter(|_| self.is_out_of_step && own.is_empty())
+            {
+                floors.extend(
+                    floor(first, bits, lessons.floors.get(&slot).copied().unwrap_or(0)).map(|never| (slot, never)),
+                );
+            }
             values.set(slot, term);
             partners.insert(slot, own);
             earlier.extend(pair.first.slots.contains(&slot).then_some(slot));
         }
         state.values = values.clone();
         state.facts = state.facts.truncated(lessons.facts.unwrap_or(usize::MAX)).clone();
-        Invariant { values, facts: state.facts.clone(), partners }
+        let invariant = Invariant { values, facts: state.facts.clone(), partners, floors };
+        for (slot, never) in &invariant.floors {
+            let breach = self.terms.among(state.values.get(*slot), never.clone());
+            let holds = self.terms.formulas.not(breach);
+            state.facts = self.terms.assume(&state.facts, holds);
+        }
+        invariant
     }
 
     /// Says whether all that was assumed holds in `state`.
@@ -114,6 +145,13 @@ impl Prover<'_> {
         let mut holds = shared == invariant.facts.depth();
         if !holds {
             lessons.facts = Some(shared);
+        }
+        for (slot, never) in invariant.floors.iter().filter(|own| state.values.get(own.0) != Term::NONE) {
+            let breach = self.terms.among(state.values.get(*slot), never.clone());
+            if self.terms.is_possible(&state.facts, breach, Effort::Equalities) {
+                *lessons.floors.entry(*slot).or_default() += 1;
+                holds = false;
+            }
         }
         let mut slots = invariant.values.differences(&[&state.values]);
         slots.extend(invariant.partners.keys());
@@ -189,11 +227,15 @@ impl Prover<'_> {
 
     /// Gives the state from which to go on, if this is the first arrival at its position.
     pub(super) fn arrive_at_header(&mut self, mut state: State) -> Option<State> {
+        if self.is_unrolled(&state) {
+            return Some(State { unrolled: state.unrolled + 1, ..state });
+        }
         let arrived = state.clone();
         self.rewind(&mut state);
         state.position.is_owed_a_trip = true;
         let position: Position = state.position;
         let mut lessons = self.lessons.remove(&position).unwrap_or_default();
+        lessons.is_literal |= self.is_out_of_step && self.lag(position) > 0;
         let (invariant, next) = match self.invariants.remove(&position) {
             Some(invariant) => {
                 // Otherwise the first version might go round for ever while the second goes on.
@@ -211,7 +253,18 @@ impl Prover<'_> {
                     self.is_cut[successor] = true;
                     return Some(arrived);
                 }
-                (invariant, Some(State { done: Vec::new(), has_moved: false, last_header: Some(position), ..state }))
+                // A pick that was made before the loop stands for one execution, and not for one on each trip.
+                state.picks.iter_mut().for_each(|pick| pick.is_taken = true);
+                (
+                    invariant,
+                    Some(State {
+                        done: Vec::new(),
+                        unrolled: 0,
+                        has_moved: false,
+                        last_header: Some(position),
+                        ..state
+                    }),
+                )
             }
         };
         self.invariants.insert(position, invariant);

@@ -9,6 +9,7 @@
 //! Where paths of the first version meet, with the second at one place, their states are merged ([`state`]). At a
 //! loop header the state is widened to an invariant ([`invariants`]), which makes the walk finite. The second version
 //! may pass one header of its own for each that the first passes, or any number on its way to an event.
+//! Where the loops do not correspond trip for trip, [`steps`] brings the two level first.
 //!
 //! Which lanes meet is proved along the way. A convergent operation has to correspond to just one in the other
 //! version, and its token, or else the trips of the loops around it, is compared like any other operand.
@@ -16,11 +17,14 @@
 //! Nothing here knows of rules, of the e-graph or of emit. `docs/proof.md` says what is assumed.
 
 mod casts;
+mod choices;
 mod facts;
 mod formulas;
 mod invariants;
+mod joins;
 mod solver;
 mod state;
+mod steps;
 mod terms;
 
 use std::collections::BTreeMap;
@@ -61,6 +65,7 @@ pub struct Gap {
 #[derive(PartialEq)]
 enum Halt {
     Header,
+    Join,
     Guarded,
     Event,
     Undecided,
@@ -77,6 +82,8 @@ struct Prover<'p> {
     lessons: HashMap<Position, Lessons>,
     /// Whether the solver is asked before a guess is given up.
     is_thorough: bool,
+    is_out_of_step: bool,
+    joins: joins::Joins,
 
     // Of the current pass.
     /// The states that wait at joins for the others to come.
@@ -86,6 +93,7 @@ struct Prover<'p> {
     selects: HashMap<Vec<Term>, Vec<Term>>,
     /// The convergent operation of the other version that each one corresponds to.
     twins: HashMap<Slot, Slot>,
+    latitudes: choices::Latitudes,
     has_learnt: bool,
     forks: usize,
     /// The paths that did not work out, each with the reason.
@@ -94,6 +102,14 @@ struct Prover<'p> {
 
 /// `effort` is the work that it may take for each instruction.
 pub fn prove(pair: &Pair, effort: usize) -> Result<(), Gap> {
+    let is_reshaped = steps::is_reshaped(pair);
+    attempt(pair, effort, is_reshaped).or_else(|gap| {
+        let has_loops = pair.first.loops.innermost.iter().any(Option::is_some);
+        if has_loops { attempt(pair, effort, !is_reshaped).map_err(|_| gap) } else { Err(gap) }
+    })
+}
+
+fn attempt(pair: &Pair, effort: usize, is_out_of_step: bool) -> Result<(), Gap> {
     let fuel = (effort * (ALLOWANCE + pair.first.slots.end)).min(MOST_FUEL);
     let mut prover = Prover {
         pair,
@@ -102,6 +118,9 @@ pub fn prove(pair: &Pair, effort: usize) -> Result<(), Gap> {
         is_cut: (0..pair.first.blocks.len()).map(|block| pair.first.loops.is_header(block)).collect(),
         lessons: HashMap::new(),
         is_thorough: false,
+        is_out_of_step,
+        joins: joins::Joins::new(pair),
+        latitudes: choices::Latitudes::default(),
         waiting: BTreeMap::new(),
         invariants: HashMap::new(),
         selects: HashMap::new(),
@@ -155,6 +174,7 @@ impl<'p> Prover<'p> {
         self.invariants.clear();
         self.selects.clear();
         self.twins.clear();
+        self.latitudes = choices::Latitudes::default();
         self.failures.clear();
         self.has_learnt = false;
         self.forks = 0;
@@ -171,6 +191,10 @@ impl<'p> Prover<'p> {
             values,
             facts: Facts::default(),
             done: Vec::new(),
+            picks: Vec::new(),
+            awaited: 0,
+            is_urged: false,
+            unrolled: 0,
             has_moved: false,
             last_header: None,
         });
@@ -180,6 +204,7 @@ impl<'p> Prover<'p> {
             let state = if is_header { self.arrive_at_header(state) } else { Some(state) };
             state.into_iter().for_each(|state| self.walk(state));
         }
+        self.check_flagged_phis();
     }
 
     fn fail(&mut self, state: &State, reason: impl Into<String>) {
@@ -226,22 +251,28 @@ impl<'p> Prover<'p> {
         instruction.arguments.iter().chain(&instruction.trips).map(|&argument| self.value(state, argument)).collect()
     }
 
-    fn compute(&mut self, state: &State, instruction: &Instruction) -> Term {
+    fn compute(&mut self, state: &mut State, instruction: &Instruction) -> Term {
         let mut arguments = self.arguments(state, instruction);
         if let Some(token) = instruction.token.filter(|_| instruction.is_idle_heart) {
             return arguments[token];
         }
-        if self.terms.operation(instruction.operation).effects.contains(Effects::READS) {
+        let operation = self.terms.operation(instruction.operation);
+        if operation.effects.contains(Effects::READS) {
             arguments.push(state.values.get(MEMORY));
+        }
+        if operation.opcode == Opcode::Freeze {
+            return self.freeze(state, instruction, arguments[0]);
+        } else if operation.has_latitude() {
+            return self.inexact(state, instruction, arguments);
         }
         self.terms.apply(instruction.operation, instruction.sort, arguments)
     }
 
-    /// Any number, but not 0 if this lane's argument holds.
+    /// Any number. If it has a bit for every lane of the widest wave, it is not 0 where this lane's argument holds.
     fn ballot(&mut self, state: &mut State, instruction: &Instruction) -> Term {
         let (result, own) = (self.terms.unknown(instruction.sort), self.value(state, instruction.arguments[1]));
         let largest = integers::mask(instruction.sort.bits().unwrap_or(1));
-        for (premise, least) in self.terms.truth(own).into_iter().zip([0, 1]) {
+        for (premise, least) in self.terms.truth(own).into_iter().zip([0, u64::from(largest == u64::MAX)]) {
             let conclusion = self.terms.among(result, vec![(least, largest)]);
             let known = self.terms.formulas.implies(premise, conclusion);
             state.facts = self.terms.assume(&state.facts, known);
@@ -274,6 +305,7 @@ impl<'p> Prover<'p> {
     fn take(&mut self, state: &mut State, edge: &Edge, target: &Block) {
         let arguments: Arguments = edge.arguments.iter().map(|&argument| self.value(state, argument)).collect();
         target.phis.iter().zip(arguments).for_each(|(phi, term)| state.values.set(phi.0, term));
+        target.flagged_phis.iter().for_each(|&(slot, operation)| self.note_flagged_phi(state, slot, operation));
     }
 
     fn take_second(&mut self, state: &mut State, edge: &Edge) {
@@ -281,6 +313,7 @@ impl<'p> Prover<'p> {
         state.position.second = Point { block: edge.to, index: 0 };
         state.position.is_waiting = self.pair.second.loops.is_header(edge.to);
         state.has_moved = true;
+        state.awaited = self.joins.awaited(state.position.first.block, edge.to);
     }
 
     /// What the first version got from a guarded operation that covers this one of the second.
@@ -291,9 +324,9 @@ impl<'p> Prover<'p> {
         // If the second version has fallen behind, it is most likely at the oldest one that it has not done.
         let mut likely =
             alike().filter(|&at| !done[at].is_matched).take(CANDIDATES).chain(alike().rev().take(CANDIDATES));
-        let at = alike()
-            .rfind(|&at| done[at].result == own)
-            .or_else(|| likely.find(|&at| self.terms.is_refined(&state.facts, done[at].result, own, effort)))?;
+        let at = alike().rfind(|&at| done[at].result == own).or_else(|| {
+            likely.find(|&at| self.terms.are_operands_refined(&state.facts, done[at].result, own, effort))
+        })?;
         drop(likely);
         state.done[at].is_matched = true;
         Some(state.done[at].result)
@@ -303,6 +336,10 @@ impl<'p> Prover<'p> {
     fn follow(&mut self, state: &mut State, mut idle_trips: usize, effort: Effort) -> Halt {
         let pair = self.pair;
         while self.terms.formulas.spend(1) {
+            if state.position.first.block < state.awaited && !state.is_urged {
+                return Halt::Join;
+            }
+            state.awaited = 0;
             if state.position.is_waiting && !std::mem::take(&mut state.position.is_owed_a_trip) {
                 let Some(left) = idle_trips.checked_sub(1) else { return Halt::Header };
                 idle_trips = left;
@@ -345,12 +382,19 @@ impl<'p> Prover<'p> {
         Halt::End
     }
 
+    /// A branch on `undef` is undefined behaviour, like one on poison.
+    fn is_on_undef(&mut self, state: &State, block: &Block) -> bool {
+        let Exit::Switch(key, _) = block.exit else { return false };
+        let key = self.value(state, key);
+        self.terms.info(key).is_unsteady
+    }
+
     /// Forks the path at a branch of the second version that the first has not decided.
     fn fork_second(&mut self, state: &State, work: &mut Vec<State>) {
         let block = &self.pair.second.blocks[state.position.second.block];
         // Forks of this kind are not merged again, so a wrong guess would lead to very many.
         self.forks += 1;
-        if self.has_learnt || self.forks > FORKS {
+        if self.has_learnt || self.forks > FORKS || self.is_on_undef(state, block) {
             return self.fail(state, format!("the branch of the second version in {} is not decided", block.name));
         }
         let (mut on_poison, effort) =
@@ -370,10 +414,12 @@ impl<'p> Prover<'p> {
     /// The first version is at an event, or returns if `own` is `None`. Says whether the path goes on.
     fn meet(&mut self, state: &mut State, own: Option<&'p Instruction>, work: &mut Vec<State>) -> bool {
         let pair = self.pair;
+        state.is_urged = true;
         let mut halt = self.follow(state, IDLE_TRIPS, Effort::Equalities);
         if halt == Halt::Guarded && !self.has_learnt && self.failures.is_empty() {
             halt = self.follow(state, IDLE_TRIPS, Effort::Solver);
         }
+        state.is_urged = false;
         let block = &pair.second.blocks[state.position.second.block];
         let theirs = block.code.get(state.position.second.index);
         let name = |instruction: Option<&Instruction>| {
@@ -417,9 +463,12 @@ impl<'p> Prover<'p> {
         let result = self.terms.unknown(own.sort);
         state.values.set(own.slot, result);
         state.values.set(theirs.slot, result);
-        state.values.set(MEMORY, self.terms.unknown(Sort::OPAQUE));
         state.position.second.index += 1;
-        state.done.clear();
+        if self.terms.operation(own.operation).effects.contains(Effects::WRITES) {
+            state.values.set(MEMORY, self.terms.unknown(Sort::OPAQUE));
+            state.done.retain(|done| !pair.vocabulary.operations[done.operation].effects.contains(Effects::READS));
+            state.done.drain(..state.done.len().saturating_sub(CANDIDATES));
+        }
         true
     }
 
@@ -427,7 +476,8 @@ impl<'p> Prover<'p> {
         let (one, two) = (self.terms.operation(own.operation), self.terms.operation(theirs.operation));
         let is_alike = one.covers(two, true)
             && own.arguments.len() == theirs.arguments.len()
-            && own.trips.is_some() == theirs.trips.is_some();
+            && own.trips.is_some() == theirs.trips.is_some()
+            && (own.trips.is_none() || theirs.partings <= own.partings);
         let mut is_only_twin = |slot: Slot, twin: Slot| *self.twins.entry(slot).or_insert(twin) == twin;
         is_alike
             && (!one.effects.contains(Effects::CONVERGENT)
@@ -482,12 +532,16 @@ impl<'p> Prover<'p> {
                 }
                 let mut next = State { facts: self.terms.assume(&state.facts, condition), ..state.clone() };
                 self.terms.formulas.spend(next.values.weight());
+                next.is_urged = self.is_cut[edge.to];
                 self.follow(&mut next, 0, Effort::Newest);
+                next.is_urged = false;
                 self.take(&mut next, edge, &first.blocks[edge.to]);
                 next.position.first = Point { block: edge.to, index: 0 };
                 next.position.is_owed_a_trip &=
                     first.loops.innermost[from].is_some_and(|header| first.loops.contains(header, edge.to));
-                if first.blocks[edge.to].sources > 1 || self.is_cut[edge.to] {
+                if self.is_out_of_step && self.is_cut[edge.to] {
+                    self.level(next);
+                } else if first.blocks[edge.to].sources > 1 || self.is_cut[edge.to] {
                     self.waiting.entry(next.position).or_default().push(next);
                 } else {
                     work.push(next);

@@ -143,10 +143,27 @@ impl Circuit<'_, '_> {
         self.pick_all(differs, &apart, &equal)
     }
 
+    /// Whether a sum or a difference breaks its `nuw` or its `nsw`: then one bit more would give another number.
+    fn overflows(&mut self, operation: &Operation, a: &[Lit], b: &[Lit]) -> Lit {
+        let (no, is_sub, mut any) = (!self.yes, operation.opcode == Opcode::Sub, !self.yes);
+        for flag in operation.flags & (Flags::NUW | Flags::NSW) {
+            let top = |bits: &[Lit]| if flag == Flags::NSW { bits[bits.len() - 1] } else { no };
+            let right: Vec<Lit> = b.iter().chain([&top(b)]).map(|&bit| if is_sub { !bit } else { bit }).collect();
+            let wide = self.sum(&[a, &[top(a)]].concat(), &right, if is_sub { !no } else { no });
+            let own = self.xor(wide[a.len()], top(&wide[..a.len()]));
+            any = self.or(any, own);
+        }
+        any
+    }
+
     /// The bits of a result, and when the operation itself gives poison.
     fn operation(&mut self, operation: &Operation, a: &[Lit], b: &[Lit], width: usize) -> Option<Word> {
         let (no, sign) = (!self.yes, a[a.len() - 1]);
-        let mut poison = if operation.flags == Flags::empty() { no } else { self.free(1)[0] };
+        let mut poison = match operation.opcode {
+            _ if operation.flags == Flags::empty() => no,
+            Opcode::Add | Opcode::Sub => self.overflows(operation, a, b),
+            _ => self.free(1)[0],
+        };
         let mut each =
             |gate: fn(&mut Self, Lit, Lit) -> Lit| a.iter().zip(b).map(|(&a, &b)| gate(self, a, b)).collect();
         let moved = |bits: &[Lit], by: isize, fill: Lit| -> Vec<Lit> {
@@ -221,8 +238,8 @@ impl Circuit<'_, '_> {
                     || operation.opcode.is_integer_cast()
                     || matches!(operation.opcode, Opcode::ICmp | Opcode::Freeze);
                 operation.operands.first().filter(|_| is_known)?.bits()?;
-                let [a, b] =
-                    [arguments[0], arguments[arguments.len() - 1]].map(|argument| self.word(argument, depth + 1));
+                let [a, b] = [arguments[0], arguments[operation.operands.len() - 1]]
+                    .map(|argument| self.word(argument, depth + 1));
                 if operation.opcode == Opcode::Freeze {
                     let chosen = self.free(width);
                     return Some(Word { bits: self.pick_all(a.poison, &chosen, &a.bits), poison: no });

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 
 use super::Prover;
+use super::choices::Pick;
 use super::facts::{Effort, Facts};
 use super::formulas::Formula;
 use super::terms::{Arguments, LARGE, Node, Term};
@@ -83,8 +84,14 @@ pub struct State {
     pub position: Position,
     pub values: Values,
     pub facts: Facts,
-    /// The guarded operations that the first version has done since the last event.
+    /// The guarded operations that the first version has done: those that read memory, since it last changed.
     pub done: Vec<Done>,
+    pub picks: Vec<Pick>,
+    /// The second version waits at a join until the first has come to this block, unless it is urged on.
+    pub awaited: usize,
+    pub is_urged: bool,
+    /// How many trips the first version has taken without an invariant.
+    pub unrolled: u32,
     /// The second version has taken an edge since the first passed a loop header.
     pub has_moved: bool,
     pub last_header: Option<Position>,
@@ -132,6 +139,8 @@ impl Prover<'_> {
         else {
             return None;
         };
+        // Two executions of a `freeze` are not one.
+        Some(()).filter(|()| self.terms.operation(operation).opcode != crate::frontend::ir::Opcode::Freeze)?;
         let operand = |index: usize| {
             let of = |&term: &Term| match &self.terms.info(term).node {
                 Node::Apply(own, arguments) if *own == operation && arguments.len() == first.len() => {
@@ -250,6 +259,9 @@ impl Prover<'_> {
         };
         state.done.retain(|done| states[1..].iter().all(|other| has_done(other, done)));
         state.has_moved = states.iter().all(|state| state.has_moved);
+        state.unrolled = states.iter().map(|state| state.unrolled).max().unwrap_or(0);
+        state.awaited = states.iter().map(|state| state.awaited).min().unwrap_or(0);
+        state.picks = Pick::united(states.iter().flat_map(|state| &state.picks));
         State { facts, ..state }
     }
 }

@@ -44,6 +44,8 @@ pub struct Info {
     pub sort: Sort,
     /// If it is an integer that does not depend on anything.
     pub value: Option<u64>,
+    /// It is computed from `undef`, so each use of it may see another value.
+    pub is_unsteady: bool,
 }
 
 /// What a variable of the formulas stands for.
@@ -76,8 +78,10 @@ pub struct Terms<'p> {
     promises: Table<Vec<String>, ()>,
     truths: HashMap<Term, [Formula; 2]>,
     memberships: HashMap<(Term, Vec<(u64, u64)>), Formula>,
-    /// What [`Terms::refines`] has found, without and with the solver's atoms.
-    pub refinements: HashMap<(Term, Term, bool), Formula>,
+    /// What [`Terms::refines`] has found, by whether it had the solver's atoms and whether it was tying.
+    pub refinements: HashMap<(Term, Term, [bool; 2]), Formula>,
+    /// A comparison is to carry a fact over from one term to another. Then it may not pick a value for `undef`.
+    pub is_tying: bool,
     unknowns: u32,
 }
 
@@ -93,6 +97,7 @@ impl<'p> Terms<'p> {
             truths: HashMap::new(),
             memberships: HashMap::new(),
             refinements: HashMap::new(),
+            is_tying: false,
             unknowns: 0,
         };
         terms.unknown(Sort::OPAQUE);
@@ -117,7 +122,16 @@ impl<'p> Terms<'p> {
 
     fn make(&mut self, node: Node, sort: Sort, value: Option<u64>) -> Term {
         self.formulas.spend(1);
-        Term(self.infos.number((node, sort), |(node, _)| Info { node: node.clone(), sort, value }))
+        let is_unsteady = match &node {
+            Node::Unknown(_) => false,
+            Node::Constant(number) => {
+                self.vocabulary.constants[*number].literal == Literal::Undef && matches!(sort, Sort::Scalar(_))
+            }
+            Node::Apply(number, _) if self.operation(*number).opcode == Opcode::Freeze => false,
+            Node::Apply(_, arguments) => arguments.iter().any(|&own| self.info(own).is_unsteady),
+            Node::Choice(arms) => arms.iter().any(|arm| self.info(arm.1).is_unsteady),
+        };
+        Term(self.infos.number((node, sort), |(node, _)| Info { node: node.clone(), sort, value, is_unsteady }))
     }
 
     pub fn unknown(&mut self, sort: Sort) -> Term {
@@ -134,7 +148,9 @@ impl<'p> Terms<'p> {
     pub fn apply(&mut self, number: u32, sort: Sort, arguments: Arguments) -> Term {
         let operation = self.operation(number);
         let number = *self.representatives.entry(operation.function).or_insert(number);
-        if operation.opcode == Opcode::Select && operation.operands[0] == Sort::BOOL && operation.promises.is_empty() {
+        let is_choice =
+            operation.opcode == Opcode::Select && operation.operands[0] == Sort::BOOL && operation.promises.is_empty();
+        if is_choice && !self.info(arguments[0]).is_unsteady {
             let [no, yes] = self.truth(arguments[0]);
             return self.choice(sort, &[(yes, arguments[1]), (no, arguments[2])]);
         }
@@ -244,6 +260,21 @@ impl<'p> Terms<'p> {
                     _ => return None,
                 };
                 Some(self.among(arguments[0], integers::shifted(intervals, offset, bits)))
+            }
+            Node::Apply(number, arguments) if self.operation(number).opcode == Opcode::Add => {
+                // Whether a sum overflows only changes where it, or its operand, comes to 0 or changes its sign.
+                let (step, half) = (self.info(arguments[1]).value?, 1u64 << (bits - 1));
+                let is_defined = |value: u64| {
+                    integers::evaluate(self.operation(number), bits, &[value, step])
+                        .and_then(|own| own.bits())
+                        .is_some()
+                };
+                let mut defined = integers::pieces(&[step.wrapping_neg(), half, half.wrapping_sub(step)], bits);
+                defined.retain(|piece| is_defined(piece.0));
+                let shifted = integers::shifted(intervals, step.wrapping_neg(), bits);
+                let both =
+                    shifted.iter().flat_map(|own| defined.iter().map(|piece| (own.0.max(piece.0), own.1.min(piece.1))));
+                Some(self.among(arguments[0], both.filter(|(low, high)| low <= high).collect()))
             }
             _ => None,
         }

@@ -1,15 +1,14 @@
 //! Compares the runs of two versions, and puts the first difference into words.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Nesting;
-use super::lane::{Bench, Ending, Event, Run};
-use super::values::Value;
+use super::lane::{Event, Run, Stop};
+use super::memory::{Cell, Cells};
+use super::{Bench, Nesting};
 use crate::frontend::ir::{Effects, Opcode};
-use crate::verify::program::{Exit, Instruction, Program};
-use crate::verify::vocabulary::Sort;
+use crate::verify::program::{Instruction, Program};
 
 /// The most answers of the world, and the most blocks at each end of a path, that a counterexample shows.
 const SHOWN: usize = 10;
@@ -48,20 +47,49 @@ fn path(program: &Program, run: &Run<'_>, time: usize) -> Vec<String> {
     names
 }
 
-/// The sets of (lane, n-th convergent operation) that execute together, without those that are vague in `olds`.
-fn groups(runs: &[&Run<'_>], olds: &[&Run<'_>], by_nest: bool) -> BTreeSet<Vec<(usize, usize)>> {
-    let mut together: BTreeMap<u64, Vec<(usize, usize)>> = BTreeMap::new();
+/// For each lane's arrival at a convergent operation, by its key: the lanes that are there with it.
+type Groups = BTreeMap<(usize, u64), Vec<usize>>;
+
+fn groups(runs: &[&Run<'_>], by_nest: bool) -> Groups {
+    let mut together: BTreeMap<u64, Vec<(usize, u64)>> = BTreeMap::new();
     for (lane, run) in runs.iter().enumerate() {
-        for (index, meeting) in run
-            .meetings
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| olds[lane].meetings.get(*index).is_none_or(|old| !old.is_vague))
-        {
-            together.entry(if by_nest { meeting.by_nest } else { meeting.by_token }).or_default().push((lane, index));
+        for meeting in &run.meetings {
+            together
+                .entry(if by_nest { meeting.by_nest } else { meeting.by_token })
+                .or_default()
+                .push((lane, meeting.key));
         }
     }
-    together.into_values().collect()
+    together
+        .values()
+        .flat_map(|group| group.iter().map(|&member| (member, group.iter().map(|own| own.0).collect())))
+        .collect()
+}
+
+/// The first address at which the second version's writes are not the first's, with the cell of each.
+fn wrong_write<'c, 'p>(
+    old: &'c Cells<'p>,
+    new: &'c Cells<'p>,
+    loosely: bool,
+) -> Option<[Option<(u64, &'c Cell<'p>)>; 2]> {
+    let bytes = |address: u64, cell: &Cell<'_>| (0..cell.size).map(move |offset| address.wrapping_add(offset));
+    let at = |cells: &'c Cells<'p>, address: u64| cells.0.get(&address).map(|cell| (address, cell));
+    let is_kept = |address: u64, cell: &Cell<'_>| match new.whole(address, cell.size) {
+        Some(value) => cell.value.allows(value, loosely),
+        None => bytes(address, cell).all(|at| match (old.byte(at).unwrap_or_default(), new.byte(at)) {
+            (own, Some(theirs)) => own.allows(&theirs, false),
+            (own, None) => cell.is_idle || own.word().is_none(),
+        }),
+    };
+    let extra = new
+        .0
+        .iter()
+        .find(|&(&address, cell)| bytes(address, cell).any(|at| !old.touches(at, 1)))
+        .map(|(&address, cell)| (address, cell));
+    match old.0.iter().find(|&(&address, cell)| !is_kept(address, cell)) {
+        Some((&address, cell)) => Some([Some((address, cell)), at(new, address).or(extra)]),
+        None => extra.map(|extra| [None, Some(extra)]),
+    }
 }
 
 /// A lane that leaves a marked branch otherwise than an earlier one, and the block.
@@ -81,21 +109,17 @@ impl Bench<'_> {
 
     fn describe(&self, event: Option<&Event<'_>>, run: &Run<'_>, program: &Program) -> String {
         let Some(event) = event else {
-            return match run.ending {
-                Ending::Undefined(cause) => format!("has undefined behaviour ({cause})"),
-                Ending::OutOfSteps => "does not end".to_owned(),
-                Ending::Returned => "has ended".to_owned(),
+            return match run.stop {
+                Some(Stop::Undefined(cause)) => format!("has undefined behaviour ({cause})"),
+                Some(_) => "does not end".to_owned(),
+                None => "has ended".to_owned(),
             };
         };
         let Some(instruction) = event.instruction else {
-            let sort = match program.blocks[run.path[event.time - 1].0].exit {
-                Exit::Return(Some(result)) => self.pair.sort(program, result),
-                _ => Sort::OPAQUE,
-            };
             return event
                 .values
                 .first()
-                .map_or("returns".to_owned(), |value| format!("returns {}", value.describe(sort)));
+                .map_or("returns".to_owned(), |value| format!("returns {}", value.describe(program.result)));
         };
         let operation = &self.pair.vocabulary.operations[instruction.operation];
         let values = event.values.iter().zip(&operation.operands).skip(usize::from(operation.callee.is_some()));
@@ -133,35 +157,58 @@ impl Bench<'_> {
         let effects =
             |event: &Event<'_>| event.instruction.map(|own| self.pair.vocabulary.operations[own.operation].effects);
         let may_stop = |event: &Event<'_>| effects(event).is_some_and(|effects| effects.contains(Effects::MAY_STOP));
-        match run.ending {
-            _ if run.was_free => 0,
-            Ending::Undefined(_) => run.events.iter().rposition(may_stop).map_or(0, |last| last + 1),
+        match run.stop {
+            _ if run.is_delicate => 0,
+            Some(Stop::Undefined(_)) => run.events.iter().rposition(may_stop).map_or(0, |last| last + 1),
             _ => run.events.len(),
         }
     }
 
-    pub fn compare_lane(&self, old: &Run<'_>, new: &Run<'_>) -> Option<Counterexample> {
+    fn compare_events(&self, old: &Run<'_>, new: &Run<'_>, index: usize) -> Option<Counterexample> {
         let identity =
             |event: &Event<'_>| event.instruction.map(|own| self.pair.vocabulary.operations[own.operation].identity);
-        let is_allowed = |index: usize| {
-            new.events.get(index).is_some_and(|new| {
-                let old = &old.events[index];
-                identity(old) == identity(new)
-                    && old.values.iter().zip(&new.values).all(|(old, new): (&Value, _)| old.allows(new))
-            })
+        let (own, theirs) = (&old.events[index], new.events.get(index));
+        let words = || [self.describe(Some(own), old, &self.pair.first), self.describe(theirs, new, &self.pair.second)];
+        let mut times = [own.time, theirs.map_or(usize::MAX, |event| event.time)];
+        let is_allowed = |theirs: &Event<'_>| {
+            identity(own) == identity(theirs)
+                && own.values.iter().zip(&theirs.values).all(|(old, new)| old.allows(new, self.rounds_otherwise))
         };
-        if let Some(index) = (0..self.binding_events(old)).find(|&index| !is_allowed(index)) {
-            let (own, theirs) = (old.events.get(index), new.events.get(index));
-            let words = [self.describe(theirs, new, &self.pair.second), self.describe(own, old, &self.pair.first)];
-            let times = [own, theirs].map(|event| event.map_or(usize::MAX, |event| event.time));
-            return Some(self.counterexample(
-                [old, new],
-                times,
-                format!("it {} where the original {}", words[0], words[1]),
-            ));
+        let words = match theirs.and_then(|theirs| wrong_write(&own.writes, &theirs.writes, self.rounds_otherwise)) {
+            None if theirs.is_some_and(is_allowed) => return None,
+            None => words(),
+            Some(cells) => {
+                let mut words = words();
+                for (side, (address, cell)) in
+                    cells.into_iter().enumerate().filter_map(|(side, cell)| Some((side, cell?)))
+                {
+                    words[side] = format!("stores {} to 0x{address:x}", cell.value.describe(cell.sort));
+                    times[side] = cell.origin.map_or(times[side], |origin| origin.1);
+                }
+                words
+            }
+        };
+        Some(self.counterexample([old, new], times, format!("it {} where the original {}", words[1], words[0])))
+    }
+
+    pub fn compare_lane(&self, old: &Run<'_>, new: &Run<'_>) -> Option<Counterexample> {
+        let comparable = if new.stop == Some(Stop::Unknown) { new.events.len() } else { usize::MAX };
+        if let Some(found) =
+            (0..self.binding_events(old).min(comparable)).find_map(|index| self.compare_events(old, new, index))
+        {
+            return Some(found);
+        } else if old.stop.is_some() || old.is_delicate {
+            return None;
         }
-        let is_whole = old.ending == Ending::Returned && !old.was_free;
-        let &(address, time) = new.loads.iter().find(|load| is_whole && !old.touched.contains(&load.0))?;
+        let safeguard = |own: &Instruction| self.pair.vocabulary.operations[own.operation].safeguard();
+        let unguarded = new.safeguarded.iter().filter(|(_, own)| safeguard(own).is_none());
+        let lost = unguarded
+            .filter_map(|(key, own)| Some((own.slot, self.name(own), safeguard(old.safeguarded.get(key)?)?)))
+            .min();
+        if let Some((_, name, lost)) = lost {
+            return Some(self.counterexample([old, new], [usize::MAX; 2], format!("its `{name}` has lost `{lost}`")));
+        }
+        let &(address, time) = new.loads.iter().find(|load| !old.touched.contains(&(load.0 / 4)))?;
         let difference =
             format!("it loads from 0x{address:x}, which the original never touches and which may not be mapped");
         Some(self.counterexample([old, new], [usize::MAX, time], difference))
@@ -170,37 +217,37 @@ impl Bench<'_> {
     /// `lanes` have run both versions to the end, with the same events.
     pub fn compare_wave(&self, lanes: &[(u64, Run<'_>, Run<'_>)], nesting: Nesting) -> Option<Counterexample> {
         let (olds, news): (Vec<&Run<'_>>, Vec<&Run<'_>>) = lanes.iter().map(|(_, old, new)| (old, new)).unzip();
-        if let Some((lane, block)) = broken_promise(&news).filter(|_| broken_promise(&olds).is_none()) {
+        let binds = broken_promise(&olds).is_none() && !olds.iter().any(|run| run.is_racy);
+        if let Some((lane, block)) = broken_promise(&news).filter(|_| binds) {
             let difference =
                 format!("lanes part in {}, whose branch is marked uniform", self.pair.second.blocks[block].name);
             return Some(self.counterexample([olds[lane], news[lane]], [usize::MAX; 2], difference));
         }
-        let before = groups(&olds, &olds, false);
-        let nest_binds = match nesting {
-            Nesting::Ignored => false,
-            Nesting::Kept => groups(&olds, &olds, true) == before,
-            Nesting::Required => true,
+        let before = groups(&olds, false);
+        // The first arrival of a lane at which other lanes are with it than were before.
+        let change = |after: Groups| {
+            let meetings =
+                olds.iter().enumerate().flat_map(|(lane, run)| run.meetings.iter().map(move |meeting| (lane, meeting)));
+            let changed = meetings.filter(|(lane, own)| {
+                !own.is_vague && after.get(&(*lane, own.key)).is_some_and(|is| *is != before[&(*lane, own.key)])
+            });
+            changed.min_by_key(|(_, own)| own.time).map(|(lane, own)| (lane, own, after[&(lane, own.key)].clone()))
         };
-        let by_token = groups(&news, &olds, false);
-        let by_nest = nest_binds && by_token == before;
-        let after = if by_nest { groups(&news, &olds, true) } else { by_token };
-        if after == before {
-            return None;
-        }
-        let was = before.iter().filter(|group| !after.contains(*group)).min_by_key(|group| group[0].1)?;
-        let ((lane, index), is) = (was[0], after.iter().find(|group| group.contains(&was[0]))?);
-        let list = |group: &[(usize, usize)]| {
-            format!("{:?}", group.iter().map(|member| lanes[member.0].0).collect::<Vec<_>>())
-        };
-        let (old, new) = (&olds[lane].meetings[index], &news[lane].meetings[index]);
+        let nest_binds =
+            nesting == Nesting::Required || nesting == Nesting::Kept && change(groups(&olds, true)).is_none();
+        let by_token = change(groups(&news, false));
+        let by_nest = nest_binds && by_token.is_none();
+        let (lane, old, is) = if by_nest { change(groups(&news, true)) } else { by_token }?;
+        let list = |group: &[usize]| format!("{:?}", group.iter().map(|&member| lanes[member].0).collect::<Vec<_>>());
         let difference = format!(
             "other lanes meet at a convergent call: at `{}` lane {} is with {}, where the original has {}{}",
             self.name(old.instruction),
             lanes[lane].0,
-            list(is),
-            list(was),
+            list(&is),
+            list(&before[&(lane, old.key)]),
             if by_nest { "; the back end reconverges by the loop nest, whatever the tokens say" } else { "" }
         );
-        Some(self.counterexample([olds[lane], news[lane]], [old.time, new.time], difference))
+        let time = news[lane].meetings.iter().find(|own| own.key == old.key).map_or(usize::MAX, |own| own.time);
+        Some(self.counterexample([olds[lane], news[lane]], [old.time, time], difference))
     }
 }

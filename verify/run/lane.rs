@@ -3,25 +3,26 @@
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
-use super::values::{Lead, Value, Word, compute, digest, rearrange};
-use super::world::{Constants, World};
-use crate::frontend::ir::{Agreement, Effects, Opcode, Parameter};
-use crate::verify::integers::Outcome;
+use super::Bench;
+use super::accesses::{ARGUMENTS, Scoped};
+use super::memory::{Cells, Contents, Memory, Object};
+use super::values::{Value, Word, digest};
+use super::world::World;
+use crate::frontend::deeper;
+use crate::frontend::ir::{Agreement, Breach, Check, Effects, Layout, Opcode, Promise};
 use crate::verify::loops::Nest;
-use crate::verify::program::{Argument, Exit, Instruction, Pair, Program};
+use crate::verify::program::{Argument, Edge, Exit, Instruction, Program};
 use crate::verify::vocabulary::{Kind, Literal, Operation, Sort};
 
-/// What is the same for all the runs of two versions.
-pub struct Bench<'p> {
-    pub pair: &'p Pair,
-    pub constants: Constants,
-    pub parameters: &'p [Parameter],
-}
+/// Calls are followed this deep.
+const DEEPEST: u32 = 24;
 
 pub struct Event<'p> {
     /// `None` for the return.
     pub instruction: Option<&'p Instruction>,
     pub values: SmallVec<[Value; 3]>,
+    /// What has been written since the last event that could see it.
+    pub writes: Cells<'p>,
     /// How many blocks the lane had entered.
     pub time: usize,
 }
@@ -29,6 +30,8 @@ pub struct Event<'p> {
 /// A lane's arrival at a convergent operation. Lanes with equal numbers are there together.
 pub struct Meeting<'p> {
     pub instruction: &'p Instruction,
+    /// The same for the arrival of the other version that corresponds to it.
+    pub key: u64,
     pub by_token: u64,
     pub by_nest: u64,
     /// Nothing says which lanes meet: the operation, or the anchor of its token, lies in an irreducible cycle.
@@ -36,403 +39,466 @@ pub struct Meeting<'p> {
     pub time: usize,
 }
 
+/// Why a run has not come to its return.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
-    Returned,
+pub enum Stop {
     OutOfSteps,
     Undefined(&'static str),
+    /// It has come to something that the runner cannot do.
+    Unknown,
 }
 
+#[derive(Default)]
 pub struct Run<'p> {
     pub arguments: Vec<Value>,
     pub events: Vec<Event<'p>>,
     pub meetings: Vec<Meeting<'p>>,
     /// Per branch that is marked uniform: its block, its instance, and where the lane went.
     pub promises: Vec<(usize, u64, usize)>,
-    /// Each block, with the edge by which it was left and the key that decided that.
+    /// Each block of the function itself, with the edge by which it was left and the key that decided that.
     pub path: Vec<(usize, Option<(usize, Word)>)>,
-    /// The addresses that it has used, and its loads from those that are not known to be readable.
+    /// The words of four bytes that it has used, and its loads from addresses that are not known to be readable.
     pub touched: HashSet<u64>,
     pub loads: Vec<(u64, usize)>,
     /// The loads and calls that asked the world, with the answers.
     pub asked: Vec<(&'p Instruction, Value)>,
-    /// It froze poison, so it might have done otherwise.
-    pub was_free: bool,
+    /// For each execution that might have had a safeguard, by its operation and operands: one without, if there was any.
+    pub safeguarded: HashMap<u64, &'p Instruction>,
+    /// The values that it was free to pick, as for a `freeze` of poison.
+    pub picked: Vec<u64>,
+    /// It has taken `undef` for poison.
+    pub has_undef: bool,
+    /// It has read what it wrote to memory that other lanes may write too.
+    pub is_racy: bool,
+    /// Another rounding might have changed its path.
+    pub is_delicate: bool,
     pub steps: usize,
-    pub ending: Ending,
+    pub stop: Option<Stop>,
 }
 
-struct Lane<'l, 'p> {
-    bench: &'l Bench<'p>,
-    program: &'p Program,
-    is_first: bool,
-    world: &'l World,
-    index: u64,
-    values: Vec<Value>,
-    /// What has been stored since memory last changed in an unknown way, and how often that has happened.
-    memory: HashMap<u64, (Sort, Value)>,
-    epoch: u64,
-    allocas: u64,
-    trips: Vec<u64>,
-    region_trips: Vec<u64>,
-    heartbeats: HashMap<u64, u64>,
+/// What differs from one run to the next.
+#[derive(Clone, Copy)]
+pub struct Setting<'l, 'p> {
+    pub is_first: bool,
+    pub world: &'l World,
+    pub contents: &'l Contents<'p>,
+    pub index: u64,
+    pub most_steps: usize,
+    /// The first values to pick. If there are any, the first version picks one for `undef` too.
+    pub picks: &'l [u64],
+}
+
+pub(super) struct Lane<'l, 'p> {
+    pub bench: &'l Bench<'p>,
+    pub setting: Setting<'l, 'p>,
+    pub contents: &'l Contents<'p>,
+    pub memory: Memory<'p>,
+    pub scoped: HashMap<u64, Vec<Scoped<'p>>>,
+    /// How often each heart has beaten, and each meeting come about.
+    counts: HashMap<u64, u64>,
     /// The tokens that go back to an anchor in an irreducible cycle.
     vague_tokens: HashSet<u64>,
-    run: Run<'p>,
+    pub run: Run<'p>,
+}
+
+/// One call of a function.
+struct Frame<'p> {
+    program: &'p Program,
+    values: Vec<Value>,
+    trips: Vec<u64>,
+    /// Lanes with equal numbers are in one call.
+    call: u64,
+    depth: u32,
+    block: usize,
+}
+
+impl Frame<'_> {
+    /// Lanes are in one instance of `what` when they are on the same trip of every loop around it.
+    fn instance(&self, nest: &Nest, what: usize) -> u64 {
+        nest.around(self.block).fold(digest((self.call, what)), |sum, header| digest((sum, self.trips[header])))
+    }
 }
 
 impl<'p> Bench<'p> {
-    pub fn run(&self, is_first: bool, world: &World, index: u64, most_steps: usize) -> Run<'p> {
-        let program = if is_first { &self.pair.first } else { &self.pair.second };
-        let argument = |(position, (own, parameter)): (usize, (&(usize, Sort, String), &Parameter))| {
-            // In every other wave, only the last argument differs, so that lanes stay together for longer.
-            let is_shared = parameter.is_shared || world.seed.is_multiple_of(2) && position + 1 < self.parameters.len();
-            match world.ask(&self.constants, digest(("argument", position, if is_shared { 0 } else { index })), own.1) {
-                Value::Word(word) if parameter.is_dereferenceable => {
-                    Value::Word(Word { bits: word.bits.max(0x1000), is_readable: true, ..word })
-                }
-                value => value,
-            }
-        };
-        let arguments: Vec<Value> = program.parameters.iter().zip(self.parameters).enumerate().map(argument).collect();
-        let mut values = arguments.clone();
-        values.resize(program.slots.len(), Value::Poison);
-        let run = Run {
-            arguments,
-            events: Vec::new(),
-            meetings: Vec::new(),
-            promises: Vec::new(),
-            path: Vec::new(),
-            touched: HashSet::new(),
-            loads: Vec::new(),
-            asked: Vec::new(),
-            was_free: false,
-            steps: program.slots.len() / 32,
-            ending: Ending::Returned,
-        };
-        let (trips, memory, heartbeats) = (vec![0; program.blocks.len()], HashMap::new(), HashMap::new());
+    pub fn run(&self, setting: Setting<'_, 'p>) -> Run<'p> {
+        let (program, header) =
+            if setting.is_first { (&self.pair.first, self.headers[0]) } else { (&self.pair.second, self.headers[1]) };
         let mut lane = Lane {
             bench: self,
-            program,
-            is_first,
-            world,
-            index,
-            values,
-            memory,
-            epoch: 0,
-            allocas: 0,
-            region_trips: trips.clone(),
-            trips,
-            heartbeats,
+            setting,
+            contents: setting.contents,
+            memory: Memory::default(),
+            scoped: HashMap::new(),
+            counts: HashMap::new(),
             vague_tokens: HashSet::new(),
-            run,
+            run: Run::default(),
         };
-        lane.run.ending = lane.walk(lane.run.steps + most_steps).unwrap_or_else(Ending::Undefined);
-        lane.run
+        lane.run.arguments =
+            program.parameters.iter().enumerate().map(|(position, own)| lane.argument(position, own.1)).collect();
+        let outcome = (|| {
+            let mut arguments = lane.run.arguments.clone();
+            lane.keep(&header.promises, &mut arguments, program.parameters.iter().map(|own| own.1))?;
+            let (mut result, sort) = lane.call(program, arguments, 0, 0)?;
+            result = result.map(|result| lane.kept(&header.promises, None, result, sort)).transpose()?;
+            let values = result.map(|result| lane.memory.published(&result, sort)).into_iter().collect();
+            let (writes, time) = (lane.memory.reveal(true), lane.run.path.len());
+            lane.run.events.push(Event { instruction: None, values, writes, time });
+            Ok(())
+        })();
+        Run { stop: outcome.err(), ..lane.run }
     }
-}
-
-/// Lanes are in one instance of `what` when they are on the same trip of every loop around it.
-fn instance(nest: &Nest, trips: &[u64], block: usize, what: usize) -> u64 {
-    nest.around(block).fold(digest(what), |sum, header| digest((sum, trips[header])))
 }
 
 impl<'p> Lane<'_, 'p> {
-    fn ask(&self, question: impl std::hash::Hash, sort: Sort) -> Value {
-        self.world.ask(&self.bench.constants, digest(question), sort)
+    pub(super) fn ask(&self, question: impl std::hash::Hash, sort: Sort) -> Value {
+        self.setting.world.ask(&self.bench.constants, digest(question), sort)
     }
 
-    fn literal(&self, literal: &Literal, sort: Sort) -> Value {
+    fn argument(&mut self, position: usize, sort: Sort) -> Value {
+        let (parameters, world, header) = (self.bench.parameters, self.setting.world, self.bench.headers[0]);
+        if header.unaliased.contains(&position) {
+            let window = ARGUMENTS + position as u64;
+            let address = self.object(window, Object { size: None, is_hidden: true, is_local: false, public: window });
+            return address.word().map_or(address, |word| {
+                Value::Word(Word { is_readable: parameters[position].is_dereferenceable, ..word })
+            });
+        }
+        let is_defined = header.promises.iter().any(|own| own.operand == Some(position) && own.check == Check::Defined);
+        if self.bench.has_poison
+            && !is_defined
+            && !world.is_quiet
+            && world.seed % 8 == 1
+            && digest((world.seed, position)).is_multiple_of(3)
+        {
+            return Value::Poison;
+        }
+        // In every other wave, only the last argument differs, so that lanes stay together for longer.
+        let is_shared =
+            parameters[position].is_shared || world.seed.is_multiple_of(2) && position + 1 < parameters.len();
+        match self.ask(("argument", position, if is_shared { 0 } else { self.setting.index }), sort) {
+            Value::Word(word) if parameters[position].is_dereferenceable => {
+                Value::Word(Word { bits: word.bits.max(0x1000), is_readable: true, ..word })
+            }
+            value => value,
+        }
+    }
+
+    /// A value that the version is free to choose.
+    pub(super) fn pick(&mut self, sort: Sort) -> Value {
+        let (count, bits) = (self.run.picked.len(), sort.bits());
+        let value = match self.setting.picks.get(count).zip(bits) {
+            Some((&given, bits)) => Value::plain(given & crate::verify::integers::mask(bits)),
+            None => self.ask(("pick", count), sort),
+        };
+        self.run.picked.push(value.fingerprint().unwrap_or(0));
+        value
+    }
+
+    /// Whatever stands for it is right, and the second version has to do with any value.
+    pub(super) fn undefined(&mut self, sort: Sort) -> Value {
+        self.run.has_undef |= sort.bits().is_some();
+        match self.setting.is_first {
+            true if self.setting.picks.is_empty() || sort.bits().is_none() => Value::Poison,
+            true => self.pick(sort),
+            false => self.ask("undef", sort),
+        }
+    }
+
+    pub(super) fn literal(&mut self, literal: &'p Literal, sort: Sort, layout: Option<&Layout>) -> Value {
+        let sort = if let Some(&Layout::Scalar(class, _)) = layout { Sort::of_scalar(class) } else { sort };
         match literal {
-            // Whatever stands for it is right, and the second version has to do with any value.
-            Literal::Undef if !self.is_first => self.ask("undef", sort),
-            Literal::Poison | Literal::Undef => Value::Poison,
+            Literal::Undef => self.undefined(sort),
+            Literal::Poison => Value::Poison,
+            Literal::Bits(bits) if let Sort::Vector(_, length) = sort => {
+                Value::Vector(vec![Value::plain(*bits); length as usize].into())
+            }
             Literal::Bits(bits) => Value::plain(*bits),
             Literal::Elements(elements) => {
-                Value::Vector(elements.iter().map(|own| self.literal(own, Sort::Scalar(sort.element()))).collect())
+                let element = |(index, own): (usize, &'p Literal)| {
+                    self.literal(
+                        own,
+                        Sort::Scalar(sort.element()),
+                        layout.and_then(|whole| Some(whole.part(index as u64)?.1)),
+                    )
+                };
+                Value::Vector(elements.iter().enumerate().map(element).collect())
             }
-            Literal::Named(name) if sort == Sort::Scalar(crate::verify::vocabulary::Scalar::Pointer) => {
-                Value::Word(Word { bits: digest(name) | 1, is_readable: true, ..Word::default() })
+            Literal::Address(global) => self.global(global),
+            Literal::Named(name) if sort == Sort::POINTER => {
+                Value::Word(Word { bits: digest(name) >> 28 << 4 | 0x1000, is_readable: true, ..Word::default() })
             }
             Literal::Named(name) => self.ask(name, sort),
         }
     }
 
-    fn read(&self, argument: Argument) -> Value {
+    fn read(&mut self, frame: &Frame<'p>, argument: Argument) -> Value {
         match argument {
-            Argument::Slot(slot) => self.values[slot - self.program.slots.start].clone(),
+            Argument::Slot(slot) => frame.values[slot - frame.program.slots.start].clone(),
             Argument::Constant(number) => {
                 let constant = &self.bench.pair.vocabulary.constants[number];
-                self.literal(&constant.literal, constant.sort)
+                self.literal(&constant.literal, constant.sort, None)
             }
         }
     }
 
-    /// The lead of one of the operands. Which one changes from world to world.
-    fn lead(&self, operation: &Operation, slot: usize, words: &[Word]) -> Lead {
-        let led: SmallVec<[usize; 3]> = (0..words.len()).filter(|&index| words[index].lead.question != 0).collect();
-        let Some(&chosen) =
-            led.get(digest((self.world.answers.len(), self.world.seed, slot)) as usize % led.len().max(1))
-        else {
-            return Lead::default();
-        };
-        match (operation.opcode, words) {
-            (Opcode::ICmp | Opcode::FCmp, [_, _]) => {
-                let limit = words[1 - chosen].bits;
-                Lead { limit, distance: limit.wrapping_sub(words[chosen].bits), ..words[chosen].lead }
-            }
-            _ => words[chosen].lead,
-        }
-    }
-
-    /// One element of a result, if the runner knows the operation.
-    fn element(
-        &mut self,
-        operation: &Operation,
-        own: &Instruction,
-        operands: &[Value],
-    ) -> Result<Option<Value>, &'static str> {
-        let words: Option<SmallVec<[Word; 3]>> = operands.iter().map(Value::word).collect();
-        let words = match (operation.opcode, operands, words) {
-            (Opcode::Select, [test, yes, no], _) => {
-                let Some(test) = test.word() else { return Ok(Some(Value::Poison)) };
-                return Ok(Some(match if test.bits == 1 { yes } else { no } {
-                    Value::Word(word) => {
-                        Value::Word(Word { lead: self.lead(operation, own.slot, &[*word, test]), ..*word })
-                    }
-                    other => other.clone(),
-                }));
-            }
-            (Opcode::Freeze, [Value::Poison], _) => {
-                self.run.was_free = true;
-                return Ok(Some(self.ask("undef", Sort::Scalar(own.sort.element()))));
-            }
-            (Opcode::Freeze, [value], _) => return Ok(Some(value.clone())),
-            (opcode, [_, divisor], None)
-                if opcode.is_division() && divisor.word().is_none_or(|word| word.bits == 0) =>
-            {
-                return Err("a division by poison or by zero");
-            }
-            (.., Some(words)) => words,
-            _ => {
-                return Ok(operands
-                    .iter()
-                    .all(|operand| matches!(operand, Value::Poison | Value::Word(_)))
-                    .then_some(Value::Poison));
-            }
-        };
-        let bits: SmallVec<[u64; 3]> = words.iter().map(|word| word.bits).collect();
-        match compute(operation, own.sort.element(), &bits) {
-            Some(Outcome::Bits(bits)) => {
-                Ok(Some(Value::Word(Word { bits, lead: self.lead(operation, own.slot, &words), is_readable: false })))
-            }
-            Some(Outcome::Poison) => Ok(Some(Value::Poison)),
-            Some(Outcome::Undefined) => Err("a division by zero, or one that overflows"),
-            None => Ok(None),
-        }
-    }
-
-    fn calculate(
-        &mut self,
-        operation: &Operation,
-        own: &'p Instruction,
-        operands: &[Value],
-    ) -> Result<Value, &'static str> {
-        if let Some(result) = rearrange(operation, own.sort, operands) {
-            return Ok(result);
-        }
-        let arguments = &operands[usize::from(operation.callee.is_some())..];
-        let is_vector = |sort: &Sort| matches!(sort, Sort::Vector(..));
-        let known = match own.sort {
-            _ if operation.opcode == Opcode::Select && !is_vector(&operation.operands[0]) => {
-                self.element(operation, own, arguments)?
-            }
-            Sort::Vector(_, length)
-                if operation
-                    .operands
-                    .iter()
-                    .all(|sort| !matches!(sort, Sort::Vector(_, other) if *other != length)) =>
-            {
-                let mut elements = Vec::new();
-                for index in 0..length as usize {
-                    elements.push(self.element(
-                        operation,
-                        own,
-                        &arguments.iter().map(|own| own.element(index)).collect::<SmallVec<[_; 3]>>(),
-                    )?);
-                }
-                elements.into_iter().collect::<Option<_>>().map(Value::Vector)
-            }
-            _ if operation.operands.iter().any(is_vector) => None,
-            _ => self.element(operation, own, arguments)?,
-        };
-        if let Some(known) = known {
-            return Ok(known);
-        }
-        // The members that were inserted into an aggregate do not bear on its others.
-        let whole = |operand: &Value| match operand {
-            Value::Aggregate(parts) if operation.opcode == Opcode::ExtractMember => parts.1.fingerprint(),
-            operand => operand.fingerprint(),
-        };
-        let Some(inputs) = operands.iter().try_fold(0, |sum, operand| Some(digest((sum, whole(operand)?)))) else {
-            return Ok(Value::Poison);
-        };
-        if let (Opcode::ElementPointer | Opcode::AddressSpaceCast, Some(base), Sort::Scalar(_)) =
-            (operation.opcode, operands.first().and_then(Value::word), own.sort)
+    /// A value after the promises that are made of it: of this operand, or else of the result.
+    pub(super) fn kept(
+        &self,
+        promises: &[Promise],
+        operand: Option<usize>,
+        mut value: Value,
+        sort: Sort,
+    ) -> Result<Value, Stop> {
+        let own = || promises.iter().filter(|promise| promise.operand == operand);
+        for promise in own()
+            .filter(|promise| promise.breach == Breach::Poison)
+            .chain(own().filter(|promise| promise.breach == Breach::Undefined))
         {
-            let is_fixed = own.arguments[1..].iter().all(|index| matches!(index, Argument::Constant(_)));
-            return Ok(Value::Word(Word {
-                bits: digest((operation.identity, inputs)) | 1,
-                is_readable: base.is_readable && is_fixed,
-                ..base
-            }));
-        }
-        let lane = if operation.agreement == Agreement::Never { self.index } else { 0 };
-        let time = operation.effects.contains(Effects::READS).then_some((self.epoch, self.memory.len()));
-        Ok(self.ask((operation.identity, inputs, lane, time), own.sort))
-    }
-
-    fn address(&mut self, pointer: &Value) -> Result<Word, &'static str> {
-        let word = pointer.word().filter(|word| word.bits != 0).ok_or("an access through a null or poison pointer")?;
-        self.run.touched.insert(word.bits);
-        Ok(word)
-    }
-
-    fn load(&mut self, own: &'p Instruction, pointer: &Value) -> Result<Value, &'static str> {
-        let address = self.address(pointer)?;
-        self.run.loads.extend((!address.is_readable).then_some((address.bits, self.run.path.len())));
-        Ok(match self.memory.get(&address.bits) {
-            Some((sort, stored)) if *sort == own.sort => stored.clone(),
-            stored => {
-                let value = self.ask(("load", address.bits, own.sort, self.epoch, stored.is_some()), own.sort);
-                self.run.asked.push((own, value.clone()));
-                value
+            match (value.breaks(&promise.check, sort), promise.breach) {
+                (false, _) => {}
+                (true, Breach::Poison) if matches!(value, Value::Vector(_)) => {}
+                (true, Breach::Poison) => value = Value::Poison,
+                (true, _) if promise.check == Check::Defined => {
+                    return Err(Stop::Undefined("poison where `noundef` was promised"));
+                }
+                (true, _) => return Err(Stop::Undefined("null where `dereferenceable` was promised")),
             }
-        })
+        }
+        Ok(value)
     }
 
-    fn token(&mut self, operation: &Operation, own: &Instruction, parent: Option<u64>, block: usize) -> u64 {
+    fn keep(
+        &self,
+        promises: &[Promise],
+        operands: &mut [Value],
+        sorts: impl Iterator<Item = Sort>,
+    ) -> Result<(), Stop> {
+        for (index, (operand, sort)) in
+            operands.iter_mut().zip(sorts).enumerate().filter(|_| promises.iter().any(|own| own.operand.is_some()))
+        {
+            *operand = self.kept(promises, Some(index), std::mem::take(operand), sort)?;
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, what: u64) -> u64 {
+        digest((what, *self.counts.entry(what).and_modify(|count| *count += 1).or_insert(0)))
+    }
+
+    fn token(&mut self, frame: &Frame<'p>, operation: &Operation, own: &Instruction, parent: Option<u64>) -> u64 {
         if operation.effects.contains(Effects::ANCHOR) {
-            let token = instance(&self.program.regions, &self.region_trips, block, own.slot);
-            self.vague_tokens.extend(self.program.lies_in_knot(block).then_some(token));
+            let token = frame.instance(&frame.program.regions, own.slot);
+            self.vague_tokens.extend(frame.program.lies_in_knot(frame.block).then_some(token));
             return token;
         }
-        let key = digest((own.slot, parent));
-        let token = digest((key, *self.heartbeats.entry(key).and_modify(|beats| *beats += 1).or_insert(0)));
+        let token = self.count(digest((frame.call, own.slot, parent)));
         if parent.is_some_and(|parent| self.vague_tokens.contains(&parent)) {
             self.vague_tokens.insert(token);
         }
         token
     }
 
+    fn meet(&mut self, frame: &Frame<'p>, own: &'p Instruction, token: Option<u64>, what: u64) {
+        let by_nest = frame.instance(&frame.program.cycles, own.slot);
+        let by_token = token.map_or(by_nest, |token| digest((own.slot, token)));
+        let is_vague =
+            token.map_or_else(|| frame.program.lies_in_knot(frame.block), |token| self.vague_tokens.contains(&token));
+        let key = self.count(what);
+        self.run.meetings.push(Meeting {
+            instruction: own,
+            key,
+            by_token,
+            by_nest,
+            is_vague,
+            time: self.run.path.len(),
+        });
+    }
+
     fn event(
         &mut self,
-        operation: &Operation,
+        frame: &Frame<'p>,
+        operation: &'p Operation,
         own: &'p Instruction,
         mut values: SmallVec<[Value; 3]>,
-        block: usize,
-    ) -> Result<Value, &'static str> {
-        let (token, time) = (own.token.and_then(|index| values.remove(index).fingerprint()), self.run.path.len());
-        let mut question = digest(("result", self.run.events.len(), self.index));
-        if operation.effects.intersects(Effects::TOKEN) {
-            return Ok(Value::plain(self.token(operation, own, token, block)));
-        } else if operation.effects.contains(Effects::MARKER) {
-            return Ok(Value::Poison);
-        } else if operation.opcode == Opcode::Alloca {
-            self.allocas += 1;
-            return Ok(Value::Word(Word { bits: self.allocas << 40, is_readable: true, ..Word::default() }));
-        } else if operation.effects.contains(Effects::CONVERGENT) {
-            let by_nest = instance(&self.program.loops, &self.trips, block, own.slot);
-            let by_token = token.map_or(by_nest, |token| digest((own.slot, token)));
-            let is_vague =
-                token.map_or_else(|| self.program.lies_in_knot(block), |token| self.vague_tokens.contains(&token));
-            self.run.meetings.push(Meeting { instruction: own, by_token, by_nest, is_vague, time });
+    ) -> Result<Value, Stop> {
+        let token = own.token.and_then(|index| values.remove(index).fingerprint());
+        let (effects, recipe, is_quiet) = (operation.effects, &operation.recipe, self.setting.world.is_quiet);
+        let callee = operation
+            .callee
+            .as_ref()
+            .and(own.arguments.first())
+            .and_then(|callee| self.bench.callee(self.setting.is_first, *callee));
+        let is_plain = !effects.intersects(Effects::CONVERGENT | Effects::MAY_STOP);
+        match (operation.opcode, recipe.function.as_str()) {
+            _ if effects.intersects(Effects::TOKEN) => {
+                return Ok(Value::plain(self.token(frame, operation, own, token)));
+            }
+            _ if effects.contains(Effects::MARKER)
+                || operation.callee.as_deref().is_some_and(|name| name.ends_with(".scope.decl")) =>
+            {
+                return Ok(Value::Poison);
+            }
+            (Opcode::Alloca, _) => return self.allocate(operation, own, &values),
+            (Opcode::Store, _) if is_plain => {
+                return self.store(operation, own, &values[0], &values[1]).map(|()| Value::Poison);
+            }
+            (_, "memcpy" | "memmove" | "memset")
+                if !effects.contains(Effects::CONVERGENT) && values.get(4).and_then(Value::fingerprint) != Some(1) =>
+            {
+                return self
+                    .transfer(operation, own, &values[usize::from(operation.callee.is_some())..])
+                    .map(|()| Value::Poison);
+            }
+            _ if let Some(callee) = callee.filter(|callee| callee.parameters.len() + 1 == values.len()) => {
+                let call = token
+                    .map_or_else(|| frame.instance(&frame.program.cycles, own.slot), |token| digest((own.slot, token)));
+                return Ok(deeper(|| self.call(callee, values[1..].to_vec(), call, frame.depth + 1))?
+                    .0
+                    .unwrap_or_default());
+            }
+            _ => {}
         }
-        if operation.agreement != Agreement::Never && self.world.is_quiet {
-            let inputs = values.iter().map(Value::fingerprint).filter(|_| operation.agreement == Agreement::AsOperands);
-            question = inputs.fold(operation.identity.into(), |sum, input| digest((sum, input)));
+        let is_local = |value: &Value| {
+            value.word().and_then(|word| self.memory.object(word.bits)).is_some_and(|object| object.is_local)
+        };
+        if operation.promises.iter().any(|own| own.check == Check::OffStack)
+            && recipe.sees_memory
+            && values.iter().any(is_local)
+        {
+            return Err(Stop::Undefined("a `tail` call that is given a stack variable"));
         }
-        if operation.opcode == Opcode::Store {
-            let address = self.address(&values[1])?;
-            self.memory
-                .extend((!self.world.is_quiet).then(|| (address.bits, (operation.operands[0], values[0].clone()))));
-        } else if operation.effects.contains(Effects::WRITES) && !self.world.is_quiet {
-            self.epoch += 1;
-            self.memory.clear();
+        let inputs = values.iter().fold(u64::from(operation.identity), |sum, value| digest((sum, value.fingerprint())));
+        // Without an effect, it is known by its operands, and may come at another time or not at all.
+        let has_effect = effects.contains(Effects::WRITES);
+        let mut question = if has_effect { digest(("result", self.run.events.len())) } else { inputs };
+        if effects.contains(Effects::CONVERGENT) {
+            self.meet(frame, own, token, question);
         }
-        self.run.events.push(Event { instruction: Some(own), values, time });
+        question = match operation.agreement {
+            Agreement::AsOperands if is_quiet => inputs,
+            Agreement::Always if is_quiet => operation.identity.into(),
+            _ => digest((question, self.setting.index)),
+        };
+        if has_effect {
+            let values = values
+                .iter()
+                .zip(&operation.operands)
+                .map(|(value, &sort)| self.memory.published(value, sort))
+                .collect();
+            let writes = if recipe.sees_memory { self.memory.reveal(false) } else { Cells::default() };
+            self.run.events.push(Event { instruction: Some(own), values, writes, time: self.run.path.len() });
+            if recipe.changes_memory && !is_quiet {
+                self.memory.change();
+            }
+        }
         let result = self.ask(question, own.sort);
         self.run.asked.extend((own.sort != Sort::OPAQUE).then(|| (own, result.clone())));
         Ok(result)
     }
 
-    fn step(&mut self, own: &'p Instruction, block: usize) -> Result<Value, &'static str> {
-        let operation = &self.bench.pair.vocabulary.operations[own.operation];
-        let operands: SmallVec<[Value; 3]> = own.arguments.iter().map(|&argument| self.read(argument)).collect();
-        match (operation.kind, operation.opcode) {
-            // In a wave, some other lane is taken to vote for it.
-            _ if own.is_added_ballot && self.world.is_quiet => Ok(Value::plain(1)),
-            _ if own.is_added_ballot => Ok(operands[1].clone()),
-            (Kind::Event, _) => self.event(operation, own, operands, block),
-            (_, Opcode::Load) => self.load(own, &operands[0]),
-            _ if operation.effects.contains(Effects::ASSUMES) => {
-                let holds = operands.get(1).and_then(Value::word).is_some_and(|word| word.bits == 1);
-                holds.then_some(Value::Poison).ok_or("a false assumption")
-            }
-            _ => match self.calculate(operation, own, &operands)? {
-                Value::Poison if operation.promises.iter().any(|promise| promise.traps) => {
-                    Err("poison where `noundef` was promised")
-                }
-                result => Ok(result),
-            },
+    /// The lane's own bit is there if the ballot is wide enough. In a wave, some other lane is taken to vote for it.
+    fn ballot(&mut self, own: &Instruction, vote: &Value) -> Value {
+        let others = self.count(digest(("ballot", self.setting.world.seed)));
+        let is_in = own.sort.bits() == Some(64) || self.setting.world.seed.is_multiple_of(2);
+        match vote.word() {
+            _ if self.setting.world.is_quiet => Value::plain(1),
+            Some(vote) => Value::plain(if is_in { vote.bits } else { 0 } | (others >> 32) >> (others % 64)),
+            None => Value::Poison,
         }
     }
 
-    fn walk(&mut self, most_steps: usize) -> Result<Ending, &'static str> {
-        let (program, mut index) = (self.program, 0);
-        while self.run.steps < most_steps {
-            let block = &program.blocks[index];
-            self.run.path.push((index, None));
+    fn step(&mut self, frame: &Frame<'p>, own: &'p Instruction) -> Result<Value, Stop> {
+        let operation = &self.bench.pair.vocabulary.operations[own.operation];
+        let mut operands: SmallVec<[Value; 3]> =
+            own.arguments.iter().map(|&argument| self.read(frame, argument)).collect();
+        self.keep(&operation.promises, &mut operands, operation.operands.iter().copied())?;
+        if self.bench.safeguarded.contains(&operation.identity) {
+            let key =
+                operands.iter().fold(u64::from(operation.identity), |sum, value| digest((sum, value.fingerprint())));
+            let known = self.run.safeguarded.entry(key).or_insert(own);
+            *known = if operation.safeguard().is_none() { own } else { known };
+        }
+        let is_followed =
+            operation.callee.is_some() && self.bench.callee(self.setting.is_first, own.arguments[0]).is_some();
+        let result = match (operation.kind, operation.opcode) {
+            _ if own.is_added_ballot => self.ballot(own, &operands[1]),
+            (kind, _) if kind == Kind::Event || is_followed => self.event(frame, operation, own, operands)?,
+            (_, Opcode::Load) => self.load(operation, own, &operands[0])?,
+            _ if operation.effects.contains(Effects::ASSUMES) => {
+                let holds = operands.get(1).and_then(Value::word).is_some_and(|word| word.bits == 1);
+                holds.then_some(Value::Poison).ok_or(Stop::Undefined("a false assumption"))?
+            }
+            _ => self.calculate(operation, own, &operands)?,
+        };
+        if operation.promises.is_empty() { Ok(result) } else { self.kept(&operation.promises, None, result, own.sort) }
+    }
+
+    fn take(&mut self, frame: &mut Frame<'p>, edge: &Edge) -> Result<(), Stop> {
+        let (program, target) = (frame.program, &frame.program.blocks[edge.to]);
+        // A phi does not use `undef`, but passes it on.
+        let had_picks = std::mem::take(&mut self.setting.picks);
+        let incoming: SmallVec<[Value; 4]> =
+            edge.arguments.iter().map(|&argument| self.read(frame, argument)).collect();
+        self.setting.picks = had_picks;
+        for (&(slot, sort), value) in target.phis.iter().zip(incoming) {
+            let flagged = target.flagged_phis.iter().find(|own| own.0 == slot);
+            let promises = flagged.map_or(&[][..], |own| &self.bench.pair.vocabulary.operations[own.1].promises);
+            frame.values[slot - program.slots.start] = self.kept(promises, None, value, sort)?;
+        }
+        frame.trips[edge.to] = if edge.to <= frame.block { frame.trips[edge.to] + 1 } else { 0 };
+        frame.block = edge.to;
+        Ok(())
+    }
+
+    /// Gives the result, if there is one.
+    fn call(
+        &mut self,
+        program: &'p Program,
+        mut values: Vec<Value>,
+        call: u64,
+        depth: u32,
+    ) -> Result<(Option<Value>, Sort), Stop> {
+        values.resize(program.slots.len(), Value::Poison);
+        self.run.steps += program.slots.len() / 32;
+        let most_steps = self.setting.most_steps + if depth == 0 { self.run.steps } else { 0 };
+        let mut frame = Frame { program, values, trips: vec![0; program.blocks.len()], call, depth, block: 0 };
+        while self.run.steps < most_steps && depth < DEEPEST {
+            let (block, time) = (&program.blocks[frame.block], self.run.path.len());
+            self.run.path.extend((depth == 0).then_some((frame.block, None)));
             self.run.steps += block.code.len() + 1;
             for own in &block.code {
-                self.values[own.slot - program.slots.start] = self.step(own, index)?;
+                frame.values[own.slot - program.slots.start] = self.step(&frame, own)?;
             }
             let edge = match block.exit {
                 Exit::Jump => &block.edges[0],
                 Exit::Switch(key, _) => {
-                    let key = self.read(key).word().ok_or("a branch on poison")?;
-                    let is_meant = |&case: &u32| self.read(Argument::Constant(case)).fingerprint() == Some(key.bits);
+                    let key = self.read(&frame, key).word().ok_or(Stop::Undefined("a branch on poison"))?;
+                    let mut is_meant =
+                        |&case: &u32| self.read(&frame, Argument::Constant(case)).fingerprint() == Some(key.bits);
                     let taken = block
                         .edges
                         .iter()
-                        .position(|edge| edge.cases.iter().any(is_meant))
+                        .position(|edge| edge.cases.iter().any(&mut is_meant))
                         .unwrap_or(block.edges.len() - 1);
-                    self.run.path.last_mut().into_iter().for_each(|last| last.1 = Some((taken, key)));
+                    self.run.path.get_mut(time).into_iter().for_each(|own| own.1 = Some((taken, key)));
                     self.run.steps += taken / 4;
                     &block.edges[taken]
                 }
-                Exit::Return(result) => {
-                    let values = result.map(|result| self.read(result)).into_iter().collect();
-                    self.run.events.push(Event { instruction: None, values, time: self.run.path.len() });
-                    return Ok(Ending::Returned);
+                Exit::Return(result) => return Ok((result.map(|result| self.read(&frame, result)), program.result)),
+                // An instruction that ends the invocation, as `OpKill` does, has the slot before the block's last.
+                Exit::Unreachable
+                    if depth == 0 && block.code.last().is_some_and(|last| last.slot + 2 == block.slots.end) =>
+                {
+                    return Ok((None, program.result));
                 }
-                Exit::Unreachable => return Err("`unreachable`"),
+                Exit::Unreachable => return Err(Stop::Undefined("`unreachable`")),
             };
             // In an irreducible cycle, nothing says which visits of different lanes belong together.
-            if block.is_marked && !program.lies_in_knot(index) {
-                self.run.promises.push((index, instance(&program.loops, &self.trips, index, index), edge.to));
+            if block.is_marked && depth == 0 && !program.lies_in_knot(frame.block) {
+                self.run.promises.push((frame.block, frame.instance(&program.loops, frame.block), edge.to));
             }
-            let incoming: SmallVec<[Value; 4]> = edge.arguments.iter().map(|&argument| self.read(argument)).collect();
-            for (phi, value) in program.blocks[edge.to].phis.iter().zip(incoming) {
-                self.values[phi.0 - program.slots.start] = value;
-            }
-            for (nest, trips) in [(&program.loops, &mut self.trips), (&program.regions, &mut self.region_trips)] {
-                if nest.is_header(edge.to) {
-                    trips[edge.to] = if edge.to <= index { trips[edge.to] + 1 } else { 0 };
-                }
-            }
-            index = edge.to;
+            self.take(&mut frame, edge)?;
         }
-        Ok(Ending::OutOfSteps)
+        Err(Stop::OutOfSteps)
     }
 }

@@ -5,21 +5,30 @@
 //! no run has taken, the search changes that answer: to what it was compared with, by as much as it fell short, or at
 //! random. The work is counted in steps, so the result is the same on every machine.
 
+mod accesses;
+mod bench;
+mod calculate;
 mod judge;
 mod lane;
+mod memory;
 mod values;
 mod world;
+
+use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use hashbrown::HashMap;
 
+pub use self::bench::{Bench, Callees};
 pub use self::judge::Counterexample;
-use self::lane::{Bench, Ending, Run};
-use self::values::Lead;
-use self::world::{Constants, World};
-use super::program::{Pair, Program};
+use self::lane::{Run, Setting, Stop};
+use self::memory::Contents;
+pub use self::values::knows;
+use self::values::{Lead, Value};
+use self::world::World;
+use super::program::Program;
 use super::vocabulary::{Literal, Scalar};
-use crate::frontend::ir::{Effects, Parameter};
+use crate::frontend::ir::Effects;
 
 const LANES: u64 = 8;
 /// How many more worlds are tried, for a shorter counterexample, once there is one.
@@ -36,6 +45,8 @@ pub struct Trial {
     pub steps: usize,
     pub total_steps: usize,
     pub nesting: Nesting,
+    /// The second version is another tool's, and has a module of its own. Runs then go into the functions that it defines.
+    pub is_foreign: bool,
 }
 
 /// Whether the second version's loop nest has to bring together the lanes that its tokens do. Some back ends
@@ -76,7 +87,7 @@ struct Search<'p> {
     runs: usize,
 }
 
-impl Search<'_> {
+impl<'p> Search<'p> {
     fn note(&mut self, is_first: bool, run: &Run<'_>, is_good: bool) -> bool {
         let (pair, mut is_new) = (self.bench.pair, false);
         let program: &Program = if is_first { &pair.first } else { &pair.second };
@@ -143,32 +154,69 @@ impl Search<'_> {
         }
     }
 
+    /// The first version was free to pick some values. The versions only differ if no picks make it match `new`.
+    fn with_any_picks(&mut self, setting: Setting<'_, 'p>, new: &Run<'_>) -> Option<Counterexample> {
+        let seen = new.events.iter().flat_map(|event| &event.values).filter_map(Value::fingerprint).take(3);
+        let drawn = (0..4).map(|_| self.bench.constants.draw(Scalar::Integer(64), self.random.u64(..)));
+        let candidates: Vec<u64> =
+            [0, 1, u64::MAX].into_iter().chain(new.picked.iter().copied().take(2)).chain(seen).chain(drawn).collect();
+        let (mut found, mut count) = (BTreeMap::new(), 0);
+        for picks in candidates.iter().flat_map(|&one| candidates.iter().map(move |&two| [one, two])) {
+            let old = self.bench.run(Setting { picks: &picks, ..setting });
+            (self.steps, count) = (self.steps + old.steps, count.max(old.picked.len()));
+            let own = self.bench.compare_lane(&old, new).filter(|_| count <= picks.len())?;
+            found.insert(own.difference.clone(), own);
+        }
+        // If every pick gives another result, one that was not tried may give the second version's.
+        found.pop_first().filter(|_| found.len() < 3 || new.picked.len() > count).map(|own| own.1)
+    }
+
     fn try_world(&mut self, world: World, lanes: u64) -> Option<Counterexample> {
-        let mut wave = Vec::new();
-        for lane in 0..lanes {
-            let old = self.bench.run(true, &world, lane, self.trial.steps);
-            let new = self.bench.run(false, &world, lane, 100 * old.steps + 100 * self.bench.pair.second.blocks.len());
+        let (mut wave, contents) = (Vec::new(), Contents::default());
+        for index in 0..lanes {
+            let setting = Setting {
+                is_first: true,
+                world: &world,
+                contents: &contents,
+                index,
+                most_steps: self.trial.steps,
+                picks: &[],
+            };
+            let old = self.bench.run(setting);
+            let most_steps =
+                if old.stop.is_some() { 8 } else { 100 } * old.steps + 100 * self.bench.pair.second.blocks.len();
+            let new = self.bench.run(Setting { is_first: false, most_steps, ..setting });
             self.steps += old.steps + new.steps;
-            if let Some(found) = self.bench.compare_lane(&old, &new) {
-                return Some(found);
+            let found = match self.bench.compare_lane(&old, &new) {
+                Some(_) if !old.picked.is_empty() => self.with_any_picks(setting, &new),
+                None if old.has_undef && new.stop.is_none() && world.seed.is_multiple_of(2) => {
+                    self.with_any_picks(setting, &new)
+                }
+                found => found,
+            };
+            if found.is_some() {
+                return found;
             }
-            let is_good = !old.was_free && !matches!(old.ending, Ending::Undefined(_));
+            let is_good = !old.is_delicate && !matches!(old.stop, Some(Stop::Undefined(_) | Stop::Unknown));
             self.runs += usize::from(is_good || self.bench.binding_events(&old) > 0);
             let approaches = self.approaches.len();
-            if lane == 0
+            if index == 0
                 && (self.note(true, &old, is_good) | self.note(false, &new, is_good)
                     || self.approaches.len() > approaches)
             {
                 self.worlds.push(world.clone());
             }
-            wave.extend((old.ending == Ending::Returned && !old.was_free).then_some((lane, old, new)));
+            wave.extend(
+                (old.stop.is_none() && new.stop.is_none() && is_good && old.picked.is_empty())
+                    .then_some((index, old, new)),
+            );
         }
         self.bench.compare_wave(&wave, self.trial.nesting)
     }
 }
 
-pub fn search(pair: &Pair, parameters: &[Parameter], trial: Trial) -> Findings {
-    let bench = Bench { pair, constants: Constants::of(&pair.vocabulary), parameters };
+pub fn search(bench: Bench<'_>, trial: Trial) -> Findings {
+    let pair = bench.pair;
     let is_convergent = pair.vocabulary.operations.items().iter().any(|own| own.effects.contains(Effects::CONVERGENT));
     let mut waves =
         if is_convergent || pair.second.blocks.iter().any(|block| block.is_marked) { trial.waves } else { 0 };

@@ -14,7 +14,7 @@ const SPECIAL_FLOATS: [f64; 8] = [0.0, -0.0, 1.0, -1.0, 0.5, f64::NAN, f64::INFI
 pub struct World {
     pub seed: u64,
     pub answers: HashMap<u64, u64>,
-    /// No call changes memory, and no lane reads what it has stored. Then all lanes see the same memory.
+    /// No call changes memory. Then all lanes see the same, but for what each has stored itself.
     pub is_quiet: bool,
 }
 
@@ -66,6 +66,6 @@ impl World {
             (Some(&fixed), _) => fixed,
             (None, scalar) => constants.draw(scalar, digest((self.seed, question))),
         };
-        Value::Word(Word { bits, lead: Lead { question, answer: bits, ..Lead::default() }, is_readable: false })
+        Value::Word(Word { bits, lead: Lead { question, answer: bits, ..Lead::default() }, ..Word::default() })
     }
 }

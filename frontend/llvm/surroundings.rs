@@ -1,0 +1,115 @@
+//! What a function's behaviour rests on outside its body: its header, and the globals that it names.
+
+use super::contents::Contents;
+use super::lexer::{Kind, Lexer};
+use super::semantics::promised;
+use super::{Definition, Module};
+use crate::frontend::ir::{Surroundings, content_digest};
+
+/// The words before a function's type that callers need not know of.
+const LINKAGE: [&str; 15] = [
+    "define",
+    "private",
+    "internal",
+    "available_externally",
+    "linkonce",
+    "weak",
+    "linkonce_odr",
+    "weak_odr",
+    "external",
+    "dso_local",
+    "dso_preemptable",
+    "default",
+    "hidden",
+    "protected",
+    "dllexport",
+];
+
+impl Module<'_> {
+    /// The key, and whether it is internal.
+    pub fn identify(&self, definition: &Definition<'_>) -> Surroundings {
+        let mut words = self.source.text[definition.header.start..definition.parameters].split_ascii_whitespace();
+        let is_internal = words.any(|word| matches!(word, "internal" | "private"));
+        Surroundings { key: format!("@{}", definition.name), is_internal, ..Surroundings::default() }
+    }
+
+    pub fn surroundings(&self, definition: &Definition<'_>) -> Surroundings {
+        let (contents, mut own) = (&self.dialect.contents, self.identify(definition));
+        self.read_header(&self.source.text[definition.header.clone()], &mut own);
+        let body = &self.source.text[definition.body.clone()];
+        own.body = contents.digest(body);
+        own.declarations.insert("the data layout".to_owned(), content_digest((self.triple, contents.data_layout)));
+        for name in Contents::globals_in(body) {
+            let key = format!("`@{name}`");
+            if let Some(text) = contents.globals.get(&*name).filter(|_| !own.declarations.contains_key(&key)) {
+                own.declarations.insert(key, self.declaration(text));
+            }
+        }
+        own
+    }
+
+    /// The content of a global. The names of a function's parameters are no part of it.
+    fn declaration(&self, text: &str) -> u64 {
+        if !text.starts_with("define ") && !text.starts_with("declare ") {
+            return self.dialect.contents.digest(text);
+        }
+        let mut header = Surroundings::default();
+        self.read_header(text, &mut header);
+        content_digest((header.interface, header.promises, header.traits))
+    }
+
+    fn read_header(&self, header: &str, own: &mut Surroundings) {
+        let (contents, mut lexer) = (&self.dialect.contents, Lexer::new(header, 0));
+        let (mut parameter, mut depth) = (None, 0);
+        while lexer.token.kind != Kind::End {
+            let (token, word) = (lexer.token, lexer.word());
+            if token.kind == Kind::Word && lexer.attribute().is_ok() {
+                let text = lexer.since(token.start);
+                match promised(word, &text[word.len()..], parameter) {
+                    Some(promises) => own.promises.extend(promises),
+                    None if LINKAGE.contains(&word) => drop(own.traits.insert(word.to_owned())),
+                    None => contents.expand(text, &mut own.interface),
+                }
+                own.unaliased.extend(parameter.filter(|_| word == "noalias"));
+                let demand = parameter.filter(|_| matches!(word, "noalias" | "range"));
+                own.demands.extend(demand.map(|index| format!("`{text}` of argument {index}")));
+                continue;
+            }
+            lexer.next();
+            depth += token.nesting();
+            match token.kind {
+                Kind::Global if parameter.is_none() => parameter = Some(0),
+                Kind::Punctuation(b')') if depth == 0 && parameter.is_some() => break,
+                Kind::Local
+                    if depth == 1
+                        && (lexer.token.is(b',') || lexer.token.is(b')'))
+                        && !self.is_type(lexer.slice(token)) => {}
+                kind => {
+                    parameter = parameter.map(|index| index + usize::from(token.is(b',') && depth == 1));
+                    contents.expand_token(kind, lexer.slice(token), &mut own.interface);
+                }
+            }
+        }
+        while lexer.token.kind != Kind::End {
+            let token = lexer.token;
+            if token.kind == Kind::Hash {
+                own.traits.extend(contents.group(lexer.slice(token)).map(str::to_owned));
+            }
+            if token.kind == Kind::Hash || lexer.attribute().is_err() {
+                lexer.next();
+            } else if token.kind == Kind::Metadata {
+                let node = lexer.next();
+                let is_hint = matches!(lexer.slice(token), "!dbg" | "!prof");
+                own.traits.extend(
+                    (!is_hint).then(|| format!("{} {:x}", lexer.slice(token), contents.digest(lexer.slice(node)))),
+                );
+            } else {
+                own.traits.insert(lexer.since(token.start).to_owned());
+            }
+        }
+    }
+
+    fn is_type(&self, local: &str) -> bool {
+        self.dialect.contents.types.contains_key(&*super::canonical(&local[1..]))
+    }
+}

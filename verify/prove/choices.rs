@@ -1,0 +1,120 @@
+//! Operations whose result is not a function of their operands.
+//!
+//! The second version may pick any result, and the first has to be able to match that. So each execution of a `freeze`
+//! by the second version gets an unknown of its own, its *pick*. The first may use any pick, as often as it likes. If
+//! it comes to its `freeze` earlier, it makes up the pick that the second is going to take.
+
+use hashbrown::{HashMap, HashSet};
+use smallvec::SmallVec;
+
+use super::Prover;
+use super::facts::Effort;
+use super::state::State;
+use super::terms::{Arguments, Node, Term};
+use crate::verify::program::{Instruction, Slot};
+use crate::verify::vocabulary::{Literal, Sort};
+
+/// How many picks a path remembers.
+const PICKS: usize = 32;
+
+#[derive(Clone, Copy)]
+pub struct Pick {
+    operand: Term,
+    value: Term,
+    /// An execution of the second version has it, so no other one can.
+    pub is_taken: bool,
+}
+
+impl Pick {
+    /// The picks of several paths. One that is taken on any is taken.
+    pub fn united<'p>(picks: impl Iterator<Item = &'p Pick>) -> Vec<Pick> {
+        let mut all: Vec<Pick> = picks.copied().collect();
+        all.sort_unstable_by_key(|pick| (pick.value, !pick.is_taken));
+        all.dedup_by_key(|pick| pick.value);
+        all.split_off(all.len().saturating_sub(PICKS))
+    }
+}
+
+#[derive(Default)]
+pub struct Latitudes {
+    /// For an inexact operation on some operands, by version: the slots that have held a result of it, with that.
+    results: HashMap<(Term, bool), SmallVec<[(Slot, Term); 1]>>,
+    /// What tells the second execution from the first, the third from both, and so on.
+    ordinals: Vec<Term>,
+    /// The values that have gone through a phi with promises, each with the operation that has those.
+    first_flagged: HashSet<(Term, u32)>,
+    second_flagged: Vec<(State, Term, u32)>,
+}
+
+impl Prover<'_> {
+    pub(super) fn freeze(&mut self, state: &mut State, instruction: &Instruction, mut operand: Term) -> Term {
+        if self.terms.info(operand).value.is_some() {
+            return operand;
+        }
+        let is_second = self.pair.second.slots.contains(&instruction.slot);
+        let mut fits = |pick: &Pick| {
+            let mut refines = |old: Term, new: Term| self.terms.is_refined(&state.facts, old, new, Effort::Equalities);
+            !(is_second && pick.is_taken) && refines(pick.operand, operand) && refines(operand, pick.operand)
+        };
+        // The first version has to leave the picks that the second has not come to for the executions that follow.
+        let found = state.picks.iter().rposition(&mut fits).filter(|&at| is_second || state.picks[at].is_taken);
+        let value = match found {
+            Some(at) => {
+                (state.picks[at].is_taken, operand) = (true, state.picks[at].operand);
+                state.picks[at].value
+            }
+            None => {
+                state.picks.drain(..state.picks.len().saturating_sub(PICKS));
+                state.picks.push(Pick { operand, value: self.terms.unknown(Sort::OPAQUE), is_taken: is_second });
+                state.picks[state.picks.len() - 1].value
+            }
+        };
+        self.terms.apply(instruction.operation, instruction.sort, [operand, value].into_iter().collect())
+    }
+
+    /// An operation with latitude. Its n-th execution on some operands corresponds to the other version's n-th.
+    pub(super) fn inexact(&mut self, state: &State, instruction: &Instruction, mut arguments: Arguments) -> Term {
+        let plain = self.terms.apply(instruction.operation, instruction.sort, arguments.clone());
+        let Latitudes { results, ordinals, .. } = &mut self.latitudes;
+        let results = results.entry((plain, self.pair.second.slots.contains(&instruction.slot))).or_default();
+        self.terms.formulas.spend(results.len() / 4);
+        let earlier =
+            results.iter().filter(|own| own.0 != instruction.slot && state.values.get(own.0) == own.1).count();
+        while ordinals.len() < earlier {
+            ordinals.push(self.terms.unknown(Sort::OPAQUE));
+        }
+        let term = earlier.checked_sub(1).map_or(plain, |ordinal| {
+            arguments.push(ordinals[ordinal]);
+            self.terms.apply(instruction.operation, instruction.sort, arguments)
+        });
+        if !results.contains(&(instruction.slot, term)) {
+            results.push((instruction.slot, term));
+        }
+        term
+    }
+
+    pub(super) fn note_flagged_phi(&mut self, state: &State, slot: Slot, operation: u32) {
+        if self.pair.second.slots.contains(&slot) {
+            self.latitudes.second_flagged.push((state.clone(), state.values.get(slot), operation));
+        } else {
+            self.latitudes.first_flagged.insert((state.values.get(slot), operation));
+        }
+    }
+
+    fn was_flagged(&self, term: Term, operation: u32, depth: u32) -> bool {
+        self.latitudes.first_flagged.contains(&(term, operation))
+            || self.terms.literal(term) == Some(&Literal::Poison)
+            || matches!(&self.terms.info(term).node, Node::Choice(arms)
+                if depth > 0 && arms.iter().all(|arm| self.was_flagged(arm.1, operation, depth - 1)))
+    }
+
+    /// A phi of the second version may only promise of a value what one of the first has.
+    pub(super) fn check_flagged_phis(&mut self) {
+        for (state, term, operation) in std::mem::take(&mut self.latitudes.second_flagged) {
+            if !self.was_flagged(term, operation, 3) {
+                let block = &self.pair.second.blocks[state.position.second.block].name;
+                self.fail(&state, format!("a phi after {block} promises what the first version does not"));
+            }
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Brings the versions level at a loop header of the first, when their loops do not correspond trip for trip.
+//!
+//! Everything here only chooses where invariants are made. Any choice is sound.
+//!
+//! - *Unswitched* loops, and those that a ballot schedules: the second version is held up by a branch that the first
+//!   does not have. It takes each way, and each gets an invariant of its own.
+//! - *Merged* loops: the second version goes round its outer loop, only to come back to the inner one. It does that now.
+//! - *Peeled* loops: the second version is not in its loop yet, so the first keeps its values as they are.
+//! - *Unrolled* loops: the second version has no loop, so the first takes its trips one by one.
+
+use super::facts::Effort;
+use super::formulas::Formula;
+use super::state::{Position, State};
+use super::{Halt, Prover};
+use crate::verify::program::{Pair, Program};
+
+/// The most trips in a row that go without an invariant.
+const MOST_UNROLLED: u32 = 256;
+/// The most branches of its own that the second version takes on the way to one header.
+const MOST_FORKS: usize = 16;
+
+fn depth(program: &Program, block: usize) -> usize {
+    program.loops.around(block).count()
+}
+
+fn loops(program: &Program) -> usize {
+    (0..program.blocks.len()).filter(|&block| program.loops.is_header(block)).count()
+}
+
+/// Whether the loops are unlikely to be in step.
+pub fn is_reshaped(pair: &Pair) -> bool {
+    let is_scheduled = pair.second.instructions().any(|own| own.is_added_ballot);
+    is_scheduled || loops(&pair.first) != loops(&pair.second) && !pair.first.is_irreducible.contains(&true)
+}
+
+impl Prover<'_> {
+    /// In how many more loops the first version stands than the second.
+    pub(super) fn lag(&self, position: Position) -> usize {
+        depth(&self.pair.first, position.first.block).saturating_sub(depth(&self.pair.second, position.second.block))
+    }
+
+    /// Whether the first version, at a header, is to take a trip without an invariant: one that a constant counts.
+    pub(super) fn is_unrolled(&self, state: &State) -> bool {
+        let is_counted = |phi: &(usize, _)| self.terms.info(state.values.get(phi.0)).value.is_some();
+        self.is_out_of_step
+            && state.unrolled < MOST_UNROLLED
+            && !state.position.is_waiting
+            && self.lag(state.position) > 0
+            && self.pair.first.blocks[state.position.first.block].phis.iter().any(is_counted)
+    }
+
+    /// Each way on from the second version's branch, unless that may be on poison.
+    fn ways(&mut self, state: &State) -> Option<Vec<State>> {
+        let block = &self.pair.second.blocks[state.position.second.block];
+        let conditions = self.conditions(state, block);
+        let any = conditions.iter().fold(Formula::FALSE, |any, &own| self.terms.formulas.or(any, own));
+        if self.is_on_undef(state, block) || !self.terms.entails(&state.facts, any, Effort::Diagrams) {
+            return None;
+        }
+        let mut ways = Vec::new();
+        for (condition, edge) in conditions.into_iter().zip(&block.edges) {
+            if self.terms.is_possible(&state.facts, condition, Effort::Equalities) {
+                ways.push(State { facts: self.terms.assume(&state.facts, condition), ..state.clone() });
+                self.terms.formulas.spend(state.values.weight());
+                ways.last_mut().into_iter().for_each(|next| self.take_second(next, edge));
+            }
+        }
+        Some(ways)
+    }
+
+    /// The state at the header of an inner loop, if the second version comes to one from the header at which it waits.
+    fn further_in(&mut self, state: &State) -> Option<State> {
+        let mut next = Some(state).filter(|state| self.lag(state.position) > 0)?.clone();
+        let halt = self.follow(&mut next, 1, Effort::Equalities);
+        (halt == Halt::Header && self.lag(next.position) < self.lag(state.position)).then_some(next)
+    }
+
+    /// The first version has come to a header. Moves the second on, and lets the states wait there.
+    pub(super) fn level(&mut self, state: State) {
+        let (mut work, mut forks) = (vec![State { is_urged: true, ..state }], 0);
+        while let Some(mut state) = work.pop() {
+            let further = match self.follow(&mut state, 0, Effort::Equalities) {
+                Halt::Undecided if forks < MOST_FORKS => self.ways(&state).inspect(|_| forks += 1),
+                Halt::Header => self.further_in(&state).map(|next| vec![next]),
+                _ => None,
+            };
+            match further {
+                Some(states) => work.extend(states),
+                None => self.waiting.entry(state.position).or_default().push(State { is_urged: false, ..state }),
+            }
+        }
+    }
+}
