@@ -1,4 +1,4 @@
-//! A control-flow optimiser for LLVM IR. Transforms are guarded rewrite rules, an e-graph saturates them, and
+//! A control-flow optimiser for LLVM IR and SPIR-V. Transforms are guarded rewrite rules, an e-graph saturates them, and
 //! extraction picks the cheapest graph that is legal for the target.
 //!
 //! ```

@@ -41,7 +41,10 @@ pub fn count(
             instructions,
             phis,
             branches,
-            divergent, cost, work, legal,
+            divergent,
+            cost,
+            work,
+            legal,
             ..Counters::default()
         };
         if let Some(original) = originals.get(&*definition.name).filter(|_| verifies) {

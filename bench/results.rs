@@ -21,8 +21,8 @@ pub struct Counters {
     pub divergent: usize,
     pub cost: f64,
     /// The instructions that a wave is expected to issue.
-pub work: f64,
-pub legal: usize,
+    pub work: f64,
+    pub legal: usize,
     pub e_nodes: usize,
     pub over_budget: usize,
     /// The verdicts on the functions that changed.
@@ -41,7 +41,8 @@ impl std::iter::Sum for Counters {
             phis: sum.phis + one.phis,
             branches: sum.branches + one.branches,
             divergent: sum.divergent + one.divergent,
-            cost: sum.cost + one.cost, work: sum.work + one.work,
+            cost: sum.cost + one.cost,
+            work: sum.work + one.work,
             legal: sum.legal + one.legal,
             e_nodes: sum.e_nodes + one.e_nodes,
             over_budget: sum.over_budget + one.over_budget,
@@ -65,9 +66,9 @@ pub struct FileResult {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub machine: Option<Machine>,
     /// What `--measure` printed.
-#[serde(default, skip_serializing_if = "Option::is_none")]
-pub measured: Option<f64>,
-#[serde(skip)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measured: Option<f64>,
+    #[serde(skip)]
     pub by_function: Vec<(String, Counters)>,
 }
 
@@ -96,9 +97,9 @@ pub struct Failure {
 pub struct Results {
     format: String,
     version: u32,
-#[serde(default)]
-cost_model: u32,
-pub rows: Vec<Row>,
+    #[serde(default)]
+    cost_model: u32,
+    pub rows: Vec<Row>,
     /// These files are in no row, so that all rows count the same code.
     pub failures: Vec<Failure>,
 }
@@ -193,8 +194,12 @@ impl Results {
                     ("illegal functions", illegal(was.counters), illegal(now)),
                     ("results that differ", was.counters.differ as f64, now.differ as f64),
                 ];
-                let is_comparable = |measure: &(&str, f64, f64)| measure.0 != "cost" || baseline.cost_model == self.cost_model;
-let worse = measures.into_iter().filter(is_comparable).filter(|(_, before, after)| *after > before * (1.0 + 1e-9) + 1e-6);
+                let is_comparable =
+                    |measure: &(&str, f64, f64)| measure.0 != "cost" || baseline.cost_model == self.cost_model;
+                let worse = measures
+                    .into_iter()
+                    .filter(is_comparable)
+                    .filter(|(_, before, after)| *after > before * (1.0 + 1e-9) + 1e-6);
                 found.extend(worse.map(|(what, before, after)| {
                     format!("{}: {}: {what} rose from {before:.0} to {after:.0}", row.name, was.file)
                 }));

@@ -33,38 +33,58 @@ fn ratio(own: f64, first: f64) -> Value {
 }
 
 fn verdict(counters: &Counters) -> Value {
-let faults = [(counters.differ, "differ"), (counters.functions - counters.legal, "illegal"), (counters.agree + counters.not_run, "not proved")];
-let words: Vec<String> = faults.iter().filter(|fault| fault.0 > 0).map(|(count, what)| format!("{count} {what}")).collect();
-json!(if words.is_empty() { format!("{} proved", counters.proved) } else { words.join(", ") })
+    let faults = [
+        (counters.differ, "differ"),
+        (counters.functions - counters.legal, "illegal"),
+        (counters.agree + counters.not_run, "not proved"),
+    ];
+    let words: Vec<String> =
+        faults.iter().filter(|fault| fault.0 > 0).map(|(count, what)| format!("{count} {what}")).collect();
+    json!(if words.is_empty() { format!("{} proved", counters.proved) } else { words.join(", ") })
 }
 
 fn functions(row: &Row) -> impl Iterator<Item = (&str, &Counters)> {
-row.files.iter().flat_map(|file| &file.by_function).map(|(name, counters)| (name.as_str(), counters))
+    row.files.iter().flat_map(|file| &file.by_function).map(|(name, counters)| (name.as_str(), counters))
 }
 
 /// Whether each row is faster than the first.
 pub fn brief(results: &Results) -> Table {
-let first = &results.rows[0];
-let is_measured = first.files.iter().any(|file| file.measured.is_some());
-let row = |row: &Row| {
-let pairs = functions(row).zip(functions(first)).filter(|(own, theirs)| own.0 == theirs.0 && theirs.1.work > 0.0);
-let worst = pairs.map(|(own, theirs)| (own.1.work / theirs.1.work, own.0)).max_by(|one, two| one.0.total_cmp(&two.0));
-let measured: Option<f64> = row.files.iter().map(|file| file.measured).sum();
-vec![
-json!(row.name),
-json!(row.total.work.round() as u64),
-// A wrong result may be as quick as it likes.
-if row.total.differ > 0 { Value::Null } else { ratio(row.total.work, first.total.work) },
-json!(row.machine.map_or(row.total.instructions, |machine| machine.instructions)),
-json!(row.machine.map(|machine| machine.registers)),
-if is_measured { json!(measured) } else { rounded(row.seconds, 3) },
-verdict(&row.total),
-json!(worst.filter(|worst| worst.0 > 1.0005).map_or("none".to_owned(), |(ratio, name)| format!("@{name} {ratio:.2}"))),
-]
-};
-let size = if first.machine.is_some() { "machine size" } else { "instructions" };
-let headings = vec!["rules", "work", "work ratio", size, "registers", if is_measured { "measured" } else { "seconds" }, "verdict", "worst"];
-Table { title: "summary", headings, rows: results.rows.iter().map(row).collect() }
+    let first = &results.rows[0];
+    let is_measured = first.files.iter().any(|file| file.measured.is_some());
+    let row = |row: &Row| {
+        let pairs =
+            functions(row).zip(functions(first)).filter(|(own, theirs)| own.0 == theirs.0 && theirs.1.work > 0.0);
+        let worst =
+            pairs.map(|(own, theirs)| (own.1.work / theirs.1.work, own.0)).max_by(|one, two| one.0.total_cmp(&two.0));
+        let measured: Option<f64> = row.files.iter().map(|file| file.measured).sum();
+        vec![
+            json!(row.name),
+            json!(row.total.work.round() as u64),
+            // A wrong result may be as quick as it likes.
+            if row.total.differ > 0 { Value::Null } else { ratio(row.total.work, first.total.work) },
+            json!(row.machine.map_or(row.total.instructions, |machine| machine.instructions)),
+            json!(row.machine.map(|machine| machine.registers)),
+            if is_measured { json!(measured) } else { rounded(row.seconds, 3) },
+            verdict(&row.total),
+            json!(
+                worst
+                    .filter(|worst| worst.0 > 1.0005)
+                    .map_or("none".to_owned(), |(ratio, name)| format!("@{name} {ratio:.2}"))
+            ),
+        ]
+    };
+    let size = if first.machine.is_some() { "machine size" } else { "instructions" };
+    let headings = vec![
+        "rules",
+        "work",
+        "work ratio",
+        size,
+        "registers",
+        if is_measured { "measured" } else { "seconds" },
+        "verdict",
+        "worst",
+    ];
+    Table { title: "summary", headings, rows: results.rows.iter().map(row).collect() }
 }
 
 /// Every figure.
@@ -73,7 +93,8 @@ pub fn summary(results: &Results) -> Table {
     let row = |Row { name, total, seconds, slowest, machine, .. }: &Row| {
         let counts = [total.blocks, total.instructions, total.phis, total.branches, total.divergent].map(Value::from);
         let rest = [
-            json!(total.cost.round() as u64), json!(total.work.round() as u64),
+            json!(total.cost.round() as u64),
+            json!(total.work.round() as u64),
             json!(total.legal),
             json!(total.functions),
             json!(total.e_nodes),
@@ -111,7 +132,9 @@ pub fn summary(results: &Results) -> Table {
         "phis",
         "branches",
         "divergent",
-        "cost", "work", "legal",
+        "cost",
+        "work",
+        "legal",
         "functions",
         "e-nodes",
         "over budget",
@@ -154,12 +177,12 @@ pub fn differences(results: &Results, by_function: bool, by_work: bool, most: us
     for row in &results.rows[1..] {
         let change = |(name, own): (String, Counters)| {
             let was = first.get(&name)?;
-let change = own.instructions as i64 - was.instructions as i64;
-let order = if by_work { (own.work - was.work).round() as i64 } else { change };
-Some((order, name, own.instructions as i64, change, own, was.work))
+            let change = own.instructions as i64 - was.instructions as i64;
+            let order = if by_work { (own.work - was.work).round() as i64 } else { change };
+            Some((order, name, own.instructions as i64, change, own, was.work))
         };
         let mut changes: Vec<_> = parts(row).into_iter().filter_map(change).collect();
-changes.sort_by(|one, two| (one.0, &one.1).cmp(&(two.0, &two.1)));
+        changes.sort_by(|one, two| (one.0, &one.1).cmp(&(two.0, &two.1)));
         let (wins, losses) = (
             changes.iter().filter(|change| change.0 < 0).take(most),
             changes.iter().rev().filter(|change| change.0 > 0).take(most),
@@ -171,7 +194,9 @@ changes.sort_by(|one, two| (one.0, &one.1).cmp(&(two.0, &two.1)));
                 json!(own - change),
                 json!(own),
                 json!(change),
-                ratio(*own as f64, (own - change) as f64), ratio(counters.work, *work), verdict(counters),
+                ratio(*own as f64, (own - change) as f64),
+                ratio(counters.work, *work),
+                verdict(counters),
             ]
         };
         rows.extend(wins.chain(losses).map(line));
@@ -183,7 +208,10 @@ changes.sort_by(|one, two| (one.0, &one.1).cmp(&(two.0, &two.1)));
             if by_function { "function" } else { "file" },
             "first row",
             "instructions",
-            "change", "ratio", "work ratio", "verdict",
+            "change",
+            "ratio",
+            "work ratio",
+            "verdict",
         ],
         rows,
     }

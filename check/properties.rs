@@ -15,8 +15,9 @@ use crate::verify::{self, Trial};
 use crate::{Optimiser, Settings, Verdict};
 
 fn optimisers() -> Vec<Optimiser> {
-    let optimiser =
-        |target: &Target| Optimiser::new(Settings { target: target.name.to_owned(), ..Settings::default() }).unwrap();
+    let optimiser = |target: &Target| {
+        Optimiser::new(Settings { target: target.name.to_owned(), verify: Some(false), ..Settings::default() }).unwrap()
+    };
     Target::all().iter().map(optimiser).collect()
 }
 
@@ -41,13 +42,9 @@ fn results_behave_alike_are_legal_and_never_grow_in_a_second_run() {
         for optimiser in &optimisers {
             let (book, first) =
                 (&optimiser.book, optimiser.optimise("", &text).unwrap_or_else(|error| panic!("{error}\n{text}")));
-            let ((module, before), (_, mut after)) = (function(&text).unwrap(), function(&first.text).unwrap());
-            let verdict = verify::verdict(
-                &before,
-                &after.pool,
-                &after.body,
-                Trial { waves: 4, ..book.trial(&module, Trial::QUICK) },
-            );
+            let ((module, _), (written, mut after)) = (function(&text).unwrap(), function(&first.text).unwrap());
+            let trial = Trial { waves: 4, ..book.trial(&module, Trial::QUICK) };
+            let verdict = verify::compare(&module, &module.definitions[0], &written, trial).unwrap().unwrap();
             assert!(
                 !matches!(verdict, verify::Verdict::Differ(_)),
                 "{}: {verdict:?}\n{text}\n{}",
@@ -58,12 +55,41 @@ fn results_behave_alike_are_legal_and_never_grow_in_a_second_run() {
             assert!(measure(book, &mut after, book.model(&module), None).1.is_none());
             assert!(book.target.name != "vulkan" || !first.text.contains("switch"));
             let second = optimiser.optimise("", &first.text).unwrap().statistics;
-            assert!(second.after.instructions <= second.before.instructions, "{}:\n{}", book.target.name, first.text);
+            assert!(
+                second.after.instructions <= second.before.instructions || book.weights.work() > 0.0,
+                "{}:\n{}",
+                book.target.name,
+                first.text
+            );
         }
     }
     // What is not run is no pass. Generated functions are full of what the prover leaves to the runner (docs/proof.md).
     let share = |name: &str| 100 * verdicts.get(name).unwrap_or(&0) / verdicts.values().sum::<i32>();
     assert!(share("proved") >= 55 && share("not-run") <= 1, "{verdicts:?}");
+}
+
+#[test]
+fn mixes_of_shipped_and_example_rules_are_right_under_any_weights() {
+    let examples =
+        ["rotate-loop", "unswitch-loop", "one-test", "hoist-uniform-test", "compares-to-switch", "flatten-nest"];
+    for (seed, text) in valid_modules().take(60).enumerate() {
+        let mut random = fastrand::Rng::with_seed(seed as u64);
+        let mixed = examples
+            .iter()
+            .filter(|_| random.bool())
+            .map(|name| format!(",{}/examples/{name}.rules", env!("CARGO_MANIFEST_DIR")));
+        let rules = format!("default{}", mixed.collect::<String>());
+        let weights = ["phi", "block", "divergent", "loop", "work"]
+            .map(|name| (name.to_owned(), f64::from(random.u8(..4).pow(3))))
+            .to_vec();
+        let target = ["amdgpu", "vulkan", "generic"][seed % 3].to_owned();
+        // With a file in the list, a result that differs is an error.
+        let settings = Settings { target, rules, weights, verify: Some(true), keep_going: true, ..Settings::default() };
+        Optimiser::new(settings.clone())
+            .unwrap()
+            .optimise("", &text)
+            .unwrap_or_else(|error| panic!("{error}\n{settings:?}\n{text}"));
+    }
 }
 
 /// Emit takes other ways in functions of over 400 blocks.
@@ -75,16 +101,14 @@ fn large_functions_with_phis_behave_alike() {
     assert_eq!(large.len(), 3);
     for (text, target) in large.iter().flat_map(|text| ["amdgpu", "vulkan"].map(|target| (text, target))) {
         let rules = "structurizecfg".to_owned();
-        let optimiser = Optimiser::new(Settings { target: target.to_owned(), rules, ..Settings::default() }).unwrap();
+        let optimiser =
+            Optimiser::new(Settings { target: target.to_owned(), rules, verify: Some(false), ..Settings::default() })
+                .unwrap();
         let output = optimiser.optimise("", text).unwrap();
         assert!(output.statistics.after.blocks > 400 && output.statistics.before.phis > 100);
-        let ((_, before), (_, after)) = (function(text).unwrap(), function(&output.text).unwrap());
-        let verdict = verify::verdict(
-            &before,
-            &after.pool,
-            &after.body,
-            Trial { worlds: 400, total_steps: 2_000_000, ..Trial::QUICK },
-        );
+        let ((before, _), (after, _)) = (function(text).unwrap(), function(&output.text).unwrap());
+        let trial = Trial { worlds: 400, total_steps: 2_000_000, ..Trial::QUICK };
+        let verdict = verify::compare(&before, &before.definitions[0], &after, trial).unwrap().unwrap();
         assert!(matches!(verdict.name(), "proved" | "agree"), "{verdict:?}");
     }
 }

@@ -47,12 +47,12 @@ pub struct Bench {
     #[arg(long)]
     no_machine: bool,
     /// Run this on each row's output, whose path replaces {} or comes last, and add up the last number that it prints
-#[arg(long, value_name = "COMMAND")]
-measure: Option<String>,
-/// Show every column, as CSV and JSON do
-#[arg(long)]
-wide: bool,
-/// Add a row for an installed `opt` with these passes
+    #[arg(long, value_name = "COMMAND")]
+    measure: Option<String>,
+    /// Show every column, as CSV and JSON do
+    #[arg(long)]
+    wide: bool,
+    /// Add a row for an installed `opt` with these passes
     #[arg(long, value_name = "PIPELINE")]
     llvm: Vec<String>,
     /// The `opt` to run [default: the newest on the path]
@@ -110,7 +110,8 @@ impl Bench {
         own.weight.extend(inherited);
         own.disable.extend(common.disable);
         own.target = own.target.take().or(common.target);
-        own.budget = own.budget.or(common.budget); own.size |= common.size;
+        own.budget = own.budget.or(common.budget);
+        own.size |= common.size;
         own.effort = if own.effort == Effort::Default && !words.iter().any(|word| word.starts_with("--effort")) {
             common.effort
         } else {
@@ -179,9 +180,14 @@ impl Bench {
             .find_map(|path| Some(Input::read(path).ok()?.module().ok()?.triple.to_owned()));
         let rows = self.rows()?;
         files::keep_apart(self.save.as_deref(), paths.iter().map(PathBuf::as_path))?;
-let words = |command: &str| shlex::split(command).filter(|words| !words.is_empty()).ok_or_else(|| Error::usage("`--measure` needs a command, with its quotes closed"));
-let by_work = rows[0].1.settings(triple.as_deref().unwrap_or("")).rulebook()?.weights.work() > 0.0;
-let mut runner = Contest { measure: self.measure.as_deref().map(words).transpose()?,
+        let words = |command: &str| {
+            shlex::split(command)
+                .filter(|words| !words.is_empty())
+                .ok_or_else(|| Error::usage("`--measure` needs a command, with its quotes closed"))
+        };
+        let by_work = rows[0].1.settings(triple.as_deref().unwrap_or("")).rulebook()?.weights.work() > 0.0;
+        let mut runner = Contest {
+            measure: self.measure.as_deref().map(words).transpose()?,
             contenders: self.contenders(&rows, &triple.unwrap_or_default())?,
             tuning: &self.tuning,
             runs: self.runs.get(),
@@ -229,14 +235,14 @@ let mut runner = Contest { measure: self.measure.as_deref().map(words).transpose
     }
 
     fn why_no_machine(&self) -> &'static str {
-match files::llvm_tool("llc") {
-_ if self.no_machine => "No machine code or registers: `--no-machine` leaves them out.",
-None => "No machine code or registers: they need `llc`, which is not installed.",
-Some(_) => "No machine code or registers: they are counted for AMDGPU modules that `llc` compiles.",
-}
-}
+        match files::llvm_tool("llc") {
+            _ if self.no_machine => "No machine code or registers: `--no-machine` leaves them out.",
+            None => "No machine code or registers: they need `llc`, which is not installed.",
+            Some(_) => "No machine code or registers: they are counted for AMDGPU modules that `llc` compiles.",
+        }
+    }
 
-fn print(&self, results: &Results, detail: Option<Table>) -> Result<(), Error> {
+    fn print(&self, results: &Results, detail: Option<Table>) -> Result<(), Error> {
         let failed: Vec<String> = results.failures.iter().map(|failure| format!("{:?}", failure.file)).collect();
         let note = (!failed.is_empty()).then(|| {
             format!(
@@ -260,8 +266,12 @@ fn print(&self, results: &Results, detail: Option<Table>) -> Result<(), Error> {
                 note.iter().for_each(|note| report(&format!("warning: {note}")));
                 detail.unwrap_or_else(|| tables::summary(results)).render(Format::Csv)
             }
-            format => [if self.wide { tables::summary(results) } else { tables::brief(results) }].into_iter().chain(detail).map(|table| table.render(format))
-.chain(results.rows[0].machine.is_none().then(|| self.why_no_machine().to_owned())).chain(note)
+            format => [if self.wide { tables::summary(results) } else { tables::brief(results) }]
+                .into_iter()
+                .chain(detail)
+                .map(|table| table.render(format))
+                .chain(results.rows[0].machine.is_none().then(|| self.why_no_machine().to_owned()))
+                .chain(note)
                 .collect::<Vec<_>>()
                 .join("\n\n"),
         };

@@ -11,6 +11,7 @@ use crate::check::examples::{self, Coverage};
 use crate::check::hunt::{HANDFUL, Hunt, Refutation, hunt, in_corpus};
 use crate::frontend::diagnostic::{Error, Fault};
 use crate::frontend::dsl::pipeline::Pipeline;
+use crate::frontend::dsl::target::Target;
 use crate::frontend::dsl::{ClauseId, Expr, FunctionKind, Origin, Place, Program, RuleId, Sense, SetId, shipped_text};
 use crate::frontend::module::Module;
 use crate::verify::Verdict;
@@ -128,6 +129,15 @@ impl Check {
     fn check_set(&self, pipeline: &Pipeline, set: SetId, corpus: &[Module<'_>], hunted: &mut bool) -> Outcome {
         let (program, mut coverage) = (&pipeline.program, Coverage::default());
         let own = &program.sets[set];
+        let is_for_shaders = matches!(own.origin, Origin::Shipped(_))
+            && Target::all().iter().any(|target| target.always == Some(&own.name));
+        if is_for_shaders && corpus.iter().all(Module::is_text) {
+            return files::print(&format!(
+                "{}: not tested, since its rules only fire on SPIR-V; give `--corpus` some shaders",
+                own.file
+            ))
+            .map(|()| true);
+        }
         let (mut failed, mut lines) = (0, String::new());
         for example in &own.examples {
             let verdict = match examples::run(pipeline, example, &mut coverage) {
@@ -210,6 +220,12 @@ impl Check {
             let help = "give it code that it fires on with `--corpus`".to_owned();
             warn(&at(program, &rule.place, format!("the rule `{}` is {words}", rule.name)).help(help));
             return files::print(&format!("  {}: {words}", rule.name)).map(|()| !self.require);
+        }
+        if 10 * (random.proved + real.proved) < fired {
+            let words = format!("hardly ever proved: on {} of {fired} functions", random.proved + real.proved);
+            let help = "it may be wrong at the edges of a type, which runs seldom reach; `opt` will not use what is not proved".to_owned();
+            report(&at(program, &rule.place, format!("the rule `{}` is {words}", rule.name)).help(help).to_string());
+            return files::print(&format!("  {}: {words}", rule.name)).map(|()| false);
         }
         let kinds = [("random", random), ("real", real)].into_iter().filter(|(_, hunt)| hunt.tried > 0);
         let parts: Vec<String> =

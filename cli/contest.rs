@@ -29,8 +29,8 @@ pub struct Contest<'c> {
     pub runs: usize,
     pub verifies: bool,
     pub llc: Option<PathBuf>,
-/// The words of `--measure`.
-pub measure: Option<Vec<String>>,
+    /// The words of `--measure`.
+    pub measure: Option<Vec<String>>,
     pub by_rule: Vec<HashMap<String, RuleTotals>>,
     /// By triple and row.
     pub books: HashMap<(String, usize), Arc<Books>>,
@@ -54,14 +54,19 @@ fn llc(program: &Path, module: &[u8], place: &str) -> Result<Vec<u8>, Error> {
 
 /// The last number that a user's command prints for a module.
 fn measured(command: &[String], name: &str, module: &[u8]) -> Result<f64, Error> {
-let folder = tempfile::tempdir().map_err(|error| Error::new(format!("cannot make a folder for `--measure`: {error}")))?;
-let path = folder.path().join(Path::new(name).file_name().unwrap_or("module".as_ref()));
-files::write_plainly(&path, &[module])?;
-let (path, is_placed) = (path.to_string_lossy(), command.iter().any(|word| word.contains("{}")));
-let arguments = command[1..].iter().map(|word| word.replace("{}", &path)).chain((!is_placed).then(|| path.to_string()));
-let printed = files::pipe(Command::new(&command[0]).args(arguments), b"")?;
-let number = String::from_utf8_lossy(&printed).split_whitespace().rev().find_map(|word| word.parse().ok().filter(|number: &f64| number.is_finite()));
-number.ok_or_else(|| Error::new(format!("`{}` printed no number for {name}", command[0])))
+    let folder =
+        tempfile::tempdir().map_err(|error| Error::new(format!("cannot make a folder for `--measure`: {error}")))?;
+    let path = folder.path().join(Path::new(name).file_name().unwrap_or("module".as_ref()));
+    files::write_plainly(&path, &[module])?;
+    let (path, is_placed) = (path.to_string_lossy(), command.iter().any(|word| word.contains("{}")));
+    let arguments =
+        command[1..].iter().map(|word| word.replace("{}", &path)).chain((!is_placed).then(|| path.to_string()));
+    let printed = files::pipe(Command::new(&command[0]).args(arguments), b"")?;
+    let number = String::from_utf8_lossy(&printed)
+        .split_whitespace()
+        .rev()
+        .find_map(|word| word.parse().ok().filter(|number: &f64| number.is_finite()));
+    number.ok_or_else(|| Error::new(format!("`{}` printed no number for {name}", command[0])))
 }
 
 const BEFORE_STRUCTURING: &str = "-stop-before=amdgpu-unify-divergent-exit-nodes";
@@ -132,7 +137,7 @@ impl Contest<'_> {
         let (output, statistics, _) = self.run(module.triple, row, &input.name, &input.bytes, true)?;
         let mut result = measure::count(&books.judge, books.own.as_ref(), &module, &output, self.verifies)?;
         result.measured = self.measure.as_ref().map(|command| measured(command, &input.name, &output)).transpose()?;
-result.counters.e_nodes = statistics.e_nodes;
+        result.counters.e_nodes = statistics.e_nodes;
         result.counters.over_budget = statistics.over_budget;
         Ok(result)
     }

@@ -1,4 +1,4 @@
-// It spells out HIP's macros, so that it compiles without ROCm's headers.
+#include "launch.h"
 extern "C" __attribute__((global)) void collatz(unsigned *values, unsigned most) {
   unsigned lane = __builtin_amdgcn_workitem_id_x(), n = values[lane], steps = 0;
   for (; n != 1; ++steps) {

@@ -67,6 +67,9 @@ fn alternatives(settings: &Settings, history: &History<'_, '_>) -> Vec<(String, 
     all
 }
 
+/// The blocks that all the runs for suggestions may go through together.
+const BUDGET: usize = 10_000;
+
 /// The answer with its suggestions. `book` is the rulebook of `settings`.
 pub fn why<'a>(
     settings: &Settings,
@@ -94,7 +97,15 @@ pub fn why<'a>(
         (answer.verdict, answer.summary) = (Verdict::Disabled, format!("the rule `{}` is off", rule.unwrap_or("")));
     }
     let is_settled = matches!(question, Question::Added(_)) || matches!(question, Question::Pair(..)) && outcome.0;
-    for (words, other, proves) in if is_settled { Vec::new() } else { alternatives(settings, &history) } {
+    let mut others = if is_settled { Vec::new() } else { alternatives(settings, &history) };
+    let size = history.function.body.blocks.len() + history.function.body.values.len() / 8;
+    if others.len() * size > BUDGET {
+        // A set that the list lacks may take far longer than the run that is asked about.
+        others.retain(|other| other.2.is_some());
+        others.truncate(BUDGET / size + 1);
+        answer.suggestions.push("other settings were not tried, since the function is large".to_owned());
+    }
+    for (words, other, proves) in others {
         let Ok(book) = other.rulebook_with(book.program().clone()) else { continue };
         let Some(changed) = History::new(&book, module, definition)
             .ok()

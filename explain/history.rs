@@ -171,6 +171,14 @@ impl<'h, 'a> History<'h, 'a> {
                     offered: offered.terms()[index] * weights.0[index],
                     chosen: chosen.terms()[index] * weights.0[index],
                 };
+                let is_later = |other: &&Event| {
+                    other.fate == Fate::Applied && std::ptr::from_ref(*other) > std::ptr::from_ref(event)
+                };
+                let later = event.blocks.iter().flat_map(|&block| self.events_of(block)).filter(is_later);
+                if let Some(rule) = later.map(|other| &program.rules[other.rule]).find(|rule| rule.kind.rewrites()) {
+                    finding.reason +=
+                        &format!("; that was a form on the way, which `{}` went on to rewrite", rule.name);
+                }
                 finding.costs = WEIGHT_NAMES.into_iter().take(TERMS).enumerate().map(term).collect();
                 if offered.declared != 0.0 || chosen.declared != 0.0 {
                     finding.costs.push(CostTerm {

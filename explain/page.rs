@@ -18,8 +18,9 @@ pub fn page(history: &History<'_, '_>, graphs: &[Graph; 2]) -> String {
         let ((drawing, width, height), side) = (graph.drawing(), graph.title);
         let marker = if pictures.is_empty() { MARKER } else { "" };
         pictures += &format!(
-            "<section><h2>{side}: {} blocks</h2><svg width=\"{width:.0}\" viewBox=\"0 0 {width:.0} {height:.0}\">{marker}\n{drawing}</svg></section>\n",
-            graph.nodes.len()
+            "<section><h2>{side}: {} blocks, {}</h2><svg width=\"{width:.0}\" viewBox=\"0 0 {width:.0} {height:.0}\">{marker}\n{drawing}</svg></section>\n",
+            graph.nodes.len(),
+            graph.figures
         );
         for (index, node) in graph.nodes.iter().enumerate() {
             let answer = history.answer(node.question, None).to_string();
@@ -41,8 +42,8 @@ pub fn page(history: &History<'_, '_>, graphs: &[Graph; 2]) -> String {
                 .as_ref()
                 .map_or_else(String::new, |line| format!("<p data-searched>{}</p>", encode_safe(line)));
             details += &format!(
-                "<div id=\"{side}-{index}\" hidden><h2><span data-searched>%{name}</span> {side}</h2>{source}<p>{}: {links}</p><pre data-searched>{code}</pre><h2>why</h2><pre>{answer}</pre></div>\n",
-                other.title
+                "<div id=\"{side}-{index}\" hidden><h2><span data-searched>%{name}</span> {side}</h2>{source}<p>work: {:.0}</p><p>{}: {links}</p><pre data-searched>{code}</pre><h2>why</h2><pre>{answer}</pre></div>\n",
+                node.work, other.title
             );
         }
     }

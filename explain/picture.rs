@@ -5,10 +5,12 @@ use html_escape::encode_safe;
 use super::history::{History, source_line};
 use super::layers::{Frame, arrange};
 use super::why::Question;
+use crate::engine::rounds::measure::measure;
 use crate::frontend::cfg::uniformity::{Joins, Uniformity};
-use crate::frontend::cfg::{Cfg, Nesting, Tokens};
+use crate::frontend::cfg::{Cfg, Nesting, PerBlock, Tokens, per_block};
 use crate::frontend::diagnostic::Error;
-use crate::frontend::ir::{BlockId, Effects, Exit};
+use crate::frontend::dsl::target::{Price, Weights};
+use crate::frontend::ir::{BlockId, Body, Effects, Exit};
 use crate::frontend::llvm::Writer;
 
 const MAX_BLOCKS: usize = 1000;
@@ -16,6 +18,8 @@ const CHARACTER_WIDTH: f64 = 7.8;
 const SHOWN_NAME: usize = 28;
 /// The fills of convergence regions, by depth.
 const REGION_FILLS: [&str; 4] = ["#ffffff", "#dbeafe", "#bfdbfe", "#93c5fd"];
+/// The fills of the other blocks, by their work as a share of the busiest block's in either graph.
+const HEAT: [(f64, &str); 4] = [(0.5, "#f97316"), (0.15, "#fdba74"), (0.03, "#ffedd5"), (0.0, "#ffffff")];
 const DIVERGENT: &str = "#dc2626";
 const PLAIN: &str = "#334155";
 
@@ -31,17 +35,25 @@ pub struct Node {
     /// "entry", "heart" or "anchor" for each token that it defines, and "wave" if it has another convergent call.
     tokens: String,
     regions: usize,
+    /// The instructions that a wave is expected to issue in it, and that as a share of the most.
+    pub work: f64,
+    heat: f64,
 }
 
 pub struct Graph {
     pub title: &'static str,
+    /// Its work and its cost, in words.
+    pub figures: String,
     pub nodes: Vec<Node>,
     order: Vec<usize>,
 }
 
 impl Node {
     fn fill(&self) -> &'static str {
-        REGION_FILLS[self.regions.min(REGION_FILLS.len() - 1)]
+        match HEAT.iter().find(|step| self.heat >= step.0) {
+            Some(&(least, fill)) if self.regions == 0 || least >= 0.5 => fill,
+            _ => REGION_FILLS[self.regions.min(REGION_FILLS.len() - 1)],
+        }
     }
 
     fn stroke(&self) -> &'static str {
@@ -59,20 +71,65 @@ impl Node {
     }
 }
 
+/// How often a wave is expected to enter each block. It may enter every arm of a divergent branch.
+fn frequencies(
+    body: &Body,
+    cfg: &Cfg,
+    loops: &Nesting,
+    is_divergent: impl Fn(BlockId) -> bool,
+    weights: &Weights,
+) -> PerBlock<f64> {
+    let mut chances = per_block(body, 0.0f64);
+    chances[BlockId::ENTRY] = 1.0;
+    for &id in &cfg.order {
+        chances[id] = chances[id].min(cfg.idom(id).map_or(1.0, |parent| chances[parent]));
+        let staying =
+            body.blocks[id].successors().filter(|&to| loops.depth(to) >= loops.depth(id)).count().max(1) as f64;
+        for to in body.blocks[id].successors().filter(|&to| cfg.rank[to] > cfg.rank[id]) {
+            let lane = if loops.depth(to) < loops.depth(id) { 1.0 } else { 1.0 / staying };
+            chances[to] += chances[id]
+                * if is_divergent(id) { 1.0 - (1.0 - lane).powf(weights.price(Price::ErraticLanes)) } else { lane };
+        }
+    }
+    chances.iter_enumerated().map(|(id, chance)| chance * weights.frequency(loops.depth(id))).collect()
+}
+
+fn figures(history: &History<'_, '_>, body: &Body) -> Result<String, Error> {
+    let mut function = history.module.read(history.definition)?.0;
+    (function.pool, function.body) = (history.function.pool.clone(), body.clone());
+    // The marks that follow each block through the run are no instructions.
+    for block in &mut function.body.blocks {
+        block.code.retain(|&value| !body.effects(&function.pool, value).contains(Effects::TRACER));
+    }
+    let cost = measure(history.book, &mut function, history.book.model(history.module), None).0;
+    Ok(format!("work {:.0}, cost {:.0}", cost.work, cost.total(&history.book.weights).0))
+}
+
 pub fn graphs(history: &History<'_, '_>) -> Result<[Graph; 2], Error> {
     let (function, pool) = (&history.function, &history.function.pool);
-    if function.body.blocks.len().max(history.output().blocks.len()) > MAX_BLOCKS {
+    let (before, after) = (function.body.blocks.len(), history.output().blocks.len());
+    if before.max(after) > MAX_BLOCKS {
+        let name = &history.definition.name;
         return Err(Error::new(format!(
-            "`@{}` has more blocks than the {MAX_BLOCKS} that can be drawn",
-            history.definition.name
+            "`@{name}` has {before} blocks and its result {after}, more than the {MAX_BLOCKS} that can be drawn"
         )));
     }
-    Ok([("before", &function.body), ("after", history.output())].map(|(title, body)| {
+    let sides = [
+        ("before", &function.body, figures(history, &function.body)?),
+        ("after", history.output(), figures(history, history.output())?),
+    ];
+    let mut graphs = sides.map(|(title, body, figures)| {
         let (cfg, writer) = (Cfg::new(body), Writer::new(pool, body));
         let [loops, regions] =
             [Tokens::Ignored, Tokens::OpenScopes].map(|tokens| Nesting::new(pool, body, &cfg, tokens));
         let uniformity =
             Uniformity::new(function, body, &cfg, &loops, history.book.model(history.module), Joins::Blind);
+        let is_divergent = |id: BlockId| {
+            uniformity.branches[id].is_some()
+                && body.blocks[id].terminator.is_conditional()
+                && !body.blocks[id].terminator.marked
+        };
+        let frequencies = frequencies(body, &cfg, &loops, is_divergent, &history.book.weights);
         let node = |id: BlockId| {
             let (block, mut code) = (&body.blocks[id], String::new());
             writer.code(&mut code, id);
@@ -100,9 +157,14 @@ pub fn graphs(history: &History<'_, '_>) -> Result<[Graph; 2], Error> {
                     .enumerate()
                     .map(|(index, to)| (to.index(), labels.get(index).copied().unwrap_or("")))
                     .collect(),
-                divergent: uniformity.branches[id].is_some()
-                    && block.terminator.is_conditional()
-                    && !block.terminator.marked,
+                divergent: is_divergent(id),
+                work: frequencies[id]
+                    * (1 + block
+                        .code
+                        .iter()
+                        .filter(|&&value| !body.effects(pool, value).contains(Effects::DEBUG))
+                        .count()) as f64,
+                heat: 0.0,
                 added: block.origin.is_none(),
                 tokens: tokens
                     .chain(has(Effects::CONVERGENT, Effects::TOKEN).then_some("≈ wave"))
@@ -118,8 +180,11 @@ pub fn graphs(history: &History<'_, '_>) -> Result<[Graph; 2], Error> {
             .chain(body.blocks.indices().filter(|&id| !cfg.is_reachable(id)))
             .map(BlockId::index)
             .collect();
-        Graph { title, nodes: body.blocks.indices().map(node).collect(), order }
-    }))
+        Graph { title, figures, nodes: body.blocks.indices().map(node).collect(), order }
+    });
+    let most = graphs.iter().flat_map(|graph| &graph.nodes).map(|node| node.work).fold(1.0, f64::max);
+    graphs.iter_mut().flat_map(|graph| &mut graph.nodes).for_each(|node| node.heat = node.work / most);
+    Ok(graphs)
 }
 
 pub const MARKER: &str = "<defs><marker id=\"head\" viewBox=\"0 0 10 10\" refX=\"9\" refY=\"5\" markerWidth=\"8\" markerHeight=\"8\" markerUnits=\"userSpaceOnUse\" orient=\"auto-start-reverse\"><path d=\"M0 0L10 5L0 10z\" fill=\"context-stroke\"/></marker></defs>";
@@ -179,10 +244,10 @@ pub fn svg(graphs: &[Graph; 2]) -> String {
     for graph in graphs {
         let (drawing, own_width, own_height) = graph.drawing();
         contents += &format!(
-            "<g transform=\"translate({width:.0} 20)\"><text x=\"20\" y=\"4\" font-family=\"sans-serif\">{}</text>\n{drawing}</g>\n",
-            graph.title
+            "<g transform=\"translate({width:.0} 20)\"><text x=\"20\" y=\"4\" font-family=\"sans-serif\">{}: {}</text>\n{drawing}</g>\n",
+            graph.title, graph.figures
         );
-        (width, height) = (width + own_width, f64::max(height, own_height + 20.0));
+        (width, height) = (width + own_width.max(300.0), f64::max(height, own_height + 20.0));
     }
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width:.0}\" height=\"{height:.0}\">{MARKER}<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n{contents}</svg>\n"
@@ -191,8 +256,8 @@ pub fn svg(graphs: &[Graph; 2]) -> String {
 
 pub fn dot(graphs: &[Graph; 2]) -> String {
     let mut text = "digraph eqflow {\n  node [shape=box, fontname=monospace];\n".to_owned();
-    for Graph { title, nodes, .. } in graphs {
-        text += &format!("  subgraph cluster_{title} {{\n    label=\"{title}\";\n");
+    for Graph { title, figures, nodes, .. } in graphs {
+        text += &format!("  subgraph cluster_{title} {{\n    label=\"{title}: {figures}\";\n");
         for (index, node) in nodes.iter().enumerate() {
             let name = node
                 .name

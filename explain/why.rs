@@ -14,6 +14,8 @@ use crate::frontend::module::Module;
 /// How many findings an answer lists at most.
 const FINDINGS: usize = 12;
 const RELATED: usize = 3;
+/// How many blocks a sentence names.
+const SHOWN: usize = 4;
 
 #[derive(Clone, Copy)]
 pub enum Question {
@@ -94,6 +96,16 @@ impl History<'_, '_> {
 
     fn leads_to(&self, from: BlockId, to: BlockId) -> bool {
         self.function.body.blocks[from].successors().any(|successor| successor == to)
+    }
+
+    /// Whether the instructions that a rejection points to, if it does, stand in a block or in one next to it.
+    fn is_about(&self, event: &Event, block: BlockId) -> bool {
+        let Fate::Rejected { notes, .. } = &event.fate else { return true };
+        let home =
+            |at: u32| BlockId::new(self.function.block_starts.partition_point(|&start| start <= at).saturating_sub(1));
+        let mut homes = notes.iter().filter_map(|note| note.at).map(home).peekable();
+        homes.peek().is_none()
+            || homes.any(|home| home == block || self.leads_to(block, home) || self.leads_to(home, block))
     }
 
     fn applied_to(&self, block: BlockId) -> impl Iterator<Item = &Event> {
@@ -202,7 +214,12 @@ impl History<'_, '_> {
             (true, _, [_, ..]) => format!("{first} also branches to {}", list(elsewhere)),
             (true, ..) => format!("{second} follows {first}, but no enabled rule merges them"),
             _ if way(from) != way(to) => {
-                format!("neither follows the other: {first} {}, and {second} {}", way(from), way(to))
+                format!(
+                    "neither follows the other: {first} {}, and {second} {}; {}",
+                    way(from),
+                    way(to),
+                    self.between(from, to)
+                )
             }
             _ if blocks[from].terminator.edges.len() > 1 || blocks[to].terminator.edges.len() > 1 => format!(
                 "each of {first} and {second} {} by a branch of its own, and no enabled rule shares a branch",
@@ -214,6 +231,46 @@ impl History<'_, '_> {
             }
         };
         (text, false, Vec::new())
+    }
+
+    /// What stands between two blocks that are no neighbours, and what would have to hold for them to merge.
+    fn between(&self, one: BlockId, two: BlockId) -> String {
+        let (body, cfg) = (&self.function.body, Cfg::new(&self.function.body));
+        let above = |block: BlockId| std::iter::successors(Some(block), |&block| cfg.idom(block));
+        let Some(top) = above(one).find(|&block| cfg.is_reachable(two) && cfg.dominates(block, two)) else {
+            return "nothing reaches one of them".to_owned();
+        };
+        let names = |blocks: &[BlockId]| {
+            let shown: Vec<String> = blocks.iter().rev().take(SHOWN).map(|&block| self.name(block)).collect();
+            shown.join(", ")
+                + &if blocks.len() > SHOWN { format!(" and {} more", blocks.len() - SHOWN) } else { String::new() }
+        };
+        if top != one && top != two {
+            return format!(
+                "they lie on different ways from the branch in {}, so they could only share what both end with, before one successor, or become one if that branch became selects",
+                self.name(top)
+            );
+        }
+        let chain: Vec<BlockId> =
+            above(if top == one { two } else { one }).skip(1).take_while(|&block| block != top).collect();
+        let branches: Vec<BlockId> = chain
+            .iter()
+            .copied()
+            .chain([top])
+            .filter(|&block| body.blocks[block].terminator.is_conditional())
+            .collect();
+        match (&chain[..], &branches[..]) {
+            (_, []) => format!("between them stands {}, which would have to merge with both", names(&chain)),
+            ([], _) => format!(
+                "the branch in {} stands between them, and would have to fold or become selects",
+                names(&branches)
+            ),
+            _ => format!(
+                "between them stands {}, and the branch in {} would have to fold or become selects",
+                names(&chain),
+                names(&branches)
+            ),
+        }
     }
 
     /// Where a rule's pattern stops fitting the input, near some blocks.
@@ -310,8 +367,20 @@ impl History<'_, '_> {
         // A `forbid` that an `allow` or a mark lifted is no news.
         let was_funnelled =
             self.applied_to(block).any(|event| self.book.program().rules[event.rule].calls_helper) && was_repaired;
-        let is_news = |event: &Event| only.is_some() || self.is_optional(event) || was_funnelled;
+        // Nor is one that speaks of lanes which part, to a branch at which they do not.
+        let is_divergent = self.function.pool.sites[self.function.body.blocks[block].terminator.site].was_divergent;
+        let is_flag = |event: &Event| matches!(event.fate, Fate::Flagged { .. });
+        // A rule that matches a whole region has its reasons elsewhere in it.
+        let is_near = |event: &Event| !self.is_optional(event) || self.is_about(event, block);
+        let is_news = |event: &Event| {
+            only.is_some()
+                || is_near(event) && (self.is_optional(event) || was_funnelled && (is_divergent || !is_flag(event)))
+        };
         let mut misses = self.misses(block, |event| is_asked(event) && is_news(event) && event.blocks.contains(&block));
+        misses.retain(|event| {
+            !matches!(event.fate, Fate::Dearer { .. })
+                || chain.iter().all(|own| own.rule != self.book.program().rules[event.rule].name)
+        });
         if was_funnelled {
             misses.sort_by_key(|event| (self.is_optional(event), event.round));
         }
@@ -322,6 +391,14 @@ impl History<'_, '_> {
                 format!("{name} stays, and its branch was given a legal form")
             }
             [home] if self.output().blocks[home].origin == Some(block) => format!("{name} stays, and was rewritten"),
+            ref homes
+                if homes
+                    .iter()
+                    .any(|&home| self.output().blocks[home].origin == Some(block) && self.new_names[home] == name) =>
+            {
+                let others = homes.iter().map(|&home| self.new_names[home].clone()).filter(|other| *other != name);
+                format!("{name} stays, and has a copy in {}", others.collect::<Vec<_>>().join(", "))
+            }
             ref homes => format!(
                 "{name} is now part of {}",
                 homes.iter().map(|&home| self.new_names[home].clone()).collect::<Vec<_>>().join(", ")

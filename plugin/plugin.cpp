@@ -19,6 +19,7 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include <atomic>
+#include <cerrno>
 
 using namespace llvm;
 
@@ -38,7 +39,8 @@ struct Witness {
   std::atomic<bool> SawOptimiser = false;
 
   ~Witness() {
-    if (IsSettled)
+    // One of clang's jobs that neither optimises nor makes code only hands bitcode on to another.
+    if (IsSettled || (!SawOptimiser && StringRef(program_invocation_short_name).contains("clang")))
       return;
     std::fputs(SawOptimiser ? "warning: eqflow did not run, since no machine code is made here. If the linker makes it, give the "
                               "plug-in to the linker instead: -Xoffload-linker --load-pass-plugin=FILE\n"

@@ -7,6 +7,7 @@ use fastrand::Rng;
 use rayon::prelude::*;
 
 use super::program::Pair;
+use super::vocabulary::Vocabulary;
 use super::{Trial, prove, run};
 use crate::Settings;
 use crate::check::generate;
@@ -108,10 +109,14 @@ fn outcomes(text: &str, target: &str, each: usize, seed: u64) -> Vec<(&'static s
             else {
                 break;
             };
-            let pair = Pair::new((&function.pool, &function.body), (&function.pool, &body));
-            let is_proved = prove::prove(&pair, Trial::QUICK.effort).is_ok();
+            let pair =
+                |vocabulary| Pair::new(vocabulary, (&function.pool, &function.body), (&function.pool, &body), true);
+            let is_proved = prove::prove(&pair(Vocabulary::default()), Trial::QUICK.effort).is_ok();
+            let (pair, header, callees) =
+                (pair(Vocabulary::for_runs()), module.surroundings(definition), run::Callees::default());
+            let bench = run::Bench::new(&pair, &callees, [&header; 2], &function.parameters, false);
             // A false mark is no matter for the proof.
-            let found = run::search(&pair, &function.parameters, Trial::THOROUGH).counterexample;
+            let found = run::search(bench, Trial::THOROUGH).counterexample;
             let found = found.filter(|found| !(is_proved && found.difference.contains("marked uniform")));
             assert!(
                 !is_proved || found.is_none(),

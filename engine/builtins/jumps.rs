@@ -10,6 +10,8 @@ builtins! { |r|
     "next"() -> Label = Label::NEXT;
     /// A jump to it starts a loop again.
     "is_loop"(l: Label) -> Bool = r.leaves.labels[l].is_loop;
+    /// How many loops its block lies in.
+    "depth"(l: Label) -> Number = f64::from(r.leaves.labels[l].block.map_or(0, |block| r.leaves.analysis.nesting.depth(block)));
     /// It is a member of a knot.
     "in_knot"(l: Label) -> Bool = r.leaves.labels[l].block.is_some_and(|block| r.leaves.analysis.nesting.places[block].knot.is_some());
     /// In a structured function, what its block was in the input: the merge block of a `"selection"` or a `"switch"`, a

@@ -84,7 +84,9 @@ impl Estimator<'_, '_, '_> {
                     );
                 }
                 facts.has_mark |= cond.branch.marked;
-                facts.cost.work += f64::from(cond.added);
+                // To combine uniform conditions, each has to be made a lane mask.
+                facts.cost.work +=
+                    f64::from(cond.added) * if cond.branch.divergent { 1.0 } else { 1.0 + weights.price(Price::Flag) };
                 let clash = self.clash(node.children[0], node.children[1]);
                 facts.cost.add_instructions(cond.added);
                 if cond.flat {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use index_vec::define_index_type;
 
 use super::{CondId, Leaves};
-use crate::frontend::ir::{BlockId, Class, Effects, Opcode, Operand, SiteId, Value, ValueId};
+use crate::frontend::ir::{BlockId, Class, Effects, Opcode, Operand, SiteId, TypeId, Value, ValueId};
 
 define_index_type! { pub struct CodeId = u32; }
 
@@ -110,16 +110,17 @@ impl Leaves<'_, '_> {
                 code.cost += u32::from(self.analysis.feeds_branch.get(value) != Some(&true));
                 code.dead += u32::from(self.analysis.uses.get(value) == Some(&0));
                 code.effects |= self.effects(value);
-                let (shape, length) = (
-                    self.shape(value),
-                    if let Class::Vector { length, .. } = self.pool.types[self.value(value).ty].class {
-                        length.min(16)
-                    } else {
-                        1
-                    },
-                );
+                let elements = |ty: TypeId| {
+                    if let Class::Vector { length, .. } = self.pool.types[ty].class { length.min(32) } else { 1 }
+                };
+                let (shape, length) = (self.shape(value), elements(self.value(value).ty));
                 code.slow += if shape.effects.contains(Effects::SLOW) { length } else { 0 };
+                let is_indexed = self.value(value).operands.last().is_some_and(|index| index.value().is_some());
                 code.surplus += match shape.opcode {
+                    // Each element is compared with the index and selected.
+                    Opcode::ExtractElement | Opcode::InsertElement if is_indexed => {
+                        2 * elements(shape.holes[0].ty) as i32 - 1
+                    }
                     Opcode::Bitcast
                     | Opcode::Freeze
                     | Opcode::Shuffle

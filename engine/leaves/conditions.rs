@@ -122,8 +122,10 @@ impl Leaves<'_, '_> {
         let (analysis, terminator) = (self.analysis, &self.analysis.body.blocks[block].terminator);
         let divergent = analysis.is_divergent(block) || self.pool.sites[terminator.site].was_divergent;
         let feeders = analysis.branch_cost[block];
-        let is_erratic =
-            divergent && terminator.operand().and_then(Operand::value).is_some_and(|value| analysis.erratic[value]);
+        // Outside loops, neighbouring lanes mostly work on neighbouring data, which is alike.
+        let is_erratic = divergent
+            && analysis.nesting.depth(block) > 0
+            && terminator.operand().and_then(Operand::value).is_some_and(|value| analysis.erratic[value]);
         Branch { site: terminator.site, block: Some(block), divergent, is_erratic, marked: terminator.marked, feeders }
     }
 

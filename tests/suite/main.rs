@@ -1,6 +1,7 @@
 //! End-to-end tests. They need LLVM 22, spirv-val and Chromium; `tests/install-tools` installs them.
 
 mod bench;
+mod cases;
 mod command_line;
 mod documents;
 mod engine;

@@ -28,6 +28,43 @@ fn without_rules_the_object_is_clangs_own() {
 }
 
 #[test]
+fn at_link_time_it_changes_the_code_unless_it_has_no_rules() {
+    let shell = Shell::with_plugin();
+    shell.ok(&format!("{HIP} -S -emit-llvm examples/rows.hip -o rows.ll"));
+    for kind in ["full", "thin"] {
+        let link = format!("ld.lld -shared {kind}.o -plugin-opt=mcpu=gfx1030");
+        shell.ok(&format!(
+            "clang-22 --target=amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib -O3 -flto={kind} -c rows.ll -o {kind}.o
+             {link} -o theirs; {link} --load-pass-plugin=$PLUGIN -o ours; if cmp -s ours theirs; then exit 1; fi
+             EQFLOW_OPTIONS='--rules none' {link} --load-pass-plugin=$PLUGIN -o ours; cmp ours theirs"
+        ));
+        shell.fails(&format!("EQFLOW_OPTIONS=--wrong {link} --load-pass-plugin=$PLUGIN"), 1, &["--wrong"]);
+    }
+}
+
+#[test]
+fn it_says_where_it_cannot_run() {
+    let shell = Shell::with_plugin();
+    holds(
+        &shell.run(&format!("{HIP} -fgpu-rdc -c examples/rows.hip -fpass-plugin=$PLUGIN")).err,
+        &["-Xoffload-linker --load-pass-plugin"],
+    );
+    holds(
+        &shell
+            .run("llc-22 -enable-new-pm -mcpu=gfx1030 --load-pass-plugin=$PLUGIN examples/kernels.ll -o /dev/null")
+            .err,
+        &["eqflow did not run"],
+    );
+}
+
+#[test]
+fn triton_compiles_a_kernel_through_it() {
+    let said =
+        Shell::new().ok("TRITON_CACHE_DIR=cache $ROOT/target/python/bin/python -B examples/triton/collatz.py 2>&1");
+    holds(&said, &["proved: 1", "bytes of code for gfx942"]);
+}
+
+#[test]
 fn a_wrong_option_is_a_compiler_error() {
     let script = format!("EQFLOW_OPTIONS='--rules simplifycgf' {HIP} -c examples/collatz.hip -fpass-plugin=$PLUGIN");
     Shell::with_plugin().fails(&script, 1, &["error", "simplifycgf"]);

@@ -4,45 +4,91 @@
 //! would be hard to tell equal. A join's counterpart is guessed from the operations that it starts with. A wrong guess
 //! only delays the second version.
 
+use std::hash::BuildHasher;
+
 use hashbrown::HashMap;
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
-use crate::verify::program::{Pair, Program};
+use crate::verify::program::{Argument, Instruction, Pair, Slot};
 
-/// The first operations of a block at which paths join, other than a loop header.
-fn opening(pair: &Pair, program: &Program, block: usize) -> Option<[u32; 3]> {
-    let (own, mut opening) = (&program.blocks[block], [u32::MAX; 3]);
-    for (place, instruction) in opening.iter_mut().zip(&own.code) {
-        let operation = &pair.vocabulary.operations[instruction.operation];
-        // A comparison may have been inverted.
-        *place = if instruction.sort.bits() == Some(1) { operation.opcode as u32 } else { operation.identity + 256 };
-    }
-    (own.sources > 1 && !own.code.is_empty() && !program.loops.is_header(block)).then_some(opening)
+const OPENING: usize = 3;
+
+/// What is likely to stay of an instruction: its operation and its constants. A comparison may be inverted.
+fn look(pair: &Pair, instruction: &Instruction) -> u64 {
+    let operation = &pair.vocabulary.operations[instruction.operation];
+    let what = if instruction.sort.bits() == Some(1) { operation.opcode as u32 } else { operation.identity + 256 };
+    let constants = instruction
+        .arguments
+        .iter()
+        .filter_map(|own| if let Argument::Constant(number) = own { Some(number) } else { None });
+    constants.fold(FxBuildHasher.hash_one((what, operation.operands.first())), |sum, number| {
+        FxBuildHasher.hash_one((sum, number))
+    })
+}
+
+/// The looks of the first one, two and three instructions.
+fn openings(looks: &[u64]) -> impl DoubleEndedIterator<Item = u64> {
+    (1..=looks.len().min(OPENING)).map(|length| FxBuildHasher.hash_one(&looks[..length]))
+}
+
+/// Where in the second version the counterpart of a join is looked for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Joins,
+    Anywhere,
+    Nowhere,
 }
 
 pub struct Joins {
-    /// For each block of the second version, its place among `lists`.
+    pub reach: Reach,
+    /// For each slot of the second version, its place among `lists`.
     kinds: Vec<Option<usize>>,
     /// The joins of the first version that start alike, in order.
     lists: Vec<Vec<usize>>,
 }
 
 impl Joins {
-    pub fn new(pair: &Pair) -> Self {
+    pub fn new(pair: &Pair, reach: Reach) -> Self {
+        let looks = |code: &[Instruction]| code.iter().map(|own| look(pair, own)).collect::<Vec<u64>>();
         let (mut places, mut lists) = (HashMap::new(), Vec::new());
-        for block in 0..pair.first.blocks.len() {
-            if let Some(opening) = opening(pair, &pair.first, block) {
+        for (index, block) in pair
+            .first
+            .blocks
+            .iter()
+            .enumerate()
+            .filter(|(index, block)| block.sources > 1 && !pair.first.loops.is_header(*index))
+        {
+            if let Some(opening) = openings(&looks(&block.code[..block.code.len().min(OPENING)])).next_back() {
                 let place = *places.entry(opening).or_insert(lists.len());
                 lists.resize(lists.len().max(place + 1), Vec::new());
-                lists[place].push(block);
+                lists[place].push(index);
             }
         }
-        let kind = |block: usize| places.get(&opening(pair, &pair.second, block)?).copied();
-        Joins { kinds: (0..pair.second.blocks.len()).map(kind).collect(), lists }
+        let mut kinds = vec![None; pair.second.slots.end];
+        for block in pair
+            .second
+            .blocks
+            .iter()
+            .filter(|block| reach == Reach::Anywhere || reach == Reach::Joins && block.sources > 1)
+        {
+            let places_in_block = if reach == Reach::Anywhere { block.code.len() } else { 1 };
+            let looks = looks(&block.code[..block.code.len().min(places_in_block + OPENING)]);
+            for (index, own) in block.code.iter().enumerate().take(places_in_block) {
+                // Inside a block, a shorter opening would fit too often by chance.
+                let mut openings = openings(&looks[index..])
+                    .skip(if index > 0 { OPENING - 1 } else { 0 })
+                    .collect::<SmallVec<[u64; OPENING]>>();
+                openings.reverse();
+                kinds[own.slot] = openings.iter().find_map(|opening| places.get(opening)).copied();
+            }
+        }
+        Joins { reach, kinds, lists }
     }
 
-    /// The block of the first version, after `first`, until which the second waits at its block `second`; or 0.
-    pub fn awaited(&self, first: usize, second: usize) -> usize {
-        let list = self.kinds[second].map_or(&[][..], |kind| &self.lists[kind]);
-        list.get(list.partition_point(|&join| join <= first)).copied().unwrap_or(0)
+    /// The block of the first version, after `first`, until which the second waits before one of its instructions.
+    pub fn awaited(&self, first: usize, slot: Slot) -> Option<usize> {
+        let list = &self.lists[self.kinds[slot]?];
+        list.get(list.partition_point(|&join| join <= first)).copied()
     }
 }

@@ -34,6 +34,7 @@ use hashbrown::HashMap;
 use self::facts::{Effort, Facts};
 use self::formulas::Formula;
 use self::invariants::{Invariant, Lessons};
+use self::joins::Reach;
 use self::state::{Done, MEMORY, Point, Position, State, Values};
 use self::terms::{Arguments, Node, Term, Terms};
 use super::integers;
@@ -103,13 +104,14 @@ struct Prover<'p> {
 /// `effort` is the work that it may take for each instruction.
 pub fn prove(pair: &Pair, effort: usize) -> Result<(), Gap> {
     let is_reshaped = steps::is_reshaped(pair);
-    attempt(pair, effort, is_reshaped).or_else(|gap| {
-        let has_loops = pair.first.loops.innermost.iter().any(Option::is_some);
-        if has_loops { attempt(pair, effort, !is_reshaped).map_err(|_| gap) } else { Err(gap) }
-    })
+    let again =
+        |gap: Gap, is_out_of_step: bool, reach: Reach| attempt(pair, effort, is_out_of_step, reach).map_err(|_| gap);
+    attempt(pair, effort, is_reshaped, Reach::Joins)
+        .or_else(|gap| again(gap, is_reshaped, Reach::Anywhere))
+        .or_else(|gap| again(gap, !is_reshaped, Reach::Nowhere))
 }
 
-fn attempt(pair: &Pair, effort: usize, is_out_of_step: bool) -> Result<(), Gap> {
+fn attempt(pair: &Pair, effort: usize, is_out_of_step: bool, reach: Reach) -> Result<(), Gap> {
     let fuel = (effort * (ALLOWANCE + pair.first.slots.end)).min(MOST_FUEL);
     let mut prover = Prover {
         pair,
@@ -119,7 +121,7 @@ fn attempt(pair: &Pair, effort: usize, is_out_of_step: bool) -> Result<(), Gap> 
         lessons: HashMap::new(),
         is_thorough: false,
         is_out_of_step,
-        joins: joins::Joins::new(pair),
+        joins: joins::Joins::new(pair, reach),
         latitudes: choices::Latitudes::default(),
         waiting: BTreeMap::new(),
         invariants: HashMap::new(),
@@ -192,7 +194,7 @@ impl<'p> Prover<'p> {
             facts: Facts::default(),
             done: Vec::new(),
             picks: Vec::new(),
-            awaited: 0,
+            awaited: (0, 0),
             is_urged: false,
             unrolled: 0,
             has_moved: false,
@@ -313,7 +315,7 @@ impl<'p> Prover<'p> {
         state.position.second = Point { block: edge.to, index: 0 };
         state.position.is_waiting = self.pair.second.loops.is_header(edge.to);
         state.has_moved = true;
-        state.awaited = self.joins.awaited(state.position.first.block, edge.to);
+        state.awaited = (0, 0);
     }
 
     /// What the first version got from a guarded operation that covers this one of the second.
@@ -336,10 +338,6 @@ impl<'p> Prover<'p> {
     fn follow(&mut self, state: &mut State, mut idle_trips: usize, effort: Effort) -> Halt {
         let pair = self.pair;
         while self.terms.formulas.spend(1) {
-            if state.position.first.block < state.awaited && !state.is_urged {
-                return Halt::Join;
-            }
-            state.awaited = 0;
             if state.position.is_waiting && !std::mem::take(&mut state.position.is_owed_a_trip) {
                 let Some(left) = idle_trips.checked_sub(1) else { return Halt::Header };
                 idle_trips = left;
@@ -347,6 +345,19 @@ impl<'p> Prover<'p> {
             state.position.is_waiting = false;
             let block = &pair.second.blocks[state.position.second.block];
             while let Some(instruction) = block.code.get(state.position.second.index) {
+                if state.awaited.0 != instruction.slot {
+                    state.awaited = (
+                        instruction.slot,
+                        self.joins.awaited(state.position.first.block, instruction.slot).unwrap_or(0),
+                    );
+                }
+                // It must not fall behind, or a merge may lose what the first version has done.
+                if state.position.first.block < state.awaited.1
+                    && !state.is_urged
+                    && state.done.last().is_none_or(|done| done.is_matched)
+                {
+                    return Halt::Join;
+                }
                 let term = match pair.kind(instruction) {
                     Kind::Event => return Halt::Event,
                     Kind::Guarded if let Some(term) = self.covered(state, instruction, effort) => term,
@@ -533,7 +544,15 @@ impl<'p> Prover<'p> {
                 let mut next = State { facts: self.terms.assume(&state.facts, condition), ..state.clone() };
                 self.terms.formulas.spend(next.values.weight());
                 next.is_urged = self.is_cut[edge.to];
-                self.follow(&mut next, 0, Effort::Newest);
+                self.follow(
+                    &mut next,
+                    0,
+                    if self.is_out_of_step || self.is_thorough || self.joins.reach != Reach::Joins {
+                        Effort::Equalities
+                    } else {
+                        Effort::Newest
+                    },
+                );
                 next.is_urged = false;
                 self.take(&mut next, edge, &first.blocks[edge.to]);
                 next.position.first = Point { block: edge.to, index: 0 };

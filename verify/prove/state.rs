@@ -87,8 +87,8 @@ pub struct State {
     /// The guarded operations that the first version has done: those that read memory, since it last changed.
     pub done: Vec<Done>,
     pub picks: Vec<Pick>,
-    /// The second version waits at a join until the first has come to this block, unless it is urged on.
-    pub awaited: usize,
+    /// The second version waits before this instruction until the first has come to this block, unless it is urged on.
+    pub awaited: (Slot, usize),
     pub is_urged: bool,
     /// How many trips the first version has taken without an invariant.
     pub unrolled: u32,
@@ -260,7 +260,7 @@ impl Prover<'_> {
         state.done.retain(|done| states[1..].iter().all(|other| has_done(other, done)));
         state.has_moved = states.iter().all(|state| state.has_moved);
         state.unrolled = states.iter().map(|state| state.unrolled).max().unwrap_or(0);
-        state.awaited = states.iter().map(|state| state.awaited).min().unwrap_or(0);
+        state.awaited = states.iter().map(|state| state.awaited).min().unwrap_or_default();
         state.picks = Pick::united(states.iter().flat_map(|state| &state.picks));
         State { facts, ..state }
     }

@@ -1,0 +1,124 @@
+//! The files in `tests/cases`: inputs that the default rules must get right, pairs for `verify`, and rule files.
+
+use crate::shell::{ROOT, Shell, holds};
+
+fn files(folder: &str) -> Vec<String> {
+    let entries = std::fs::read_dir(format!("{ROOT}/tests/cases/{folder}")).unwrap();
+    let mut paths: Vec<String> = entries.map(|entry| entry.unwrap().path().display().to_string()).collect();
+    paths.sort();
+    paths
+}
+
+/// Runs each file's `RUN:` lines, and gives the verdict on each pair of `NAME.a.*` and `NAME.b.*`.
+fn run(shell: &Shell, folder: &str) -> Vec<(String, String)> {
+    let (mut verdicts, mut commands) = (Vec::new(), 0);
+    for path in files(folder) {
+        let text = std::fs::read_to_string(&path).unwrap();
+        for line in text.lines().filter_map(|line| line.strip_prefix("; RUN: ").or(line.strip_prefix("// RUN: "))) {
+            shell.ok(&line
+                .replace("| FileCheck", "| sed '/^;/d' | FileCheck")
+                .replace("%s", &path)
+                .replace("%t", "scratch"));
+            commands += 1;
+        }
+        if path.contains(".a.") {
+            let mut pair = [path.clone(), path.replace(".a.", ".b.")];
+            for (path, binary) in pair.iter_mut().zip(["a.spv", "b.spv"]).filter(|own| own.0.ends_with(".spvasm")) {
+                shell.ok(&format!("spirv-as --preserve-numeric-ids --target-env vulkan1.3 {path} -o {binary}"));
+                *path = binary.to_owned();
+            }
+            let json = shell.json(&format!("eqflow verify {} {} --format json || true", pair[0], pair[1]));
+            verdicts.push((path, json["functions"][0]["verdict"].as_str().unwrap().to_owned()));
+        }
+    }
+    assert!(commands > 0);
+    verdicts
+}
+
+#[test]
+fn the_default_rules_keep_what_lanes_do_together() {
+    run(&Shell::with_plugin(), "defaults");
+}
+
+#[test]
+fn every_wrong_pair_differs() {
+    for (path, verdict) in run(&Shell::new(), "wrong-pairs") {
+        assert_eq!(verdict, "differ", "{path}");
+    }
+}
+
+#[test]
+fn no_right_pair_raises_an_alarm() {
+    for (path, verdict) in run(&Shell::new(), "right-pairs") {
+        let moves_stores = path.contains("dead-store") || path.contains("alloca-forwarded");
+        assert!(
+            matches!(verdict.as_str(), "proved" | "unchanged") || moves_stores && verdict == "agree",
+            "{path}: {verdict}"
+        );
+    }
+}
+
+#[test]
+fn check_refutes_every_unsound_rule() {
+    for path in files("unsound") {
+        let ran = Shell::new().run(&format!("eqflow check {path}"));
+        assert_eq!(ran.status, 1, "{path}: {}", ran.out);
+        holds(&ran.err, &["unsound"]);
+    }
+}
+
+const AUTHORING: &str = "cd $ROOT/tests/cases/authoring;";
+
+#[test]
+fn loops_that_are_out_of_step_are_proved() {
+    for (input, rules, rule) in [
+        ("flatten-loses-phis", "flatten", "flatten-nest"),
+        ("flatten", "flatten", "flatten-nest"),
+        ("unswitch", "unswitch", "unswitch-uniform"),
+        ("peel", "peel", "peel-first-trip"),
+        ("peel", "composed-helpers", "peel-first-trip"),
+        ("peel", "../unsound/peel-wrapping-counter", "peel-first-trip"),
+    ] {
+        let flags = format!("--rules default,./{rules}.rules --weight loop=16 --size");
+        let said = Shell::new().ok(&format!("{AUTHORING} eqflow opt {input}.ll {flags} --stats -o /dev/null 2>&1"));
+        holds(&said, &["proved: 1", rule]);
+        assert!(!said.contains("fell back"), "{said}");
+    }
+}
+
+#[test]
+fn a_result_that_is_not_proved_is_not_used() {
+    let opt = format!(
+        "{AUTHORING} eqflow opt peel-wraps.ll --rules default,../unsound/peel-wrapping-counter.rules --weight loop=16"
+    );
+    let ran = Shell::new().run(&opt);
+    holds(&ran.err, &["`@wraps` is not proved", "--require agree"]);
+    holds(&ran.out, &["icmp eq i16 %i, 0"]);
+    assert!(!Shell::new().ok(&format!("{opt} --require agree")).contains("icmp eq i16 %i, 0"));
+}
+
+#[test]
+fn why_calls_no_uniform_latch_divergent() {
+    let answer = Shell::new().ok(&format!("{AUTHORING} eqflow why why-uniform-latch.ll loop"));
+    assert!(!answer.contains("divergent") && !answer.contains("lanes that part"), "{answer}");
+    holds(
+        &Shell::new().ok(&format!("{AUTHORING} eqflow why why-uniform-latch.ll entry loop")),
+        &["between them stands %guard, %pre"],
+    );
+}
+
+#[test]
+fn verify_names_the_first_pass_that_goes_wrong() {
+    let shell = Shell::new();
+    holds(
+        &shell.ok("eqflow verify examples/search.ll --passes 'simplifycfg,loop(loop-rotate),structurizecfg'"),
+        &["structurizecfg", "no pass was seen to go wrong"],
+    );
+    // A stand-in for a faulty `opt`, which turns a comparison round in one of its passes.
+    shell.write("opt-22", "#!/bin/bash\nif [[ $* == *'-passes=function(sroa'* && $* != *print-pipeline* ]]; then sed 's/icmp eq/icmp ne/'; else exec /usr/bin/opt-22 \"$@\"; fi\n");
+    let ran = shell.run(
+        "chmod +x opt-22; PATH=$PWD:$PATH eqflow verify examples/search.ll --passes 'function(instsimplify,sroa,dce)'",
+    );
+    assert_eq!(ran.status, 1, "{}", ran.err);
+    holds(&ran.out, &["DIFFERS", "the first pass that goes wrong is `function(sroa"]);
+}
