@@ -25,7 +25,7 @@ pub const HANDFUL: usize = 20;
 const EXAMPLE_TURNS: usize = 7;
 /// How many of the failing functions are shrunk, to show the smallest.
 const CANDIDATES: usize = 6;
-const TRIAL: Trial = Trial { effort: 60, worlds: 40, waves: 4, steps: 600, total_steps: 30_000, ..Trial::QUICK };
+const TRIAL: Trial = Trial { effort: 60, worlds: 120, waves: 4, steps: 600, total_steps: 30_000, ..Trial::QUICK };
 
 pub struct Refutation {
     pub fault: String,

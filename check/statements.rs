@@ -122,8 +122,12 @@ impl Wishes {
                 vec![format!("{{0}} = {opcode} float %f, 2.0"), "{1} = bitcast float {0} to i32".to_owned()]
             }
             _ => {
-                let may_wrap = matches!(opcode, "add" | "sub" | "mul" | "shl");
-                let flag = self.word(random, |word| may_wrap && matches!(word, "nsw" | "nuw")).unwrap_or("");
+                let fits = |word: &str| match word {
+                    "nsw" | "nuw" => matches!(opcode, "add" | "sub" | "mul" | "shl"),
+                    "exact" => matches!(opcode, "udiv" | "sdiv" | "lshr" | "ashr"),
+                    word => word == "disjoint" && opcode == "or",
+                };
+                let flag = self.word(random, fits).unwrap_or("");
                 let right = if random.bool() { "%c".to_owned() } else { self.number(random, 1..9).to_string() };
                 vec![format!("{{0}} = {opcode} {flag} i32 {value}, {right}")]
             }

@@ -129,7 +129,46 @@ impl Emitter<'_, '_, '_> {
                 }
             }
             if !changed {
-                break;
+                return;
+            }
+        }
+        self.drop_cycles_of_phis(cfg, &homes);
+    }
+
+    /// In a deep nest, phis pass one value round and round among themselves, and none is trivial on its own. So each is
+    /// taken to be the first value that reaches it, until another one does.
+    fn drop_cycles_of_phis(&mut self, cfg: &Cfg, homes: &IndexVec<ValueId, BlockId>) {
+        let mut guesses: HashMap<ValueId, Operand> = HashMap::new();
+        for pass in 0..PASSES {
+            let mut is_settled = pass > 0;
+            for &block in &cfg.order {
+                for position in 0..self.body.blocks[block].phis.len() {
+                    let (phi, own) = (
+                        self.body.blocks[block].phis[position],
+                        Operand::Value(self.body.blocks[block].phis[position]),
+                    );
+                    if self.aliases[phi].is_some() || guesses.get(&phi) == Some(&own) {
+                        continue;
+                    }
+                    let incoming = self.incoming(cfg, block, position);
+                    let is_known = |source: &&(BlockId, u32)| pass > 0 || cfg.rank[source.0] < cfg.rank[block];
+                    let values =
+                        cfg.sources(block).iter().zip(incoming).filter(|own| is_known(&own.0)).map(|own| own.1);
+                    let mut values = values
+                        .map(|value| value.value().and_then(|id| guesses.get(&id)).copied().unwrap_or(value))
+                        .filter(|&value| value != Operand::POISON);
+                    let only = values.next().filter(|&only| values.all(|other| other == only));
+                    let guess = only
+                        .filter(|only| only.value().is_none_or(|value| self.is_available(cfg, homes, value, block)))
+                        .unwrap_or(own);
+                    is_settled &= guesses.insert(phi, guess) == Some(guess);
+                }
+            }
+            if is_settled {
+                return guesses
+                    .into_iter()
+                    .filter(|&(phi, guess)| guess != Operand::Value(phi))
+                    .for_each(|(phi, guess)| self.aliases[phi] = Some(guess));
             }
         }
     }

@@ -89,9 +89,10 @@ impl Extractor<'_> {
         used
     }
 
-    /// The rule that made the most rewrites.
-    pub fn busiest_rule(self) -> Option<RuleId> {
-        let mut rules: Vec<RuleId> = self.graph.applications.iter().map(|application| application.rule).collect();
+    /// Of some rules, the one that made the most rewrites.
+    pub fn busiest_rule(self, counts: impl Fn(&RuleId) -> bool) -> Option<RuleId> {
+        let mut rules: Vec<RuleId> =
+            self.graph.applications.iter().map(|application| application.rule).filter(counts).collect();
         rules.sort_unstable();
         rules.chunk_by(|a, b| a == b).max_by_key(|run| run.len()).map(|run| run[0])
     }

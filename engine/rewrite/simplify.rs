@@ -18,8 +18,8 @@ use crate::frontend::ir::{BlockId, Effects, Opcode, Operand, ValueId};
 
 /// The most values that rules are tried on for one instruction.
 const STEPS: usize = 24;
-/// The e-graph of a block starts again when it holds this many values.
-const LARGEST: usize = 2000;
+/// The e-graph of a block starts again when it holds this many values, since each union takes time for all of them.
+const LARGEST: usize = 200;
 /// How many instructions deep a price and a search for an operand go.
 const DEPTH: u32 = 6;
 

@@ -410,7 +410,9 @@ fn saturate_and_emit<'r>(
     result.nodes = result.nodes.max(graph.len());
     result.rounds += 1;
     if saturation.over_budget {
-        result.over_budget.get_or_insert_with(|| extractor.busiest_rule());
+        // A replacing rule only tidies up what the others have made.
+        let adds_forms = |&rule: &RuleId| book.program().rules[rule].kind != crate::frontend::dsl::RuleKind::Replacing;
+        result.over_budget.get_or_insert_with(|| extractor.busiest_rule(adds_forms));
     }
     let used = extractor.used_applications(root);
     rules.extend(used.iter().map(|&index| graph.applications[index as usize].rule));

@@ -39,7 +39,8 @@ impl Module<'_> {
         let body = &self.source.text[definition.body.clone()];
         own.body = contents.digest(body);
         own.declarations.insert("the data layout".to_owned(), content_digest((self.triple, contents.data_layout)));
-        for name in Contents::globals_in(body) {
+        // LLVM gives an intrinsic its own attributes, whatever a module says.
+        for name in Contents::globals_in(body).filter(|name| !name.starts_with("llvm.")) {
             let key = format!("`@{name}`");
             if let Some(text) = contents.globals.get(&*name).filter(|_| !own.declarations.contains_key(&key)) {
                 own.declarations.insert(key, self.declaration(text));

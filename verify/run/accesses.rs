@@ -91,7 +91,8 @@ impl<'p> Lane<'_, 'p> {
         }
         let has_strayed = window(word.bits) != window(first)
             && (self.memory.object(first).is_some() || self.memory.object(word.bits).is_some());
-        Some(Ok(if has_strayed { Value::Poison } else { Value::Word(word) }))
+        let is_from_null = first == 0 && word.bits != 0 && !operation.recipe.has_null && !operation.promises.is_empty();
+        Some(Ok(if has_strayed || is_from_null { Value::Poison } else { Value::Word(word) }))
     }
 
     fn address(&mut self, operation: &'p Operation, pointer: &Value, size: u64, is_write: bool) -> Result<u64, Stop> {

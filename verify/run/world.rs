@@ -64,6 +64,10 @@ impl World {
         let bits = match (self.answers.get(&question), sort.element()) {
             (Some(fixed), Scalar::Integer(bits) | Scalar::Float(bits)) => fixed & mask(bits),
             (Some(&fixed), _) => fixed,
+            // One world in eight keeps to the edges of the integer types.
+            (None, Scalar::Integer(bits @ 2..)) if self.seed % 8 == 6 && !self.is_quiet => {
+                [0, 1, mask(bits), mask(bits - 1), 1 << (bits - 1)][(digest((self.seed, question)) % 5) as usize]
+            }
             (None, scalar) => constants.draw(scalar, digest((self.seed, question))),
         };
         Value::Word(Word { bits, lead: Lead { question, answer: bits, ..Lead::default() }, ..Word::default() })
