@@ -15,7 +15,10 @@ pub fn of(program: &Program, rule: RuleId) -> Vec<String> {
 }
 
 fn at_the_edges(module: &str) -> String {
-    let narrow = module.replace("i32", "i4").replace(" nuw ", " ").replace(" nsw ", " ");
+    // A cast would no longer lead the way that it says.
+    let has_casts = ["trunc ", "zext ", "sext "].iter().any(|cast| module.contains(cast));
+    let narrow =
+        module.replace("i32", if has_casts { "i32" } else { "i4" }).replace(" nuw ", " ").replace(" nsw ", " ");
     // A loop that counts up to a bound ends before it wraps, and one that waits for a value need not.
     narrow.replace("icmp ult i4", "icmp ne i4").replace("icmp slt i4", "icmp ne i4")
 }

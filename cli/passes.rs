@@ -67,9 +67,17 @@ impl Tool {
             let words = pipeline.split([' ', ',']).filter(|word| !word.is_empty());
             return words.map(|word| self.flags_for(word)).collect::<Result<Vec<_>, _>>().map(|flags| flags.concat());
         }
-        let flag = if pipeline.starts_with("-O") { pipeline.to_owned() } else { format!("-passes={pipeline}") };
-        let (whole, _) = self.call(&[&flag, "-print-pipeline-passes", "-disable-verify", "-disable-output"], b"")?;
-        Ok(single_passes(&String::from_utf8_lossy(&whole)))
+        // `opt` prints some passes, such as `structurizecfg`, by a name that it cannot read.
+        let spelt_out = |item: &str| {
+            let flag = if item.starts_with("-O") { item.to_owned() } else { format!("-passes={item}") };
+            if !item.starts_with("-O") && !item.contains("<O") {
+                return Ok(single_passes(item));
+            }
+            let (whole, _) =
+                self.call(&[&flag, "-print-pipeline-passes", "-disable-verify", "-disable-output"], b"")?;
+            Ok(single_passes(&String::from_utf8_lossy(&whole)))
+        };
+        items(pipeline).map(spelt_out).collect::<Result<Vec<_>, Error>>().map(|passes| passes.concat())
     }
 
     /// `spirv-opt --help` lists the passes of `-O` and `-Os` below the flag, each after a tab.

@@ -23,6 +23,10 @@ fn names(text: &str) -> BTreeSet<&str> {
     text.split([' ', ',', ';', ':', '(', ')']).filter(|word| word.starts_with('%')).collect()
 }
 
+fn is_conditional(line: &str) -> bool {
+    ["br i1 ", "switch "].iter().any(|start| line.starts_with(start))
+}
+
 impl Text {
     fn new(body: &str, entry: &str) -> Text {
         let (mut blocks, mut name) = (BTreeMap::<String, Vec<String>>::new(), entry.to_owned());
@@ -81,8 +85,11 @@ fn is_true(answer: &Answer, input: &Text, output: &Text) -> Option<bool> {
     } else if let Some((block, list)) = summary.split_once(" also branches to ") {
         names(list).into_iter().chain([other(block)]).collect::<BTreeSet<_>>() == input.successors(block)
     } else if let Some(ways) = summary.strip_prefix("neither follows the other: ") {
+        let (ways, between) = ways.split_once("; ")?;
+        let branches = between.split_once("the branch in ").map(|(_, rest)| names(rest)).unwrap_or_default();
         !is_edge(one, two)
             && !is_edge(two, one)
+            && branches.iter().all(|block| input.0[*block].iter().any(|line| is_conditional(line)))
             && ways
                 .split(", and ")
                 .all(|way| way.split_once(' ').is_some_and(|(block, words)| input.goes(block, words)))

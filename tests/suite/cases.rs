@@ -72,11 +72,9 @@ const AUTHORING: &str = "cd $ROOT/tests/cases/authoring;";
 #[test]
 fn loops_that_are_out_of_step_are_proved() {
     for (input, rules, rule) in [
-        ("flatten-loses-phis", "flatten", "flatten-nest"),
         ("flatten", "flatten", "flatten-nest"),
         ("unswitch", "unswitch", "unswitch-uniform"),
         ("peel", "peel", "peel-first-trip"),
-        ("peel", "composed-helpers", "peel-first-trip"),
         ("peel", "../unsound/peel-wrapping-counter", "peel-first-trip"),
     ] {
         let flags = format!("--rules default,./{rules}.rules --weight loop=16 --size");
@@ -84,6 +82,23 @@ fn loops_that_are_out_of_step_are_proved() {
         holds(&said, &["proved: 1", rule]);
         assert!(!said.contains("fell back"), "{said}");
     }
+}
+
+#[test]
+fn a_variable_that_moves_to_a_new_label_keeps_its_phis() {
+    let opt = "eqflow opt flatten-loses-phis.ll --rules default,./flatten.rules --weight loop=16 --stats -o /dev/null";
+    holds(&Shell::new().ok(&format!("{AUTHORING} {opt} --require agree 2>&1")), &["flatten-nest"]);
+    holds(&Shell::new().ok(&format!("{AUTHORING} {opt} 2>&1")), &["proved: 1"]);
+}
+
+#[test]
+fn a_helper_sees_what_another_has_built() {
+    // The rule pays by the `cost` rule of the other file.
+    let peel = "<(sed -n '/^cost /,$p' peel.rules | cat composed-helpers.rules -)";
+    let shell = Shell::new();
+    shell.ok(&format!("here=$PWD; {AUTHORING} cat {peel} > $here/peel.rules; cp peel.ll $here"));
+    let said = shell.ok("eqflow opt peel.ll --rules default,./peel.rules --size --stats -o /dev/null 2>&1");
+    holds(&said, &["proved: 1", "peel-first-trip"]);
 }
 
 #[test]

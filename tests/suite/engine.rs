@@ -34,6 +34,12 @@ fn independent_choices_take_linear_space() {
 }
 
 #[test]
+fn a_long_chain_of_selects_is_proved() {
+    let statistics = optimiser("generic", "simplifycfg").optimise("", &choices(300)).unwrap().statistics;
+    assert_eq!(statistics.rewrites["branch-to-select"], 300);
+}
+
+#[test]
 fn greedy_rewriting_in_any_order_ends_dearer() {
     // Three selects cost more than the branch. Only the join around them shows that three phis go.
     let shell = Shell::new();

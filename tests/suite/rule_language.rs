@@ -6,7 +6,8 @@ use crate::shell::{Shell, holds};
 fn shipped_and_example_rules_have_examples_and_are_sound() {
     let ran = Shell::new().run(
         r#"for n in $(seq 20); do for kind in shapes pointers; do sed "s/COUNT/$n/" "$ROOT/tests/programs/rare-$kind.ll" > rare-$kind$n.ll; done; done
-           eqflow check "$ROOT"/rules/*.rules examples/*.rules --trials 20 --require $(printf -- '--corpus %s ' rare*.ll)"#,
+           # The constructs of SPIR-V have a test of their own.
+           eqflow check $(ls "$ROOT"/rules/*.rules | grep -v /constructs.rules) examples/*.rules --trials 20 --require $(printf -- '--corpus %s ' rare*.ll)"#,
     );
     assert_eq!((ran.status, ran.err.as_str()), (0, ""), "{}", ran.out);
     holds(&ran.out, &["thread-jump: passed", "unswitch: passed"]);
@@ -127,7 +128,7 @@ fn verify_tells_results_poison_and_convergence_apart() {
 #[test]
 fn a_printed_set_can_be_edited_and_used() {
     let shell = Shell::new();
-    shell.ok("eqflow rules simplifycfg > mine.rules; cmp <(eqflow opt examples/search.ll --rules mine.rules) <(eqflow opt examples/search.ll --rules simplifycfg)");
+    shell.ok("eqflow rules simplifycfg > mine.rules; cmp <(eqflow opt examples/kernels.ll --rules mine.rules) <(eqflow opt examples/kernels.ll --rules simplifycfg)");
     holds(
         &shell.ok("eqflow rules"),
         &["option enable-tail-merge = false", "forbid unstructured-branch", "speculatable(a: code) -> bool"],

@@ -44,7 +44,8 @@ fn lanes_meet_at_a_merge_block_before_a_barrier() {
             "sum.comp",
             format!(
                 "#version 450\nlayout(local_size_x = 64) in; shared uint sums[64];\n\
-                 void main() {{ uint lane = gl_LocalInvocationIndex; for (uint i = 32; i > 0; i /= 2) {{ {body} }} }}\n"
+                 void main() {{ uint lane = gl_LocalInvocationIndex; for (uint i = 32; i > 0; i /= 2) {{ {body} }}\n\
+                 if (lane == 9) {{}} }}\n"
             ),
         );
         shell.ok("glslangValidator -V sum.comp -o in.spv; eqflow opt in.spv -o out.spv; spirv-val out.spv");
@@ -92,4 +93,13 @@ fn a_damaged_module_never_panics() {
         }
     }
     assert!(refused > 400, "{refused}");
+}
+
+#[test]
+fn constructs_that_are_of_no_use_dissolve() {
+    let shell = Shell::new();
+    shell.ok("glslangValidator -V $ROOT/tests/programs/constructs.comp -o in.spv");
+    let said = shell.ok("eqflow opt in.spv -o out.spv --stats 2>&1; spirv-val out.spv");
+    holds(&said, &["proved: 1", "loop-of-one-block", "unwrap-loop", "unwrap-single-trip", "unwrap-switch"]);
+    assert!(!said.contains("fell back"), "{said}");
 }

@@ -56,7 +56,7 @@ impl Terms<'_> {
 
     /// That the `sext` of `narrow` to `bits` lies in these intervals.
     pub(super) fn extension_among(&mut self, narrow: Term, bits: u32, intervals: &[(u64, u64)]) -> Option<Formula> {
-        let own = self.info(narrow).sort.bits()?;
+        let own = self.info(narrow).sort.bits().filter(|&own| own < bits)?;
         let largest = mask(own) >> 1;
         let halves = [(0, largest), (mask(bits) - largest, mask(bits))];
         let parts = intervals.iter().flat_map(|&(low, high)| halves.map(|half| (low.max(half.0), high.min(half.1))));

@@ -13,7 +13,9 @@ use crate::frontend::ir::{Flags, Opcode};
 use crate::verify::integers;
 use crate::verify::vocabulary::{Literal, Operation};
 
-const DEEPEST: u32 = 6;
+const DEEPEST: u32 = 6 * GATED;
+/// An operation that takes gates counts as this many levels. One that only moves bits counts as one.
+const GATED: u32 = 4;
 const MOST_GATES: u32 = 20_000;
 const MOST_CONFLICTS: usize = 600;
 
@@ -226,7 +228,7 @@ impl Circuit<'_, '_> {
             _ if terms.literal(term) == Some(&Literal::Poison) => Some(nothing),
             _ if depth >= DEEPEST || self.solver.num_vars() > MOST_GATES => None,
             (Node::Choice(arms), _) => Some(arms.iter().fold(nothing, |rest, &(condition, arm)| {
-                let (test, own) = (self.formula(condition, depth + 1), self.word(arm, depth + 1));
+                let (test, own) = (self.formula(condition, depth + GATED), self.word(arm, depth + GATED));
                 Word {
                     bits: self.pick_all(test, &own.bits, &rest.bits),
                     poison: self.pick(test, own.poison, rest.poison),
@@ -238,8 +240,11 @@ impl Circuit<'_, '_> {
                     || operation.opcode.is_integer_cast()
                     || matches!(operation.opcode, Opcode::ICmp | Opcode::Freeze);
                 operation.operands.first().filter(|_| is_known)?.bits()?;
-                let [a, b] = [arguments[0], arguments[operation.operands.len() - 1]]
-                    .map(|argument| self.word(argument, depth + 1));
+                let operands = [arguments[0], arguments[operation.operands.len() - 1]];
+                let is_shift = matches!(operation.opcode, Opcode::Shl | Opcode::LShr | Opcode::AShr);
+                let moves_bits =
+                    operation.opcode.is_integer_cast() || is_shift && terms.info(operands[1]).value.is_some();
+                let [a, b] = operands.map(|operand| self.word(operand, depth + if moves_bits { 1 } else { GATED }));
                 if operation.opcode == Opcode::Freeze {
                     let chosen = self.free(width);
                     return Some(Word { bits: self.pick_all(a.poison, &chosen, &a.bits), poison: no });

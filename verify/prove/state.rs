@@ -155,17 +155,22 @@ impl Prover<'_> {
         (!arguments.is_empty()).then(|| self.terms.apply(operation, sort, arguments))
     }
 
+    /// The newest selects of the second version that have the arms of this choice.
+    fn selects_like(&self, choice: Term) -> Vec<Term> {
+        let Node::Choice(arms) = &self.terms.info(choice).node else { return Vec::new() };
+        let selects = self.selects.get(&arms.iter().map(|arm| arm.1).collect::<Vec<_>>());
+        selects.into_iter().flatten().rev().take(4).copied().collect()
+    }
+
     /// A select of the second version that is the same as this choice on this path, or else the choice itself.
     fn twin(&mut self, choice: Term, facts: &Facts) -> Term {
-        let Node::Choice(arms) = &self.terms.info(choice).node else { return choice };
-        let selects =
-            self.selects.get(&arms.iter().map(|arm| arm.1).collect::<Vec<_>>()).map_or(&[][..], Vec::as_slice);
+        let selects = self.selects_like(choice);
         let mut is_same = |select: Term| {
             [(choice, select), (select, choice)]
                 .into_iter()
                 .all(|(one, two)| self.terms.is_refined(facts, one, two, Effort::Equalities))
         };
-        selects.iter().rev().take(4).copied().find(|&select| is_same(select)).unwrap_or(choice)
+        selects.into_iter().find(|&select| is_same(select)).unwrap_or(choice)
     }
 
     /// The arm of a choice that a path is known to take, and so on inwards.
@@ -199,17 +204,26 @@ impl Prover<'_> {
 
     /// For each phi of the first version, a slot of the second that has its value on every path. If both get one term,
     /// all that is computed from them is the same at a glance, however many joins lie before.
-    fn counterparts(&mut self, states: &[State]) -> Vec<(Slot, Slot)> {
+    fn counterparts(&mut self, states: &[State], conditions: &[Formula]) -> Vec<(Slot, Slot)> {
         let (pair, Position { first, second, .. }) = (self.pair, states[0].position);
         let block = &pair.second.blocks[second.block];
         let end = block.code.get(second.index).map_or(block.slots.end, |next| next.slot);
         let mut pairs = Vec::new();
-        for &(phi, _) in &pair.first.blocks[first.block].phis {
+        for &(phi, sort) in &pair.first.blocks[first.block].phis {
             let is_settled = states.iter().all(|state| state.values.get(phi) == states[0].values.get(phi));
             let near = || (pair.second.slots.start.max(end.saturating_sub(NEAR_SLOTS))..end).rev();
             let is_twin = |slot: Slot| states.iter().all(|state| state.values.get(slot) == state.values.get(phi));
             if is_settled || near().any(is_twin) {
                 continue;
+            }
+            // The merge will give it the very term of a select.
+            let values: Vec<Term> = states.iter().map(|state| state.values.get(phi)).collect();
+            if !values.contains(&Term::NONE) {
+                let arms: Vec<(Formula, Term)> = conditions.iter().copied().zip(values).collect();
+                let choice = self.terms.choice(sort, &arms);
+                if self.selects_like(choice).contains(&choice) {
+                    continue;
+                }
             }
             self.terms.formulas.spend(near().len() / 16);
             pairs.extend(
@@ -226,12 +240,13 @@ impl Prover<'_> {
         if states.len() == 1 {
             return states.swap_remove(0);
         }
-        for (phi, slot) in self.counterparts(&states) {
+        let (conditions, facts) = self.tell_apart(&states);
+        for (phi, slot) in self.counterparts(&states, &conditions) {
             for state in &mut states {
                 state.values.set(phi, state.values.get(slot));
             }
         }
-        let ((conditions, facts), mut state) = (self.tell_apart(&states), states[0].clone());
+        let mut state = states[0].clone();
         let mut merged: HashMap<Vec<Term>, Term> = HashMap::new();
         // The second version's slots come first, each after its operands. It may have run past the join already.
         for slot in state.values.differences(&states[1..].iter().map(|state| &state.values).collect::<Vec<_>>()) {
