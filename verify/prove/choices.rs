@@ -35,10 +35,12 @@ impl Pick {
     }
 }
 
+type Results = SmallVec<[(Slot, Term); 1]>;
+
 #[derive(Default)]
 pub struct Latitudes {
     /// For an inexact operation on some operands, by version: the slots that have held a result of it, with that.
-    results: HashMap<(Term, bool), SmallVec<[(Slot, Term); 1]>>,
+    results: HashMap<(Term, bool), Results>,
     /// What tells the second execution from the first, the third from both, and so on.
     ordinals: Vec<Term>,
     /// The values that have gone through a phi with promises, each with the operation that has those.
