@@ -26,11 +26,9 @@ fn at_the_edges(module: &str) -> String {
 /// The module with up to two of its constants or predicates changed. It is usually, but not always, valid.
 pub fn varied(module: &str, seed: u64) -> String {
     let mut random = Rng::with_seed(seed);
-    let mut words: Vec<String> = module.split_inclusive([' ', ',', '\n', ')']).map(str::to_owned).collect();
     // Without its promises, and in a narrow type, arithmetic soon comes to the edges of its type.
-    if seed % 3 == 2 {
-        words = at_the_edges(module).split_inclusive([' ', ',', '\n', ')']).map(str::to_owned).collect();
-    }
+    let module = if seed % 3 == 2 { &at_the_edges(module) } else { module };
+    let mut words: Vec<String> = module.split_inclusive([' ', ',', '\n', ')']).map(str::to_owned).collect();
     let stem = |word: &str| word.trim_end_matches([' ', ',', '\n', ')']).to_owned();
     let is_variable = |word: &String| {
         stem(word).parse::<i32>().is_ok() || Predicate::named(&stem(word)).is_some_and(|own| own.fits(Opcode::ICmp))

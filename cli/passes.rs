@@ -1,9 +1,9 @@
 //! Runs the installed `opt` or `spirv-opt`, one pass at a time.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 
+use super::files;
 use crate::frontend::diagnostic::Error;
 use crate::frontend::module::Module;
 
@@ -44,21 +44,9 @@ impl Tool {
         Ok(Tool { path, is_llvm: module.is_text() })
     }
 
-    /// What it writes to standard output, and to standard error.
-    fn call(&self, arguments: &[&str], module: &[u8]) -> Result<(Vec<u8>, String), Error> {
-        let failed = |cause: &dyn std::fmt::Display| {
-            Error::new(format!("`{} {}` failed: {cause}", self.path.display(), arguments.join(" ")))
-        };
-        let mut input = tempfile::NamedTempFile::new().map_err(|error| failed(&error))?;
-        input.write_all(module).map_err(|error| failed(&error))?;
-        let stdin = input.reopen().map_err(|error| failed(&error))?;
-        let output = Command::new(&self.path).args(arguments).stdin(stdin).output().map_err(|error| failed(&error))?;
-        let said = String::from_utf8_lossy(&output.stderr).into_owned();
-        if output.status.success() {
-            Ok((output.stdout, said))
-        } else {
-            Err(failed(&said.lines().next().unwrap_or("it said nothing")))
-        }
+    fn call(&self, arguments: &[&str], module: &[u8]) -> Result<Vec<u8>, Error> {
+        files::pipe(Command::new(&self.path).args(arguments), module)
+            .map_err(|error| Error::new(format!("with `{}`, {}", arguments.join(" "), error.message())))
     }
 
     /// The passes of a pipeline, which for `opt` may name a standard one, as `default<O2>` and `-O2` do.
@@ -73,8 +61,7 @@ impl Tool {
             if !item.starts_with("-O") && !item.contains("<O") {
                 return Ok(single_passes(item));
             }
-            let (whole, _) =
-                self.call(&[&flag, "-print-pipeline-passes", "-disable-verify", "-disable-output"], b"")?;
+            let whole = self.call(&[&flag, "-print-pipeline-passes", "-disable-verify", "-disable-output"], b"")?;
             Ok(single_passes(&String::from_utf8_lossy(&whole)))
         };
         items(pipeline).map(spelt_out).collect::<Result<Vec<_>, Error>>().map(|passes| passes.concat())
@@ -85,7 +72,7 @@ impl Tool {
         if !matches!(word, "-O" | "-Os") {
             return Ok(vec![format!("--{}", word.trim_start_matches('-'))]);
         }
-        let help = String::from_utf8_lossy(&self.call(&["--help"], b"")?.0).into_owned();
+        let help = String::from_utf8_lossy(&self.call(&["--help"], b"")?).into_owned();
         let lines = help.lines().skip_while(|line| line.trim() != word).skip_while(|line| !line.starts_with('\t'));
         let flags: Vec<String> =
             lines.take_while(|line| line.starts_with('\t')).map(|line| format!("--{}", line.trim())).collect();
@@ -94,6 +81,6 @@ impl Tool {
 
     pub fn run(&self, pass: &str, module: &[u8]) -> Result<Vec<u8>, Error> {
         let flag = format!("-passes={pass}");
-        Ok(self.call(&if self.is_llvm { ["-S", &flag, "-o", "-"] } else { [pass, "-", "-o", "-"] }, module)?.0)
+        self.call(&if self.is_llvm { ["-S", &flag, "-o", "-"] } else { [pass, "-", "-o", "-"] }, module)
     }
 }

@@ -94,8 +94,8 @@ impl Rulebook {
         &self.pipeline.program
     }
 
-    pub fn weights_for(&self, analysis: &super::analysis::Analysis<'_>) -> &Weights {
-        if analysis.is_for_size { &self.size_weights } else { &self.weights }
+    pub fn weights_for(&self, is_for_size: bool) -> &Weights {
+        if is_for_size { &self.size_weights } else { &self.weights }
     }
 
     pub fn at(&self, op: Op, preparing: bool) -> &RulesAt {

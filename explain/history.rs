@@ -165,7 +165,7 @@ impl<'h, 'a> History<'h, 'a> {
             }
             Fate::Flagged { notes, .. } => finding.remarks = notes.iter().map(|note| self.remark(note)).collect(),
             Fate::Dearer { offered, chosen } => {
-                let weights = if self.function.is_for_size { &self.book.size_weights } else { &self.book.weights };
+                let weights = self.book.weights_for(self.function.is_for_size);
                 let term = |(index, name): (usize, &str)| CostTerm {
                     term: name.to_owned(),
                     offered: offered.terms()[index] * weights.0[index],

@@ -48,7 +48,7 @@ pub struct Context<'r, 'a> {
 
 impl<'r> Context<'r, '_> {
     pub fn weights(&self) -> &crate::frontend::dsl::target::Weights {
-        self.book.weights_for(self.leaves.analysis)
+        self.book.weights_for(self.leaves.analysis.is_for_size)
     }
 
     pub fn extractor(&self) -> Extractor<'_> {

@@ -248,7 +248,7 @@ impl<'b> Rounds<'b, '_> {
         let size = |rounds: &Self, legal: &Legal<'_>| {
             Size::of(&rounds.function.pool, legal.version.analysis.whole()).instructions
         };
-        let weights = book.weights_for(&best.version.analysis);
+        let weights = book.weights_for(self.function.is_for_size);
         // If the cost is size, a legal input never grows. So a second run never undoes the first.
         let most_instructions = if best.version.used == 0 && book.has_plain_cost() && weights.work() == 0.0 {
             size(self, &best)
@@ -257,13 +257,9 @@ impl<'b> Rounds<'b, '_> {
         };
         // A rule that is forced applies once, whatever it is meant for.
         let mode = Mode { optional: true, forbids: book.has_forbids(), preparing: is_forced, ..Mode::NONE };
-        for _ in 0..if !self.has_optional_rules() {
-            0
-        } else if is_forced {
-            1
-        } else {
-            rounds
-        } {
+        let rounds = if is_forced { 1 } else { rounds };
+        let rounds = if self.has_optional_rules() { rounds } else { 0 };
+        for _ in 0..rounds {
             let Some(next) = self.round(&mut best.version, mode)? else { break };
             let next = match self.repair(next, None) {
                 Ok(next) => next,

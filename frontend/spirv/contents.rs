@@ -27,6 +27,13 @@ pub struct Content {
     pub literal: Option<Literal>,
 }
 
+impl Content {
+    /// Its literal, or else its digest as a name.
+    pub fn value(&self) -> Literal {
+        self.literal.clone().unwrap_or_else(|| Literal::Named(format!("%{:x}", self.digest)))
+    }
+}
+
 pub type Contents = HashMap<u32, Content>;
 
 /// Logical memory has no bytes, so any layout will do in which nothing overlaps.
@@ -65,8 +72,6 @@ fn layout(own: Instruction<'_>, contents: &Contents) -> Option<Layout> {
 }
 
 fn literal(own: Instruction<'_>, contents: &Contents) -> Option<Literal> {
-    let named =
-        |content: &Content| content.literal.clone().unwrap_or_else(|| Literal::Named(format!("%{:x}", content.digest)));
     match (own.op()?, &contents.get(&own.result_type()?)?.layout) {
         (Op::Undef, _) => Some(Literal::Undef),
         (Op::ConstantTrue, _) => Some(Literal::Bits(1)),
@@ -75,9 +80,11 @@ fn literal(own: Instruction<'_>, contents: &Contents) -> Option<Literal> {
             Some(Literal::Bits((u64::from(own.word(4)) << 32 | u64::from(own.word(3))) & integer::mask(*bits)))
         }
         // Constants share their parts, so a few words can stand for a great many values.
-        (Op::ConstantComposite | Op::SpecConstantComposite, Some(layout)) if layout.size() <= 1 << 15 => {
-            own.words[3..].iter().map(|id| contents.get(id).map(named)).collect::<Option<_>>().map(Literal::Elements)
-        }
+        (Op::ConstantComposite | Op::SpecConstantComposite, Some(layout)) if layout.size() <= 1 << 15 => own.words[3..]
+            .iter()
+            .map(|id| contents.get(id).map(Content::value))
+            .collect::<Option<_>>()
+            .map(Literal::Elements),
         _ => None,
     }
 }
@@ -114,10 +121,13 @@ impl Module<'_> {
         notes
     }
 
+    /// The instructions before the first type.
+    fn preamble(&self) -> impl Iterator<Item = Instruction<'_>> {
+        instructions(&self.words, HEADER_WORDS..self.first_function).take_while(|own| !own.name().starts_with("Type"))
+    }
+
     fn entry_points(&self) -> impl Iterator<Item = Instruction<'_>> {
-        let preamble = instructions(&self.words, HEADER_WORDS..self.first_function)
-            .take_while(|own| !own.name().starts_with("Type"));
-        preamble.filter(|own| own.op() == Some(Op::EntryPoint))
+        self.preamble().filter(|own| own.op() == Some(Op::EntryPoint))
     }
 
     pub(super) fn contents(&self) -> Contents {
@@ -198,9 +208,7 @@ impl Module<'_> {
         own.body = content_digest(words);
         own.interface = format!("type {:x}", contents.get(&header.word(4)).map_or(0, |ty| ty.digest));
         own.traits.insert(format!("control {} {:?}", header.word(3), decorations(header.word(2))));
-        for declared in instructions(&self.words, HEADER_WORDS..self.first_function)
-            .take_while(|own| !own.name().starts_with("Type"))
-        {
+        for declared in self.preamble() {
             match declared.op() {
                 Some(Op::MemoryModel) => {
                     own.declarations.insert("the memory model".to_owned(), content_digest(declared.words));

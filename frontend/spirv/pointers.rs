@@ -1,16 +1,18 @@
 //! What a pointer points into, as far as its access chains and types say.
 
+use rspirv::spirv::{Decoration, StorageClass};
+
 use super::Module;
 use super::facts::{Bearing, bearing};
 use super::grammar::{Instruction, Op};
 
-const UNIFORM_CONSTANT: u32 = 0;
-const UNIFORM: u32 = 2;
-pub const PUSH_CONSTANT: u32 = 9;
-const STORAGE_BUFFER: u32 = 12;
-/// Private, Function and PushConstant: no other invocation writes there.
-const UNSHARED: [u32; 3] = [6, 7, PUSH_CONSTANT];
-const NON_UNIFORM: u32 = 5300;
+const UNIFORM_CONSTANT: u32 = StorageClass::UniformConstant as u32;
+const UNIFORM: u32 = StorageClass::Uniform as u32;
+const PUSH_CONSTANT: u32 = StorageClass::PushConstant as u32;
+const STORAGE_BUFFER: u32 = StorageClass::StorageBuffer as u32;
+/// No other invocation writes there.
+const UNSHARED: [u32; 3] = [StorageClass::Private as u32, StorageClass::Function as u32, PUSH_CONSTANT];
+const NON_UNIFORM: u32 = Decoration::NonUniform as u32;
 /// How many access chains a pointer is followed through.
 const DEEPEST: usize = 64;
 

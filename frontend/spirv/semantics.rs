@@ -163,9 +163,7 @@ impl Semantics for Spirv {
 
     fn literal(&self, _: &Pool<'_>, constant: &str, _: TypeId) -> Literal {
         match id_of(constant).and_then(|id| self.contents.get(&id)) {
-            Some(content) => {
-                content.literal.clone().unwrap_or_else(|| Literal::Named(format!("%{:x}", content.digest)))
-            }
+            Some(content) => content.value(),
             None if constant == "undef" => Literal::Undef,
             None => Literal::Named(constant.to_owned()),
         }

@@ -400,6 +400,17 @@ impl<'p> Prover<'p> {
         self.terms.info(key).is_unsteady
     }
 
+    /// The state after the second version has taken an edge on this condition, if it can.
+    fn way(&mut self, state: &State, condition: Formula, edge: &Edge, effort: Effort) -> Option<State> {
+        if !self.terms.is_possible(&state.facts, condition, effort) {
+            return None;
+        }
+        let mut next = State { facts: self.terms.assume(&state.facts, condition), ..state.clone() };
+        self.terms.formulas.spend(next.values.weight());
+        self.take_second(&mut next, edge);
+        Some(next)
+    }
+
     /// Forks the path at a branch of the second version that the first has not decided.
     fn fork_second(&mut self, state: &State, work: &mut Vec<State>) {
         let block = &self.pair.second.blocks[state.position.second.block];
@@ -412,12 +423,7 @@ impl<'p> Prover<'p> {
             (Formula::TRUE, if self.forks <= FORKS / 8 { Effort::Solver } else { Effort::Equalities });
         for (condition, edge) in self.conditions(state, block).into_iter().zip(&block.edges) {
             on_poison = self.terms.formulas.without(on_poison, condition);
-            if self.terms.is_possible(&state.facts, condition, effort) {
-                let mut next = State { facts: self.terms.assume(&state.facts, condition), ..state.clone() };
-                self.terms.formulas.spend(next.values.weight());
-                self.take_second(&mut next, edge);
-                work.push(next);
-            }
+            work.extend(self.way(state, condition, edge, effort));
         }
         self.fail_if(state, on_poison, format!("the second version may branch on poison in {}", block.name));
     }

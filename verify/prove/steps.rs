@@ -57,15 +57,8 @@ impl Prover<'_> {
         if self.is_on_undef(state, block) || !self.terms.entails(&state.facts, any, Effort::Diagrams) {
             return None;
         }
-        let mut ways = Vec::new();
-        for (condition, edge) in conditions.into_iter().zip(&block.edges) {
-            if self.terms.is_possible(&state.facts, condition, Effort::Equalities) {
-                ways.push(State { facts: self.terms.assume(&state.facts, condition), ..state.clone() });
-                self.terms.formulas.spend(state.values.weight());
-                ways.last_mut().into_iter().for_each(|next| self.take_second(next, edge));
-            }
-        }
-        Some(ways)
+        let edges = conditions.into_iter().zip(&block.edges);
+        Some(edges.filter_map(|(condition, edge)| self.way(state, condition, edge, Effort::Equalities)).collect())
     }
 
     /// The state at the header of an inner loop, if the second version comes to one from the header at which it waits.

@@ -144,7 +144,7 @@ impl<'p> Lane<'_, 'p> {
         let epoch = epoch + if load.recipe.is_per_lane { self.setting.index << 32 } else { 0 };
         let (address, mut contents) = (
             if self.memory.is_hidden(address) { address } else { self.memory.publish(address) },
-            self.contents.borrow_mut(),
+            self.setting.contents.borrow_mut(),
         );
         let cells = contents.entry(epoch).or_default();
         if !cells.touches(address, size) {
@@ -211,7 +211,7 @@ impl<'p> Lane<'_, 'p> {
                 self.put(address.wrapping_add(offset), part, &whole.element(index as usize), origin)
             });
         };
-        let contents = self.contents.borrow();
+        let contents = self.setting.contents.borrow();
         let before = [self.memory.epoch, 0].iter().find_map(|epoch| contents.get(epoch)?.whole(address, size)?.word());
         let is_idle = before.is_some_and(|before| Some(before.bits) == value.fingerprint());
         let cell = Cell {

@@ -91,7 +91,6 @@ pub struct Setting<'l, 'p> {
 pub(super) struct Lane<'l, 'p> {
     pub bench: &'l Bench<'p>,
     pub setting: Setting<'l, 'p>,
-    pub contents: &'l Contents<'p>,
     pub memory: Memory<'p>,
     pub scoped: HashMap<u64, Vec<Scoped<'p>>>,
     /// How often each heart has beaten, and each meeting come about.
@@ -126,7 +125,6 @@ impl<'p> Bench<'p> {
         let mut lane = Lane {
             bench: self,
             setting,
-            contents: setting.contents,
             memory: Memory::default(),
             scoped: HashMap::new(),
             counts: HashMap::new(),
