@@ -78,14 +78,15 @@ impl Rulebook {
     ) -> Result<(), Error> {
         let (definition, used) = (&module.definitions[index], &attempt.report.used);
         let is_last = !used.iter().any(|&rule| self.program().rules[rule].kind.is_optional());
-        let runs = job.hunts || job.require == Requirement::Agree || is_last && !job.tolerates_faults;
-        let found = self.judge(
-            module,
-            written,
-            index,
-            attempt,
-            self.trial(module, if runs { Trial::QUICK } else { Trial::PROOF }),
-        );
+        let judge = |trial: Trial| self.judge(module, written, index, attempt, self.trial(module, trial));
+        let found = match judge(if job.hunts { Trial::QUICK } else { Trial::PROOF }) {
+            Verdict::NotRun { .. }
+                if !job.hunts && (job.require == Requirement::Agree || is_last && !job.tolerates_faults) =>
+            {
+                judge(Trial::QUICK)
+            }
+            found => found,
+        };
         let is_needed = is_last && attempt.was_illegal;
         let reason = match &found {
             Verdict::Differ(found) if job.hunts || is_needed => return Err(self.blame(module, definition, used, found)),

@@ -54,6 +54,17 @@ pub fn compare(predicate: Predicate, flags: Flags, bits: u32, a: u64, b: u64) ->
     Outcome::Bits(satisfies(name, if name.starts_with('s') { x.cmp(&y) } else { a.cmp(&b) }).into())
 }
 
+/// How two numbers compare: 1 if they are equal; 2 if the first is less, 3 if only without a sign, 4 if only with one; else 5.
+pub fn order(bits: u32, a: u64, b: u64) -> u128 {
+    match (a < b, signed(a, bits) < signed(b, bits)) {
+        _ if a == b => 1,
+        (true, true) => 2,
+        (true, false) => 3,
+        (false, true) => 4,
+        (false, false) => 5,
+    }
+}
+
 fn satisfies(name: &str, order: std::cmp::Ordering) -> bool {
     match &name[name.len() - 2..] {
         "eq" => order.is_eq(),

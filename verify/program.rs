@@ -30,7 +30,7 @@ pub struct Instruction {
     pub arguments: SmallVec<[Argument; 3]>,
     /// Which argument is its convergence token.
     pub token: Option<usize>,
-    /// For a convergent operation without a token: the trips of the loops around it, as one value.
+    /// For a convergent operation without a token: the trips of the loops around it, as one value. For a heart, those of its loop.
     pub trips: Option<Argument>,
     /// It is a heart that heads no loop, and so only another name for its parent token.
     pub is_idle_heart: bool,
@@ -248,7 +248,8 @@ impl Lowering<'_, '_> {
     }
 
     /// Without a token, lanes meet at an operation when they are on the same trip of every loop around it. So each
-    /// such loop gets a phi that tells its trips apart, and the operation gets that as one more argument.
+    /// such loop gets a phi that tells its trips apart, and the operation gets that as one more argument. So does a
+    /// heart, whose token is made of its parent and the trip of its own loop.
     fn count_trips(&mut self, program: &mut Program) {
         let has_knots = program.is_irreducible.contains(&true);
         let in_knot: Vec<bool> =
@@ -257,8 +258,14 @@ impl Lowering<'_, '_> {
         let (outside, unknown) =
             (self.named("no loop"), Argument::Constant(self.vocabulary.literal(Literal::Poison, Sort::OPAQUE)));
         let firsts: Vec<Slot> = blocks.iter().map(|block| block.slots.start).collect();
-        let mut counts = vec![false; blocks.len()];
+        let (mut counts, mut has_heart) = (vec![false; blocks.len()], vec![false; blocks.len()]);
         for (index, block) in blocks.iter_mut().enumerate() {
+            let is_heart = |own: &&mut Instruction| {
+                self.vocabulary.operations[own.operation].effects.contains(Effects::HEART) && !own.is_idle_heart
+            };
+            for heart in block.code.iter_mut().filter(is_heart) {
+                (heart.trips, has_heart[index]) = (Some(Argument::Slot(firsts[index])), true);
+            }
             let mut calls = block
                 .code
                 .iter_mut()
@@ -277,11 +284,13 @@ impl Lowering<'_, '_> {
         }
         let first = self.named("first trip");
         for (index, block) in blocks.iter_mut().enumerate() {
-            for edge in block.edges.iter_mut().filter(|edge| counts[edge.to]) {
-                let entering = loops.parent[edge.to].map_or(first, |outer| Argument::Slot(firsts[outer] + 2));
+            for edge in block.edges.iter_mut().filter(|edge| counts[edge.to] || has_heart[edge.to]) {
+                let entering = loops.parent[edge.to]
+                    .filter(|_| counts[edge.to])
+                    .map_or(first, |outer| Argument::Slot(firsts[outer] + 2));
                 edge.arguments.push(if edge.to <= index { Argument::Slot(firsts[edge.to] + 1) } else { entering });
             }
-            if counts[index] {
+            if counts[index] || has_heart[index] {
                 let own = firsts[index];
                 block.phis.push((own, Sort::OPAQUE));
                 for (offset, name) in [(1, "next trip"), (2, "first inner trip")] {
@@ -448,10 +457,11 @@ impl Pair {
     }
 
     pub fn kind(&self, instruction: &Instruction) -> Kind {
-        if instruction.is_idle_heart || instruction.is_added_ballot {
+        let operation = &self.vocabulary.operations[instruction.operation];
+        if operation.effects.contains(Effects::HEART) || instruction.is_added_ballot {
             Kind::Pure
         } else {
-            self.vocabulary.operations[instruction.operation].kind
+            operation.kind
         }
     }
 }

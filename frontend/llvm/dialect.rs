@@ -34,10 +34,15 @@ fn leading_words<'s>(shape: &'s Shape<'_>) -> impl Iterator<Item = &'s str> {
     pieces(shape).next().unwrap_or("").split_ascii_whitespace()
 }
 
+/// A promise before the first operand, which two instructions may differ in and still become one.
+fn is_droppable(word: &str) -> bool {
+    is_droppable_flag(word) || word == "noundef"
+}
+
 /// All that makes it the operation that it is.
 fn words<'s>(shape: &'s Shape<'_>) -> impl Iterator<Item = &'s str> {
     let binding = attachments(shape).filter(|(kind, _)| !lists_kind(&FACTS.advisory, kind));
-    let leading = leading_words(shape).filter(|word| !is_droppable_flag(word));
+    let leading = leading_words(shape).filter(|word| !is_droppable(word));
     leading.chain(pieces(shape).skip(1).map(str::trim)).chain(binding.flat_map(<[&str; 2]>::from))
 }
 
@@ -111,8 +116,7 @@ impl Dialect for Llvm<'_> {
         if one.spelling.metadata == other.spelling.metadata && pieces(one).next() == pieces(other).next() {
             return None;
         }
-        let is_shared =
-            |word: &&str| !is_droppable_flag(word.trim()) || leading_words(other).any(|own| own == word.trim());
+        let is_shared = |word: &&str| !is_droppable(word.trim()) || leading_words(other).any(|own| own == word.trim());
         let edit = |index: usize, piece: &str| match index {
             0 => piece.split_inclusive(char::is_whitespace).filter(is_shared).collect(),
             _ => piece.to_owned(),

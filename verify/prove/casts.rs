@@ -76,6 +76,17 @@ impl Terms<'_> {
         is_variable.then(|| self.atom_within(Atom::Order(pair[0].min(pair[1]), pair[0].max(pair[1])), [orders]))
     }
 
+    /// If both are extended from `i1`: their width, and the two values that each can have.
+    pub(super) fn extended_flags(&self, left: Term, right: Term) -> Option<(u32, [u64; 2], [u64; 2])> {
+        let bits = self.info(left).sort.bits()?;
+        let values = |term: Term| match self.plain(term).filter(|own| self.info(own.1).sort.bits() == Some(1))?.0 {
+            Opcode::ZExt => Some([0, 1]),
+            Opcode::SExt => Some([0, mask(bits)]),
+            _ => None,
+        };
+        Some((bits, values(left)?, values(right)?))
+    }
+
     /// If both are extended in one way from one width: what they were before, and whether that was by zeros.
     pub(super) fn unextended(&self, left: Term, right: Term) -> Option<(Term, Term, bool)> {
         let ((opcode, left, _), (other, right, _)) = (self.plain(left)?, self.plain(right)?);

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::Prover;
 use super::facts::Effort;
+
 use super::state::State;
 use super::terms::{Arguments, Node, Term};
 use crate::verify::program::{Instruction, Slot};
@@ -78,10 +79,18 @@ impl Prover<'_> {
     pub(super) fn inexact(&mut self, state: &State, instruction: &Instruction, mut arguments: Arguments) -> Term {
         let plain = self.terms.apply(instruction.operation, instruction.sort, arguments.clone());
         let Latitudes { results, ordinals, .. } = &mut self.latitudes;
-        let results = results.entry((plain, self.pair.second.slots.contains(&instruction.slot))).or_default();
+        let is_second = self.pair.second.slots.contains(&instruction.slot);
+        let others = |is_second: bool| {
+            results.get(&(plain, is_second)).into_iter().flatten().filter(|own| own.0 != instruction.slot)
+        };
+        let is_live = |own: &&(Slot, Term)| state.values.get(own.0) == own.1;
+        let earlier = match others(true).filter(is_live).count() {
+            // The first version may match any execution. If the second has run ahead, it has also done those of other paths.
+            theirs @ 1.. if !is_second && !self.tactic.waits => others(false).count().min(theirs - 1),
+            _ => others(is_second).filter(is_live).count(),
+        };
+        let results = results.entry((plain, is_second)).or_default();
         self.terms.formulas.spend(results.len() / 4);
-        let earlier =
-            results.iter().filter(|own| own.0 != instruction.slot && state.values.get(own.0) == own.1).count();
         while ordinals.len() < earlier {
             ordinals.push(self.terms.unknown(Sort::OPAQUE));
         }

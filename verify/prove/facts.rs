@@ -6,7 +6,7 @@
 
 use std::rc::Rc;
 
-use super::formulas::{Formula, Variable};
+use super::formulas::{Formula, Variable, Variables};
 use super::terms::{Atom, LARGE, Node, Term, Terms};
 use crate::frontend::deeper;
 use crate::frontend::ir::Opcode;
@@ -21,7 +21,7 @@ const FEW_PAIRS: usize = 40;
 
 struct Fact {
     formula: Formula,
-    support: Vec<Variable>,
+    support: Variables,
     /// The newest variable in this fact or an earlier one.
     newest: Variable,
     earlier: Facts,
@@ -43,6 +43,16 @@ impl Drop for Fact {
 impl Facts {
     fn iter(&self) -> impl Iterator<Item = &Fact> {
         std::iter::successors(self.0.as_deref(), |fact| fact.earlier.0.as_deref())
+    }
+
+    /// Whether both are one stack, and not only alike.
+    pub fn is(&self, other: &Facts) -> bool {
+        self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr)
+    }
+
+    /// Among the variables of so many of the newest facts.
+    pub fn oldest_variable(&self, facts: usize) -> Variable {
+        self.iter().take(facts).map(|fact| fact.support[0]).min().unwrap_or(Variable::MAX)
     }
 
     pub fn depth(&self) -> usize {
@@ -104,6 +114,9 @@ impl Terms<'_> {
             }
             taken += 1;
             let stronger = self.formulas.and(formula, fact.formula);
+            if stronger == formula {
+                continue;
+            }
             match self.formulas.support(stronger, 2 * LARGE) {
                 Some(support) => (formula, wanted) = (stronger, support),
                 None => break,
@@ -117,6 +130,9 @@ impl Terms<'_> {
         let mut rest = self.in_context(facts, formula);
         if rest == Formula::FALSE || effort == Effort::Diagrams {
             return rest != Formula::FALSE;
+        }
+        if self.specialised_formula(facts, formula) == Formula::FALSE {
+            return false;
         }
         let recent: Vec<Variable> = facts
             .iter()
@@ -193,15 +209,15 @@ impl Terms<'_> {
                 let was_tying = std::mem::replace(&mut self.is_tying, true);
                 let condition = self.follows(atom, other);
                 self.is_tying = was_tying;
-                if condition == Formula::FALSE || tied == Formula::FALSE {
+                if condition == Formula::FALSE || tied == Formula::FALSE || !self.formulas.has_at_most(tied, LARGE) {
                     continue;
                 }
-                let own = nodes
-                    .iter()
-                    .map(|&node| self.formulas.node(node))
-                    .filter(|node| [old, new].contains(&node.variable));
-                let mut starts: Vec<u128> =
-                    own.flat_map(|node| &node.edges).map(|edge| edge.0.max(1)).chain(1..=last.min(5)).collect();
+                let own = nodes.iter().filter(|&&node| [old, new].contains(&self.formulas.variable(node)));
+                let mut starts: Vec<u128> = own
+                    .flat_map(|&node| self.formulas.edges(node))
+                    .map(|edge| edge.0.max(1))
+                    .chain(1..=last.min(5))
+                    .collect();
                 starts.sort_unstable();
                 starts.dedup();
                 let ends = starts[1..].iter().map(|next| next - 1).chain([last]);
@@ -223,10 +239,13 @@ impl Terms<'_> {
         if old == new {
             return true;
         }
-        let condition = self.refines(old, new, false);
-        if condition != Formula::FALSE
-            && self.entails(facts, condition, if effort == Effort::Solver { Effort::Equalities } else { effort })
-        {
+        let (special_old, special_new) = (self.specialised(facts, old), self.specialised(facts, new));
+        let mut holds_for = |old: Term, new: Term| {
+            let condition = self.refines(old, new, false);
+            condition != Formula::FALSE
+                && self.entails(facts, condition, if effort == Effort::Solver { Effort::Equalities } else { effort })
+        };
+        if holds_for(special_old, special_new) || (special_old, special_new) != (old, new) && holds_for(old, new) {
             return true;
         }
         effort == Effort::Solver && {
@@ -284,7 +303,7 @@ impl Terms<'_> {
             };
             condition = self.formulas.or(condition, by_value);
         }
-        if self.formulas.nodes_of(condition, 2 * LARGE).is_none() {
+        if !self.formulas.has_at_most(condition, 2 * LARGE) {
             condition = Formula::FALSE;
         }
         if *pairs > 0 {

@@ -5,11 +5,15 @@
 //! `x == 5`, `x < 3` and an arm of a switch are one node each, and their relations need no solver. Nodes are unique,
 //! and older variables are tested first, so equal conditions are the same node.
 
-use hashbrown::{HashMap, HashSet};
+use std::cell::Cell;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use crate::frontend::deeper;
-use crate::verify::vocabulary::Table;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct Formula(u32);
@@ -21,11 +25,20 @@ impl Formula {
     pub const TRUE: Formula = Formula(1);
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Node {
-    pub variable: Variable,
-    /// Each with the first value of its interval.
-    pub edges: SmallVec<[(u128, Formula); 3]>,
+/// The first value of an interval, and what holds there.
+pub type Edge = (u128, Formula);
+pub type Variables = SmallVec<[Variable; 8]>;
+
+struct Node {
+    variable: Variable,
+    /// Its variables all lie below this one.
+    bound: Variable,
+    edges: Range<u32>,
+    hash: u32,
+    /// How many nodes it has at least, and at most.
+    size: Cell<(u32, u32)>,
+    /// The last walk that came to it.
+    visit: Cell<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,19 +50,38 @@ enum Connective {
 }
 
 pub struct Formulas {
-    nodes: Table<Node, Node>,
-    results: HashMap<(Connective, Formula, Formula), Formula>,
+    nodes: Vec<Node>,
+    edges: Vec<Edge>,
+    unique: HashTable<Formula>,
+    results: FxHashMap<(Connective, Formula, Formula), Formula>,
+    walks: Cell<u32>,
     /// The work that is left. Once it is 0, no answer means anything.
     pub fuel: usize,
 }
 
+/// The table wants all 64 bits to vary.
+fn widened(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
 impl Formulas {
     pub fn new(fuel: usize) -> Self {
-        let mut nodes = Table::default();
-        for constant in [Formula::FALSE, Formula::TRUE] {
-            nodes.number(Node { variable: Variable::MAX, edges: [(0, constant)][..].into() }, Node::clone);
+        let constant = || Node {
+            variable: Variable::MAX,
+            bound: 0,
+            edges: 0..0,
+            hash: 0,
+            size: Cell::default(),
+            visit: Cell::new(0),
+        };
+        Formulas {
+            nodes: vec![constant(), constant()],
+            edges: Vec::new(),
+            unique: HashTable::new(),
+            results: FxHashMap::default(),
+            walks: Cell::new(0),
+            fuel,
         }
-        Formulas { nodes, results: HashMap::new(), fuel }
     }
 
     /// Says whether there was that much left.
@@ -58,13 +90,52 @@ impl Formulas {
         self.fuel > 0
     }
 
-    pub fn node(&self, formula: Formula) -> &Node {
-        &self.nodes[formula.0]
+    fn node(&self, formula: Formula) -> &Node {
+        &self.nodes[formula.0 as usize]
     }
 
-    fn make(&mut self, mut node: Node) -> Formula {
-        node.edges.dedup_by_key(|edge| edge.1);
-        if let [(_, only)] = node.edges[..] { only } else { Formula(self.nodes.number(node, Node::clone)) }
+    /// The one that it tests first.
+    pub fn variable(&self, formula: Formula) -> Variable {
+        self.node(formula).variable
+    }
+
+    /// Its variables all lie below this one.
+    pub fn bound(&self, formula: Formula) -> Variable {
+        self.node(formula).bound
+    }
+
+    pub fn edges(&self, formula: Formula) -> &[Edge] {
+        let Range { start, end } = self.node(formula).edges;
+        &self.edges[start as usize..end as usize]
+    }
+
+    /// No two neighbours among the edges may lead to one formula.
+    fn make(&mut self, variable: Variable, edges: &[Edge]) -> Formula {
+        if let [(_, only)] = edges {
+            return *only;
+        }
+        let hash = FxBuildHasher.hash_one((variable, edges)) as u32;
+        let is_it = |&known: &Formula| self.variable(known) == variable && self.edges(known) == edges;
+        if let Some(&known) = self.unique.find(widened(hash), is_it) {
+            return known;
+        }
+        let (formula, start) = (Formula(self.nodes.len() as u32), self.edges.len() as u32);
+        let children = || edges.iter().map(|edge| self.node(edge.1));
+        let bound = children().map(|child| child.bound).fold(variable + 1, Variable::max);
+        let sizes = children().map(|child| child.size.get());
+        let size =
+            Cell::new(sizes.fold((1, 1), |sum: (u32, u32), own| (sum.0.max(own.0 + 1), sum.1.saturating_add(own.1))));
+        self.edges.extend_from_slice(edges);
+        self.nodes.push(Node {
+            variable,
+            bound,
+            edges: start..self.edges.len() as u32,
+            hash,
+            size,
+            visit: Cell::new(0),
+        });
+        self.unique.insert_unique(widened(hash), formula, |known| widened(self.nodes[known.0 as usize].hash));
+        formula
     }
 
     /// The variable, whose values go up to `last`, lies in one of these sorted and closed intervals.
@@ -74,13 +145,14 @@ impl Formulas {
         last: u128,
         intervals: impl IntoIterator<Item = (u128, u128)>,
     ) -> Formula {
-        let mut edges: SmallVec<[_; 3]> = SmallVec::from_slice(&[(0, Formula::FALSE)]);
+        let mut edges: SmallVec<[Edge; 4]> = SmallVec::from_slice(&[(0, Formula::FALSE)]);
         for (low, high) in intervals {
             edges.truncate(edges.len() - usize::from(edges[edges.len() - 1].0 == low));
             edges.push((low, Formula::TRUE));
             edges.extend((high < last).then_some((high + 1, Formula::FALSE)));
         }
-        self.make(Node { variable, edges })
+        edges.dedup_by_key(|edge| edge.1);
+        self.make(variable, &edges)
     }
 
     pub fn and(&mut self, one: Formula, two: Formula) -> Formula {
@@ -119,48 +191,73 @@ impl Formulas {
         if let Some(&known) = self.results.get(&(connective, one, two)) {
             return known;
         }
-        let variable = self.node(one).variable.min(self.node(two).variable);
-        let edges_of = |formula: Formula| match self.node(formula) {
-            node if node.variable == variable => node.edges.clone(),
-            _ => SmallVec::from_slice(&[(0, formula)]),
+        let variable = self.variable(one).min(self.variable(two));
+        // A formula that does not test the variable has one edge, to itself.
+        let [left, right] =
+            [one, two].map(|own| if self.variable(own) == variable { self.edges(own).len() } else { 1 });
+        let edge = |formulas: &Self, own: Formula, count: usize, index: usize| match count {
+            _ if index == count => (u128::MAX, own),
+            1 => (0, own),
+            _ => formulas.edges(own)[index],
         };
-        let (left, right) = (edges_of(one), edges_of(two));
-        if !self.spend(left.len() + right.len()) {
+        if !self.spend(left + right) {
             return Formula::FALSE;
         }
-        let (mut edges, mut i, mut j) = (SmallVec::new(), 0, 0);
-        while i < left.len() {
-            edges.push((left[i].0.max(right[j].0), deeper(|| self.apply(connective, left[i].1, right[j].1))));
-            let [own, theirs] = [left.get(i + 1), right.get(j + 1)].map(|next| next.map_or(u128::MAX, |edge| edge.0));
-            i += usize::from(own <= theirs);
-            j += usize::from(theirs <= own);
-        }
-        let result = self.make(Node { variable, edges });
+        let (mut edges, mut i, mut j) = (SmallVec::<[Edge; 6]>::new(), 0, 0);
+        deeper(|| {
+            while i < left {
+                let (own, theirs) = (edge(self, one, left, i), edge(self, two, right, j));
+                let child = self.apply(connective, own.1, theirs.1);
+                if edges.last().is_none_or(|last| last.1 != child) {
+                    edges.push((own.0.max(theirs.0), child));
+                }
+                let (own, theirs) = (edge(self, one, left, i + 1).0, edge(self, two, right, j + 1).0);
+                i += usize::from(own <= theirs);
+                j += usize::from(theirs <= own);
+            }
+        });
+        let result = self.make(variable, &edges);
         self.results.insert((connective, one, two), result);
         result
     }
 
     /// Its nodes, unless there are more than `most`.
-    pub fn nodes_of(&self, formula: Formula, most: usize) -> Option<Vec<Formula>> {
-        let (mut nodes, mut seen, mut next) = (vec![formula], HashSet::new(), 0);
-        nodes.retain(|&node| node > Formula::TRUE);
+    pub fn nodes_of(&self, formula: Formula, most: usize) -> Option<SmallVec<[Formula; 32]>> {
+        let size = &self.node(formula).size;
+        if size.get().0 as usize > most {
+            return None;
+        }
+        self.walks.set(self.walks.get() + 1);
+        let is_new =
+            |node: Formula| node > Formula::TRUE && self.node(node).visit.replace(self.walks.get()) != self.walks.get();
+        let (mut nodes, mut next) = (SmallVec::new(), 0);
+        nodes.extend(is_new(formula).then_some(formula));
         while let Some(&node) = nodes.get(next) {
             next += 1;
-            let children = self.node(node).edges.iter().map(|edge| edge.1);
-            nodes.extend(children.filter(|&child| child > Formula::TRUE && seen.insert(child)));
+            for &(_, child) in self.edges(node).iter().filter(|edge| is_new(edge.1)) {
+                nodes.push(child);
+            }
             if nodes.len() > most {
+                size.set((nodes.len() as u32, size.get().1));
                 return None;
             }
         }
+        size.set((nodes.len() as u32, nodes.len() as u32));
         Some(nodes)
     }
 
+    pub fn has_at_most(&self, formula: Formula, nodes: usize) -> bool {
+        self.node(formula).size.get().1 as usize <= nodes || self.nodes_of(formula, nodes).is_some()
+    }
+
     /// Its variables in order, unless it has more than `most` nodes.
-    pub fn support(&self, formula: Formula, most: usize) -> Option<Vec<Variable>> {
-        let mut variables: Vec<Variable> =
-            self.nodes_of(formula, most)?.into_iter().map(|node| self.node(node).variable).collect();
-        variables.sort_unstable();
-        variables.dedup();
+    pub fn support(&self, formula: Formula, most: usize) -> Option<Variables> {
+        let mut variables = Variables::new();
+        for variable in self.nodes_of(formula, most)?.into_iter().map(|node| self.variable(node)) {
+            if let Err(at) = variables.binary_search(&variable) {
+                variables.insert(at, variable);
+            }
+        }
         Some(variables)
     }
 }

@@ -8,16 +8,18 @@ use hashbrown::{HashMap, HashSet};
 
 use super::Prover;
 use super::facts::{Effort, Facts};
-use super::formulas::Formula;
+
 use super::state::{MEMORY, Point, Position, State, Values};
 use super::terms::Term;
-use crate::frontend::ir::Opcode;
+use crate::frontend::ir::{Effects, Opcode};
 use crate::verify::integers;
-use crate::verify::program::{Edge, Program, Slot};
+use crate::verify::program::{Instruction, Program, Slot};
 use crate::verify::vocabulary::Kind;
 
 /// The most partners that a slot is guessed to have.
-const PARTNERS: usize = 24;
+const PARTNERS: usize = 256;
+/// With how many it is compared in earnest, if their terms are not its own.
+const CANDIDATES: usize = 48;
 
 /// What earlier passes have found out about a position.
 #[derive(Default)]
@@ -63,7 +65,7 @@ fn extent(program: &Program, block: usize) -> (std::ops::Range<Slot>, std::ops::
     (program.blocks[header].slots.start..program.blocks[low].slots.end, header..high)
 }
 
-impl Prover<'_> {
+impl<'p> Prover<'p> {
     /// The second version goes back to its last event, guarded operation or `freeze`, so that the values that it has computed
     /// since are computed again from what the invariant says.
     fn rewind(&self, state: &mut State) {
@@ -86,11 +88,28 @@ impl Prover<'_> {
         if partners.is_empty() && !is_first {
             let mut is_refined =
                 |old: Term, new: Term| self.terms.is_refined(&state.facts, old, new, Effort::Equalities);
-            partners.extend(open().take(2 * PARTNERS).filter(|&other| is_refined(state.values.get(other), own)));
+            partners.extend(open().take(CANDIDATES).filter(|&other| is_refined(state.values.get(other), own)));
             // One that is poison at first fits anything, and is the worse guess.
             partners.sort_by_cached_key(|&other| !is_refined(own, state.values.get(other)));
         }
         partners
+    }
+
+    /// If an invariant stands after the header of its loop: the instruction of the header that has this slot, provided
+    /// that its result follows from its operands alone. The header dominates the loop, so that still holds.
+    fn passed_in_header(&self, block: usize, slot: Slot) -> Option<&'p Instruction> {
+        let first = &self.pair.first;
+        let header = first.loops.innermost[block].filter(|&header| header != block && !first.lies_in_knot(block))?;
+        let own = Some(&first.blocks[header])
+            .filter(|own| own.slots.contains(&slot))?
+            .code
+            .iter()
+            .find(|own| own.slot == slot)?;
+        let operation = self.terms.operation(own.operation);
+        let is_function = !operation.effects.contains(Effects::READS)
+            && operation.opcode != Opcode::Freeze
+            && !operation.has_latitude();
+        (self.pair.kind(own) == Kind::Pure && is_function).then_some(own)
     }
 
     fn guess(&mut self, state: &mut State, lessons: &Lessons) -> Invariant {
@@ -110,6 +129,13 @@ impl Prover<'_> {
         let (mut values, mut partners, mut earlier) = (state.values.clone(), HashMap::new(), Vec::new());
         let mut floors = Vec::new();
         for slot in slots {
+            if let Some(instruction) = self.passed_in_header(position.first.block, slot) {
+                let term = self.compute(&mut State { values: values.clone(), ..state.clone() }, instruction);
+                values.set(slot, term);
+                partners.insert(slot, Vec::new());
+                earlier.push(slot);
+                continue;
+            }
             let own = if slot == MEMORY { Vec::new() } else { self.partners(state, slot, &earlier, lessons) };
             let term = match own.first() {
                 Some(&partner) => values.get(partner),
@@ -118,7 +144,7 @@ impl Prover<'_> {
             };
             let info = self.terms.info(state.values.get(slot));
             if let Some((first, bits)) =
-                info.value.zip(info.sort.bits()).filter(|_| self.is_out_of_step && own.is_empty())
+                info.value.zip(info.sort.bits()).filter(|_| self.tactic.is_out_of_step && own.is_empty())
             {
                 floors.extend(
                     floor(first, bits, lessons.floors.get(&slot).copied().unwrap_or(0)).map(|never| (slot, never)),
@@ -178,7 +204,8 @@ impl Prover<'_> {
                     let has_twin = partners.iter().any(|&partner| state.values.get(partner) == own);
                     for (rank, &partner) in partners.iter().enumerate() {
                         let theirs = state.values.get(partner);
-                        if has_twin && theirs != own && !is_first || !agrees(theirs, effort) {
+                        let is_unlikely = if is_first { partners.len() > 4 } else { has_twin || rank >= CANDIDATES };
+                        if is_unlikely && theirs != own || !agrees(theirs, effort) {
                             lessons.struck.insert((slot, partner));
                             holds &= rank > 0;
                         }
@@ -189,53 +216,17 @@ impl Prover<'_> {
         holds
     }
 
-    /// Each successor that the header may go to, and where the second version then gets to. Events are not looked past.
-    fn reactions(&mut self, state: &State) -> Vec<(usize, Point)> {
-        let (mut state, block) = (state.clone(), &self.pair.first.blocks[state.position.first.block]);
-        if block.edges.len() < 2
-            || block.code.iter().any(|own| self.pair.kind(own) == Kind::Event)
-            || !self.run_block(&mut state, &mut Vec::new())
-        {
-            return Vec::new();
-        }
-        let mut ways: Vec<_> = self.conditions(&state, block).into_iter().zip(&block.edges).collect();
-        ways.retain(|way| self.terms.is_possible(&state.facts, way.0, Effort::Diagrams));
-        let react = |(condition, edge): (Formula, &Edge)| {
-            let mut next = State { facts: self.terms.assume(&state.facts, condition), ..state.clone() };
-            self.follow(&mut next, 0, Effort::Diagrams);
-            (edge.to, next.position.second)
-        };
-        ways.into_iter().take(2).map(react).collect()
-    }
-
-    /// A loop may have been rotated: the first values decide the header's test, and the second version's header lacks
-    /// it. Then the versions are level at the block after the test, which is the better place for the invariant.
-    fn threaded_to(&mut self, literal: &State, widened: &State) -> Option<usize> {
-        let (first, header) = (&self.pair.first, literal.position.first.block);
-        let successor = match (&first.blocks[header].edges[..], &self.reactions(literal)[..]) {
-            ([only], _) if first.blocks[header].code.is_empty() && first.blocks[only.to].sources == 1 => only.to,
-            ([_, _], &[(successor, _)])
-                if literal.position.is_waiting
-                    && matches!(self.reactions(widened)[..], [one, two] if one.1 == two.1) =>
-            {
-                successor
-            }
-            _ => return None,
-        };
-        (successor > header && first.loops.innermost[successor] == first.loops.innermost[header]).then_some(successor)
-    }
-
     /// Gives the state from which to go on, if this is the first arrival at its position.
     pub(super) fn arrive_at_header(&mut self, mut state: State) -> Option<State> {
         if self.is_unrolled(&state) {
             return Some(State { unrolled: state.unrolled + 1, ..state });
         }
-        let arrived = state.clone();
+
         self.rewind(&mut state);
         state.position.is_owed_a_trip = true;
         let position: Position = state.position;
         let mut lessons = self.lessons.remove(&position).unwrap_or_default();
-        lessons.is_literal |= self.is_out_of_step && self.lag(position) > 0;
+        lessons.is_literal |= self.tactic.is_out_of_step && self.lag(position) > 0;
         let (invariant, next) = match self.invariants.remove(&position) {
             Some(invariant) => {
                 // Otherwise the first version might go round for ever while the second goes on.
@@ -246,13 +237,7 @@ impl Prover<'_> {
                 (invariant, None)
             }
             None => {
-                let literal = state.clone();
                 let invariant = self.guess(&mut state, &lessons);
-                if let Some(successor) = self.threaded_to(&literal, &state) {
-                    self.is_cut[position.first.block] = false;
-                    self.is_cut[successor] = true;
-                    return Some(arrived);
-                }
                 // A pick that was made before the loop stands for one execution, and not for one on each trip.
                 state.picks.iter_mut().for_each(|pick| pick.is_taken = true);
                 (

@@ -8,7 +8,6 @@ use std::hash::BuildHasher;
 
 use hashbrown::HashMap;
 use rustc_hash::FxBuildHasher;
-use smallvec::SmallVec;
 
 use crate::verify::program::{Argument, Instruction, Pair, Slot};
 
@@ -32,16 +31,7 @@ fn openings(looks: &[u64]) -> impl DoubleEndedIterator<Item = u64> {
     (1..=looks.len().min(OPENING)).map(|length| FxBuildHasher.hash_one(&looks[..length]))
 }
 
-/// Where in the second version the counterpart of a join is looked for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
-    Joins,
-    Anywhere,
-    Nowhere,
-}
-
 pub struct Joins {
-    pub reach: Reach,
     /// For each slot of the second version, its place among `lists`.
     kinds: Vec<Option<usize>>,
     /// The joins of the first version that start alike, in order.
@@ -49,7 +39,7 @@ pub struct Joins {
 }
 
 impl Joins {
-    pub fn new(pair: &Pair, reach: Reach) -> Self {
+    pub fn new(pair: &Pair) -> Self {
         let looks = |code: &[Instruction]| code.iter().map(|own| look(pair, own)).collect::<Vec<u64>>();
         let (mut places, mut lists) = (HashMap::new(), Vec::new());
         for (index, block) in pair
@@ -66,24 +56,11 @@ impl Joins {
             }
         }
         let mut kinds = vec![None; pair.second.slots.end];
-        for block in pair
-            .second
-            .blocks
-            .iter()
-            .filter(|block| reach == Reach::Anywhere || reach == Reach::Joins && block.sources > 1)
-        {
-            let places_in_block = if reach == Reach::Anywhere { block.code.len() } else { 1 };
-            let looks = looks(&block.code[..block.code.len().min(places_in_block + OPENING)]);
-            for (index, own) in block.code.iter().enumerate().take(places_in_block) {
-                // Inside a block, a shorter opening would fit too often by chance.
-                let mut openings = openings(&looks[index..])
-                    .skip(if index > 0 { OPENING - 1 } else { 0 })
-                    .collect::<SmallVec<[u64; OPENING]>>();
-                openings.reverse();
-                kinds[own.slot] = openings.iter().find_map(|opening| places.get(opening)).copied();
-            }
+        for block in pair.second.blocks.iter().filter(|block| block.sources > 1 && !block.code.is_empty()) {
+            let looks = looks(&block.code[..block.code.len().min(OPENING)]);
+            kinds[block.code[0].slot] = openings(&looks).rev().find_map(|opening| places.get(&opening)).copied();
         }
-        Joins { reach, kinds, lists }
+        Joins { kinds, lists }
     }
 
     /// The block of the first version, after `first`, until which the second waits before one of its instructions.

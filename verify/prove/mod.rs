@@ -22,7 +22,9 @@ mod facts;
 mod formulas;
 mod invariants;
 mod joins;
+mod rotation;
 mod solver;
+mod specialise;
 mod state;
 mod steps;
 mod terms;
@@ -30,11 +32,12 @@ mod terms;
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
+use smallvec::SmallVec;
 
 use self::facts::{Effort, Facts};
 use self::formulas::Formula;
 use self::invariants::{Invariant, Lessons};
-use self::joins::Reach;
+
 use self::state::{Done, MEMORY, Point, Position, State, Values};
 use self::terms::{Arguments, Node, Term, Terms};
 use super::integers;
@@ -73,6 +76,17 @@ enum Halt {
     End,
 }
 
+/// How one attempt keeps the versions together. Any tactic is sound.
+#[derive(Clone, Copy)]
+struct Tactic {
+    /// The loops are brought level by [`steps`].
+    is_out_of_step: bool,
+    /// The second version waits for the first at [`joins`].
+    waits: bool,
+    /// Up to so many paths pass a join one by one, if the second version is ahead.
+    kept_apart: usize,
+}
+
 struct Prover<'p> {
     pair: &'p Pair,
     terms: Terms<'p>,
@@ -83,8 +97,8 @@ struct Prover<'p> {
     lessons: HashMap<Position, Lessons>,
     /// Whether the solver is asked before a guess is given up.
     is_thorough: bool,
-    is_out_of_step: bool,
-    joins: joins::Joins,
+    tactic: Tactic,
+    joins: Option<joins::Joins>,
 
     // Of the current pass.
     /// The states that wait at joins for the others to come.
@@ -104,14 +118,14 @@ struct Prover<'p> {
 /// `effort` is the work that it may take for each instruction.
 pub fn prove(pair: &Pair, effort: usize) -> Result<(), Gap> {
     let is_reshaped = steps::is_reshaped(pair);
-    let again =
-        |gap: Gap, is_out_of_step: bool, reach: Reach| attempt(pair, effort, is_out_of_step, reach).map_err(|_| gap);
-    attempt(pair, effort, is_reshaped, Reach::Joins)
-        .or_else(|gap| again(gap, is_reshaped, Reach::Anywhere))
-        .or_else(|gap| again(gap, !is_reshaped, Reach::Nowhere))
+    let usual = Tactic { is_out_of_step: is_reshaped, waits: true, kept_apart: 0 };
+    let again = |gap: Gap, tactic: Tactic| attempt(pair, effort, tactic).map_err(|_| gap);
+    attempt(pair, effort * if is_reshaped { 5 } else { 1 }, usual)
+        .or_else(|gap| again(gap, Tactic { waits: false, kept_apart: 4, ..usual }))
+        .or_else(|gap| again(gap, Tactic { is_out_of_step: !is_reshaped, waits: false, ..usual }))
 }
 
-fn attempt(pair: &Pair, effort: usize, is_out_of_step: bool, reach: Reach) -> Result<(), Gap> {
+fn attempt(pair: &Pair, effort: usize, tactic: Tactic) -> Result<(), Gap> {
     let fuel = (effort * (ALLOWANCE + pair.first.slots.end)).min(MOST_FUEL);
     let mut prover = Prover {
         pair,
@@ -120,8 +134,8 @@ fn attempt(pair: &Pair, effort: usize, is_out_of_step: bool, reach: Reach) -> Re
         is_cut: (0..pair.first.blocks.len()).map(|block| pair.first.loops.is_header(block)).collect(),
         lessons: HashMap::new(),
         is_thorough: false,
-        is_out_of_step,
-        joins: joins::Joins::new(pair, reach),
+        tactic,
+        joins: tactic.waits.then(|| joins::Joins::new(pair)),
         latitudes: choices::Latitudes::default(),
         waiting: BTreeMap::new(),
         invariants: HashMap::new(),
@@ -201,8 +215,18 @@ impl<'p> Prover<'p> {
             last_header: None,
         });
         while let Some((position, states)) = self.waiting.pop_first().filter(|_| self.terms.formulas.fuel > 0) {
-            let state = self.merge(states);
             let is_header = self.is_cut[position.first.block];
+            // If the second version stands at a branch that the first has yet to decide, a merge would hide how they relate.
+            let is_ahead = position.second.index == self.pair.second.blocks[position.second.block].code.len()
+                && !position.is_waiting;
+            if !is_header && is_ahead && states.len() <= self.tactic.kept_apart {
+                states.into_iter().for_each(|state| self.walk(state));
+                continue;
+            }
+            let state = self.merge(states);
+            if is_header && self.moves_invariant(&state) {
+                return;
+            }
             let state = if is_header { self.arrive_at_header(state) } else { Some(state) };
             state.into_iter().for_each(|state| self.walk(state));
         }
@@ -348,7 +372,10 @@ impl<'p> Prover<'p> {
                 if state.awaited.0 != instruction.slot {
                     state.awaited = (
                         instruction.slot,
-                        self.joins.awaited(state.position.first.block, instruction.slot).unwrap_or(0),
+                        self.joins
+                            .as_ref()
+                            .and_then(|joins| joins.awaited(state.position.first.block, instruction.slot))
+                            .unwrap_or(0),
                     );
                 }
                 // It must not fall behind, or a merge may lose what the first version has done.
@@ -419,8 +446,10 @@ impl<'p> Prover<'p> {
         if self.has_learnt || self.forks > FORKS || self.is_on_undef(state, block) {
             return self.fail(state, format!("the branch of the second version in {} is not decided", block.name));
         }
-        let (mut on_poison, effort) =
-            (Formula::TRUE, if self.forks <= FORKS / 8 { Effort::Solver } else { Effort::Equalities });
+        let (mut on_poison, effort) = (
+            Formula::TRUE,
+            if self.is_thorough && self.forks <= FORKS / 8 { Effort::Solver } else { Effort::Equalities },
+        );
         for (condition, edge) in self.conditions(state, block).into_iter().zip(&block.edges) {
             on_poison = self.terms.formulas.without(on_poison, condition);
             work.extend(self.way(state, condition, edge, effort));
@@ -533,40 +562,42 @@ impl<'p> Prover<'p> {
         false
     }
 
+    /// The first version is at a terminator. Gives the state after each edge that it can take, the last edge first.
+    fn branch(&mut self, state: &mut State) -> SmallVec<[State; 2]> {
+        let (first, from, mut states) = (&self.pair.first, state.position.first.block, SmallVec::new());
+        let conditions = self.conditions(state, &first.blocks[from]);
+        let is_careful = self.tactic.is_out_of_step || self.is_thorough || !self.tactic.waits;
+        self.follow(state, 0, Effort::Newest);
+        for (condition, edge) in conditions.into_iter().zip(&first.blocks[from].edges).rev() {
+            if self.doomed[edge.to] == 0 || !self.terms.is_possible(&state.facts, condition, Effort::Diagrams) {
+                continue;
+            }
+            let mut next = State { facts: self.terms.assume(&state.facts, condition), ..state.clone() };
+            self.terms.formulas.spend(next.values.weight());
+            next.is_urged = self.is_cut[edge.to];
+            self.follow(&mut next, 0, if is_careful { Effort::Equalities } else { Effort::Newest });
+            next.is_urged = false;
+            self.take(&mut next, edge, &first.blocks[edge.to]);
+            next.position.first = Point { block: edge.to, index: 0 };
+            next.position.is_owed_a_trip &=
+                first.loops.innermost[from].is_some_and(|header| first.loops.contains(header, edge.to));
+            states.push(next);
+        }
+        states
+    }
+
     /// Follows every path from a state up to the next joins of the first version.
     fn walk(&mut self, state: State) {
-        let (first, mut work) = (&self.pair.first, vec![state]);
+        let mut work = vec![state];
         while let Some(mut state) = work.pop().filter(|_| self.terms.formulas.fuel > 0) {
             if !self.run_block(&mut state, &mut work) {
                 continue;
             }
-            let from = state.position.first.block;
-            let conditions = self.conditions(&state, &first.blocks[from]);
-            self.follow(&mut state, 0, Effort::Newest);
-            for (condition, edge) in conditions.into_iter().zip(&first.blocks[from].edges).rev() {
-                if self.doomed[edge.to] == 0 || !self.terms.is_possible(&state.facts, condition, Effort::Diagrams) {
-                    continue;
-                }
-                let mut next = State { facts: self.terms.assume(&state.facts, condition), ..state.clone() };
-                self.terms.formulas.spend(next.values.weight());
-                next.is_urged = self.is_cut[edge.to];
-                self.follow(
-                    &mut next,
-                    0,
-                    if self.is_out_of_step || self.is_thorough || self.joins.reach != Reach::Joins {
-                        Effort::Equalities
-                    } else {
-                        Effort::Newest
-                    },
-                );
-                next.is_urged = false;
-                self.take(&mut next, edge, &first.blocks[edge.to]);
-                next.position.first = Point { block: edge.to, index: 0 };
-                next.position.is_owed_a_trip &=
-                    first.loops.innermost[from].is_some_and(|header| first.loops.contains(header, edge.to));
-                if self.is_out_of_step && self.is_cut[edge.to] {
+            for next in self.branch(&mut state) {
+                let block = next.position.first.block;
+                if self.tactic.is_out_of_step && self.is_cut[block] {
                     self.level(next);
-                } else if first.blocks[edge.to].sources > 1 || self.is_cut[edge.to] {
+                } else if self.pair.first.blocks[block].sources > 1 || self.is_cut[block] {
                     self.waiting.entry(next.position).or_default().push(next);
                 } else {
                     work.push(next);

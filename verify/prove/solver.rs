@@ -309,9 +309,9 @@ impl Circuit<'_, '_> {
             (_, Some(&known)) => return known,
             _ => {}
         }
-        let (node, mut result) = (self.terms.formulas.node(formula), !self.yes);
-        let number = self.atom(self.terms.atoms[node.variable], depth);
-        for &(first, child) in &node.edges {
+        let (formulas, mut result) = (&self.terms.formulas, !self.yes);
+        let number = self.atom(self.terms.atoms[formulas.variable(formula)], depth);
+        for &(first, child) in formulas.edges(formula) {
             let (is_before, own) =
                 (self.less(&number, &self.constant(first, number.len())), deeper(|| self.formula(child, depth)));
             result = self.pick(is_before, result, own);

@@ -107,7 +107,7 @@ impl Prover<'_> {
             formulas.spend(own.len() / 8);
             own.drain(KEPT_FACTS.min(own.len())..own.len().saturating_sub(KEPT_FACTS).max(KEPT_FACTS.min(own.len())));
             let add = |all: Formula, fact: Formula| {
-                Some(formulas.and(all, fact)).filter(|&all| formulas.nodes_of(all, LARGE).is_some()).unwrap_or(all)
+                Some(formulas.and(all, fact)).filter(|&all| formulas.has_at_most(all, LARGE)).unwrap_or(all)
             };
             conditions.push(own.into_iter().rev().fold(Formula::TRUE, add));
         }
@@ -115,7 +115,7 @@ impl Prover<'_> {
         for &condition in &conditions {
             overlap = overlap || formulas.and(any, condition) != Formula::FALSE;
             any = formulas.or(any, condition);
-            if formulas.nodes_of(any, LARGE).is_none() {
+            if !formulas.has_at_most(any, LARGE) {
                 (any, overlap) = (Formula::TRUE, true);
             }
         }
@@ -123,7 +123,7 @@ impl Prover<'_> {
             let paths = self.terms.paths(states.len());
             any = Formula::FALSE;
             for (condition, path) in conditions.iter_mut().zip(paths) {
-                let is_small = states.len() <= 8 && self.terms.formulas.nodes_of(*condition, LARGE / 8).is_some();
+                let is_small = states.len() <= 8 && self.terms.formulas.has_at_most(*condition, LARGE / 8);
                 let own = if is_small { self.terms.formulas.and(*condition, path) } else { path };
                 any = self.terms.formulas.or(any, own);
                 *condition = path;
@@ -173,23 +173,13 @@ impl Prover<'_> {
         selects.into_iter().find(|&select| is_same(select)).unwrap_or(choice)
     }
 
-    /// The arm of a choice that a path is known to take, and so on inwards.
-    fn taken_arm(&mut self, mut term: Term, facts: &Facts) -> Term {
-        while let Node::Choice(arms) = self.terms.info(term).node.clone()
-            && let Some(arm) = arms.iter().find(|arm| self.terms.entails(facts, arm.0, Effort::Diagrams))
-        {
-            term = arm.1;
-        }
-        term
-    }
-
     /// Whether two slots hold the same value on a path. Only those that look alike are compared in earnest.
     fn are_same(&mut self, state: &State, slots: [Slot; 2]) -> bool {
         let [one, two] = slots.map(|slot| state.values.get(slot));
         if one == two || two == Term::NONE || self.terms.info(one).sort != self.terms.info(two).sort {
             return one == two;
         }
-        let arms = [one, two].map(|term| self.taken_arm(term, &state.facts));
+        let arms = [one, two].map(|term| self.terms.specialised(&state.facts, term));
         let looks_alike = match arms.map(|arm| &self.terms.info(arm).node) {
             [Node::Apply(own, _), Node::Apply(theirs, _)] => own == theirs,
             [Node::Choice(_), Node::Choice(_)] => true,

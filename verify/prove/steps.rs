@@ -42,7 +42,7 @@ impl Prover<'_> {
     /// Whether the first version, at a header, is to take a trip without an invariant: one that a constant counts.
     pub(super) fn is_unrolled(&self, state: &State) -> bool {
         let is_counted = |phi: &(usize, _)| self.terms.info(state.values.get(phi.0)).value.is_some();
-        self.is_out_of_step
+        self.tactic.is_out_of_step
             && state.unrolled < MOST_UNROLLED
             && !state.position.is_waiting
             && self.lag(state.position) > 0

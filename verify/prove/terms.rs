@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::formulas::{Formula, Formulas, Variable};
+use super::specialise::Path;
 use crate::frontend::deeper;
 use crate::frontend::ir::Opcode;
 use crate::verify::integers;
@@ -46,6 +47,8 @@ pub struct Info {
     pub value: Option<u64>,
     /// It is computed from `undef`, so each use of it may see another value.
     pub is_unsteady: bool,
+    /// The variables that its choices depend on all lie below this one.
+    pub bound: Variable,
 }
 
 /// What a variable of the formulas stands for.
@@ -82,6 +85,7 @@ pub struct Terms<'p> {
     pub refinements: HashMap<(Term, Term, [bool; 2]), Formula>,
     /// A comparison is to carry a fact over from one term to another. Then it may not pick a value for `undef`.
     pub is_tying: bool,
+    pub rebuilt: Vec<Path>,
     unknowns: u32,
 }
 
@@ -98,6 +102,7 @@ impl<'p> Terms<'p> {
             memberships: HashMap::new(),
             refinements: HashMap::new(),
             is_tying: false,
+            rebuilt: Vec::new(),
             unknowns: 0,
         };
         terms.unknown(Sort::OPAQUE);
@@ -131,7 +136,13 @@ impl<'p> Terms<'p> {
             Node::Apply(_, arguments) => arguments.iter().any(|&own| self.info(own).is_unsteady),
             Node::Choice(arms) => arms.iter().any(|arm| self.info(arm.1).is_unsteady),
         };
-        Term(self.infos.number((node, sort), |(node, _)| Info { node: node.clone(), sort, value, is_unsteady }))
+        let bound = match &node {
+            Node::Unknown(_) | Node::Constant(_) => None,
+            Node::Apply(_, arguments) => arguments.iter().map(|&own| self.info(own).bound).max(),
+            Node::Choice(arms) => arms.iter().map(|arm| self.formulas.bound(arm.0).max(self.info(arm.1).bound)).max(),
+        };
+        let bound = bound.unwrap_or(0);
+        Term(self.infos.number((node, sort), |(node, _)| Info { node: node.clone(), sort, value, is_unsteady, bound }))
     }
 
     pub fn unknown(&mut self, sort: Sort) -> Term {
@@ -181,7 +192,7 @@ impl<'p> Terms<'p> {
     }
 
     fn are_small(&self, condition: Formula, arms: &[(Formula, Term)]) -> bool {
-        arms.iter().map(|arm| arm.0).chain([condition]).all(|formula| self.formulas.nodes_of(formula, 12).is_some())
+        arms.iter().map(|arm| arm.0).chain([condition]).all(|formula| self.formulas.has_at_most(formula, 12))
     }
 
     /// Whether the number in an [`Atom::FloatOrder`] stands for a plain comparison.
@@ -228,8 +239,8 @@ impl<'p> Terms<'p> {
         if let Some(&known) = self.memberships.get(&key) {
             return known;
         }
-        let exact = deeper(|| self.looked_through(term, &key.1))
-            .filter(|&exact| self.formulas.nodes_of(exact, LARGE / 4).is_some());
+        let exact =
+            deeper(|| self.looked_through(term, &key.1)).filter(|&exact| self.formulas.has_at_most(exact, LARGE / 4));
         let shifted = key.1.iter().map(|&(low, high)| (u128::from(low) + 1, u128::from(high) + 1));
         let formula = exact.unwrap_or_else(|| self.atom_within(Atom::Bits(term), shifted));
         self.memberships.insert(key, formula);
@@ -296,7 +307,7 @@ impl<'p> Terms<'p> {
             return known;
         }
         let exact = deeper(|| self.exact_truth(term));
-        let exact = exact.filter(|both| both.iter().all(|&formula| self.formulas.nodes_of(formula, LARGE).is_some()));
+        let exact = exact.filter(|both| both.iter().all(|&formula| self.formulas.has_at_most(formula, LARGE)));
         let truth = exact.unwrap_or_else(|| self.opaque_truth(term));
         self.truths.insert(term, truth);
         truth
@@ -326,7 +337,7 @@ impl<'p> Terms<'p> {
                 Some([self.formulas.not(yes), yes])
             }
             Opcode::FCmp | Opcode::ICmp if operation.operands[0] != Sort::BOOL => {
-                Some(self.comparison_of_arms(operation, [arguments[0], arguments[1]]))
+                Some(self.comparison(operation, arguments[0], arguments[1]))
             }
             Opcode::And | Opcode::Or | Opcode::Xor | Opcode::ICmp => {
                 let (left, right, mut truth) =
@@ -344,57 +355,91 @@ impl<'p> Terms<'p> {
     }
 
     /// A comparison with a choice of constants is a choice of comparisons, as it was before two arms shared it.
-    fn comparison_of_arms(&mut self, operation: &Operation, sides: [Term; 2]) -> [Formula; 2] {
-        let plain = |terms: &mut Self, [left, right]: [Term; 2]| match operation.opcode {
-            Opcode::FCmp => terms.float_comparison(operation, left, right),
-            _ => terms.comparison(operation, left, right),
-        };
+    fn comparison_of_arms(
+        &mut self,
+        sides: [Term; 2],
+        compare: impl Fn(&mut Self, Term, Term) -> Formula,
+    ) -> Option<Formula> {
         for (side, term) in sides.into_iter().enumerate() {
-            if let Node::Choice(arms) = self.info(term).node.clone()
+            if let Node::Choice(arms) = &self.info(term).node
                 && arms.len() <= 4
                 && arms.iter().all(|arm| self.literal(arm.1).is_some())
             {
-                let with = |arm: Term| if side == 0 { [arm, sides[1]] } else { [sides[0], arm] };
-                return [0, 1].map(|truth| self.any_arm(&arms, |terms, arm| plain(terms, with(arm))[truth]));
+                let with = |terms: &mut Self, arm: Term| {
+                    if side == 0 { compare(terms, arm, sides[1]) } else { compare(terms, sides[0], arm) }
+                };
+                return Some(self.any_arm(&arms.clone(), with));
             }
         }
-        plain(self, sides)
+        None
     }
 
     fn comparison(&mut self, operation: &Operation, left: Term, right: Term) -> [Formula; 2] {
-        let compare =
-            |bits: u32, a: u64, b: u64| integers::compare(operation.predicate, operation.flags, bits, a, b).bits();
-        let (variable, constant) = if self.info(left).value.is_some() { (right, left) } else { (left, right) };
-        if let (Some(bits), Some(limit)) = (operation.operands[0].bits(), self.info(constant).value) {
-            // The outcome only changes at the limit and where the sign does.
-            let pieces = integers::pieces(&[limit, limit.wrapping_add(1), 1 << (bits - 1)], bits);
-            let outcome =
-                |value: u64| if variable == left { compare(bits, value, limit) } else { compare(bits, limit, value) };
-            return [0, 1].map(|side| {
-                self.among(variable, pieces.iter().copied().filter(|piece| outcome(piece.0) == Some(side)).collect())
-            });
+        if operation.opcode == Opcode::FCmp {
+            return self.float_comparison(operation, left, right);
         }
-        // Numbers that were extended by zeros have no sign.
-        let (left, right, by_zeros) = self.unextended(left, right).unwrap_or((left, right, false));
-        let bits = 2 + u32::from(by_zeros);
-        let outcome = |(a, b): (u64, u64)| if left <= right { compare(bits, a, b) } else { compare(bits, b, a) };
-        [0, 1].map(|side| {
-            let orders = ORDERS.into_iter().zip(1..).filter(|&(order, _)| outcome(order) == Some(side));
-            self.atom_within(Atom::Order(left.min(right), left.max(right)), orders.map(|(_, value)| (value, value)))
-        })
+        let outcome =
+            |bits: u32, a: u64, b: u64| integers::compare(operation.predicate, operation.flags, bits, a, b).bits();
+        [0, 1].map(|side| self.order_where(left, right, &|bits, a, b| outcome(bits, a, b) == Some(side)))
+    }
+
+    /// That two integers or pointers are not poison, and pass a test which only depends on how they compare.
+    pub(super) fn order_where(&mut self, left: Term, right: Term, holds: &dyn Fn(u32, u64, u64) -> bool) -> Formula {
+        let (variable, constant) = if self.info(left).value.is_some() { (right, left) } else { (left, right) };
+        if let (Some(bits), Some(limit)) = (self.info(constant).sort.bits(), self.info(constant).value) {
+            // The outcome only changes at the limit and where the sign does.
+            let mut pieces = integers::pieces(&[limit, limit.wrapping_add(1), 1 << (bits - 1)], bits);
+            pieces.retain(
+                |piece| if variable == left { holds(bits, piece.0, limit) } else { holds(bits, limit, piece.0) },
+            );
+            return self.among(variable, pieces);
+        }
+        if let Some((bits, lefts, rights)) = self.extended_flags(left, right) {
+            let mut any = Formula::FALSE;
+            for (a, b) in lefts.into_iter().flat_map(|a| rights.map(|b| (a, b))).filter(|&(a, b)| holds(bits, a, b)) {
+                let (own, theirs) = (self.among(left, vec![(a, a)]), self.among(right, vec![(b, b)]));
+                let both = self.formulas.and(own, theirs);
+                any = self.formulas.or(any, both);
+            }
+            return any;
+        }
+        if let Some((left, right, by_zeros)) = self.unextended(left, right) {
+            // Numbers that were extended by zeros have no sign.
+            return self.order_where(left, right, &|bits, a, b| holds(bits + u32::from(by_zeros), a, b));
+        }
+        if let Some(any) =
+            self.comparison_of_arms([left, right], |terms, left, right| terms.order_where(left, right, holds))
+        {
+            return any;
+        }
+        let orders = ORDERS.into_iter().zip(1..);
+        let orders = orders.filter(|&((a, b), _)| if left <= right { holds(2, a, b) } else { holds(2, b, a) });
+        self.atom_within(Atom::Order(left.min(right), left.max(right)), orders.map(|(_, value)| (value, value)))
     }
 
     fn float_comparison(&mut self, operation: &Operation, left: Term, right: Term) -> [Formula; 2] {
         let promises =
             self.promises.number(operation.promises.iter().map(|promise| promise.name.clone()).collect(), |_| ());
-        let holds = |value: f64| {
-            let (a, b) = if left <= right { (value, 0.0) } else { (0.0, value) };
-            integers::compare_floats(operation.predicate, a, b)
-        };
-        [false, true].map(|side| {
-            let orders = [-1.0, 0.0, 1.0, f64::NAN].into_iter().zip(1..).filter(|&(order, _)| holds(order) == side);
-            let atom = Atom::FloatOrder(promises, left.min(right), left.max(right));
-            self.atom_within(atom, orders.map(|(_, value)| (value, value)))
-        })
+        let outcome = |a: f64, b: f64| integers::compare_floats(operation.predicate, a, b);
+        [false, true].map(|side| self.float_order_where(promises, left, right, &|a, b| outcome(a, b) == side))
+    }
+
+    pub(super) fn float_order_where(
+        &mut self,
+        promises: u32,
+        left: Term,
+        right: Term,
+        holds: &dyn Fn(f64, f64) -> bool,
+    ) -> Formula {
+        let of_arms = |terms: &mut Self, left: Term, right: Term| terms.float_order_where(promises, left, right, holds);
+        if let Some(any) = self.comparison_of_arms([left, right], of_arms) {
+            return any;
+        }
+        let orders = [-1.0, 0.0, 1.0, f64::NAN].into_iter().zip(1..);
+        let orders = orders.filter(|&(own, _)| if left <= right { holds(own, 0.0) } else { holds(0.0, own) });
+        self.atom_within(
+            Atom::FloatOrder(promises, left.min(right), left.max(right)),
+            orders.map(|(_, value)| (value, value)),
+        )
     }
 }

@@ -389,6 +389,14 @@ impl<'p> Lane<'_, 'p> {
                 self.memory.change();
             }
         }
+        // The second version may have any value where the first has computed poison, and so get any result.
+        let is_computed = |argument: &Argument| matches!(argument, Argument::Slot(_));
+        if !has_effect
+            && self.setting.is_first
+            && own.arguments.iter().zip(&values).any(|(own, value)| is_computed(own) && value.fingerprint().is_none())
+        {
+            return Ok(Value::Poison);
+        }
         let result = self.ask(question, own.sort);
         self.run.asked.extend((own.sort != Sort::OPAQUE).then(|| (own, result.clone())));
         Ok(result)
@@ -407,8 +415,13 @@ impl<'p> Lane<'_, 'p> {
 
     fn step(&mut self, frame: &Frame<'p>, own: &'p Instruction) -> Result<Value, Stop> {
         let operation = &self.bench.pair.vocabulary.operations[own.operation];
+        // What a convergent operation gives is drawn for its operands, so both versions take one value for `undef`.
+        let (was_first, is_drawn) =
+            (self.setting.is_first, operation.effects & (Effects::CONVERGENT | Effects::WRITES) == Effects::CONVERGENT);
+        self.setting.is_first &= !is_drawn;
         let mut operands: SmallVec<[Value; 3]> =
             own.arguments.iter().map(|&argument| self.read(frame, argument)).collect();
+        self.setting.is_first = was_first;
         self.keep(&operation.promises, &mut operands, operation.operands.iter().copied())?;
         if self.bench.safeguarded.contains(&operation.identity) {
             let key =
