@@ -23,6 +23,8 @@ pub struct Analysis<'b> {
     pub uses: IndexVec<ValueId, u32>,
     /// Even neighbouring lanes are likely to disagree on it.
     pub erratic: IndexVec<ValueId, bool>,
+    /// For the header of a loop: it takes no more trips than this.
+    pub most_trips: PerBlock<Option<u64>>,
     pub is_for_size: bool,
     /// It exists only to compute its block's branch condition, and goes when the branch goes.
     pub feeds_branch: IndexVec<ValueId, bool>,
@@ -68,6 +70,7 @@ impl<'b> Analysis<'b> {
         };
         let mut analysis = Analysis {
             erratic: crate::frontend::cfg::erratic::find(pool, &body, &cfg, &uniformity),
+            most_trips: crate::frontend::cfg::trips::find(pool, &body, &cfg, natural.as_ref().unwrap_or(&nesting)),
             is_for_size: function.is_for_size,
             uses: crate::frontend::cfg::live_uses(&body, pool, &cfg, false),
             feeds_branch: IndexVec::from_vec(vec![false; body.values.len()]),

@@ -16,7 +16,7 @@ use index_vec::IndexVec;
 use super::Emitter;
 use super::values::Uses;
 use crate::frontend::cfg::Cfg;
-use crate::frontend::ir::{BlockId, Exit, Opcode, Operand, Predicate, ValueId};
+use crate::frontend::ir::{BlockId, Class, Exit, Opcode, Operand, Predicate, Value, ValueId};
 
 /// How many phi entries one search visits.
 const STEPS: u32 = 200;
@@ -146,6 +146,30 @@ impl Emitter<'_, '_, '_> {
                         self.body.blocks[source].terminator.edges[index as usize].arguments[position] = wanted;
                     }
                     self.aliases[phi] = Some(earlier);
+                    self.read_in_place(cfg, (skip.0, 1 - skip.1), join, wanted, earlier);
+                }
+            }
+        }
+    }
+
+    /// In the arm from `edge` to `join`, the phi `preset` has the value `wanted`. If that is a vector, the arm reads the
+    /// phi instead, so that both can be in the same registers. A marked branch has to keep what makes it uniform.
+    fn read_in_place(&mut self, cfg: &Cfg, edge: (BlockId, u32), join: BlockId, wanted: Operand, preset: Operand) {
+        let is_wide =
+            |value: &Value| !value.is_scalar && matches!(self.leaves.pool.types[value.ty].class, Class::Vector { .. });
+        let first = self.body.blocks[edge.0].terminator.edges[edge.1 as usize].to;
+        if !wanted.value().is_some_and(|id| is_wide(&self.body.values[id])) || cfg.sources(first).len() > 1 {
+            return;
+        }
+        let between = cfg.order.iter().copied().take(cfg.rank[join] as usize).skip(cfg.rank[first] as usize);
+        let arm: Vec<BlockId> = between.filter(|&block| cfg.dominates(first, block)).collect();
+        if arm.iter().any(|&block| self.body.blocks[block].terminator.marked) {
+            return;
+        }
+        for id in arm.iter().flat_map(|&block| self.body.blocks[block].code.clone()).collect::<Vec<_>>() {
+            for index in 0..self.body.values[id].operands.len() {
+                if self.resolve(self.body.values[id].operands[index]) == wanted {
+                    self.body.values[id].operands[index] = preset;
                 }
             }
         }

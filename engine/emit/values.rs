@@ -152,10 +152,20 @@ impl Emitter<'_, '_, '_> {
                     }
                     let incoming = self.incoming(cfg, block, position);
                     let is_known = |source: &&(BlockId, u32)| pass > 0 || cfg.rank[source.0] < cfg.rank[block];
-                    let values =
-                        cfg.sources(block).iter().zip(incoming).filter(|own| is_known(&own.0)).map(|own| own.1);
+                    let guessed = |value: Operand| value.value().and_then(|id| guesses.get(&id)).copied();
+                    // What comes round as this phi's own last guess may be out of date, and will follow its new one.
+                    let is_stale = |source: &(BlockId, u32), value: Operand| {
+                        cfg.rank[source.0] >= cfg.rank[block]
+                            && guessed(value).is_some()
+                            && guessed(value) == guessed(own)
+                    };
+                    let values = cfg
+                        .sources(block)
+                        .iter()
+                        .zip(incoming)
+                        .filter(|own| is_known(&own.0) && !is_stale(own.0, own.1));
                     let mut values = values
-                        .map(|value| value.value().and_then(|id| guesses.get(&id)).copied().unwrap_or(value))
+                        .map(|(_, value)| guessed(value).unwrap_or(value))
                         .filter(|&value| value != Operand::POISON);
                     let only = values.next().filter(|&only| values.all(|other| other == only));
                     let guess = only

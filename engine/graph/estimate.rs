@@ -152,7 +152,7 @@ impl Estimator<'_, '_, '_> {
                     }
                     facts.cost.looped += facts.cost.path;
                     facts.cost.work += weights.of_phis(jumps.phis, jumps.flags, facts.cost.divergent > 0);
-                    facts.cost.work *= weights.trips(facts.depth);
+                    facts.cost.work *= leaves.trips(label, weights.trips(facts.depth));
                     facts.exits.scale(weights.price(Price::Trips));
                     facts.has_loop = true;
                     facts.stops |= facts.exits.len() == 0;

@@ -114,8 +114,10 @@ impl Leaves<'_, '_> {
                     if let Class::Vector { length, .. } = self.pool.types[ty].class { length.min(32) } else { 1 }
                 };
                 let (shape, length) = (self.shape(value), elements(self.value(value).ty));
-                code.slow += if shape.effects.contains(Effects::SLOW) { length } else { 0 };
                 let is_indexed = self.value(value).operands.last().is_some_and(|index| index.value().is_some());
+                // A division by a constant is a multiplication.
+                let is_product = shape.opcode == Opcode::FDiv && !is_indexed;
+                code.slow += if shape.effects.contains(Effects::SLOW) && !is_product { length } else { 0 };
                 code.surplus += match shape.opcode {
                     // Each element is compared with the index and selected.
                     Opcode::ExtractElement | Opcode::InsertElement if is_indexed => {

@@ -86,6 +86,14 @@ impl Leaves<'_, '_> {
         self.with_flow(none, Flow::Nowhere);
     }
 
+    /// The trips of the loop with this label, if it is known to take fewer than `usual`.
+    pub fn trips(&self, label: Label, usual: f64) -> f64 {
+        self.labels[label]
+            .block
+            .and_then(|header| self.analysis.most_trips[header])
+            .map_or(usual, |most| usual.min(most as f64))
+    }
+
     pub fn moves_of(
         &mut self,
         pairs: impl IntoIterator<Item = (ValueId, Operand)>,

@@ -58,6 +58,8 @@ pub struct Saturation {
     /// The nodes from which optional rules stop, and those from which all do.
     pub(super) budget: usize,
     hard_cap: usize,
+    /// The right side that is being built tidies a member that is not the best.
+    is_on_detour: bool,
     pub over_budget: bool,
 }
 
@@ -81,8 +83,16 @@ impl<'r, 'a> Round<'r, 'a> {
     pub fn new(book: &'r Rulebook, leaves: Leaves<'r, 'a>) -> Self {
         let context = Context { book, leaves, graph: Graph::default(), edges: Vec::new(), evidence: None };
         let (mode, quota) = (Mode::NONE, usize::MAX);
-        let saturation =
-            Saturation { mode, misrule: None, quota, last_rewrite: None, budget: 0, hard_cap: 0, over_budget: false };
+        let saturation = Saturation {
+            mode,
+            misrule: None,
+            quota,
+            last_rewrite: None,
+            budget: 0,
+            hard_cap: 0,
+            is_on_detour: false,
+            over_budget: false,
+        };
         Evaluator::with_builder(context, saturation)
     }
 
@@ -257,11 +267,19 @@ impl<'r, 'a> Round<'r, 'a> {
             self.note_budget(id, frame);
             return false;
         }
+        // One detour within another would merge every stretch of a chain of flattened branches, in quadratic time.
+        let is_detour =
+            rule.kind == RuleKind::Replacing && self.context.extractor().weights.work() > 0.0 && self.is_detour(found);
+        if is_detour && self.builder.is_on_detour {
+            return false;
+        }
         self.context.leaves.is_at_limit = false;
+        self.builder.is_on_detour |= is_detour;
         let result = self.clauses(&rule.equation, frame).and_then(|()| match rule.kind {
             RuleKind::Forbid | RuleKind::Allow | RuleKind::Cost => self.evaluate(&rule.equation.result, frame),
             _ => deeper(|| self.evaluate(&rule.equation.result, frame)),
         });
+        self.builder.is_on_detour &= !is_detour;
         match (result, rule.kind) {
             (Ok(_), RuleKind::Forbid) => {
                 self.note(frame, |tracer, moment| tracer.note_forbidden(moment, id));
@@ -291,6 +309,12 @@ impl<'r, 'a> Round<'r, 'a> {
         }
     }
 
+    /// Whether a match has looked into a member that is not the best: a dearer one, or one which nothing makes legal.
+    fn is_detour(&self, found: &Match) -> bool {
+        let mut below = self.frames.covered[found.covered.clone()].iter().skip(1);
+        below.any(|node| self.context.graph.best(node.class) != node.member)
+    }
+
     /// Puts a rewrite's result into the class of its left side. Its premises are those from `premises` on.
     fn offer(
         &mut self,
@@ -315,13 +339,12 @@ impl<'r, 'a> Round<'r, 'a> {
             self.builder.misrule.get_or_insert(Misrule::EscapingLabel(id));
             return false;
         }
-        // A match may have looked into a member that is not the best, and that may be one which nothing makes legal.
-        let rests_on_best = || {
-            self.frames.covered[found.covered.clone()].iter().skip(1).all(|node| graph.best(node.class) == node.member)
-        };
         let replaces = match strategy {
             Strategy::Force(forced) if forced == id => true,
-            _ if kind == RuleKind::Replacing => !self.builder.mode.forbids || rests_on_best(),
+            // For size, a merged form nearly always wins in the end. For work, it may run both arms of a rare branch.
+            _ if kind == RuleKind::Replacing => {
+                !self.is_detour(found) || extractor.weights.work() == 0.0 && !self.builder.mode.forbids
+            }
             _ if kind != RuleKind::Optional => kind == RuleKind::Lowering,
             Strategy::Greedy if extractor.rank(best) >= extractor.rank(root) => return false,
             strategy => strategy == Strategy::Greedy,

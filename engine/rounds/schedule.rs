@@ -18,7 +18,7 @@ pub struct Schedule {
 pub fn schedule(effort: Effort) -> Schedule {
     match effort {
         Effort::Low => Schedule { prepare: 1, polish: 0, optimise: 1, growth: 8 },
-        Effort::Default => Schedule { prepare: 2, polish: 1, optimise: 6, growth: 16 },
+        Effort::Default => Schedule { prepare: 2, polish: 1, optimise: 6, growth: 24 },
         Effort::High => Schedule { prepare: 16, polish: 16, optimise: 32, growth: 64 },
     }
 }

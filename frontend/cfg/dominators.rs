@@ -70,3 +70,36 @@ pub fn tree<P: Iterator<Item = u32>>(
     }
     Tree { order, parent }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{NONE, tree};
+
+    fn reached(edges: &[(u32, u32)], without: u32) -> Vec<u32> {
+        let mut nodes: Vec<u32> = [0].into_iter().filter(|&root| root != without).collect();
+        while let Some(edge) =
+            edges.iter().find(|edge| nodes.contains(&edge.0) && !nodes.contains(&edge.1) && edge.1 != without)
+        {
+            nodes.push(edge.1);
+        }
+        nodes
+    }
+
+    #[test]
+    fn the_ancestors_of_a_node_are_those_without_which_it_is_not_reached() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..500 {
+            let count = random.u32(2..12);
+            let edges: Vec<(u32, u32)> = (0..2 * count).map(|_| (random.u32(..count), random.u32(1..count))).collect();
+            let successor = |node, index| edges.iter().filter(|edge| edge.0 == node).nth_back(index).map(|edge| edge.1);
+            let sources = |node| edges.iter().filter(move |edge| edge.1 == node).map(|edge| edge.0);
+            let parents = tree(count as usize, 0, successor, sources).parent;
+            for node in reached(&edges, NONE) {
+                let parent = |&node: &u32| Some(parents[node as usize]).filter(|&parent| parent != NONE);
+                let mut ancestors: Vec<u32> = std::iter::successors(Some(node), parent).collect();
+                ancestors.sort_unstable();
+                assert!(ancestors.into_iter().eq((0..count).filter(|&gone| !reached(&edges, gone).contains(&node))));
+            }
+        }
+    }
+}

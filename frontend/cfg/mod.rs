@@ -9,6 +9,7 @@ mod nesting;
 mod pieces;
 pub mod regions;
 pub mod scalars;
+pub mod trips;
 pub mod uniformity;
 mod uses;
 pub mod validate;

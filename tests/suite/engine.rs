@@ -40,6 +40,24 @@ fn a_long_chain_of_selects_is_proved() {
 }
 
 #[test]
+fn a_deep_nest_gets_two_phis_for_each_loop() {
+    let level = |i: usize| {
+        let (from, out) =
+            if i == 0 { ("entry".into(), "out".into()) } else { (format!("g{}", i - 1), format!("l{}", i - 1)) };
+        format!(
+            "b{i}:\n%i{i} = phi i32 [ 0, %{from} ], [ %j{i}, %l{i} ]\n%c{i} = icmp slt i32 %i{i}, %x\nbr i1 %c{i}, label %g{i}, label %{out}\nl{i}:\n%j{i} = add i32 %i{i}, 1\nbr label %b{i}\ng{i}:\ncall void @emit(i32 %i{i})\nbr label %b{}\n",
+            i + 1
+        )
+    };
+    let nest: String = (0..40).map(level).collect();
+    let text = format!(
+        "declare void @emit(i32)\ndefine void @f(i32 %x) {{\nentry:\nbr label %b0\n{nest}b40:\nbr label %l39\nout:\nret void\n}}"
+    );
+    let output = optimiser("amdgpu", "default").optimise("", &text).unwrap();
+    assert_eq!(output.text.matches(" phi ").count(), 80);
+}
+
+#[test]
 fn greedy_rewriting_in_any_order_ends_dearer() {
     // Three selects cost more than the branch. Only the join around them shows that three phis go.
     let shell = Shell::new();

@@ -28,6 +28,8 @@ mod specialise;
 mod state;
 mod steps;
 mod terms;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
