@@ -23,7 +23,7 @@ pub struct Analysis<'b> {
     pub uses: IndexVec<ValueId, u32>,
     /// Even neighbouring lanes are likely to disagree on it.
     pub erratic: IndexVec<ValueId, bool>,
-    /// For the header of a loop: it takes no more trips than this.
+    /// For the header of a loop: it is expected to take no more trips than this.
     pub most_trips: PerBlock<Option<u64>>,
     pub is_for_size: bool,
     /// It exists only to compute its block's branch condition, and goes when the branch goes.

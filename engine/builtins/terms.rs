@@ -52,7 +52,7 @@ builtins! { |r|
     "work"(t: Term) -> Number = r.graph.facts(t).cost.work;
     /// The trips that a loop is expected to take.
     "trips"() -> Number = r.weights().price(crate::frontend::dsl::target::Price::Trips);
-    /// The same for the loop with this label: fewer, if its counter and the bits of its limit allow no more.
+    /// The same for the loop with this label: fewer, if its counter and the bits of its limit allow no more, or if it halves a range.
     "trips"(l: Label) -> Number = r.leaves.trips(l, r.weights().price(crate::frontend::dsl::target::Price::Trips));
     /// Work is no part of the cost: by the target's weights, by `--size`, or by the function's `optsize`.
     "minimises_size"() -> Bool = r.weights().work() == 0.0;

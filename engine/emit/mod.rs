@@ -21,6 +21,7 @@ use self::repeat::Lessons;
 use super::graph::Graph;
 use super::leaves::{Flow, Label, LabelsId, Leaves, MovesId};
 use crate::frontend::cfg::{Cfg, PerBlock};
+use crate::frontend::dsl::target::{Price, Weights};
 use crate::frontend::ir::{Block, BlockId, Body, Name, Operand, TypeId, Value, ValueId};
 
 /// A variable of the term. It has the type of a value, but numbers the old body's values and not the new one's.
@@ -49,6 +50,13 @@ struct Role {
     position: u32,
     /// For a header, how many positions its loop takes.
     extent: u32,
+}
+
+impl Role {
+    /// For a header: its loop holds this position.
+    fn spans(&self, position: u32) -> bool {
+        (self.position..self.position + self.extent).contains(&position)
+    }
 }
 
 struct Definition {
@@ -81,6 +89,8 @@ struct Emitter<'e, 'r, 'a> {
     moving: Vec<(BlockId, usize, MovesId)>,
     selector_reads: Vec<selector::SelectorRead>,
     selector_numbers: HashMap<Label, u64>,
+    /// The cost has a price for a phi of `i1`.
+    flags_are_masks: bool,
     /// The values that now give the opposite of what they did.
     inverted: Vec<ValueId>,
     /// Variables from here on stand for the selector, which no departure drops.
@@ -98,10 +108,10 @@ pub enum Flaw {
     LostDefinition(Name),
 }
 
-pub fn emit(leaves: &mut Leaves<'_, '_>, graph: &Graph, root: Id) -> Result<Body, Flaw> {
+pub fn emit(leaves: &mut Leaves<'_, '_>, graph: &Graph, root: Id, weights: &Weights) -> Result<Body, Flaw> {
     let mut lessons = Lessons::default();
     loop {
-        match attempt(leaves, graph, root, lessons)? {
+        match attempt(leaves, graph, root, weights, lessons)? {
             Ok(body) => return Ok(body),
             Err(more) => lessons = more,
         }
@@ -113,6 +123,7 @@ fn attempt(
     leaves: &mut Leaves<'_, '_>,
     graph: &Graph,
     root: Id,
+    weights: &Weights,
     lessons: Lessons,
 ) -> Result<Result<Body, Lessons>, Flaw> {
     let (old, variables) = (&leaves.analysis.body, leaves.variable_count());
@@ -131,6 +142,7 @@ fn attempt(
         moving: Vec::new(),
         selector_reads: Vec::new(),
         selector_numbers: HashMap::new(),
+        flags_are_masks: weights.work() > 0.0 && weights.price(Price::Flag) > 0.0,
         inverted: Vec::new(),
         first_private: ValueId::new(variables),
         lessons,

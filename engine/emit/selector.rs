@@ -1,4 +1,7 @@
 //! Gives the selector a representation: an `i1` for each test that few joins feed, and one `i32` for the rest.
+//!
+//! Where an `i1` is a lane mask, one that outlives a loop is updated at each join in it, on every trip. The `i32` is only
+//! written where lanes depart.
 
 use smallvec::SmallVec;
 
@@ -139,6 +142,7 @@ impl Emitter<'_, '_, '_> {
         let tested = &possible[block];
         let may_come = |label: &&Label| tested.as_ref().is_none_or(|labels| labels.contains(label));
         let (mut work, mut answers, mut joins) = (vec![block], Vec::new(), Vec::new());
+        let position = self.roles[block].position;
         visited[block] = stamp;
         while let Some(block) = work.pop() {
             let coming: Possible =
@@ -158,7 +162,9 @@ impl Emitter<'_, '_, '_> {
                 continue;
             }
             joins.extend((cfg.sources(block).len() > 1).then_some(block));
-            if joins.len() > FLAG_JOINS {
+            let is_left_behind =
+                |&join: &BlockId| self.roles[join].header.is_some_and(|header| !self.roles[header].spans(position));
+            if joins.len() > FLAG_JOINS || self.flags_are_masks && joins.last().is_some_and(is_left_behind) {
                 return None;
             }
             work.extend(

@@ -184,11 +184,12 @@ impl Emitter<'_, '_, '_> {
     }
 
     /// Two phis are one if they agree wherever neither is poison. That is how values that are on their way to
-    /// different labels come to share their phis.
+    /// different labels come to share their phis. Those that have a value in common go first, since they need no copy.
     pub(super) fn merge_phis(&mut self, cfg: &Cfg) {
         let mut seen: HashMap<(TypeId, Operands), ValueId> = HashMap::new();
         let mut kept: Vec<(usize, Operands)> = Vec::new();
-        for &block in cfg.order.iter().filter(|&&block| cfg.sources(block).len() > 1) {
+        let joins = cfg.order.iter().filter(|&&block| cfg.sources(block).len() > 1);
+        for (block, least) in joins.flat_map(|&block| [(block, 1), (block, 0)]) {
             kept.clear();
             seen.clear();
             for position in 0..self.body.blocks[block].phis.len() {
@@ -210,7 +211,8 @@ impl Emitter<'_, '_, '_> {
                     };
                     (self.body.values[self.body.blocks[block].phis[*other]].ty == ty
                         && own.iter().zip(theirs).all(fits))
-                    .then(|| own.iter().zip(theirs).filter(|(one, two)| one == two && **one != Operand::POISON).count())
+                    .then(|| kinship(&own, theirs))
+                    .filter(|&score| score >= least)
                 };
                 let partners = kept
                     .iter()
@@ -403,4 +405,11 @@ impl Emitter<'_, '_, '_> {
         }
         self.sweep(cfg, uses);
     }
+}
+
+/// How much two phis have in common: a value on the same edge counts 2, and one on different edges 1.
+fn kinship(one: &[Operand], two: &[Operand]) -> usize {
+    let same = one.iter().zip(two).filter(|(one, two)| one == two && **one != Operand::POISON).count();
+    let is_shared = one.len() <= PARTNERS && one.iter().any(|own| own.value().is_some() && two.contains(own));
+    2 * same + usize::from(is_shared)
 }

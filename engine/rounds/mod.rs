@@ -421,7 +421,8 @@ fn saturate_and_emit<'r>(
     if graph.facts(root).cost.blocks as usize > 200 * tree.len() + 100_000 {
         return Err(Refusal::Misrule(Misrule::Endless(blamed)));
     }
-    emit(&mut round.context.leaves, &round.context.graph, root).map(Some).map_err(|flaw| match flaw {
+    let weights = *extractor.weights;
+    emit(&mut round.context.leaves, &round.context.graph, root, &weights).map(Some).map_err(|flaw| match flaw {
         Flaw::EscapingLabel => Refusal::Misrule(Misrule::EscapingLabel(blamed)),
         Flaw::LostDefinition(name) => {
             let message =

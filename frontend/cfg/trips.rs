@@ -1,4 +1,4 @@
-//! How many trips a loop can take, where a counter and the bits of its limit show that. It only guides the cost.
+//! What shows of a loop's trips: a counter and the bits of its limit, or a range that it halves. It only guides the cost.
 
 use index_vec::IndexVec;
 
@@ -9,6 +9,8 @@ use crate::frontend::ir::{BlockId, Body, Opcode, Operand, Pool, ValueId, integer
 const DEPTH: u32 = 4;
 /// The most values of one phi that are looked at.
 const WIDTH: usize = 4;
+/// What a loop that halves a range is taken for: it is short, and about as long on every lane.
+const SEARCH_TRIPS: u64 = 7;
 
 struct Finder<'f, 'a> {
     pool: &'f Pool<'a>,
@@ -46,7 +48,6 @@ impl Finder<'_, '_> {
             Opcode::And => of(0).into_iter().chain(of(1)).min(),
             Opcode::URem => of(1)?.checked_sub(1),
             Opcode::Add | Opcode::Or => of(0)?.checked_add(of(1)?),
-
             Opcode::LShr => {
                 of(0).unwrap_or(integer::mask(bits)).checked_shr(self.pool.integer(operands[1], bits)? as u32)
             }
@@ -91,9 +92,37 @@ impl Finder<'_, '_> {
         Some(self.greatest(far, bits, DEPTH)?.checked_div(step.unsigned_abs())?.saturating_add(1))
     }
 
+    /// Whether a value that `fits` is reached through sums, casts and choices.
+    fn comes_from(&self, operand: Operand, depth: u32, fits: &impl Fn(Operand) -> bool) -> bool {
+        let parts = || match self.parts(operand) {
+            Some((opcode, operands)) if matches!(opcode, Opcode::Add | Opcode::Sub) || opcode.is_integer_cast() => {
+                operands.to_vec()
+            }
+            _ => self.choices(operand),
+        };
+        fits(operand) || depth > 0 && parts().into_iter().take(WIDTH).any(|part| self.comes_from(part, depth - 1, fits))
+    }
+
+    /// Whether a phi of the header is halved on its way round the loop, as a bound of a binary search is.
+    fn is_halved(&self, header: BlockId, phi: Operand) -> bool {
+        let is_half = |operand: Operand| match self.parts(operand) {
+            Some((Opcode::LShr | Opcode::AShr | Opcode::SDiv | Opcode::UDiv, &[whole, by])) => {
+                by.value().is_none() && self.comes_from(whole, DEPTH, &|own| own == phi)
+            }
+            _ => false,
+        };
+        phi.value().is_some_and(|phi| self.body.blocks[header].phis.contains(&phi))
+            && self.comes_from(phi, DEPTH + 1, &is_half)
+    }
+
     /// The fewest trips that any comparison in a condition allows.
     fn allowed(&self, header: BlockId, condition: Operand, depth: u32) -> Option<u64> {
         match self.parts(condition)? {
+            (Opcode::ICmp, operands)
+                if operands.iter().any(|&own| self.comes_from(own, 2, &|phi| self.is_halved(header, phi))) =>
+            {
+                Some(SEARCH_TRIPS)
+            }
             (Opcode::ICmp, &[left, right]) => {
                 [(left, right), (right, left)].into_iter().find_map(|(counter, limit)| {
                     let bits = self.pool.bits(self.body.values[counter.value()?].ty)?;
@@ -108,7 +137,7 @@ impl Finder<'_, '_> {
     }
 }
 
-/// For the header of each loop whose trips are known to be limited, the most.
+/// For the header of each loop that is not expected to be long, its trips.
 pub fn find(pool: &Pool<'_>, body: &Body, cfg: &Cfg, nesting: &Nesting) -> PerBlock<Option<u64>> {
     let mut trips = per_block(body, None);
     if cfg.order.iter().all(|&block| nesting.depth(block) == 0) {
