@@ -11,6 +11,7 @@ use crate::engine::leaves::{CasesId, CodeId, CondId, KeyId, Label, Leaves, Moves
 use crate::engine::term::Node;
 use crate::frontend::dsl::Op;
 use crate::frontend::dsl::target::{Price, Weights};
+use crate::frontend::ir::BlockId;
 
 pub struct Estimator<'e, 'r, 'a> {
     pub graph: &'e Graph,
@@ -77,11 +78,12 @@ impl Estimator<'_, '_, '_> {
                 let shares = if runs_both { [1.0, 1.0] } else { [cond.probability(), 1.0 - cond.probability()] };
                 let way = if cond.branch.is_erratic { Way::ERRATIC } else { Way::empty() };
                 for (index, chance) in [cond.chance, 1.0 - cond.chance].into_iter().enumerate() {
-                    facts.include_arm(
-                        child(index),
-                        Share { lane: shares[index], wave: weights.entry(cond.branch, chance.into()) },
-                        way,
-                    );
+                    let wave = weights.entry(cond.branch, chance.into());
+                    facts.include_arm(child(index), Share { lane: shares[index], wave }, way);
+                    // An arm that no lane comes back from runs once, after the loop.
+                    if self.is_outside(child(index), facts.depth) {
+                        facts.cost.work -= wave * child(index).cost.work * (1.0 - 1.0 / weights.trips(facts.depth));
+                    }
                 }
                 facts.has_mark |= cond.branch.marked;
                 // To combine uniform conditions, each has to be made a lane mask.
@@ -175,6 +177,13 @@ impl Estimator<'_, '_, '_> {
             }
         }
         facts
+    }
+
+    /// Whether every jump of a term leaves the loop that makes it this deep.
+    fn is_outside(&self, term: &Facts, depth: u32) -> bool {
+        let mut targets = term.exits.iter().map(|exit| self.leaves.labels[exit.0].block);
+        let is_out = |target: BlockId| self.leaves.analysis.nesting.depth(target) < depth;
+        term.exits.len() == 1 && term.start != Start::Through && targets.all(|target| target.is_some_and(is_out))
     }
 
     fn bare_jump(&self, class: Id) -> Option<(Label, MovesId)> {
