@@ -94,7 +94,7 @@ pub enum Effort {
 }
 
 impl Terms<'_> {
-    pub fn assume(&self, facts: &Facts, formula: Formula) -> Facts {
+    pub fn assume(&mut self, facts: &Facts, formula: Formula) -> Facts {
         let support = self.formulas.support(formula, 2 * LARGE).unwrap_or_default();
         let Some(&last) = support.last() else { return facts.clone() };
         let newest = facts.0.as_ref().map_or(last, |fact| fact.newest.max(last));
@@ -131,7 +131,7 @@ impl Terms<'_> {
         if rest == Formula::FALSE || effort == Effort::Diagrams {
             return rest != Formula::FALSE;
         }
-        if self.specialised_formula(facts, formula) == Formula::FALSE {
+        if effort > Effort::Newest && self.specialised_formula(facts, formula) == Formula::FALSE {
             return false;
         }
         let recent: Vec<Variable> = facts

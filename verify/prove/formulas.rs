@@ -39,6 +39,8 @@ struct Node {
     size: Cell<(u32, u32)>,
     /// The last walk that came to it.
     visit: Cell<u32>,
+    /// Where its variables stand in `supports`, once they have been asked for.
+    support: Range<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -52,6 +54,7 @@ enum Connective {
 pub struct Formulas {
     nodes: Vec<Node>,
     edges: Vec<Edge>,
+    supports: Vec<Variable>,
     unique: HashTable<Formula>,
     results: FxHashMap<(Connective, Formula, Formula), Formula>,
     walks: Cell<u32>,
@@ -72,11 +75,13 @@ impl Formulas {
             edges: 0..0,
             hash: 0,
             size: Cell::default(),
+            support: 0..0,
             visit: Cell::new(0),
         };
         Formulas {
             nodes: vec![constant(), constant()],
             edges: Vec::new(),
+            supports: Vec::new(),
             unique: HashTable::new(),
             results: FxHashMap::default(),
             walks: Cell::new(0),
@@ -132,6 +137,7 @@ impl Formulas {
             edges: start..self.edges.len() as u32,
             hash,
             size,
+            support: 0..0,
             visit: Cell::new(0),
         });
         self.unique.insert_unique(widened(hash), formula, |known| widened(self.nodes[known.0 as usize].hash));
@@ -251,13 +257,17 @@ impl Formulas {
     }
 
     /// Its variables in order, unless it has more than `most` nodes.
-    pub fn support(&self, formula: Formula, most: usize) -> Option<Variables> {
-        let mut variables = Variables::new();
-        for variable in self.nodes_of(formula, most)?.into_iter().map(|node| self.variable(node)) {
-            if let Err(at) = variables.binary_search(&variable) {
-                variables.insert(at, variable);
-            }
+    pub fn support(&mut self, formula: Formula, most: usize) -> Option<Variables> {
+        if self.node(formula).support.is_empty() {
+            let mut variables: SmallVec<[Variable; 32]> =
+                self.nodes_of(formula, most)?.into_iter().map(|node| self.variable(node)).collect();
+            variables.sort_unstable();
+            variables.dedup();
+            let start = self.supports.len() as u32;
+            self.supports.extend_from_slice(&variables);
+            self.nodes[formula.0 as usize].support = start..self.supports.len() as u32;
         }
-        Some(variables)
+        let Range { start, end } = self.node(formula).support;
+        self.has_at_most(formula, most).then(|| Variables::from_slice(&self.supports[start as usize..end as usize]))
     }
 }

@@ -36,6 +36,13 @@ pub struct Lessons {
     floors: HashMap<Slot, usize>,
 }
 
+impl Lessons {
+    /// A new start, since what was struck off may only have followed from taking a phi for unknown.
+    pub fn literal() -> Self {
+        Lessons { is_literal: true, ..Lessons::default() }
+    }
+}
+
 pub struct Invariant {
     values: Values,
     facts: Facts,
@@ -120,7 +127,19 @@ impl<'p> Prover<'p> {
         lessons.undefined.iter().for_each(|&slot| state.values.set(slot, Term::NONE));
         let has_events =
             pair.first.blocks[blocks].iter().flat_map(|block| &block.code).any(|own| pair.kind(own) == Kind::Event);
-        let suspects = own_slots.chain(their_slots).filter(|_| !lessons.is_literal).chain(has_events.then_some(MEMORY));
+        // A phi that the second version does without is likely to keep its value on every path that goes round.
+        let theirs: HashSet<Term> = their_slots.clone().map(|slot| state.values.get(slot)).collect();
+        let is_spared = |slot: &Slot| {
+            let own = state.values.get(*slot);
+            !their_slots.is_empty()
+                && !theirs.contains(&own)
+                && pair.first.blocks[position.first.block].phis.iter().any(|phi| phi.0 == *slot)
+        };
+        let suspects = own_slots
+            .filter(|slot| !is_spared(slot))
+            .chain(their_slots.clone())
+            .filter(|_| !lessons.is_literal)
+            .chain(has_events.then_some(MEMORY));
         let mut slots: Vec<Slot> = suspects.chain(lessons.changing.iter().copied()).collect();
         slots.retain(|&slot| state.values.get(slot) != Term::NONE);
         slots.sort_unstable_by_key(|slot| (!pair.first.slots.contains(slot), *slot));
@@ -240,16 +259,7 @@ impl<'p> Prover<'p> {
                 let invariant = self.guess(&mut state, &lessons);
                 // A pick that was made before the loop stands for one execution, and not for one on each trip.
                 state.picks.iter_mut().for_each(|pick| pick.is_taken = true);
-                (
-                    invariant,
-                    Some(State {
-                        done: Vec::new(),
-                        unrolled: 0,
-                        has_moved: false,
-                        last_header: Some(position),
-                        ..state
-                    }),
-                )
+                (invariant, Some(State { done: Vec::new(), unrolled: 0, has_moved: false, ..state }))
             }
         };
         self.invariants.insert(position, invariant);

@@ -1,15 +1,15 @@
 //! Keeps the second version from running past a join that the first has yet to come to.
 //!
 //! Beyond a join it would compute on the values of one path, and the first version on the merged ones, and the terms
-//! would be hard to tell equal. A join's counterpart is guessed from the operations that it starts with. A wrong guess
-//! only delays the second version.
+//! would be hard to tell equal. A join's counterpart is guessed from the operations that it starts with, and from
+//! the number of loops around it. A wrong guess only delays the second version.
 
 use std::hash::BuildHasher;
 
 use hashbrown::HashMap;
 use rustc_hash::FxBuildHasher;
 
-use crate::verify::program::{Argument, Instruction, Pair, Slot};
+use crate::verify::program::{Argument, Block, Exit, Instruction, Pair, Slot};
 
 const OPENING: usize = 3;
 
@@ -50,15 +50,26 @@ impl Joins {
             .filter(|(index, block)| block.sources > 1 && !pair.first.loops.is_header(*index))
         {
             if let Some(opening) = openings(&looks(&block.code[..block.code.len().min(OPENING)])).next_back() {
-                let place = *places.entry(opening).or_insert(lists.len());
+                let place = *places.entry((opening, pair.first.loops.around(index).count())).or_insert(lists.len());
                 lists.resize(lists.len().max(place + 1), Vec::new());
                 lists[place].push(index);
             }
         }
         let mut kinds = vec![None; pair.second.slots.end];
-        for block in pair.second.blocks.iter().filter(|block| block.sources > 1 && !block.code.is_empty()) {
+        // After structuring, lanes meet in a flow block, which only tests a selector, and the join's code comes behind it.
+        let (blocks, is_join) = (&pair.second.blocks, |block: &&Block| block.sources > 1);
+        let flows = blocks.iter().filter(is_join).filter(|block| block.code.len() <= 1);
+        let behind = flows.flat_map(|flow| &flow.edges).map(|edge| &blocks[edge.to]);
+        // To wait before a test of a flag would merge paths that go different ways.
+        let tests_flag = |block: &Block| matches!(block.exit, Exit::Switch(Argument::Slot(key), _) if block.phis.iter().any(|phi| phi.0 == key));
+        for block in
+            blocks.iter().filter(is_join).chain(behind).filter(|block| !block.code.is_empty() && !tests_flag(block))
+        {
             let looks = looks(&block.code[..block.code.len().min(OPENING)]);
-            kinds[block.code[0].slot] = openings(&looks).rev().find_map(|opening| places.get(&opening)).copied();
+            let depth =
+                pair.second.loops.around(blocks.partition_point(|other| other.slots.end <= block.code[0].slot)).count();
+            kinds[block.code[0].slot] =
+                openings(&looks).rev().find_map(|opening| places.get(&(opening, depth))).copied();
         }
         Joins { kinds, lists }
     }

@@ -30,6 +30,7 @@ mod steps;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod threading;
 
 use std::collections::BTreeMap;
 
@@ -122,7 +123,7 @@ pub fn prove(pair: &Pair, effort: usize) -> Result<(), Gap> {
     let is_reshaped = steps::is_reshaped(pair);
     let usual = Tactic { is_out_of_step: is_reshaped, waits: true, kept_apart: 0 };
     let again = |gap: Gap, tactic: Tactic| attempt(pair, effort, tactic).map_err(|_| gap);
-    attempt(pair, effort * if is_reshaped { 5 } else { 1 }, usual)
+    attempt(pair, effort * if is_reshaped { 5 } else { 3 }, usual)
         .or_else(|gap| again(gap, Tactic { waits: false, kept_apart: 4, ..usual }))
         .or_else(|gap| again(gap, Tactic { is_out_of_step: !is_reshaped, waits: false, ..usual }))
 }
@@ -164,7 +165,7 @@ fn attempt(pair: &Pair, effort: usize, tactic: Tactic) -> Result<(), Gap> {
                 block: block.name.clone(),
                 at: block.code.get(index).map_or(block.at, |own| own.at),
             });
-            if !prover.try_otherwise(&state) {
+            if !prover.try_otherwise() {
                 break;
             }
         }
@@ -214,9 +215,11 @@ impl<'p> Prover<'p> {
             is_urged: false,
             unrolled: 0,
             has_moved: false,
-            last_header: None,
         });
-        while let Some((position, states)) = self.waiting.pop_first().filter(|_| self.terms.formulas.fuel > 0) {
+        while let Some((position, mut states)) = self.waiting.pop_first().filter(|_| self.terms.formulas.fuel > 0) {
+            if self.threads(&mut states) {
+                continue;
+            }
             let is_header = self.is_cut[position.first.block];
             // If the second version stands at a branch that the first has yet to decide, a merge would hide how they relate.
             let is_ahead = position.second.index == self.pair.second.blocks[position.second.block].code.len()
@@ -254,12 +257,11 @@ impl<'p> Prover<'p> {
     }
 
     /// Changes how loops are guessed at, if anything is left to try.
-    fn try_otherwise(&mut self, failed: &State) -> bool {
-        let Some(header) = failed.last_header else { return false };
-        if !self.lessons[&header].is_literal {
-            for header in self.failures.iter().filter_map(|failure| failure.0.last_header).chain([header]) {
-                self.lessons.entry(header).or_default().is_literal = true;
-            }
+    fn try_otherwise(&mut self) -> bool {
+        if self.invariants.is_empty() {
+            return false;
+        } else if self.lessons.values().any(|lessons| !lessons.is_literal) {
+            self.lessons.values_mut().for_each(|lessons| *lessons = Lessons::literal());
             return true;
         }
         self.lessons.clear();
@@ -338,6 +340,11 @@ impl<'p> Prover<'p> {
 
     fn take_second(&mut self, state: &mut State, edge: &Edge) {
         self.take(state, edge, &self.pair.second.blocks[edge.to]);
+        // A selector that a select has set is a constant on this path, and should not carry that select into a merge.
+        for &(phi, _) in &self.pair.second.blocks[edge.to].phis {
+            let arm = self.terms.chosen(&state.facts, state.values.get(phi));
+            state.values.set(phi, arm);
+        }
         state.position.second = Point { block: edge.to, index: 0 };
         state.position.is_waiting = self.pair.second.loops.is_header(edge.to);
         state.has_moved = true;
@@ -588,6 +595,15 @@ impl<'p> Prover<'p> {
         states
     }
 
+    /// Lets a state wait at the start of its block, for the others that come there.
+    fn wait(&mut self, state: State) {
+        if self.tactic.is_out_of_step && self.is_cut[state.position.first.block] {
+            self.level(state);
+        } else {
+            self.waiting.entry(state.position).or_default().push(state);
+        }
+    }
+
     /// Follows every path from a state up to the next joins of the first version.
     fn walk(&mut self, state: State) {
         let mut work = vec![state];
@@ -597,10 +613,8 @@ impl<'p> Prover<'p> {
             }
             for next in self.branch(&mut state) {
                 let block = next.position.first.block;
-                if self.tactic.is_out_of_step && self.is_cut[block] {
-                    self.level(next);
-                } else if self.pair.first.blocks[block].sources > 1 || self.is_cut[block] {
-                    self.waiting.entry(next.position).or_default().push(next);
+                if self.pair.first.blocks[block].sources > 1 || self.is_cut[block] {
+                    self.wait(next);
                 } else {
                     work.push(next);
                 }

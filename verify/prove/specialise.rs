@@ -50,6 +50,17 @@ impl Terms<'_> {
         self.on_path(facts, |terms, path| terms.rebuilt_term(path, term))
     }
 
+    /// The arm of a choice that the path decides, or else the term itself.
+    pub fn chosen(&mut self, facts: &Facts, mut term: Term) -> Term {
+        while let Node::Choice(arms) = &self.info(term).node
+            && self.info(term).bound > facts.oldest_variable(NEWEST_FACTS)
+            && let Some(arm) = arms.clone().into_iter().find(|arm| self.entails(facts, arm.0, Effort::Diagrams))
+        {
+            term = arm.1;
+        }
+        term
+    }
+
     pub fn specialised_formula(&mut self, facts: &Facts, formula: Formula) -> Formula {
         self.on_path(facts, |terms, path| terms.rebuilt_formula(path, formula))
     }

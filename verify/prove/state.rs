@@ -9,7 +9,9 @@ use super::choices::Pick;
 use super::facts::{Effort, Facts};
 use super::formulas::Formula;
 use super::terms::{Arguments, LARGE, Node, Term};
-use crate::verify::program::Slot;
+use crate::frontend::ir::Opcode;
+use crate::verify::program::{Argument, Instruction, Slot};
+use crate::verify::vocabulary::Sort;
 
 const CHUNK: usize = 32;
 /// How many of a path's oldest facts, and how many of its newest, go into the condition for coming by it.
@@ -17,6 +19,8 @@ const KEPT_FACTS: usize = 12;
 
 /// How many slots of the second version, back from where it stands, may hold the value of a phi of the first.
 const NEAR_SLOTS: usize = 400;
+/// How many of those are rebuilt for each path before a merge.
+const NEWEST_SLOTS: usize = 24;
 
 pub const MEMORY: Slot = 0;
 
@@ -94,10 +98,9 @@ pub struct State {
     pub unrolled: u32,
     /// The second version has taken an edge since the first passed a loop header.
     pub has_moved: bool,
-    pub last_header: Option<Position>,
 }
 
-impl Prover<'_> {
+impl<'p> Prover<'p> {
     /// For each state, a condition that holds in it and in no other; and what holds in all of them.
     fn tell_apart(&mut self, states: &[State]) -> (Vec<Formula>, Facts) {
         let shared = states.iter().fold(states[0].facts.clone(), |shared, state| shared.shared_with(&state.facts));
@@ -140,7 +143,7 @@ impl Prover<'_> {
             return None;
         };
         // Two executions of a `freeze` are not one.
-        Some(()).filter(|()| self.terms.operation(operation).opcode != crate::frontend::ir::Opcode::Freeze)?;
+        Some(()).filter(|()| self.terms.operation(operation).opcode != Opcode::Freeze)?;
         let operand = |index: usize| {
             let of = |&term: &Term| match &self.terms.info(term).node {
                 Node::Apply(own, arguments) if *own == operation && arguments.len() == first.len() => {
@@ -153,6 +156,30 @@ impl Prover<'_> {
         };
         let arguments: Arguments = (0..first.len()).map(operand).collect::<Option<_>>()?;
         (!arguments.is_empty()).then(|| self.terms.apply(operation, sort, arguments))
+    }
+
+    fn second_instruction(&self, slot: Slot) -> Option<&'p Instruction> {
+        let blocks = &self.pair.second.blocks;
+        let code = &blocks.get(blocks.partition_point(|block| block.slots.end <= slot))?.code;
+        code.get(code.binary_search_by_key(&slot, |own| own.slot).ok()?)
+    }
+
+    /// If a select of the second version follows from its operands on every path, that select on the merged operands.
+    fn reselected(&mut self, slot: Slot, states: &[State], merged: &State) -> Option<Term> {
+        let own = self.second_instruction(slot)?;
+        let operation = self.terms.operation(own.operation);
+        let is_merged = |argument: &Argument| match *argument {
+            Argument::Slot(operand) => operand < slot && merged.values.get(operand) != Term::NONE,
+            Argument::Constant(_) => true,
+        };
+        if operation.opcode != Opcode::Select || operation.has_latitude() || !own.arguments.iter().all(is_merged) {
+            return None;
+        }
+        let mut select = |state: &State| {
+            let arguments = self.arguments(state, own);
+            self.terms.apply(own.operation, own.sort, arguments)
+        };
+        states.iter().all(|state| select(state) == state.values.get(slot)).then(|| select(merged))
     }
 
     /// The newest selects of the second version that have the arms of this choice.
@@ -225,11 +252,36 @@ impl Prover<'_> {
         pairs
     }
 
+    /// Takes the selects that each path decides out of what the second version has just computed, where the paths differ in that.
+    fn specialise_newest(&mut self, states: &mut [State]) {
+        let Point { block, index } = states[0].position.second;
+        let block = &self.pair.second.blocks[block];
+        let end = block.code.get(index).map_or(block.slots.end, |next| next.slot);
+        let mut slots: Vec<Slot> = (end.saturating_sub(NEWEST_SLOTS).max(self.pair.second.slots.start)..end).collect();
+        let terms = |slot: Slot| states.iter().map(move |state| state.values.get(slot));
+        slots.retain(|&slot| {
+            terms(slot).all(|term| term != Term::NONE) && terms(slot).any(|term| term != states[0].values.get(slot))
+        });
+        let is_select = |&slot: &Slot| {
+            self.second_instruction(slot).is_some_and(|own| {
+                self.terms.operation(own.operation).opcode == Opcode::Select && own.sort != Sort::BOOL
+            })
+        };
+        let Some(first) = slots.iter().position(is_select).filter(|_| index > 0) else { return };
+        for state in states {
+            for &slot in &slots[first..] {
+                let term = self.terms.specialised(&state.facts, state.values.get(slot));
+                state.values.set(slot, term);
+            }
+        }
+    }
+
     /// One state that stands for several at one position.
     pub(super) fn merge(&mut self, mut states: Vec<State>) -> State {
         if states.len() == 1 {
             return states.swap_remove(0);
         }
+        self.specialise_newest(&mut states);
         let (conditions, facts) = self.tell_apart(&states);
         for (phi, slot) in self.counterparts(&states, &conditions) {
             for state in &mut states {
@@ -250,7 +302,10 @@ impl Prover<'_> {
             let term = merged
                 .get(&terms)
                 .copied()
-                .or_else(|| is_second.then(|| self.factored(&terms, &merged))?)
+                .or_else(|| {
+                    is_second
+                        .then(|| self.factored(&terms, &merged).or_else(|| self.reselected(slot, &states, &state)))?
+                })
                 .unwrap_or_else(|| {
                     let arms: Vec<(Formula, Term)> = conditions.iter().copied().zip(terms.iter().copied()).collect();
                     let choice = self.terms.choice(self.terms.info(terms[0]).sort, &arms);
