@@ -1,6 +1,6 @@
 //! Gives the selector a representation: an `i1` for each test that few joins feed, and one `i32` for the rest.
 //!
-//! Where an `i1` is a lane mask, one that outlives a loop is updated at each join in it, on every trip. The `i32` is only
+//! Where an `i1` is a lane mask, one that outlives a loop is updated at each of its joins in there, on every trip. The `i32` is only
 //! written where lanes depart.
 
 use smallvec::SmallVec;
@@ -12,6 +12,8 @@ use crate::frontend::ir::{BlockId, Case, Name, Operand, Predicate, Stem, TypeId,
 
 /// A test that is fed by more joins than this reads the `i32`, whose phis all such tests share.
 const FLAG_JOINS: usize = 5;
+/// So does one that is fed by more edges than this at one join, or many such tests would take quadratic space.
+const FLAG_EDGES: usize = 32;
 const TRACKED_LABELS: usize = 6;
 
 pub struct SelectorRead {
@@ -163,8 +165,11 @@ impl Emitter<'_, '_, '_> {
             }
             joins.extend((cfg.sources(block).len() > 1).then_some(block));
             let is_left_behind =
-                |&join: &BlockId| self.roles[join].header.is_some_and(|header| !self.roles[header].spans(position));
-            if joins.len() > FLAG_JOINS || self.flags_are_masks && joins.last().is_some_and(is_left_behind) {
+                |&&join: &&BlockId| self.roles[join].header.is_some_and(|header| !self.roles[header].spans(position));
+            if joins.len() > FLAG_JOINS
+                || cfg.sources(block).len() > FLAG_EDGES
+                || self.flags_are_masks && joins.iter().filter(is_left_behind).count() > 1
+            {
                 return None;
             }
             work.extend(

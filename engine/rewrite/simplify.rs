@@ -68,7 +68,7 @@ impl Round<'_, '_> {
         if steps.is_empty() {
             return Vec::new();
         }
-        let cheapest = forced.unwrap_or_else(|| self.cheapest_form(root, id, block, DEPTH));
+        let cheapest = forced.unwrap_or_else(|| self.cheapest_form(root, id, &self.owned(root, block), DEPTH));
         if cheapest == root {
             history.insert(id, steps);
             return Vec::new();
@@ -139,31 +139,48 @@ impl Round<'_, '_> {
 
     fn takes(&self, value: Typed, form: Typed, block: BlockId) -> bool {
         let is_greedy = self.context.book.strategy == Strategy::Greedy;
-        form.ty == value.ty && (!is_greedy || self.price(form.operand, block, DEPTH) < self.own_price(value, block))
+        let is_cheaper = || {
+            let owned = self.owned(value, block);
+            self.price(form.operand, &owned) < self.own_price(value, &owned)
+        };
+        form.ty == value.ty && (!is_greedy || is_cheaper())
+    }
+
+    /// The instructions of the block that only exist for a value. All its forms are priced by this one list, so that
+    /// dropping a link of a long chain shows as a gain.
+    fn owned(&self, value: Typed, block: BlockId) -> Vec<ValueId> {
+        let leaves = &self.context.leaves;
+        let is_owned = |id: ValueId| {
+            id >= leaves.analysis.body.parameters
+                && leaves.analysis.uses.get(id) == Some(&1)
+                && leaves.shape(id).opcode != Opcode::Phi
+                && !leaves.effects(id).contains(Effects::GUARDED)
+                && leaves.analysis.home(id) == block
+        };
+        let (mut owned, mut work) = (Vec::new(), Vec::from_iter(value.operand.value().map(|id| (id, DEPTH))));
+        while let Some((user, depth)) = work.pop() {
+            for id in leaves.value(user).operands.iter().filter_map(|operand| operand.value()) {
+                if leaves.floating_size(Operand::Value(id)) > 0 {
+                    work.push((id, depth));
+                } else if depth > 0 && is_owned(id) {
+                    owned.push(id);
+                    work.push((id, depth - 1));
+                }
+            }
+        }
+        owned
     }
 
     /// What goes if nothing reads the value any more.
-    fn own_price(&self, value: Typed, block: BlockId) -> u32 {
+    fn own_price(&self, value: Typed, owned: &[ValueId]) -> u32 {
         let operands = value.operand.value().into_iter().flat_map(|id| &self.context.leaves.value(id).operands);
-        1 + operands.map(|&operand| self.price(operand, block, DEPTH)).sum::<u32>()
+        1 + operands.map(|&operand| self.price(operand, owned)).sum::<u32>()
     }
 
-    fn price(&self, operand: Operand, block: BlockId, depth: u32) -> u32 {
-        let (leaves, Some(id)) = (&self.context.leaves, operand.value()) else { return 0 };
-        let depth = if leaves.floating_size(operand) > 0 {
-            depth
-        } else if depth > 0
-            && id >= leaves.analysis.body.parameters
-            && leaves.analysis.uses.get(id) == Some(&1)
-            && leaves.shape(id).opcode != Opcode::Phi
-            && !leaves.effects(id).contains(Effects::GUARDED)
-            && leaves.analysis.home(id) == block
-        {
-            depth - 1
-        } else {
-            return 0;
-        };
-        1 + leaves.value(id).operands.iter().map(|&part| self.price(part, block, depth)).sum::<u32>()
+    fn price(&self, operand: Operand, owned: &[ValueId]) -> u32 {
+        let leaves = &self.context.leaves;
+        let counted = operand.value().filter(|id| leaves.floating_size(operand) > 0 || owned.contains(id));
+        counted.map_or(0, |id| self.own_price(leaves.typed(id), owned))
     }
 
     /// Whether a form only reads what `root` is computed from. Anything else may be moved away by another rule.
@@ -185,10 +202,9 @@ impl Round<'_, '_> {
     }
 
     /// The cheapest form of a value, with the cheapest forms of its built operands.
-    fn cheapest_form(&mut self, value: Typed, root: ValueId, block: BlockId, depth: u32) -> Typed {
+    fn cheapest_form(&mut self, value: Typed, root: ValueId, owned: &[ValueId], depth: u32) -> Typed {
         let is_root = value.operand == Operand::Value(root);
-        let mut best =
-            (if is_root { self.own_price(value, block) } else { self.price(value.operand, block, DEPTH) }, value);
+        let mut best = (if is_root { self.own_price(value, owned) } else { self.price(value.operand, owned) }, value);
         for mut form in self.equalities.forms(value) {
             if !self.is_made_of_parts(form.operand, root) {
                 continue;
@@ -199,12 +215,12 @@ impl Round<'_, '_> {
                 let mut operands = self.context.leaves.operands(id);
                 for operand in operands.iter_mut() {
                     if self.context.leaves.floating_size(operand.operand) > 0 {
-                        *operand = self.cheapest_form(*operand, root, block, depth / 2);
+                        *operand = self.cheapest_form(*operand, root, owned, depth / 2);
                     }
                 }
                 form = self.context.leaves.with_operands(id, &operands).unwrap_or(form);
             }
-            let price = self.price(form.operand, block, DEPTH);
+            let price = self.price(form.operand, owned);
             if price < best.0 {
                 best = (price, form);
             }

@@ -58,6 +58,26 @@ fn a_deep_nest_gets_two_phis_for_each_loop() {
 }
 
 #[test]
+fn a_chain_of_selects_on_one_condition_becomes_one() {
+    let chain: String = (0..300).map(|i| format!("%a{} = select i1 %c, i32 %a{i}, i32 {i}\n", i + 1)).collect();
+    let text = format!("define i32 @f(i32 %a0, i1 %c) {{\nentry:\n{chain}ret i32 %a300\n}}");
+    let output = optimiser("generic", "default").optimise("", &text).unwrap();
+    assert_eq!(output.text.matches("select").count(), 1);
+}
+
+#[test]
+fn a_cycle_with_many_entries_gets_one_selector() {
+    let cases: String = (0..40).map(|i| format!("i32 {i}, label %k{i}\n")).collect();
+    let members: String =
+        (0..40).map(|i| format!("k{i}:\ncall void @emit(i32 {i})\nbr label %k{}\n", (i + 1) % 40)).collect();
+    let text = format!(
+        "declare void @emit(i32)\ndefine void @f(i32 %x) {{\nentry:\nswitch i32 %x, label %out [{cases}]\n{members}out:\nret void\n}}"
+    );
+    let output = optimiser("dxil", "reducible").optimise("", &text).unwrap();
+    assert_eq!(output.text.matches(" phi ").count(), 1);
+}
+
+#[test]
 fn greedy_rewriting_in_any_order_ends_dearer() {
     // Three selects cost more than the branch. Only the join around them shows that three phis go.
     let shell = Shell::new();
