@@ -78,7 +78,17 @@ impl Rulebook {
     ) -> Result<(), Error> {
         let (definition, used) = (&module.definitions[index], &attempt.report.used);
         let is_last = !used.iter().any(|&rule| self.program().rules[rule].kind.is_optional());
-        let judge = |trial: Trial| self.judge(module, written, index, attempt, self.trial(module, trial));
+        // A smaller change should be quicker to prove, and a proof that fails uses up all its budget.
+        let share = if attempt.ambition == Ambition::Full || is_last { 1 } else { 2 };
+        let judge = |trial: Trial| {
+            self.judge(
+                module,
+                written,
+                index,
+                attempt,
+                self.trial(module, Trial { effort: trial.effort / share, ..trial }),
+            )
+        };
         let found = match judge(if job.hunts { Trial::QUICK } else { Trial::PROOF }) {
             Verdict::NotRun { .. }
                 if !job.hunts && (job.require == Requirement::Agree || is_last && !job.tolerates_faults) =>
