@@ -60,7 +60,7 @@ fn a_deep_nest_gets_two_phis_for_each_loop() {
 #[test]
 fn a_chain_of_selects_on_one_condition_becomes_one() {
     let chain: String = (0..300).map(|i| format!("%a{} = select i1 %c, i32 %a{i}, i32 {i}\n", i + 1)).collect();
-    let text = format!("define i32 @f(i32 %a0, i1 %c) {{\nentry:\n{chain}ret i32 %a300\n}}");
+    let text = format!("define i32 @f(i32 %a0, i1 %c) {{\nentry:\n{chain}br label %done\ndone:\nret i32 %a300\n}}");
     let output = optimiser("generic", "default").optimise("", &text).unwrap();
     assert_eq!(output.text.matches("select").count(), 1);
 }
