@@ -110,7 +110,9 @@ fn is_true(answer: &Answer, input: &Text, output: &Text) -> Option<bool> {
             && (block[1..].starts_with(|first: char| first.is_ascii_digit()) || !output.0.contains_key(block))
     } else if summary.contains("(after `") || answer.verdict == Verdict::Applied {
         return (answer.verdict == Verdict::Applied).then_some(false);
-    } else if let Some((block, _)) = summary.split_once(" holds a convergent operation") {
+    } else if let Some((block, _)) =
+        summary.split_once(" holds a convergent operation").filter(|own| own.0.starts_with('%'))
+    {
         input.0.get(block).is_some_and(|lines| lines.iter().any(|line| line.contains("call ")))
     } else if let Some((block, _)) = summary.split_once(" may have an effect or trap") {
         input.0.contains_key(block)
