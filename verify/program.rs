@@ -420,6 +420,10 @@ impl Program {
         program
     }
 
+    pub fn block_of(&self, slot: Slot) -> usize {
+        self.blocks.partition_point(|block| block.slots.end <= slot)
+    }
+
     /// Whether a block lies in an irreducible cycle.
     pub fn lies_in_knot(&self, block: usize) -> bool {
         self.loops.around(block).any(|header| self.is_irreducible[header])

@@ -9,7 +9,6 @@ use smallvec::SmallVec;
 
 use super::Prover;
 use super::facts::Effort;
-
 use super::state::State;
 use super::terms::{Arguments, Node, Term};
 use crate::verify::program::{Instruction, Slot};

@@ -8,7 +8,6 @@ use hashbrown::{HashMap, HashSet};
 
 use super::Prover;
 use super::facts::{Effort, Facts};
-
 use super::state::{MEMORY, Point, Position, State, Values};
 use super::terms::Term;
 use crate::frontend::ir::{Effects, Opcode};

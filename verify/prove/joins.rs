@@ -66,8 +66,7 @@ impl Joins {
             blocks.iter().filter(is_join).chain(behind).filter(|block| !block.code.is_empty() && !tests_flag(block))
         {
             let looks = looks(&block.code[..block.code.len().min(OPENING)]);
-            let depth =
-                pair.second.loops.around(blocks.partition_point(|other| other.slots.end <= block.code[0].slot)).count();
+            let depth = pair.second.loops.around(pair.second.block_of(block.code[0].slot)).count();
             kinds[block.code[0].slot] =
                 openings(&looks).rev().find_map(|opening| places.get(&(opening, depth))).copied();
         }

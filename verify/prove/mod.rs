@@ -40,7 +40,6 @@ use smallvec::SmallVec;
 use self::facts::{Effort, Facts};
 use self::formulas::Formula;
 use self::invariants::{Invariant, Lessons};
-
 use self::state::{Done, MEMORY, Point, Position, State, Values};
 use self::terms::{Arguments, Node, Term, Terms};
 use super::integers;

@@ -158,9 +158,15 @@ impl<'p> Prover<'p> {
         (!arguments.is_empty()).then(|| self.terms.apply(operation, sort, arguments))
     }
 
+    /// Up to so many slots of the second version, which end where it stands.
+    fn slots_before(&self, point: Point, most: usize) -> std::ops::Range<Slot> {
+        let block = &self.pair.second.blocks[point.block];
+        let end = block.code.get(point.index).map_or(block.slots.end, |next| next.slot);
+        self.pair.second.slots.start.max(end.saturating_sub(most))..end
+    }
+
     fn second_instruction(&self, slot: Slot) -> Option<&'p Instruction> {
-        let blocks = &self.pair.second.blocks;
-        let code = &blocks.get(blocks.partition_point(|block| block.slots.end <= slot))?.code;
+        let code = &self.pair.second.blocks.get(self.pair.second.block_of(slot))?.code;
         code.get(code.binary_search_by_key(&slot, |own| own.slot).ok()?)
     }
 
@@ -223,12 +229,11 @@ impl<'p> Prover<'p> {
     /// all that is computed from them is the same at a glance, however many joins lie before.
     fn counterparts(&mut self, states: &[State], conditions: &[Formula]) -> Vec<(Slot, Slot)> {
         let (pair, Position { first, second, .. }) = (self.pair, states[0].position);
-        let block = &pair.second.blocks[second.block];
-        let end = block.code.get(second.index).map_or(block.slots.end, |next| next.slot);
+        let slots = self.slots_before(second, NEAR_SLOTS);
         let mut pairs = Vec::new();
         for &(phi, sort) in &pair.first.blocks[first.block].phis {
             let is_settled = states.iter().all(|state| state.values.get(phi) == states[0].values.get(phi));
-            let near = || (pair.second.slots.start.max(end.saturating_sub(NEAR_SLOTS))..end).rev();
+            let near = || slots.clone().rev();
             let is_twin = |slot: Slot| states.iter().all(|state| state.values.get(slot) == state.values.get(phi));
             if is_settled || near().any(is_twin) {
                 continue;
@@ -254,10 +259,8 @@ impl<'p> Prover<'p> {
 
     /// Takes the selects that each path decides out of what the second version has just computed, where the paths differ in that.
     fn specialise_newest(&mut self, states: &mut [State]) {
-        let Point { block, index } = states[0].position.second;
-        let block = &self.pair.second.blocks[block];
-        let end = block.code.get(index).map_or(block.slots.end, |next| next.slot);
-        let mut slots: Vec<Slot> = (end.saturating_sub(NEWEST_SLOTS).max(self.pair.second.slots.start)..end).collect();
+        let point = states[0].position.second;
+        let mut slots: Vec<Slot> = self.slots_before(point, NEWEST_SLOTS).collect();
         let terms = |slot: Slot| states.iter().map(move |state| state.values.get(slot));
         slots.retain(|&slot| {
             terms(slot).all(|term| term != Term::NONE) && terms(slot).any(|term| term != states[0].values.get(slot))
@@ -267,7 +270,7 @@ impl<'p> Prover<'p> {
                 self.terms.operation(own.operation).opcode == Opcode::Select && own.sort != Sort::BOOL
             })
         };
-        let Some(first) = slots.iter().position(is_select).filter(|_| index > 0) else { return };
+        let Some(first) = slots.iter().position(is_select).filter(|_| point.index > 0) else { return };
         for state in states {
             for &slot in &slots[first..] {
                 let term = self.terms.specialised(&state.facts, state.values.get(slot));
