@@ -20,6 +20,8 @@ pub struct Expressions<'e> {
     /// Constants lie near this one half of the time.
     base: i64,
     sources: HashMap<Slot, &'static str>,
+    /// The vectors and indices of the value that is being written.
+    vectors: HashMap<Slot, String>,
     names: usize,
     lines: Vec<String>,
 }
@@ -37,11 +39,30 @@ fn is_flag(pattern: &Pattern) -> bool {
     }
 }
 
+fn is_vector(pattern: &Pattern) -> bool {
+    match pattern {
+        Pattern::Named(_, inner) => is_vector(inner),
+        Pattern::Instruction(Operation::Other(Opcode::Select), parts) => parts[1..].iter().any(is_vector),
+        Pattern::Instruction(operation, _) => *operation == Operation::Other(Opcode::InsertElement),
+        _ => false,
+    }
+}
+
 impl<'e> Expressions<'e> {
     pub fn new(mut random: Rng, wishes: &'e Wishes) -> Self {
         let (wide, narrow) = [(32, 8), (32, 8), (32, 1), (32, 16), (8, 1)][random.usize(..5)];
         let base = wishes.number(&mut random, -3..9);
-        Expressions { wishes, random, wide, narrow, base, sources: HashMap::new(), names: 0, lines: Vec::new() }
+        Expressions {
+            wishes,
+            random,
+            wide,
+            narrow,
+            base,
+            sources: HashMap::new(),
+            vectors: HashMap::new(),
+            names: 0,
+            lines: Vec::new(),
+        }
     }
 
     /// The lines that compute a value of this many bits, and its name.
@@ -57,6 +78,7 @@ impl<'e> Expressions<'e> {
         if own < bits {
             value = self.line(format!("zext i{own} {value} to i{bits}"));
         }
+        self.vectors.clear();
         (std::mem::take(&mut self.lines), value)
     }
 
@@ -95,6 +117,12 @@ impl<'e> Expressions<'e> {
         match pattern {
             Pattern::Named(_, inner) | Pattern::ValueOf(_, inner) => self.value(inner, bits),
             Pattern::Truth(truth) => truth.to_string(),
+            _ if is_vector(pattern) => {
+                let vector = self.vector(pattern, bits);
+                let [low, high] =
+                    [0, 1].map(|at| self.line(format!("extractelement <2 x i{bits}> {vector}, i32 {at}")));
+                self.line(format!("sub i{bits} {low}, {high}"))
+            }
             Pattern::Instruction(Operation::Constant, parts) => self.constant(&parts[0], bits),
             Pattern::Instruction(operation @ Operation::Other(opcode), parts) => {
                 let text = self.instruction(operation.name(), *opcode, parts, bits);
@@ -102,6 +130,43 @@ impl<'e> Expressions<'e> {
             }
             Pattern::Bind(slot) | Pattern::Same(slot) => self.variable(Some(*slot), bits),
             _ => self.variable(None, bits),
+        }
+    }
+
+    /// The name of a vector of two elements.
+    fn vector(&mut self, pattern: &Pattern, bits: u32) -> String {
+        let ty = format!("<2 x i{bits}>");
+        let text = match pattern {
+            Pattern::Named(_, inner) => return self.vector(inner, bits),
+            Pattern::Bind(slot) | Pattern::Same(slot) if let Some(known) = self.vectors.get(slot) => {
+                return known.clone();
+            }
+            Pattern::Instruction(Operation::Other(Opcode::Select), parts) => {
+                let (test, yes, no) =
+                    (self.value(&parts[0], 1), self.vector(&parts[1], bits), self.vector(&parts[2], bits));
+                format!("select i1 {test}, {ty} {yes}, {ty} {no}")
+            }
+            Pattern::Instruction(Operation::Other(Opcode::InsertElement), parts) => {
+                let (vector, element) = (self.vector(&parts[0], bits), self.value(&parts[1], bits));
+                format!("insertelement {ty} {vector}, i{bits} {element}, i32 {}", self.index(&parts[2]))
+            }
+            _ => format!("insertelement {ty} splat (i{bits} 1), i{bits} {}, i32 0", self.variable(None, bits)),
+        };
+        let name = self.line(text);
+        if let Pattern::Bind(slot) | Pattern::Same(slot) = pattern {
+            self.vectors.insert(*slot, name.clone());
+        }
+        name
+    }
+
+    fn index(&mut self, pattern: &Pattern) -> String {
+        let drawn = self.random.u32(0..2).to_string();
+        match pattern {
+            Pattern::Bind(slot) | Pattern::Same(slot) => self.vectors.entry(*slot).or_insert(drawn).clone(),
+            Pattern::Instruction(Operation::Constant, parts) if let Pattern::Number(number) = parts[0] => {
+                number.to_string()
+            }
+            _ => drawn,
         }
     }
 
@@ -138,6 +203,9 @@ impl<'e> Expressions<'e> {
             Opcode::Select => {
                 let [test, yes, no] = [(0, 1), (1, bits), (2, bits)].map(|(at, own)| self.value(&parts[at], own));
                 format!("select i1 {test}, i{bits} {yes}, i{bits} {no}")
+            }
+            Opcode::ExtractElement => {
+                format!("{name} <2 x i{bits}> {}, i32 {}", self.vector(&parts[0], bits), self.index(&parts[1]))
             }
             _ if opcode.is_integer_cast() => {
                 let from = if opcode == Opcode::Trunc { 64 } else { self.narrow };

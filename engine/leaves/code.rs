@@ -110,33 +110,40 @@ impl Leaves<'_, '_> {
                 code.cost += u32::from(self.analysis.feeds_branch.get(value) != Some(&true));
                 code.dead += u32::from(self.analysis.uses.get(value) == Some(&0));
                 code.effects |= self.effects(value);
-                let elements = |ty: TypeId| {
-                    if let Class::Vector { length, .. } = self.pool.types[ty].class { length.min(32) } else { 1 }
-                };
-                let (shape, length) = (self.shape(value), elements(self.value(value).ty));
+                let (shape, length) = (self.shape(value), self.elements(self.value(value).ty));
                 let is_indexed = self.value(value).operands.last().is_some_and(|index| index.value().is_some());
                 // A division by a constant is a multiplication.
                 let is_product = shape.opcode == Opcode::FDiv && !is_indexed;
                 code.slow += if shape.effects.contains(Effects::SLOW) && !is_product { length } else { 0 };
-                code.surplus += match shape.opcode {
-                    // Each element is compared with the index and selected.
-                    Opcode::ExtractElement | Opcode::InsertElement if is_indexed => {
-                        2 * elements(shape.holes[0].ty) as i32 - 1
-                    }
-                    Opcode::Bitcast
-                    | Opcode::Freeze
-                    | Opcode::Shuffle
-                    | Opcode::ExtractElement
-                    | Opcode::InsertElement
-                    | Opcode::ExtractMember
-                    | Opcode::InsertMember
-                    | Opcode::FNeg => -1,
-                    Opcode::Load => 1,
-                    _ => length as i32 - 1,
-                };
+                code.surplus += self.issued(value) as i32 - 1;
             }
         }
         self.codes.push(code)
+    }
+
+    fn elements(&self, ty: TypeId) -> u32 {
+        if let Class::Vector { length, .. } = self.pool.types[ty].class { length.min(32) } else { 1 }
+    }
+
+    /// The machine instructions that one of IR comes to, where each element of a vector has a register of its own.
+    pub fn issued(&self, value: ValueId) -> u32 {
+        let (own, shape) = (self.value(value), self.shape(value));
+        match shape.opcode {
+            // Each element is compared with the index and selected.
+            opcode if opcode.is_on_element() && own.operands.last().is_some_and(|index| index.value().is_some()) => {
+                2 * self.elements(shape.holes[0].ty)
+            }
+            Opcode::Bitcast
+            | Opcode::Freeze
+            | Opcode::Shuffle
+            | Opcode::ExtractElement
+            | Opcode::InsertElement
+            | Opcode::ExtractMember
+            | Opcode::InsertMember
+            | Opcode::FNeg => 0,
+            Opcode::Load => 2,
+            _ => self.elements(own.ty),
+        }
     }
 
     /// Other items under the identity of `code`.

@@ -68,6 +68,7 @@ impl Leaves<'_, '_> {
     pub fn plain_shape(&mut self, id: ValueId) -> Option<ShapeId> {
         let (own, shape, ty) = (self.value(id).shape, self.shape(id), self.value(id).ty);
         let (opcode, predicate, from) = (shape.opcode, shape.predicate, shape.holes.last()?.ty);
+        let from = if opcode.is_on_element() { shape.holes[0].ty } else { from };
         if !shape.flags.is_empty()
             || !(shape.effects - Effects::SLOW).is_empty()
             || !self.can_make(opcode, predicate, from)
@@ -75,7 +76,8 @@ impl Leaves<'_, '_> {
             return None;
         }
         let is_comparison = matches!(opcode, Opcode::ICmp | Opcode::FCmp);
-        let plain = self.pool.made(opcode, if is_comparison { predicate } else { Predicate::EQ }, from, ty);
+        let operands: SmallVec<[TypeId; 3]> = shape.holes.iter().map(|hole| hole.ty).collect();
+        let plain = self.pool.made(opcode, if is_comparison { predicate } else { Predicate::EQ }, &operands, ty);
         (plain == own || self.pool.are_alike(own, plain)).then_some(plain)
     }
 
@@ -87,6 +89,7 @@ impl Leaves<'_, '_> {
             (Opcode::ICmp, Class::Integer(_) | Class::Pointer) | (Opcode::FCmp, Class::Float(_)) => {
                 predicate.fits(opcode)
             }
+            (_, Class::Vector { .. }) => opcode.is_on_element(),
             (_, Class::Integer(_)) => opcode.is_integer_binary() || opcode.is_integer_cast(),
             (_, Class::Float(_)) => opcode.is_float_binary() || opcode == Opcode::FNeg,
             _ => false,
@@ -143,6 +146,20 @@ impl Leaves<'_, '_> {
         self.make(shape, self.pool.shapes[shape].ty, operands.iter().map(|own| own.operand).collect())
     }
 
+    /// An `extractelement` or an `insertelement`, at a constant index that the vector has.
+    pub fn on_element(&mut self, opcode: Opcode, operands: &[Typed]) -> Option<Typed> {
+        let [vector, new @ .., index] = operands else { return None };
+        let Class::Vector { length, element } = self.pool.types[vector.ty].class else { return None };
+        self.number(*index).filter(|index| (0.0..f64::from(length)).contains(index))?;
+        if new.iter().any(|own| own.ty != element) || !self.can_make(opcode, Predicate::EQ, vector.ty) {
+            return None;
+        }
+        let ty = if new.is_empty() { element } else { vector.ty };
+        let types: SmallVec<[TypeId; 3]> = operands.iter().map(|own| own.ty).collect();
+        let shape = self.pool.made(opcode, Predicate::EQ, &types, ty);
+        self.make(shape, ty, operands.iter().map(|own| own.operand).collect())
+    }
+
     /// A `trunc`, `zext` or `sext` to this many bits. To the width that it has, it is the value itself.
     pub fn cast(&mut self, opcode: Opcode, value: Typed, bits: u32) -> Option<Typed> {
         let from = self.pool.bits(value.ty)?;
@@ -153,7 +170,7 @@ impl Leaves<'_, '_> {
             return None;
         }
         let ty = self.pool.integer_type(bits)?;
-        let shape = self.pool.made(opcode, Predicate::EQ, value.ty, ty);
+        let shape = self.pool.made(opcode, Predicate::EQ, &[value.ty], ty);
         self.make(shape, ty, Operands::from_slice(&[value.operand]))
     }
 

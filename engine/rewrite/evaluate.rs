@@ -15,7 +15,7 @@ use crate::frontend::deeper;
 use crate::frontend::dsl::{
     Equation, Expr, FunctionId, FunctionKind, Op, Operation, Operator, Program, Sense, Setting, Type,
 };
-use crate::frontend::ir::Predicate;
+use crate::frontend::ir::{Predicate, TypeId};
 
 pub type Outcome = Result<Val, Stop>;
 type Arguments = SmallVec<[Val; 4]>;
@@ -269,6 +269,9 @@ impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
         let positions = operation.operands(values.len());
         let model = positions.clone().rfind(|&at| types[at] == Type::Value).map(|at| Typed::from(values[at]).ty);
         let operand = |at: usize| match types[at] {
+            Type::Number if opcode.is_on_element() && at + 1 == values.len() => {
+                leaves.constant(values[at].into(), TypeId::I32)
+            }
             Type::Number => leaves.constant(values[at].into(), model?),
             Type::Bool => Some(Typed::truth(values[at].into())),
             _ => Some(values[at].into()),
@@ -280,6 +283,7 @@ impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
             _ if operation.is_comparison() => {
                 leaves.operation(opcode, Predicate::numbered(values[0].raw())?, &operands)
             }
+            _ if opcode.is_on_element() => leaves.on_element(opcode, &operands),
             _ if opcode.is_integer_cast() => leaves.cast(opcode, operands[0], width(values[1])),
             _ => leaves.operation(opcode, Predicate::EQ, &operands),
         }

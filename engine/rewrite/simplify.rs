@@ -3,7 +3,7 @@
 //! A block is gone through from its first instruction, so the forms of an operand are known when its user is matched.
 //! A step that gains nothing, such as moving a mask inside an extension, stays in the e-graph for a later one to use.
 //! The price of a form is the number of instructions that exist only for it: its built values, and what has no other
-//! use and stands in this block.
+//! use and stands in this block. One on a whole vector counts once for each element.
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
@@ -173,8 +173,10 @@ impl Round<'_, '_> {
 
     /// What goes if nothing reads the value any more.
     fn own_price(&self, value: Typed, owned: &[ValueId]) -> u32 {
-        let operands = value.operand.value().into_iter().flat_map(|id| &self.context.leaves.value(id).operands);
-        1 + operands.map(|&operand| self.price(operand, owned)).sum::<u32>()
+        let (leaves, id) = (&self.context.leaves, value.operand.value());
+        let own = id.map_or(1, |id| leaves.issued(id).max(1));
+        let operands = id.into_iter().flat_map(|id| &leaves.value(id).operands);
+        own + operands.map(|&operand| self.price(operand, owned)).sum::<u32>()
     }
 
     fn price(&self, operand: Operand, owned: &[ValueId]) -> u32 {

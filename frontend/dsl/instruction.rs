@@ -14,7 +14,7 @@ pub enum Operation {
     Other(Opcode),
 }
 
-const OPCODES: [(&str, Opcode); 26] = [
+const OPCODES: [(&str, Opcode); 28] = [
     ("add", Opcode::Add),
     ("sub", Opcode::Sub),
     ("mul", Opcode::Mul),
@@ -41,6 +41,8 @@ const OPCODES: [(&str, Opcode); 26] = [
     ("fdiv", Opcode::FDiv),
     ("frem", Opcode::FRem),
     ("fneg", Opcode::FNeg),
+    ("extractelement", Opcode::ExtractElement),
+    ("insertelement", Opcode::InsertElement),
 ];
 
 impl Operation {
@@ -85,7 +87,7 @@ impl Operation {
                 [Type::Number].into_iter().chain(vec![Type::Value; given.saturating_sub(1)]).collect()
             }
             Operation::Other(Opcode::ICmp | Opcode::FCmp) => vec![Type::Text, Type::Value, Type::Value],
-            Operation::Other(Opcode::Select) => vec![Type::Value; 3],
+            Operation::Other(Opcode::Select | Opcode::InsertElement) => vec![Type::Value; 3],
             Operation::Other(Opcode::Freeze | Opcode::FNeg) => vec![Type::Value],
             Operation::Other(opcode) if opcode.is_integer_cast() => vec![Type::Value, Type::Number],
             Operation::Other(_) => vec![Type::Value; 2],

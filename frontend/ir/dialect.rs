@@ -33,14 +33,13 @@ pub trait Dialect: Semantics + Send + Sync {
         arguments: &[TypeId],
     ) -> Option<(Shape<'static>, String)>;
 
-    /// A `select`, a `freeze`, a comparison or arithmetic on operands of type `ty`; or an integer cast
-    /// from `ty` to `result`.
+    /// A `select`, a `freeze`, a comparison, arithmetic, an integer cast or an access to an element, with these types.
     fn operation(
         &self,
         pool: &Pool<'_>,
         opcode: Opcode,
         predicate: Predicate,
-        ty: TypeId,
+        operands: &[TypeId],
         result: TypeId,
     ) -> Shape<'static>;
 

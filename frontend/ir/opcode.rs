@@ -1,7 +1,5 @@
 //! Opcodes and predicates. They have the meanings that LLVM gives them, whatever the host.
 
-use super::TypeId;
-
 /// The opcodes that eqflow can evaluate, and classes for the others.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Opcode {
@@ -88,14 +86,8 @@ impl Opcode {
         matches!(self, Opcode::Trunc | Opcode::ZExt | Opcode::SExt)
     }
 
-    /// The types of its operands, if it is one that eqflow makes and works on values of type `ty`.
-    pub fn operand_types(self, ty: TypeId) -> Vec<TypeId> {
-        match self {
-            Opcode::Select => vec![TypeId::I1, ty, ty],
-            Opcode::ICmp | Opcode::FCmp => vec![ty, ty],
-            _ if self.is_integer_binary() || self.is_float_binary() => vec![ty, ty],
-            _ => vec![ty],
-        }
+    pub fn is_on_element(self) -> bool {
+        matches!(self, Opcode::ExtractElement | Opcode::InsertElement)
     }
 
     pub fn is_cast(self) -> bool {

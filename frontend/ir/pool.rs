@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use index_vec::{IndexVec, define_index_type};
+use smallvec::SmallVec;
 
 use super::body::{BlockId, Operand, Value};
 use super::{Class, Dialect, Opcode, Predicate, Role, Shape, Type, TypeId, integer};
@@ -102,7 +103,7 @@ pub struct Pool<'a> {
     type_ids: HashMap<Cow<'a, str>, TypeId>,
     constants: IndexVec<ConstId, Constant<'a>>,
     constant_ids: HashMap<Cow<'a, str>, ConstId>,
-    made: HashMap<(Opcode, Predicate, TypeId, TypeId), ShapeId>,
+    made: HashMap<(Opcode, Predicate, SmallVec<[TypeId; 3]>, TypeId), ShapeId>,
     pub shapes: IndexVec<ShapeId, Shape<'a>>,
     pub sites: IndexVec<SiteId, Site<'a>>,
     /// The names of blocks and values.
@@ -226,7 +227,12 @@ impl<'a> Pool<'a> {
 
     /// The shape of a `select`, a `freeze`, a comparison or arithmetic on operands of type `ty`.
     pub fn operation(&mut self, opcode: Opcode, predicate: Predicate, ty: TypeId) -> ShapeId {
-        self.made(opcode, predicate, ty, if matches!(opcode, Opcode::ICmp | Opcode::FCmp) { TypeId::I1 } else { ty })
+        match opcode {
+            Opcode::Select => self.made(opcode, predicate, &[TypeId::I1, ty, ty], ty),
+            Opcode::ICmp | Opcode::FCmp => self.made(opcode, predicate, &[ty, ty], TypeId::I1),
+            Opcode::Freeze | Opcode::FNeg => self.made(opcode, predicate, &[ty], ty),
+            _ => self.made(opcode, predicate, &[ty, ty], ty),
+        }
     }
 
     /// The integer type of this width, if rules may name it.
@@ -249,12 +255,12 @@ impl<'a> Pool<'a> {
         Some((id, self.opaque_constant(callee)))
     }
 
-    pub fn made(&mut self, opcode: Opcode, predicate: Predicate, ty: TypeId, result: TypeId) -> ShapeId {
-        let key = (opcode, predicate, ty, result);
+    pub fn made(&mut self, opcode: Opcode, predicate: Predicate, operands: &[TypeId], result: TypeId) -> ShapeId {
+        let key = (opcode, predicate, SmallVec::from_slice(operands), result);
         if let Some(&shape) = self.made.get(&key) {
             return shape;
         }
-        let shape = self.shapes.push(self.dialect.operation(self, opcode, predicate, ty, result));
+        let shape = self.shapes.push(self.dialect.operation(self, opcode, predicate, operands, result));
         self.made.insert(key, shape);
         shape
     }

@@ -198,20 +198,23 @@ impl Dialect for Llvm<'_> {
         pool: &Pool<'_>,
         opcode: Opcode,
         predicate: Predicate,
-        ty: TypeId,
+        operands: &[TypeId],
         result: TypeId,
     ) -> Shape<'static> {
-        let (name, word) = (pool.type_name(ty), format!("{opcode:?}").to_lowercase());
+        let word = format!("{opcode:?}").to_lowercase();
         let word =
             if matches!(opcode, Opcode::ICmp | Opcode::FCmp) { format!("{word} {}", predicate.name()) } else { word };
         let (mut shape, mut text) = (Shape { predicate, ..Shape::new(opcode, result) }, word);
-        for (index, own) in opcode.operand_types(ty).into_iter().enumerate() {
+        for (index, &own) in operands.iter().enumerate() {
             text += &match (index, opcode) {
                 (0, _) => format!(" {} ", pool.type_name(own)),
-                (_, Opcode::Select) => format!(", {name} "),
+                (_, Opcode::Select | Opcode::ExtractElement | Opcode::InsertElement) => {
+                    format!(", {} ", pool.type_name(own))
+                }
                 _ => ", ".to_owned(),
             };
-            shape.holes.push(Hole { start: text.len() as u32, end: text.len() as u32, ty: own, role: Role::Free });
+            let role = if opcode.is_on_element() && index + 1 == operands.len() { Role::Fixed } else { Role::Free };
+            shape.holes.push(Hole { start: text.len() as u32, end: text.len() as u32, ty: own, role });
         }
         shape.effects.set(Effects::SLOW, matches!(opcode, Opcode::FDiv | Opcode::FRem));
         if opcode.is_integer_cast() {

@@ -79,14 +79,14 @@ impl Dialect for Spirv {
         pool: &Pool<'_>,
         opcode: Opcode,
         predicate: Predicate,
-        ty: TypeId,
+        operands: &[TypeId],
         result: TypeId,
     ) -> Shape<'static> {
-        let name =
-            op_for(opcode, predicate, ty == TypeId::I1).map_or_else(|| format!("{opcode:?}"), |op| format!("Op{op:?}"));
+        let name = op_for(opcode, predicate, operands.ends_with(&[TypeId::I1]))
+            .map_or_else(|| format!("{opcode:?}"), |op| format!("Op{op:?}"));
         let (mut shape, mut text) =
             (Shape { predicate, ..Shape::new(opcode, result) }, format!("{name} {}", pool.type_name(result)));
-        for ty in opcode.operand_types(ty) {
+        for &ty in operands {
             text.push(' ');
             shape.holes.push(Hole { start: text.len() as u32, end: text.len() as u32, ty, role: Role::Free });
         }

@@ -308,7 +308,7 @@ impl<'m> Reader<'m, '_> {
         }
         (shape.opcode, shape.predicate) = self.opcode(own, &shape);
         if own.op() == Some(Op::LogicalNot) && ty == TypeId::I1 && shape.holes.len() == 1 && shape.holes[0].ty == ty {
-            let made = self.module.dialect.operation(&self.function.pool, Opcode::Xor, Predicate::EQ, ty, ty);
+            let made = self.module.dialect.operation(&self.function.pool, Opcode::Xor, Predicate::EQ, &[ty, ty], ty);
             (shape.opcode, shape.holes, text) = (made.opcode, made.holes, made.spelling.text.into_owned());
             operands.push(Operand::TRUE);
         }

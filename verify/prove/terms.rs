@@ -167,7 +167,27 @@ impl<'p> Terms<'p> {
         }
         let values: Option<SmallVec<[u64; 2]>> = arguments.iter().map(|&argument| self.info(argument).value).collect();
         let value = values.and_then(|values| integers::evaluate(operation, sort.bits()?, &values)?.bits());
-        self.make(Node::Apply(number, arguments), sort, value)
+        let idle = (operation.opcode == Opcode::InsertElement).then(|| self.idle_insertion(sort, &arguments)).flatten();
+        let term = self.make(Node::Apply(number, arguments), sort, value);
+        let Some((condition, vector)) = idle else { return term };
+        let otherwise = self.formulas.not(condition);
+        self.choice(sort, &[(condition, vector), (otherwise, term)])
+    }
+
+    /// When an insertion only puts back the element that the vector has there, and that vector.
+    fn idle_insertion(&self, sort: Sort, arguments: &[Term]) -> Option<(Formula, Term)> {
+        let (&[vector, element, index], Sort::Vector(_, length)) = (arguments, sort) else { return None };
+        let index = self.info(index).value.filter(|&index| index < length.into())?;
+        let is_its_own = |term: Term| match &self.info(term).node {
+            Node::Apply(number, parts) if self.operation(*number).opcode == Opcode::ExtractElement => {
+                self.operation(*number).promises.is_empty()
+                    && parts[0] == vector
+                    && self.info(parts[1]).value == Some(index)
+            }
+            _ => false,
+        };
+        let Node::Choice(arms) = &self.info(element).node else { return None };
+        arms.iter().find(|arm| is_its_own(arm.1)).map(|arm| (arm.0, vector))
     }
 
     pub fn choice(&mut self, sort: Sort, arms: &[(Formula, Term)]) -> Term {
