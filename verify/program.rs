@@ -63,6 +63,8 @@ pub struct Block {
     pub phis: Vec<(Slot, Sort)>,
     /// The phis that promise something, each with an operation that has those promises.
     pub flagged_phis: Vec<(Slot, u32)>,
+    /// For a header whose trips are counted, the phi that tells them apart.
+    pub trip: Option<Slot>,
     pub code: Vec<Instruction>,
     pub exit: Exit,
     pub edges: Vec<Edge>,
@@ -73,7 +75,19 @@ pub struct Block {
     pub at: Option<u32>,
 }
 
+/// How trips are named: two operations and two constants.
+#[derive(Clone, Copy, Default)]
+pub struct Counting {
+    /// From a trip to the next one, and to the first of a loop in it.
+    pub next: u32,
+    pub inner: u32,
+    /// The first trip of an outermost loop, and what stands for the trip outside all loops.
+    pub first: u32,
+    pub outside: u32,
+}
+
 pub struct Program {
+    pub counting: Counting,
     pub parameters: Vec<(Slot, Sort, String)>,
     pub result: Sort,
     pub blocks: Vec<Block>,
@@ -88,6 +102,7 @@ pub struct Program {
 
 /// The slots that a loop header has for counting trips: this trip, the next one, and the first of an inner loop.
 const TRIP_SLOTS: usize = 3;
+const TRIP_OPERATIONS: [&str; 2] = ["next trip", "first inner trip"];
 
 struct Lowering<'l, 'a> {
     vocabulary: &'l mut Vocabulary,
@@ -118,8 +133,8 @@ impl Lowering<'_, '_> {
         *self.constants.entry((operand, ty)).or_insert_with(|| self.vocabulary.constant(self.pool, operand, ty))
     }
 
-    fn named(&mut self, name: &str) -> Argument {
-        Argument::Constant(self.vocabulary.literal(Literal::Named(name.to_owned()), Sort::OPAQUE))
+    fn named(&mut self, name: &str) -> u32 {
+        self.vocabulary.literal(Literal::Named(name.to_owned()), Sort::OPAQUE)
     }
 
     /// Debug information does not count, nor a convergent operation that does nothing and is not used.
@@ -237,6 +252,7 @@ impl Lowering<'_, '_> {
             name: format!("%{}", own.name.plain(pool)),
             phis: own.phis.iter().map(|&phi| (self.slots[phi.index()], Sort::of(pool, body.values[phi].ty))).collect(),
             flagged_phis,
+            trip: None,
             code,
             exit,
             edges,
@@ -254,9 +270,13 @@ impl Lowering<'_, '_> {
         let has_knots = program.is_irreducible.contains(&true);
         let in_knot: Vec<bool> =
             (0..program.blocks.len()).map(|block| has_knots && program.lies_in_knot(block)).collect();
-        let Program { blocks, cycles: loops, .. } = program;
-        let (outside, unknown) =
-            (self.named("no loop"), Argument::Constant(self.vocabulary.literal(Literal::Poison, Sort::OPAQUE)));
+        let Program { blocks, cycles: loops, counting, .. } = program;
+        let [next, inner] =
+            TRIP_OPERATIONS.map(|name| self.ghost(name, Effects::empty(), 0, Sort::OPAQUE, &[]).operation);
+        *counting = Counting { next, inner, first: self.named("first trip"), outside: self.named("no loop") };
+        let [first, outside, unknown] =
+            [counting.first, counting.outside, self.vocabulary.literal(Literal::Poison, Sort::OPAQUE)]
+                .map(Argument::Constant);
         let firsts: Vec<Slot> = blocks.iter().map(|block| block.slots.start).collect();
         let (mut counts, mut has_heart) = (vec![false; blocks.len()], vec![false; blocks.len()]);
         for (index, block) in blocks.iter_mut().enumerate() {
@@ -282,7 +302,6 @@ impl Lowering<'_, '_> {
             let trips = loops.innermost[index].map_or(outside, |header| Argument::Slot(firsts[header]));
             calls.for_each(|call| call.trips = Some(if is_defined { trips } else { unknown }));
         }
-        let first = self.named("first trip");
         for (index, block) in blocks.iter_mut().enumerate() {
             for edge in block.edges.iter_mut().filter(|edge| counts[edge.to] || has_heart[edge.to]) {
                 let entering = loops.parent[edge.to]
@@ -293,7 +312,8 @@ impl Lowering<'_, '_> {
             if counts[index] || has_heart[index] {
                 let own = firsts[index];
                 block.phis.push((own, Sort::OPAQUE));
-                for (offset, name) in [(1, "next trip"), (2, "first inner trip")] {
+                block.trip = Some(own);
+                for (offset, name) in (1..).zip(TRIP_OPERATIONS) {
                     block.code.insert(
                         0,
                         self.ghost(name, Effects::empty(), own + offset, Sort::OPAQUE, &[Argument::Slot(own)]),
@@ -400,6 +420,7 @@ impl Program {
             (first_slot + index, Sort::of(pool, value.ty), format!("%{}", value.name.plain(pool)))
         };
         let mut program = Program {
+            counting: Counting::default(),
             parameters: body.values.iter().take(body.parameters).enumerate().map(parameter).collect(),
             result: body
                 .blocks
@@ -422,6 +443,11 @@ impl Program {
 
     pub fn block_of(&self, slot: Slot) -> usize {
         self.blocks.partition_point(|block| block.slots.end <= slot)
+    }
+
+    pub fn instruction(&self, slot: Slot) -> Option<&Instruction> {
+        let code = &self.blocks.get(self.block_of(slot))?.code;
+        code.get(code.binary_search_by_key(&slot, |own| own.slot).ok()?)
     }
 
     /// Whether a block lies in an irreducible cycle.

@@ -50,7 +50,8 @@ fn every_wrong_pair_differs() {
 #[test]
 fn no_right_pair_raises_an_alarm() {
     for (path, verdict) in run(&Shell::new(), "right-pairs") {
-        let moves_stores = path.contains("dead-store") || path.contains("alloca-forwarded");
+        let moves_stores =
+            path.contains("dead-store") || path.contains("alloca-forwarded") || path.contains("store-to-last-word");
         assert!(
             matches!(verdict.as_str(), "proved" | "unchanged") || moves_stores && verdict == "agree",
             "{path}: {verdict}"

@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 
 use super::Prover;
 use super::facts::Effort;
-use super::state::State;
+use super::state::{Point, State};
 use super::terms::{Arguments, Node, Term};
-use crate::verify::program::{Instruction, Slot};
+use crate::verify::program::{Instruction, Program, Slot};
 use crate::verify::vocabulary::{Literal, Sort};
 
 /// How many picks a path remembers.
@@ -77,6 +77,9 @@ impl Prover<'_> {
     /// An operation with latitude. Its n-th execution on some operands corresponds to the other version's n-th.
     pub(super) fn inexact(&mut self, state: &State, instruction: &Instruction, mut arguments: Arguments) -> Term {
         let plain = self.terms.apply(instruction.operation, instruction.sort, arguments.clone());
+        let start = |program: &Program, at: Point| Some(program.blocks[program.loops.innermost[at.block]?].slots.start);
+        let starts = start(&self.pair.first, state.position.first).zip(start(&self.pair.second, state.position.second));
+        let starts = starts.map(<[Slot; 2]>::from);
         let Latitudes { results, ordinals, .. } = &mut self.latitudes;
         let is_second = self.pair.second.slots.contains(&instruction.slot);
         let others = |is_second: bool| {
@@ -86,6 +89,15 @@ impl Prover<'_> {
         let earlier = match others(true).filter(is_live).count() {
             // The first version may match any execution. If the second has run ahead, it has also done those of other paths.
             theirs @ 1.. if !is_second && !self.tactic.waits => others(false).count().min(theirs - 1),
+            // In a peeled loop, the second version has had executions before it that the first has not.
+            _ if !is_second
+                && self.tactic.catches_up
+                && let Some(starts) = starts =>
+            {
+                let [own, theirs] = [false, true]
+                    .map(|side| others(side).filter(is_live).filter(|own| own.0 < starts[usize::from(side)]).count());
+                others(false).filter(is_live).count() + theirs.saturating_sub(own)
+            }
             _ => others(is_second).filter(is_live).count(),
         };
         let results = results.entry((plain, is_second)).or_default();

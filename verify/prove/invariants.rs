@@ -4,14 +4,16 @@
 //! slot of the first version, or is unknown. Every later arrival checks the guess. What fails is struck off for good,
 //! and the proof starts again, so the guesses only get weaker. A proof counts when a whole pass strikes nothing.
 
+use std::mem::Discriminant;
+
 use hashbrown::{HashMap, HashSet};
 
 use super::Prover;
+use super::bounds::Bound;
 use super::facts::{Effort, Facts};
 use super::state::{MEMORY, Point, Position, State, Values};
 use super::terms::Term;
 use crate::frontend::ir::{Effects, Opcode};
-use crate::verify::integers;
 use crate::verify::program::{Instruction, Program, Slot};
 use crate::verify::vocabulary::Kind;
 
@@ -31,8 +33,7 @@ pub struct Lessons {
     facts: Option<usize>,
     /// Phis keep their first values too, until shown otherwise. That helps if the second version has already used them.
     pub is_literal: bool,
-    /// For each counter, how many of the guesses at its [`floor`] have been struck off.
-    floors: HashMap<Slot, usize>,
+    struck_bounds: HashSet<(Slot, Discriminant<Bound>)>,
 }
 
 impl Lessons {
@@ -47,15 +48,7 @@ pub struct Invariant {
     facts: Facts,
     /// For each slot that changes, its partners. Only the first is assumed.
     partners: HashMap<Slot, Vec<Slot>>,
-    /// For some counters, the values that they never have.
-    floors: Vec<(Slot, Vec<(u64, u64)>)>,
-}
-
-/// The values that a counter which starts at `first` may never come to: those below it with or without a sign, and
-/// if that fails, those below it without one.
-fn floor(first: u64, bits: u32, failures: usize) -> Option<Vec<(u64, u64)>> {
-    let (below, negative) = ((0, first.checked_sub(1)?), (1 << (bits - 1), integers::mask(bits)));
-    [vec![below, negative], vec![below]].into_iter().nth(failures).filter(|_| first < negative.0)
+    bounds: Vec<(Slot, Bound)>,
 }
 
 /// The slots and the blocks of the loop that `block` lies in.
@@ -145,7 +138,7 @@ impl<'p> Prover<'p> {
         slots.dedup();
 
         let (mut values, mut partners, mut earlier) = (state.values.clone(), HashMap::new(), Vec::new());
-        let mut floors = Vec::new();
+        let mut bounds = Vec::new();
         for slot in slots {
             if let Some(instruction) = self.passed_in_header(position.first.block, slot) {
                 let term = self.compute(&mut State { values: values.clone(), ..state.clone() }, instruction);
@@ -160,13 +153,9 @@ impl<'p> Prover<'p> {
                 None if pair.second.slots.contains(&slot) && !lessons.changing.contains(&slot) => continue,
                 None => self.terms.unknown(self.terms.info(state.values.get(slot)).sort),
             };
-            let info = self.terms.info(state.values.get(slot));
-            if let Some((first, bits)) =
-                info.value.zip(info.sort.bits()).filter(|_| self.tactic.is_out_of_step && own.is_empty())
-            {
-                floors.extend(
-                    floor(first, bits, lessons.floors.get(&slot).copied().unwrap_or(0)).map(|never| (slot, never)),
-                );
+            if own.is_empty() {
+                let guesses = self.bounds(state, slot).into_iter().map(|bound| (slot, bound));
+                bounds.extend(guesses.filter(|(_, bound)| !lessons.struck_bounds.contains(&(slot, bound.kind()))));
             }
             values.set(slot, term);
             partners.insert(slot, own);
@@ -174,9 +163,9 @@ impl<'p> Prover<'p> {
         }
         state.values = values.clone();
         state.facts = state.facts.truncated(lessons.facts.unwrap_or(usize::MAX)).clone();
-        let invariant = Invariant { values, facts: state.facts.clone(), partners, floors };
-        for (slot, never) in &invariant.floors {
-            let breach = self.terms.among(state.values.get(*slot), never.clone());
+        let invariant = Invariant { values, facts: state.facts.clone(), partners, bounds };
+        for &(slot, bound) in &invariant.bounds {
+            let breach = self.breach(bound, state.values.get(slot));
             let holds = self.terms.formulas.not(breach);
             state.facts = self.terms.assume(&state.facts, holds);
         }
@@ -190,10 +179,13 @@ impl<'p> Prover<'p> {
         if !holds {
             lessons.facts = Some(shared);
         }
-        for (slot, never) in invariant.floors.iter().filter(|own| state.values.get(own.0) != Term::NONE) {
-            let breach = self.terms.among(state.values.get(*slot), never.clone());
-            if self.terms.is_possible(&state.facts, breach, Effort::Equalities) {
-                *lessons.floors.entry(*slot).or_default() += 1;
+        for &(slot, bound) in invariant.bounds.iter().filter(|own| state.values.get(own.0) != Term::NONE) {
+            let (breach, effort) = (
+                self.breach(bound, state.values.get(slot)),
+                if self.is_searching() { Effort::Solver } else { Effort::Equalities },
+            );
+            if self.terms.is_possible(&state.facts, breach, effort) {
+                lessons.struck_bounds.insert((slot, bound.kind()));
                 holds = false;
             }
         }
@@ -238,8 +230,9 @@ impl<'p> Prover<'p> {
     pub(super) fn arrive_at_header(&mut self, mut state: State) -> Option<State> {
         if self.is_unrolled(&state) {
             return Some(State { unrolled: state.unrolled + 1, ..state });
+        } else if self.is_behind(&state) {
+            return Some(State { unrolled: if state.is_entering { 1 } else { state.unrolled + 1 }, ..state });
         }
-
         self.rewind(&mut state);
         state.position.is_owed_a_trip = true;
         let position: Position = state.position;

@@ -11,11 +11,12 @@
 //! may pass one header of its own for each that the first passes, or any number on its way to an event.
 //! Where the loops do not correspond trip for trip, [`steps`] brings the two level first.
 //!
-//! Which lanes meet is proved along the way. A convergent operation has to correspond to just one in the other
-//! version, and its token, or else the trips of the loops around it, is compared like any other operand.
+//! Which lanes meet is proved along the way. The token of a convergent operation, or else the trips of the loops around
+//! it, is compared like any other operand, and [`trips`] says when it may have several copies.
 //!
 //! Nothing here knows of rules, of the e-graph or of emit. `docs/proof.md` says what is assumed.
 
+mod bounds;
 mod casts;
 mod choices;
 mod facts;
@@ -23,6 +24,7 @@ mod formulas;
 mod invariants;
 mod joins;
 mod rotation;
+mod selects;
 mod solver;
 mod specialise;
 mod state;
@@ -31,6 +33,7 @@ mod terms;
 #[cfg(test)]
 mod tests;
 mod threading;
+mod trips;
 
 use std::collections::BTreeMap;
 
@@ -43,7 +46,7 @@ use self::invariants::{Invariant, Lessons};
 use self::state::{Done, MEMORY, Point, Position, State, Values};
 use self::terms::{Arguments, Node, Term, Terms};
 use super::integers;
-use super::program::{Argument, Block, Edge, Exit, Instruction, Pair, Slot};
+use super::program::{Argument, Block, Edge, Exit, Instruction, Pair};
 use super::vocabulary::{Kind, Literal, Sort};
 use crate::frontend::ir::{Effects, Opcode};
 
@@ -83,6 +86,8 @@ enum Halt {
 struct Tactic {
     /// The loops are brought level by [`steps`].
     is_out_of_step: bool,
+    /// The first version takes trips alone until the second has come to its loop, which is likely to be peeled.
+    catches_up: bool,
     /// The second version waits for the first at [`joins`].
     waits: bool,
     /// Up to so many paths pass a join one by one, if the second version is ahead.
@@ -101,6 +106,9 @@ struct Prover<'p> {
     is_thorough: bool,
     tactic: Tactic,
     joins: Option<joins::Joins>,
+    inserted: hashbrown::HashSet<selects::Look>,
+    /// For some loop headers of the second version, the number of their first trip.
+    starts: HashMap<usize, u32>,
 
     // Of the current pass.
     /// The states that wait at joins for the others to come.
@@ -108,8 +116,7 @@ struct Prover<'p> {
     invariants: HashMap<Position, Invariant>,
     /// The selects of the second version, by their arms.
     selects: HashMap<Vec<Term>, Vec<Term>>,
-    /// The convergent operation of the other version that each one corresponds to.
-    twins: HashMap<Slot, Slot>,
+    twins: trips::Twins,
     latitudes: choices::Latitudes,
     has_learnt: bool,
     forks: usize,
@@ -120,9 +127,15 @@ struct Prover<'p> {
 /// `effort` is the work that it may take for each instruction.
 pub fn prove(pair: &Pair, effort: usize) -> Result<(), Gap> {
     let is_reshaped = steps::is_reshaped(pair);
-    let usual = Tactic { is_out_of_step: is_reshaped, waits: true, kept_apart: 0 };
+    let usual = Tactic { is_out_of_step: is_reshaped, catches_up: false, waits: true, kept_apart: 0 };
     let again = |gap: Gap, tactic: Tactic| attempt(pair, effort, tactic).map_err(|_| gap);
     attempt(pair, effort * if is_reshaped { 5 } else { 3 }, usual)
+        .or_else(|gap| match steps::may_be_peeled(pair) {
+            true => {
+                attempt(pair, effort * 5, Tactic { is_out_of_step: false, catches_up: true, ..usual }).map_err(|_| gap)
+            }
+            false => Err(gap),
+        })
         .or_else(|gap| again(gap, Tactic { waits: false, kept_apart: 4, ..usual }))
         .or_else(|gap| again(gap, Tactic { is_out_of_step: !is_reshaped, waits: false, ..usual }))
 }
@@ -142,7 +155,9 @@ fn attempt(pair: &Pair, effort: usize, tactic: Tactic) -> Result<(), Gap> {
         waiting: BTreeMap::new(),
         invariants: HashMap::new(),
         selects: HashMap::new(),
-        twins: HashMap::new(),
+        inserted: selects::inserted_by_first(pair),
+        starts: HashMap::new(),
+        twins: trips::Twins::default(),
         has_learnt: false,
         forks: 0,
         failures: Vec::new(),
@@ -169,6 +184,7 @@ fn attempt(pair: &Pair, effort: usize, tactic: Tactic) -> Result<(), Gap> {
             }
         }
         prover.terms = Terms::new(&pair.vocabulary, prover.terms.formulas.fuel);
+        prover.terms.patience *= if prover.is_searching() { 8 } else { 1 };
     }
     let block = pair.first.blocks[0].name.clone();
     Err(gap.unwrap_or(Gap { reason: "the proof ran out of its budget".to_owned(), block, at: None }))
@@ -191,7 +207,7 @@ impl<'p> Prover<'p> {
         self.waiting.clear();
         self.invariants.clear();
         self.selects.clear();
-        self.twins.clear();
+        self.twins = trips::Twins::default();
         self.latitudes = choices::Latitudes::default();
         self.failures.clear();
         self.has_learnt = false;
@@ -213,6 +229,7 @@ impl<'p> Prover<'p> {
             awaited: (0, 0),
             is_urged: false,
             unrolled: 0,
+            is_entering: false,
             has_moved: false,
         });
         while let Some((position, mut states)) = self.waiting.pop_first().filter(|_| self.terms.formulas.fuel > 0) {
@@ -228,13 +245,18 @@ impl<'p> Prover<'p> {
                 continue;
             }
             let state = self.merge(states);
-            if is_header && self.moves_invariant(&state) {
+            if is_header && (self.learns_start(&state) || self.moves_invariant(&state)) {
                 return;
             }
             let state = if is_header { self.arrive_at_header(state) } else { Some(state) };
             state.into_iter().for_each(|state| self.walk(state));
         }
         self.check_flagged_phis();
+    }
+
+    /// Whether [`bounds`] are looked for with the solver. It is the last resort for a peeled loop.
+    fn is_searching(&self) -> bool {
+        self.tactic.catches_up && self.is_thorough
     }
 
     fn fail(&mut self, state: &State, reason: impl Into<String>) {
@@ -294,7 +316,9 @@ impl<'p> Prover<'p> {
         } else if operation.has_latitude() {
             return self.inexact(state, instruction, arguments);
         }
-        self.terms.apply(instruction.operation, instruction.sort, arguments)
+        let is_insertion = operation.opcode == Opcode::InsertElement;
+        let choice = is_insertion.then(|| self.selected_insertion(state, instruction, &arguments)).flatten();
+        choice.unwrap_or_else(|| self.terms.apply(instruction.operation, instruction.sort, arguments))
     }
 
     /// Any number. If it has a bit for every lane of the widest wave, it is not 0 where this lane's argument holds.
@@ -339,6 +363,9 @@ impl<'p> Prover<'p> {
 
     fn take_second(&mut self, state: &mut State, edge: &Edge) {
         self.take(state, edge, &self.pair.second.blocks[edge.to]);
+        if edge.to > state.position.second.block {
+            self.start_count(state, edge.to);
+        }
         // A selector that a select has set is a constant on this path, and should not carry that select into a merge.
         for &(phi, _) in &self.pair.second.blocks[edge.to].phis {
             let arm = self.terms.chosen(&state.facts, state.values.get(phi));
@@ -415,7 +442,9 @@ impl<'p> Prover<'p> {
             conditions.retain(|&(condition, _)| self.terms.is_possible(&state.facts, condition, Effort::Diagrams));
             let effort = if conditions.len() > 8 {
                 Effort::Diagrams
-            } else if effort == Effort::Solver {
+            } else if effort == Effort::Solver
+                && !(self.is_searching() && block.edges.iter().any(|own| own.to <= state.position.second.block))
+            {
                 Effort::Equalities
             } else {
                 effort
@@ -485,8 +514,10 @@ impl<'p> Prover<'p> {
                 self.fork_second(state, work);
                 return false;
             }
-            (Halt::Event, Some((own, theirs)), ..) if self.corresponds(own, theirs) => {
-                (self.arguments(state, own), self.arguments(state, theirs))
+            (Halt::Event, Some((own, theirs)), ..)
+                if let Some(operands) = self.operands_to_compare(state, own, theirs) =>
+            {
+                operands
             }
             (Halt::End, _, Exit::Return(old), Exit::Return(new)) if own.is_none() && old.is_some() == new.is_some() => {
                 let [olds, news] = [old, new]
@@ -526,16 +557,23 @@ impl<'p> Prover<'p> {
         true
     }
 
-    fn corresponds(&mut self, own: &Instruction, theirs: &Instruction) -> bool {
+    /// If two events may correspond: the operands of each that have to be the same for that.
+    fn operands_to_compare(
+        &mut self,
+        state: &State,
+        own: &Instruction,
+        theirs: &Instruction,
+    ) -> Option<(Arguments, Arguments)> {
         let (one, two) = (self.terms.operation(own.operation), self.terms.operation(theirs.operation));
         let is_alike = one.covers(two, true)
             && own.arguments.len() == theirs.arguments.len()
             && own.trips.is_some() == theirs.trips.is_some()
             && (own.trips.is_none() || theirs.partings <= own.partings);
-        let mut is_only_twin = |slot: Slot, twin: Slot| *self.twins.entry(slot).or_insert(twin) == twin;
-        is_alike
-            && (!one.effects.contains(Effects::CONVERGENT)
-                || is_only_twin(own.slot, theirs.slot) && is_only_twin(theirs.slot, own.slot))
+        let (mut olds, news) = is_alike.then(|| (self.arguments(state, own), self.arguments(state, theirs)))?;
+        if one.effects.contains(Effects::CONVERGENT) && self.pair_up(state, own, theirs)? {
+            olds.truncate(own.arguments.len());
+        }
+        Some((olds, news))
     }
 
     /// Runs the rest of the first version's block. Says whether the path comes to its terminator.
@@ -573,6 +611,13 @@ impl<'p> Prover<'p> {
     /// The first version is at a terminator. Gives the state after each edge that it can take, the last edge first.
     fn branch(&mut self, state: &mut State) -> SmallVec<[State; 2]> {
         let (first, from, mut states) = (&self.pair.first, state.position.first.block, SmallVec::new());
+        if let Exit::Switch(key, Sort::BOOL) = first.blocks[from].exit
+            && self.is_on_undef(state, &first.blocks[from])
+        {
+            let key = self.value(state, key);
+            let is_steady = self.terms.steadiness(key);
+            state.facts = self.terms.assume(&state.facts, is_steady);
+        }
         let conditions = self.conditions(state, &first.blocks[from]);
         let is_careful = self.tactic.is_out_of_step || self.is_thorough || !self.tactic.waits;
         self.follow(state, 0, Effort::Newest);
@@ -583,10 +628,15 @@ impl<'p> Prover<'p> {
             let mut next = State { facts: self.terms.assume(&state.facts, condition), ..state.clone() };
             self.terms.formulas.spend(next.values.weight());
             next.is_urged = self.is_cut[edge.to];
-            self.follow(&mut next, 0, if is_careful { Effort::Equalities } else { Effort::Newest });
+            let halt = self.follow(&mut next, 0, if is_careful { Effort::Equalities } else { Effort::Newest });
+            let is_latch = first.blocks[from].edges.iter().any(|own| own.to <= from);
+            if halt == Halt::Undecided && self.is_searching() && is_latch {
+                self.follow(&mut next, 0, Effort::Solver);
+            }
             next.is_urged = false;
             self.take(&mut next, edge, &first.blocks[edge.to]);
             next.position.first = Point { block: edge.to, index: 0 };
+            next.is_entering = edge.to > from;
             next.position.is_owed_a_trip &=
                 first.loops.innermost[from].is_some_and(|header| first.loops.contains(header, edge.to));
             states.push(next);

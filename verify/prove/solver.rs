@@ -17,18 +17,17 @@ const DEEPEST: u32 = 6 * GATED;
 /// An operation that takes gates counts as this many levels. One that only moves bits counts as one.
 const GATED: u32 = 4;
 const MOST_GATES: u32 = 20_000;
-const MOST_CONFLICTS: usize = 600;
 
-#[derive(Default)]
+/// How many more conflicts there may be.
 struct Budget(usize);
 
 impl Callbacks for Budget {
     fn on_new_clause(&mut self, _: &[Lit], kind: ClauseKind) {
-        self.0 += usize::from(kind == ClauseKind::Learnt);
+        self.0 = self.0.saturating_sub(usize::from(kind == ClauseKind::Learnt));
     }
 
     fn stop(&self) -> bool {
-        self.0 > MOST_CONFLICTS
+        self.0 == 0
     }
 }
 
@@ -53,7 +52,7 @@ pub fn is_satisfiable(terms: &mut Terms<'_>, formulas: &[Formula]) -> bool {
     if terms.formulas.fuel == 0 {
         return true;
     }
-    let mut solver = Solver::new(SolverOpts::default(), Budget::default());
+    let mut solver = Solver::new(SolverOpts::default(), Budget(terms.patience));
     let yes = Lit::new(solver.new_var_default(), true);
     solver.add_clause_reuse(&mut vec![yes]);
     let (gates, words, atoms) = (HashMap::new(), HashMap::new(), HashMap::new());
@@ -199,6 +198,16 @@ impl Circuit<'_, '_> {
                 let (bits, is_defined) = (self.free(width as u32), self.differ(b, &vec![no; width]));
                 let is_below = self.less(&bits, b);
                 self.solver.add_clause_reuse(&mut vec![!is_defined, is_below]);
+                poison = self.or(poison, !is_defined);
+                bits
+            }
+            Opcode::UDiv => {
+                let (bits, is_defined) = (self.free(width as u32), self.differ(b, &vec![no; width]));
+                let (is_short, is_positive) = (self.less(a, b), self.differ(&bits, &vec![no; width]));
+                let (fits, grows) = (self.xor(is_short, is_positive), self.less(a, &bits));
+                [fits, !grows]
+                    .into_iter()
+                    .for_each(|fact| _ = self.solver.add_clause_reuse(&mut vec![!is_defined, fact]));
                 poison = self.or(poison, !is_defined);
                 bits
             }

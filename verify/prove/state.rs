@@ -10,7 +10,7 @@ use super::facts::{Effort, Facts};
 use super::formulas::Formula;
 use super::terms::{Arguments, LARGE, Node, Term};
 use crate::frontend::ir::Opcode;
-use crate::verify::program::{Argument, Instruction, Slot};
+use crate::verify::program::{Argument, Slot};
 use crate::verify::vocabulary::Sort;
 
 const CHUNK: usize = 32;
@@ -96,11 +96,13 @@ pub struct State {
     pub is_urged: bool,
     /// How many trips the first version has taken without an invariant.
     pub unrolled: u32,
+    /// The first version has come to its block by a forward edge.
+    pub is_entering: bool,
     /// The second version has taken an edge since the first passed a loop header.
     pub has_moved: bool,
 }
 
-impl<'p> Prover<'p> {
+impl Prover<'_> {
     /// For each state, a condition that holds in it and in no other; and what holds in all of them.
     fn tell_apart(&mut self, states: &[State]) -> (Vec<Formula>, Facts) {
         let shared = states.iter().fold(states[0].facts.clone(), |shared, state| shared.shared_with(&state.facts));
@@ -165,14 +167,9 @@ impl<'p> Prover<'p> {
         self.pair.second.slots.start.max(end.saturating_sub(most))..end
     }
 
-    fn second_instruction(&self, slot: Slot) -> Option<&'p Instruction> {
-        let code = &self.pair.second.blocks.get(self.pair.second.block_of(slot))?.code;
-        code.get(code.binary_search_by_key(&slot, |own| own.slot).ok()?)
-    }
-
     /// If a select of the second version follows from its operands on every path, that select on the merged operands.
     fn reselected(&mut self, slot: Slot, states: &[State], merged: &State) -> Option<Term> {
-        let own = self.second_instruction(slot)?;
+        let own = self.pair.second.instruction(slot)?;
         let operation = self.terms.operation(own.operation);
         let is_merged = |argument: &Argument| match *argument {
             Argument::Slot(operand) => operand < slot && merged.values.get(operand) != Term::NONE,
@@ -266,7 +263,7 @@ impl<'p> Prover<'p> {
             terms(slot).all(|term| term != Term::NONE) && terms(slot).any(|term| term != states[0].values.get(slot))
         });
         let is_select = |&slot: &Slot| {
-            self.second_instruction(slot).is_some_and(|own| {
+            self.pair.second.instruction(slot).is_some_and(|own| {
                 self.terms.operation(own.operation).opcode == Opcode::Select && own.sort != Sort::BOOL
             })
         };
@@ -321,6 +318,7 @@ impl<'p> Prover<'p> {
             other.done.iter().any(|own| (own.result, own.operation) == (done.result, done.operation))
         };
         state.done.retain(|done| states[1..].iter().all(|other| has_done(other, done)));
+        state.is_entering = states.iter().all(|state| state.is_entering);
         state.has_moved = states.iter().all(|state| state.has_moved);
         state.unrolled = states.iter().map(|state| state.unrolled).max().unwrap_or(0);
         state.awaited = states.iter().map(|state| state.awaited).min().unwrap_or_default();

@@ -5,7 +5,8 @@
 //! - *Unswitched* loops, and those that a ballot schedules: the second version is held up by a branch that the first
 //!   does not have. It takes each way, and each gets an invariant of its own.
 //! - *Merged* loops: the second version goes round its outer loop, only to come back to the inner one. It does that now.
-//! - *Peeled* loops: the second version is not in its loop yet, so the first keeps its values as they are.
+//! - *Peeled* loops: the second version is not in its loop yet, so the first keeps its values as they are. Or it has run
+//!   through a peeled trip that has no events, and the first has to catch up.
 //! - *Unrolled* loops: the second version has no loop, so the first takes its trips one by one.
 
 use super::facts::Effort;
@@ -16,6 +17,8 @@ use crate::verify::program::{Pair, Program};
 
 /// The most trips in a row that go without an invariant.
 const MOST_UNROLLED: u32 = 256;
+/// The most trips that the first version takes to catch up.
+const MOST_PEELED: u32 = 8;
 /// The most branches of its own that the second version takes on the way to one header.
 const MOST_FORKS: usize = 16;
 
@@ -33,7 +36,30 @@ pub fn is_reshaped(pair: &Pair) -> bool {
     is_scheduled || loops(&pair.first) != loops(&pair.second) && !pair.first.is_irreducible.contains(&true)
 }
 
+/// Whether the second version has loops and more code, as after peeling.
+pub fn may_be_peeled(pair: &Pair) -> bool {
+    loops(&pair.second) > 0 && pair.second.instructions().count() > pair.first.instructions().count()
+}
+
 impl Prover<'_> {
+    /// Whether the first version, at a header, has yet to take a trip that the second has before its loop.
+    pub(super) fn is_behind(&self, state: &State) -> bool {
+        if !self.tactic.catches_up {
+            return false;
+        } else if !state.position.is_waiting {
+            return state.is_entering || (1..MOST_PEELED).contains(&state.unrolled) && self.lag(state.position) > 0;
+        }
+        let (own, theirs) = (
+            &self.pair.first.blocks[state.position.first.block],
+            &self.pair.second.blocks[state.position.second.block],
+        );
+        let starts: Vec<_> = own.phis.iter().map(|phi| state.values.get(phi.0)).collect();
+        let others = theirs.phis.iter().filter(|phi| Some(phi.0) != theirs.trip);
+        let (alike, unlike): (Vec<_>, Vec<_>) =
+            others.map(|phi| state.values.get(phi.0)).partition(|start| starts.contains(start));
+        state.is_entering && alike.len() <= unlike.len() && !unlike.is_empty()
+    }
+
     /// In how many more loops the first version stands than the second.
     pub(super) fn lag(&self, position: Position) -> usize {
         depth(&self.pair.first, position.first.block).saturating_sub(depth(&self.pair.second, position.second.block))

@@ -12,7 +12,7 @@ use super::specialise::Path;
 use crate::frontend::deeper;
 use crate::frontend::ir::Opcode;
 use crate::verify::integers;
-use crate::verify::vocabulary::{Literal, Operation, Sort, Table, Vocabulary};
+use crate::verify::vocabulary::{Kind, Literal, Operation, Sort, Table, Vocabulary};
 
 /// The most nodes in a condition that is worth keeping exact.
 pub const LARGE: usize = 64;
@@ -64,6 +64,9 @@ pub enum Atom {
     FloatOrder(u32, Term, Term),
     /// 1 if the second integer refines the first. Only the solver looks into it.
     Refines(Term, Term),
+    /// 1 if a condition that is computed from `undef` has one outcome all the same. A comparison is named by its operands and
+    /// by one number for its predicate and the opposite one.
+    Steady(Term, Option<(Term, u32)>),
     /// By which of several paths a lane came.
     Path(u32),
 }
@@ -86,6 +89,8 @@ pub struct Terms<'p> {
     /// A comparison is to carry a fact over from one term to another. Then it may not pick a value for `undef`.
     pub is_tying: bool,
     pub rebuilt: Vec<Path>,
+    /// After how many conflicts the solver gives up.
+    pub patience: usize,
     unknowns: u32,
 }
 
@@ -103,6 +108,7 @@ impl<'p> Terms<'p> {
             refinements: HashMap::new(),
             is_tying: false,
             rebuilt: Vec::new(),
+            patience: 600,
             unknowns: 0,
         };
         terms.unknown(Sort::OPAQUE);
@@ -161,33 +167,54 @@ impl<'p> Terms<'p> {
         let number = *self.representatives.entry(operation.function).or_insert(number);
         let is_choice =
             operation.opcode == Opcode::Select && operation.operands[0] == Sort::BOOL && operation.promises.is_empty();
-        if is_choice && !self.info(arguments[0]).is_unsteady {
+        if is_choice {
             let [no, yes] = self.truth(arguments[0]);
-            return self.choice(sort, &[(yes, arguments[1]), (no, arguments[2])]);
+            if !self.info(arguments[0]).is_unsteady {
+                return self.choice(sort, &[(yes, arguments[1]), (no, arguments[2])]);
+            }
+            let (is_steady, opaque) =
+                (self.steadiness(arguments[0]), self.make(Node::Apply(number, arguments.clone()), sort, None));
+            let ([no, yes], otherwise) =
+                ([no, yes].map(|truth| self.formulas.and(is_steady, truth)), self.formulas.not(is_steady));
+            return self.choice(sort, &[(yes, arguments[1]), (no, arguments[2]), (otherwise, opaque)]);
+        }
+        if self.changes_nothing(operation, sort, &arguments) {
+            return arguments[0];
         }
         let values: Option<SmallVec<[u64; 2]>> = arguments.iter().map(|&argument| self.info(argument).value).collect();
         let value = values.and_then(|values| integers::evaluate(operation, sort.bits()?, &values)?.bits());
-        let idle = (operation.opcode == Opcode::InsertElement).then(|| self.idle_insertion(sort, &arguments)).flatten();
-        let term = self.make(Node::Apply(number, arguments), sort, value);
-        let Some((condition, vector)) = idle else { return term };
-        let otherwise = self.formulas.not(condition);
-        self.choice(sort, &[(condition, vector), (otherwise, term)])
+        self.make(Node::Apply(number, arguments), sort, value)
     }
 
-    /// When an insertion only puts back the element that the vector has there, and that vector.
-    fn idle_insertion(&self, sort: Sort, arguments: &[Term]) -> Option<(Formula, Term)> {
-        let (&[vector, element, index], Sort::Vector(_, length)) = (arguments, sort) else { return None };
-        let index = self.info(index).value.filter(|&index| index < length.into())?;
-        let is_its_own = |term: Term| match &self.info(term).node {
-            Node::Apply(number, parts) if self.operation(*number).opcode == Opcode::ExtractElement => {
-                self.operation(*number).promises.is_empty()
-                    && parts[0] == vector
-                    && self.info(parts[1]).value == Some(index)
+    /// Whether an operation gives its first operand, as an offset of 0 does in the first trip of an unrolled loop.
+    fn changes_nothing(&self, operation: &Operation, sort: Sort, arguments: &[Term]) -> bool {
+        let has_neutral_zero =
+            matches!(operation.opcode, Opcode::Add | Opcode::Sub | Opcode::Or | Opcode::Xor | Opcode::ElementPointer);
+        has_neutral_zero
+            && operation.kind == Kind::Pure
+            && arguments.len() == 2
+            && self.info(arguments[1]).value == Some(0)
+            && self.info(arguments[0]).sort == sort
+            && operation.safeguard().is_none()
+    }
+
+    /// That every use of this condition sees the same. A branch on it is undefined behaviour otherwise.
+    pub fn steadiness(&mut self, condition: Term) -> Formula {
+        let atom = match &self.info(condition).node {
+            _ if !self.info(condition).is_unsteady => return Formula::TRUE,
+            Node::Choice(arms) if arms.iter().all(|arm| !matches!(self.info(arm.1).node, Node::Choice(_))) => {
+                return self.any_arm(&arms.clone(), Self::steadiness);
             }
-            _ => false,
+            Node::Apply(number, sides)
+                if let Operation { opcode: opcode @ (Opcode::ICmp | Opcode::FCmp), predicate, promises, .. } =
+                    self.operation(*number)
+                    && promises.is_empty() =>
+            {
+                Atom::Steady(sides[0], Some((sides[1], predicate.number().min(predicate.inverse(*opcode).number()))))
+            }
+            _ => Atom::Steady(condition, None),
         };
-        let Node::Choice(arms) = &self.info(element).node else { return None };
-        arms.iter().find(|arm| is_its_own(arm.1)).map(|arm| (arm.0, vector))
+        self.atom_within(atom, [(1, 1)])
     }
 
     pub fn choice(&mut self, sort: Sort, arms: &[(Formula, Term)]) -> Term {
@@ -226,7 +253,7 @@ impl<'p> Terms<'p> {
             Atom::Field(_, mask) => u128::from(mask >> mask.trailing_zeros()) + 1,
             Atom::Order(..) => 5,
             Atom::FloatOrder(..) => 4,
-            Atom::Refines(..) => 1,
+            Atom::Refines(..) | Atom::Steady(..) => 1,
             Atom::Path(_) => u32::MAX.into(),
         }
     }

@@ -57,7 +57,7 @@ fn a_formula_has_its_truth_table_and_no_other_formula_does() {
 fn the_solver_allows_the_result_that_an_operation_has_and_for_most_no_other() {
     let exact =
         "add,add nuw,add nsw,sub,sub nuw nsw,and,or,xor,shl,lshr,ashr,icmp eq,icmp ult,icmp sge,icmp samesign ugt";
-    let loose = "mul,mul nsw,urem,shl nuw,lshr exact,or disjoint";
+    let loose = "mul,mul nsw,udiv,urem,shl nuw,lshr exact,or disjoint";
     for (name, is_exact) in exact.split(',').map(|name| (name, true)).chain(loose.split(',').map(|name| (name, false)))
     {
         let result = if name.starts_with("icmp") { "i1" } else { "i3" };

@@ -96,8 +96,9 @@ impl<'p> Lane<'_, 'p> {
     }
 
     fn address(&mut self, operation: &'p Operation, pointer: &Value, size: u64, is_write: bool) -> Result<u64, Stop> {
-        // So is any address in the first page, since it is made from null.
-        let is_valid = |word: &Word| word.bits >= 0x1000 || operation.recipe.has_null;
+        // So is any address in the first page, since it is made from null. No object reaches the last address.
+        let is_valid =
+            |word: &Word| (word.bits >= 0x1000 || operation.recipe.has_null) && word.bits.checked_add(size).is_some();
         let word =
             pointer.word().filter(is_valid).ok_or(Stop::Undefined("an access through a null or poison pointer"))?;
         let offset = word.bits.wrapping_sub(start_of(window(word.bits)));

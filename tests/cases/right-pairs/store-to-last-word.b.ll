@@ -1,0 +1,6 @@
+target triple = "amdgcn-amd-amdhsa"
+define void @f(i32 %x, ptr addrspace(3) %m) {
+  %last = getelementptr i32, ptr addrspace(3) null, i32 %x
+  store i32 %x, ptr addrspace(3) %last
+  ret void
+}
