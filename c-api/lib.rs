@@ -108,8 +108,8 @@ pub unsafe extern "C" fn eqflow_concerns(options: *const c_char, triple: *const 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn eqflow_check(options: *const c_char) -> *mut CResult {
     let options = unsafe { string(options) };
-    let checked = catch_unwind(|| Flags::new(&options)?.concern("")).unwrap_or(Ok(true));
-    Box::into_raw(Box::new(CResult::new(checked.map(|_| Outcome::default()))))
+    let checked = catch_unwind(|| Flags::new(&options)?.check()).unwrap_or(Ok(()));
+    Box::into_raw(Box::new(CResult::new(checked.map(|()| Outcome::default()))))
 }
 
 /// # Safety

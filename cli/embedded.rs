@@ -82,11 +82,20 @@ impl Flags {
         Flags::try_parse_from(words).map_err(first_line)
     }
 
+    /// An error if the rules do not load.
+    pub fn check(&self) -> Result<(), String> {
+        self.choices.settings("").rulebook().map(drop).map_err(|error| one_line(&error))
+    }
+
     /// Whether there is anything to do for a triple. It is an error if the rules do not load.
     pub fn concern(&self, triple: &str) -> Result<bool, String> {
-        let book = self.choices.settings(triple).rulebook().map_err(|error| one_line(&error))?;
-        let has_work = !book.pipeline.sets.is_empty() || self.save_input.is_some();
-        Ok(has_work && (self.host || crate::frontend::llvm::is_gpu(triple)))
+        let settings = self.choices.settings(triple);
+        if !self.host && !crate::frontend::llvm::is_gpu(triple) {
+            return Ok(false);
+        } else if self.save_input.is_some() || settings.rules == "default" && settings.disable.is_empty() {
+            return Ok(true);
+        }
+        Ok(!settings.rulebook().map_err(|error| one_line(&error))?.pipeline.sets.is_empty())
     }
 
     fn save(&self, name: &str, module: &[u8]) -> Result<(), Error> {

@@ -4,6 +4,9 @@ use std::ffi::c_void;
 
 use eqflow_c as _;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// LLVM's `PassPluginLibraryInfo`.
 #[repr(C)]
 pub struct PluginInfo {

@@ -159,7 +159,7 @@ pub fn verdict(first: Version<'_, '_>, second: Version<'_, '_>, trial: Trial, do
         return Verdict::plainly_differs("its parameters differ".to_owned());
     }
     let proof = match doubt {
-        Some(reason) => Err(prove::Gap { reason, block: pair.first.blocks[0].name.clone(), at: None }),
+        Some(reason) => Err(prove::Gap::new(reason, &pair.first.blocks[0])),
         None => prove::prove(&pair, trial.effort),
     };
     // A mark, and what a back end makes of tokens, are promises about a whole wave that the proof leaves out.

@@ -463,6 +463,8 @@ impl Program {
 /// Two versions of a function. Slot 0 is the prover's, for memory.
 pub struct Pair {
     pub vocabulary: Vocabulary,
+    /// The constants `false` and `true`.
+    pub truths: [u32; 2],
     pub first: Program,
     pub second: Program,
 }
@@ -483,7 +485,8 @@ impl Pair {
             vocabulary.spellings.clear();
         }
         let first = Program::new(&mut vocabulary, first.0, first.1, second.slots.end, None);
-        Pair { vocabulary, first, second }
+        let truths = [0, 1].map(|bit| vocabulary.literal(Literal::Bits(bit), Sort::BOOL));
+        Pair { vocabulary, truths, first, second }
     }
 
     pub fn kind(&self, instruction: &Instruction) -> Kind {

@@ -25,6 +25,12 @@ use crate::frontend::ir::BlockId;
 /// The most alternatives that a class keeps, unless a further one is the cheapest.
 const CLASS_SIZE: usize = 6;
 
+/// The most instructions in a term on which one detour may follow another.
+const SMALL_TERM: u32 = 32;
+/// Alternatives may take up one part in this many of the budget, and some nodes more. The rest is for going on greedily.
+const SHARE_OF_ALTERNATIVES: usize = 6;
+const HEAD_START: usize = 1000;
+
 /// Which rules a round uses.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Mode {
@@ -58,6 +64,8 @@ pub struct Saturation {
     /// The nodes from which optional rules stop, and those from which all do.
     pub(super) budget: usize,
     hard_cap: usize,
+    /// The nodes that the part of the term so far has earned. Beyond them, rewriting is greedy until it has caught up.
+    earned: usize,
     /// The right side that is being built tidies a member that is not the best.
     is_on_detour: bool,
     pub over_budget: bool,
@@ -90,6 +98,7 @@ impl<'r, 'a> Round<'r, 'a> {
             last_rewrite: None,
             budget: 0,
             hard_cap: 0,
+            earned: 0,
             is_on_detour: false,
             over_budget: false,
         };
@@ -110,6 +119,8 @@ impl<'r, 'a> Round<'r, 'a> {
         let (mut classes, spare) = (Vec::<Id>::with_capacity(tree.len()), budget.saturating_sub(tree.len()));
         for (position, node) in tree.iter().enumerate() {
             self.builder.budget = if spare == 0 { 0 } else { position + 1 + spare };
+            self.builder.earned =
+                (budget / SHARE_OF_ALTERNATIVES).saturating_mul(position + 1) / tree.len() + budget.min(HEAD_START);
             classes.push(Saturation::build(self, node.map_children(|child| classes[usize::from(child)])));
         }
         classes[tree.len() - 1]
@@ -267,9 +278,12 @@ impl<'r, 'a> Round<'r, 'a> {
             self.note_budget(id, frame);
             return false;
         }
-        // One detour within another would merge every stretch of a chain of flattened branches, in quadratic time.
-        let is_detour =
-            rule.kind == RuleKind::Replacing && self.context.extractor().weights.work() > 0.0 && self.is_detour(found);
+        // One detour within another would try every stretch of a chain of flattened branches, in quadratic time. Only a
+        // small term is worth that.
+        let is_large = self.context.graph.entry(root).facts.cost.instructions > SMALL_TERM;
+        let is_detour = (rule.kind == RuleKind::Replacing || rule.kind == RuleKind::Optional && is_large)
+            && self.context.extractor().weights.work() > 0.0
+            && self.is_detour(found);
         if is_detour && self.builder.is_on_detour {
             return false;
         }
@@ -309,6 +323,13 @@ impl<'r, 'a> Round<'r, 'a> {
         }
     }
 
+    fn strategy(&self) -> Strategy {
+        match self.context.book.strategy {
+            Strategy::Saturate if self.context.graph.len() > self.builder.earned => Strategy::Greedy,
+            strategy => strategy,
+        }
+    }
+
     /// Whether a match has looked into a member that is not the best: a dearer one, or one which nothing makes legal.
     fn is_detour(&self, found: &Match) -> bool {
         let mut below = self.frames.covered[found.covered.clone()].iter().skip(1);
@@ -324,7 +345,7 @@ impl<'r, 'a> Round<'r, 'a> {
         premises: usize,
         members: &mut Members,
     ) -> bool {
-        let (kind, strategy) = (self.program().rules[id].kind, self.context.book.strategy);
+        let (kind, strategy) = (self.program().rules[id].kind, self.strategy());
         let mut result = self.context.graph.closed(result);
         if kind == RuleKind::Optional {
             result = self.repaired(root, result);
@@ -346,7 +367,10 @@ impl<'r, 'a> Round<'r, 'a> {
                 !self.is_detour(found) || extractor.weights.work() == 0.0 && !self.builder.mode.forbids
             }
             _ if kind != RuleKind::Optional => kind == RuleKind::Lowering,
-            Strategy::Greedy if extractor.rank(best) >= extractor.rank(root) => return false,
+            Strategy::Greedy if extractor.rank(best) >= extractor.rank(root) => {
+                self.note(found.frame, |tracer, moment| tracer.note_refusal(moment, id, best, root));
+                return false;
+            }
             strategy => strategy == Strategy::Greedy,
         };
         self.rely_on_match(found);

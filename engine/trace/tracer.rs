@@ -167,19 +167,29 @@ impl<'r> Tracer<'r> {
         }
     }
 
+    /// Greedy rewriting has passed over a result, since it is no better than the node that was matched.
+    pub fn note_refusal(&mut self, moment: Moment<'_, '_, '_>, rule: RuleId, offered: Id, kept: Id) {
+        let fate = passed_over(moment.narrator.context, offered, kept);
+        self.note_answer(moment, rule, fate);
+    }
+
     /// A class has closed, and has passed over all its offers but one at most.
     pub fn note_choice(&mut self, context: &Context<'_, '_>, class: Id) {
         let (offers, graph) = (self.trace.offers.remove(&class), &context.graph);
-        let chosen = graph.facts(class);
         for (event, member) in offers.into_iter().flatten().filter(|offer| offer.1 != graph.best(class)) {
-            let offered = &graph.entry(member).facts;
-            let culprit = context.extractor().culprit(member).filter(|_| offered.forbidden > chosen.forbidden);
-            // A repair would only make it dearer still.
-            let is_cheaper = offered.cost.total(context.weights()) <= chosen.cost.total(context.weights());
-            self.trace.events[event].fate = match culprit.filter(|_| is_cheaper) {
-                Some((_, forbid)) => Fate::Forbidden(forbid),
-                None => Fate::Dearer { offered: offered.cost, chosen: chosen.cost },
-            };
+            self.trace.events[event].fate = passed_over(context, member, graph.best(class));
         }
+    }
+}
+
+/// Why one member was not chosen over another.
+fn passed_over(context: &Context<'_, '_>, member: Id, winner: Id) -> Fate {
+    let [offered, chosen] = [member, winner].map(|id| &context.graph.entry(id).facts);
+    let culprit = context.extractor().culprit(member).filter(|_| offered.forbidden > chosen.forbidden);
+    // A repair would only make it dearer still.
+    let is_cheaper = offered.cost.total(context.weights()) <= chosen.cost.total(context.weights());
+    match culprit.filter(|_| is_cheaper) {
+        Some((_, forbid)) => Fate::Forbidden(forbid),
+        None => Fate::Dearer { offered: offered.cost, chosen: chosen.cost },
     }
 }

@@ -68,6 +68,14 @@ pub struct Gap {
     /// The block of the first version, and where its instruction stands in the module.
     pub block: String,
     pub at: Option<u32>,
+    /// Other invariants may close it.
+    is_open: bool,
+}
+
+impl Gap {
+    pub fn new(reason: String, block: &Block) -> Self {
+        Gap { reason, block: block.name.clone(), at: None, is_open: false }
+    }
 }
 
 /// Why the second version cannot go on.
@@ -92,6 +100,8 @@ struct Tactic {
     waits: bool,
     /// Up to so many paths pass a join one by one, if the second version is ahead.
     kept_apart: usize,
+    /// If its invariants do not do, it guesses again in other ways.
+    persists: bool,
 }
 
 struct Prover<'p> {
@@ -126,18 +136,19 @@ struct Prover<'p> {
 
 /// `effort` is the work that it may take for each instruction.
 pub fn prove(pair: &Pair, effort: usize) -> Result<(), Gap> {
-    let is_reshaped = steps::is_reshaped(pair);
-    let usual = Tactic { is_out_of_step: is_reshaped, catches_up: false, waits: true, kept_apart: 0 };
-    let again = |gap: Gap, tactic: Tactic| attempt(pair, effort, tactic).map_err(|_| gap);
-    attempt(pair, effort * if is_reshaped { 5 } else { 3 }, usual)
-        .or_else(|gap| match steps::may_be_peeled(pair) {
-            true => {
-                attempt(pair, effort * 5, Tactic { is_out_of_step: false, catches_up: true, ..usual }).map_err(|_| gap)
-            }
-            false => Err(gap),
-        })
-        .or_else(|gap| again(gap, Tactic { waits: false, kept_apart: 4, ..usual }))
-        .or_else(|gap| again(gap, Tactic { is_out_of_step: !is_reshaped, waits: false, ..usual }))
+    let is_out_of_step = steps::is_reshaped(pair);
+    let usual = Tactic { is_out_of_step, catches_up: false, waits: true, kept_apart: 0, persists: false };
+    let Err(gap) = attempt(pair, effort * if is_out_of_step { 5 } else { 3 }, usual) else { return Ok(()) };
+    // Each with its share of the effort. The solver is slow, so the usual tactic only asks it when another has failed too.
+    let peeled = Tactic { is_out_of_step: false, catches_up: true, persists: true, ..usual };
+    let others = [
+        (1, Tactic { waits: false, kept_apart: 4, persists: true, ..usual }),
+        (if gap.is_open { 3 } else { 0 }, Tactic { persists: true, ..usual }),
+        (1, Tactic { is_out_of_step: !is_out_of_step, waits: false, persists: true, ..usual }),
+        (if steps::may_be_peeled(pair) { 5 } else { 0 }, peeled),
+    ];
+    let succeeds = |(share, tactic): (usize, Tactic)| share > 0 && attempt(pair, effort * share, tactic).is_ok();
+    if others.into_iter().any(succeeds) { Ok(()) } else { Err(gap) }
 }
 
 fn attempt(pair: &Pair, effort: usize, tactic: Tactic) -> Result<(), Gap> {
@@ -174,20 +185,15 @@ fn attempt(pair: &Pair, effort: usize, tactic: Tactic) -> Result<(), Gap> {
             };
             let Point { block, index } = state.position.first;
             let block = &pair.first.blocks[block];
-            gap.get_or_insert(Gap {
-                reason,
-                block: block.name.clone(),
-                at: block.code.get(index).map_or(block.at, |own| own.at),
-            });
-            if !prover.try_otherwise() {
+            let at = block.code.get(index).map_or(block.at, |own| own.at);
+            gap.get_or_insert(Gap { at, is_open: !prover.invariants.is_empty(), ..Gap::new(reason, block) });
+            if !tactic.persists || !prover.try_otherwise() {
                 break;
             }
         }
         prover.terms = Terms::new(&pair.vocabulary, prover.terms.formulas.fuel);
-        prover.terms.patience *= if prover.is_searching() { 8 } else { 1 };
     }
-    let block = pair.first.blocks[0].name.clone();
-    Err(gap.unwrap_or(Gap { reason: "the proof ran out of its budget".to_owned(), block, at: None }))
+    Err(gap.unwrap_or_else(|| Gap::new("the proof ran out of its budget".to_owned(), &pair.first.blocks[0])))
 }
 
 fn doomed(pair: &Pair) -> Vec<usize> {
@@ -204,6 +210,8 @@ fn doomed(pair: &Pair) -> Vec<usize> {
 
 impl<'p> Prover<'p> {
     fn pass(&mut self) {
+        self.terms.patience *= if self.is_searching() { 8 } else { 1 };
+        self.terms.drops_zeros = self.tactic.is_out_of_step && steps::may_be_unrolled(self.pair);
         self.waiting.clear();
         self.invariants.clear();
         self.selects.clear();
@@ -361,6 +369,18 @@ impl<'p> Prover<'p> {
         target.flagged_phis.iter().for_each(|&(slot, operation)| self.note_flagged_phi(state, slot, operation));
     }
 
+    /// A flag that may be `undef` elsewhere is a constant where the first version has branched on it.
+    fn settled(&mut self, facts: &Facts, term: Term) -> Term {
+        if self.terms.info(term).sort != Sort::BOOL || !self.terms.info(term).is_unsteady {
+            return term;
+        }
+        let (is_steady, truths) = (self.terms.steadiness(term), self.terms.truth(term));
+        let is_known = |&side: &usize| {
+            [is_steady, truths[side]].iter().all(|&fact| self.terms.entails(facts, fact, Effort::Diagrams))
+        };
+        [0, 1].into_iter().find(is_known).map_or(term, |side| self.terms.constant(self.pair.truths[side]))
+    }
+
     fn take_second(&mut self, state: &mut State, edge: &Edge) {
         self.take(state, edge, &self.pair.second.blocks[edge.to]);
         if edge.to > state.position.second.block {
@@ -369,7 +389,7 @@ impl<'p> Prover<'p> {
         // A selector that a select has set is a constant on this path, and should not carry that select into a merge.
         for &(phi, _) in &self.pair.second.blocks[edge.to].phis {
             let arm = self.terms.chosen(&state.facts, state.values.get(phi));
-            state.values.set(phi, arm);
+            state.values.set(phi, self.settled(&state.facts, arm));
         }
         state.position.second = Point { block: edge.to, index: 0 };
         state.position.is_waiting = self.pair.second.loops.is_header(edge.to);

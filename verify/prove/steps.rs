@@ -13,7 +13,9 @@ use super::facts::Effort;
 use super::formulas::Formula;
 use super::state::{Position, State};
 use super::{Halt, Prover};
-use crate::verify::program::{Pair, Program};
+use crate::frontend::ir::Opcode;
+use crate::verify::program::{Instruction, Pair, Program};
+use crate::verify::vocabulary::Sort;
 
 /// The most trips in a row that go without an invariant.
 const MOST_UNROLLED: u32 = 256;
@@ -36,9 +38,20 @@ pub fn is_reshaped(pair: &Pair) -> bool {
     is_scheduled || loops(&pair.first) != loops(&pair.second) && !pair.first.is_irreducible.contains(&true)
 }
 
-/// Whether the second version has loops and more code, as after peeling.
+/// Whether the second version has more code, besides the flags and selects that structuring adds.
+fn has_grown(pair: &Pair) -> bool {
+    let counts = |own: &&Instruction| {
+        own.sort != Sort::BOOL && pair.vocabulary.operations[own.operation].opcode != Opcode::Select
+    };
+    pair.second.instructions().filter(counts).count() > pair.first.instructions().filter(counts).count()
+}
+
 pub fn may_be_peeled(pair: &Pair) -> bool {
-    loops(&pair.second) > 0 && pair.second.instructions().count() > pair.first.instructions().count()
+    loops(&pair.second) > 0 && has_grown(pair) && !pair.second.instructions().any(|own| own.is_added_ballot)
+}
+
+pub fn may_be_unrolled(pair: &Pair) -> bool {
+    loops(&pair.second) < loops(&pair.first)
 }
 
 impl Prover<'_> {

@@ -89,6 +89,8 @@ pub struct Terms<'p> {
     /// A comparison is to carry a fact over from one term to another. Then it may not pick a value for `undef`.
     pub is_tying: bool,
     pub rebuilt: Vec<Path>,
+    /// An offset of 0 is left out. That hides which paths have run the same code, so it is only for unrolled loops.
+    pub drops_zeros: bool,
     /// After how many conflicts the solver gives up.
     pub patience: usize,
     unknowns: u32,
@@ -108,6 +110,7 @@ impl<'p> Terms<'p> {
             refinements: HashMap::new(),
             is_tying: false,
             rebuilt: Vec::new(),
+            drops_zeros: false,
             patience: 600,
             unknowns: 0,
         };
@@ -178,7 +181,7 @@ impl<'p> Terms<'p> {
                 ([no, yes].map(|truth| self.formulas.and(is_steady, truth)), self.formulas.not(is_steady));
             return self.choice(sort, &[(yes, arguments[1]), (no, arguments[2]), (otherwise, opaque)]);
         }
-        if self.changes_nothing(operation, sort, &arguments) {
+        if self.drops_zeros && self.changes_nothing(operation, sort, &arguments) {
             return arguments[0];
         }
         let values: Option<SmallVec<[u64; 2]>> = arguments.iter().map(|&argument| self.info(argument).value).collect();
@@ -299,6 +302,17 @@ impl<'p> Terms<'p> {
         match self.info(term).node.clone() {
             _ if self.literal(term) == Some(&Literal::Poison) => Some(Formula::FALSE),
             Node::Choice(arms) => Some(self.any_arm(&arms, |terms, arm| terms.among(arm, intervals.to_vec()))),
+            Node::Apply(number, arguments) if let Some(arms) = self.constant_arms(&arguments) => {
+                let sort = self.info(term).sort;
+                let results: Vec<(Formula, Term)> = arms
+                    .into_iter()
+                    .map(|(condition, arm)| {
+                        (condition, self.apply(number, sort, [arm, arguments[1]].into_iter().collect()))
+                    })
+                    .collect();
+                let are_known = results.iter().all(|arm| self.info(arm.1).value.is_some());
+                are_known.then(|| self.any_arm(&results, |terms, arm| terms.among(arm, intervals.to_vec())))
+            }
             Node::Apply(number, arguments) if self.operation(number).promises.is_empty() => {
                 let offset = match self.operation(number).opcode {
                     Opcode::Add => self.info(arguments[1]).value?.wrapping_neg(),
@@ -333,6 +347,17 @@ impl<'p> Terms<'p> {
                 let both =
                     shifted.iter().flat_map(|own| defined.iter().map(|piece| (own.0.max(piece.0), own.1.min(piece.1))));
                 Some(self.among(arguments[0], both.filter(|(low, high)| low <= high).collect()))
+            }
+            _ => None,
+        }
+    }
+
+    /// The arms of the first of two operands, if that is a choice of constants and the second is a constant.
+    fn constant_arms(&self, operands: &[Term]) -> Option<Vec<(Formula, Term)>> {
+        let is_constant = |term: Term| self.info(term).value.is_some();
+        match (operands, &self.info(*operands.first()?).node) {
+            (&[_, last], Node::Choice(arms)) if is_constant(last) && arms.iter().all(|arm| is_constant(arm.1)) => {
+                Some(arms.clone())
             }
             _ => None,
         }
