@@ -12,8 +12,13 @@ use crate::engine::rulebook::Rulebook;
 use crate::engine::size::Size;
 use crate::engine::trace::{Counts, Trace};
 use crate::frontend::diagnostic::Error;
+use crate::frontend::ir::Body;
 use crate::frontend::module::{Definition, Module};
 use crate::verify::{Trial, Verdict, compare};
+
+fn has_weights(body: &Body) -> bool {
+    body.blocks.iter().flat_map(|block| &block.terminator.edges).any(|edge| edge.weight.is_some())
+}
 
 /// Counts a module, whoever wrote it, and verifies it against `input`. `judge` has the target's `forbid`s and weights;
 /// those of the row's `own` rules count too.
@@ -29,6 +34,17 @@ pub fn count(
         input.definitions.iter().map(|definition| (&*definition.name, definition)).collect();
     let one = |definition: &Definition<'_>| -> Result<(String, Counters), Error> {
         let mut function = module.read(definition)?.0;
+        if let Some(original) = originals.get(&*definition.name)
+            && !has_weights(&input.read(original)?.0.body)
+        {
+            // Weights that a tool has added are hints for the back end, and say nothing of what lanes do.
+            function
+                .body
+                .blocks
+                .iter_mut()
+                .flat_map(|block| &mut block.terminator.edges)
+                .for_each(|edge| edge.weight = None);
+        }
         let Size { blocks, instructions, phis, branches } = Size::of(&function.pool, &function.body);
         let (cost, illegal) = measure(judge, &mut function, judge.model(&module), None);
         let mut breaks_own =

@@ -89,11 +89,14 @@ impl Rulebook {
                 self.trial(module, Trial { effort: trial.effort / share, ..trial }),
             )
         };
+        let mut gap = None;
         let found = match judge(if job.hunts { Trial::QUICK } else { Trial::PROOF }) {
-            Verdict::NotRun { .. }
+            Verdict::NotRun { reason }
                 if !job.hunts && (job.require == Requirement::Agree || is_last && !job.tolerates_faults) =>
             {
-                judge(Trial::QUICK)
+                // The proof has failed, and is not tried again.
+                gap = Some(reason);
+                judge(Trial { effort: 0, ..Trial::QUICK })
             }
             found => found,
         };
@@ -102,7 +105,7 @@ impl Rulebook {
             Verdict::Differ(found) if job.hunts || is_needed => return Err(self.blame(module, definition, used, found)),
             Verdict::Differ(found) => found.difference.clone(),
             Verdict::Agree { .. } if job.require == Requirement::Agree => String::new(),
-            Verdict::Agree { reason, block, .. } => format!("in {block}, {reason}"),
+            Verdict::Agree { reason, block, .. } => gap.unwrap_or_else(|| format!("in {block}, {reason}")),
             Verdict::NotRun { reason } => reason.clone(),
             Verdict::Proved | Verdict::Unchanged => String::new(),
         };

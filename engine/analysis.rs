@@ -6,7 +6,9 @@ use std::cell::OnceCell;
 use index_vec::IndexVec;
 
 use crate::frontend::cfg::uniformity::{Joins, Model, Uniformity};
-use crate::frontend::cfg::{Cfg, Nesting, PerBlock, ScopeId, ScopeKind, Tokens, per_block, split_at_token_changes};
+use crate::frontend::cfg::{
+    Cfg, Nesting, PerBlock, ScopeId, ScopeKind, Tokens, per_block, split_at_token_changes, twins,
+};
 use crate::frontend::ir::{BlockId, Body, Edge, Effects, Function, Operand, Pool, ValueId};
 
 pub struct Analysis<'b> {
@@ -25,6 +27,8 @@ pub struct Analysis<'b> {
     pub erratic: IndexVec<ValueId, bool>,
     /// For the header of a loop: it is expected to take no more trips than this.
     pub most_trips: PerBlock<Option<u64>>,
+    /// How much of its price is paid, since others compute the same. It is empty where there are no waves.
+    pub shares: IndexVec<ValueId, twins::Share>,
     pub is_for_size: bool,
     /// It exists only to compute its block's branch condition, and goes when the branch goes.
     pub feeds_branch: IndexVec<ValueId, bool>,
@@ -71,6 +75,7 @@ impl<'b> Analysis<'b> {
         let mut analysis = Analysis {
             erratic: crate::frontend::cfg::erratic::find(pool, &body, &cfg, &uniformity),
             most_trips: crate::frontend::cfg::trips::find(pool, &body, &cfg, natural.as_ref().unwrap_or(&nesting)),
+            shares: if model == Model::Wave { twins::find(pool, &body, &cfg) } else { IndexVec::new() },
             is_for_size: function.is_for_size,
             uses: crate::frontend::cfg::live_uses(&body, pool, &cfg, false),
             feeds_branch: IndexVec::from_vec(vec![false; body.values.len()]),

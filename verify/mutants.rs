@@ -1,5 +1,6 @@
 //! Breaks right results, one fault each, and checks the prover against the runner: what a run shows to differ is never
-//! proved, and few faults go unseen. `EQFLOW_CORPUS` names a folder of modules to use in place of generated functions.
+//! proved, and few faults go unseen. `EQFLOW_CORPUS` names a folder of modules to use in place of generated functions,
+//! and `EQFLOW_MUTANTS` says how many mutants each of their functions gets.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +20,9 @@ use crate::frontend::dsl::target::Target;
 use crate::frontend::ir::*;
 use crate::frontend::module::Module;
 
-const FAULTS: [&str; 7] = [
+const FAULTS: [&str; 9] = [
+    "change a predicate",
+    "swap operands",
     "drop a store",
     "move a store",
     "change a store",
@@ -36,6 +39,8 @@ fn broken(pool: &mut Pool<'_>, right: &Body, fault: &str, random: &mut Rng) -> O
         let shape = &pool.shapes[right.values[value].shape];
         match fault {
             "speculate a load" => shape.opcode == Opcode::Load && uses[value] > 0,
+            "change a predicate" => shape.opcode == Opcode::ICmp && uses[value] > 0,
+            "swap operands" => matches!(shape.opcode, Opcode::Sub | Opcode::FSub | Opcode::Select) && uses[value] > 0,
             "move a barrier" => {
                 shape.effects.contains(Effects::CONVERGENT) && !shape.effects.intersects(Effects::TOKEN)
             }
@@ -72,6 +77,17 @@ fn broken(pool: &mut Pool<'_>, right: &Body, fault: &str, random: &mut Rng) -> O
             let argument = &mut body.blocks[source].terminator.edges[edge as usize].arguments[index];
             *argument = another(*argument, right.values[phi].ty, random)?;
         }
+        "change a predicate" => {
+            let test = &mut body.values[victim?.2];
+            let old = &pool.shapes[test.shape];
+            let new = pool.dialect.with_predicate(old, old.predicate.inverse(Opcode::ICmp));
+            test.shape = pool.shapes.push(new);
+        }
+        "swap operands" => {
+            let operands = &mut body.values[victim?.2].operands;
+            let last = operands.len() - 1;
+            operands.swap(last - 1, last);
+        }
         "change a store" => {
             let (store, index) = (victim?.2, random.usize(..2));
             let ty = right.values[store].operands[index].value().map_or(TypeId::I32, |value| right.values[value].ty);
@@ -93,7 +109,7 @@ fn broken(pool: &mut Pool<'_>, right: &Body, fault: &str, random: &mut Rng) -> O
     validate::check(pool, &body, &Cfg::new(&body), true).ok().map(|()| body)
 }
 
-/// What became of one mutant of each function of a module.
+/// What became of some mutants of each function of a module.
 fn outcomes(text: &str, target: &str, each: usize, seed: u64) -> Vec<(&'static str, &'static str)> {
     let Ok(module) = Module::scan(Source::new("", text)) else { return Vec::new() };
     let target = if target.is_empty() { Target::of_triple(module.triple).name } else { target };
@@ -146,7 +162,10 @@ fn a_fault_that_shows_is_never_proved_and_most_faults_show() {
     if let Some(folder) = std::env::var_os("EQFLOW_CORPUS") {
         let mut paths: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
         paths.sort();
-        paths.iter().for_each(|path| all.extend(outcomes(&std::fs::read_to_string(path).unwrap(), "", 1, 0)));
+        let each = std::env::var("EQFLOW_MUTANTS").map_or(1, |count| count.parse().unwrap());
+        all.par_extend(
+            paths.par_iter().flat_map(|path| outcomes(&std::fs::read_to_string(path).unwrap(), "", each, 0)),
+        );
     } else {
         all.extend(outcomes(include_str!("../examples/kernels.ll"), "", 30, 0));
         let generated = |seed: u64| {

@@ -101,8 +101,9 @@ r.count_in(a, |leaves, value| leaves.pool.callee(leaves.value(value).shape, &lea
         let kind = r.text(kind).trim_start_matches('!');
         r.count_in(a, |leaves, value| leaves.pool.dialect.has_metadata(leaves.shape(value), kind)) > 0
     };
-    /// The instructions that both can start with, each once, if there are any. Nothing convergent is among them.
-    [First] "common_head"(a: Code, b: Code) -> Code = r.leaves.common_head(&[a, b])?;
+    /// The instructions that both can start with, each once, if there are any. Nothing convergent is among them. Where the
+    /// cost is work, a constant offset to an address only comes along with a user.
+    [First] "common_head"(a: Code, b: Code) -> Code = r.leaves.common_head(&[a, b], r.weights().work() > 0.0)?;
     /// The same for the blocks that all the arms of a switch start with.
     [First] "common_head"(arms: Arms) -> Code = {
         let graph = &r.graph;
@@ -111,7 +112,7 @@ r.count_in(a, |leaves, value| leaves.pool.callee(leaves.value(value).shape, &lea
             (node.op == Op::Block).then(|| CodeId::from_raw(node.leaves[0]))
         };
         let codes: Vec<CodeId> = graph.list(arms).map(first_block).collect::<Option<_>>()?;
-        r.leaves.common_head(&codes)?
+        r.leaves.common_head(&codes, r.weights().work() > 0.0)?
     };
     /// One instruction for each pair that is alike in the two arms of `c`, with selects for their operands, and the
     /// speculatable ones between the pairs. `c` has to be `evaluated`.

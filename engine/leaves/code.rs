@@ -5,6 +5,7 @@ use std::ops::Range;
 use index_vec::define_index_type;
 
 use super::{CondId, Leaves};
+use crate::frontend::cfg::twins::Share;
 use crate::frontend::ir::{BlockId, Class, Effects, Opcode, Operand, SiteId, TypeId, Value, ValueId};
 
 define_index_type! { pub struct CodeId = u32; }
@@ -49,6 +50,8 @@ pub struct Code {
     /// How many more machine instructions they are likely to be, or fewer; and how many are slow.
     pub surplus: i32,
     pub slow: u32,
+    /// The machine instructions that would go if it were speculated, since other arms compute the same.
+    pub repeated: f32,
     pub effects: Effects,
     /// It holds a heart that heads no cycle.
     pub idle_heart: bool,
@@ -97,6 +100,7 @@ impl Leaves<'_, '_> {
             dead: 0,
             surplus: 0,
             slow: 0,
+            repeated: 0.0,
             effects: Effects::empty(),
             idle_heart: false,
             holds_region: false,
@@ -115,7 +119,12 @@ impl Leaves<'_, '_> {
                 // A division by a constant is a multiplication.
                 let is_product = shape.opcode == Opcode::FDiv && !is_indexed;
                 code.slow += if shape.effects.contains(Effects::SLOW) && !is_product { length } else { 0 };
-                code.surplus += self.issued(value) as i32 - 1;
+                let (share, issued) =
+                    (self.analysis.shares.get(value).unwrap_or(&Share::WHOLE), self.issued(value) as f32);
+                // What feeds a branch is charged to that.
+                let is_own = self.analysis.feeds_branch.get(value) != Some(&true);
+                code.surplus += if is_own { (issued * share.in_place) as i32 } else { issued as i32 } - 1;
+                code.repeated += issued * (share.in_place - share.speculated);
             }
         }
         self.codes.push(code)
@@ -123,6 +132,12 @@ impl Leaves<'_, '_> {
 
     fn elements(&self, ty: TypeId) -> u32 {
         if let Class::Vector { length, .. } = self.pool.types[ty].class { length.min(32) } else { 1 }
+    }
+
+    /// Whether it adds a constant to an address.
+    pub(super) fn is_offset(&self, value: ValueId) -> bool {
+        let operands = &self.value(value).operands;
+        self.shape(value).opcode == Opcode::ElementPointer && operands[1..].iter().all(|index| index.value().is_none())
     }
 
     /// The machine instructions that one of IR comes to, where each element of a vector has a register of its own.
@@ -141,6 +156,7 @@ impl Leaves<'_, '_> {
             | Opcode::ExtractMember
             | Opcode::InsertMember
             | Opcode::FNeg => 0,
+            Opcode::ElementPointer if self.is_offset(value) => 0,
             Opcode::Load => 2,
             _ => self.elements(own.ty),
         }
@@ -205,6 +221,7 @@ impl Leaves<'_, '_> {
             dead: a.dead + b.dead,
             surplus: a.surplus + b.surplus,
             slow: a.slow + b.slow,
+            repeated: a.repeated + b.repeated,
             effects: a.effects | b.effects,
             idle_heart: a.idle_heart || b.idle_heart,
             holds_region: a.holds_region || b.holds_region,
@@ -234,7 +251,10 @@ impl Leaves<'_, '_> {
             }
         }
         let speculated = self.code_of(items);
-        self.codes[speculated].site = self.codes[code].site;
+        let (old, new) = (self.codes[code], &mut self.codes[speculated]);
+        new.site = old.site;
+        new.surplus = old.surplus - old.repeated.round() as i32;
+        new.repeated = 0.0;
         speculated
     }
 

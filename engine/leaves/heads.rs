@@ -82,8 +82,28 @@ impl Leaves<'_, '_> {
         self.add_variable(value)
     }
 
-    /// The shared instructions, each followed by a copy to every original.
-    pub fn common_head(&mut self, codes: &[CodeId]) -> Option<CodeId> {
+    /// The shared instructions, each followed by a copy to every original. If `keeps_offsets`, a constant offset only
+    /// comes along with a user, since a back end folds it into an access in its own block.
+    pub fn common_head(&mut self, codes: &[CodeId], keeps_offsets: bool) -> Option<CodeId> {
+        let items = self.head_without(codes, &[])?;
+        let is_read = |value: ValueId| {
+            items
+                .iter()
+                .filter_map(|&item| self.real(item))
+                .any(|user| self.value(user).operands.contains(&Operand::Value(value)))
+        };
+        let lone = |item: &Item| match *item {
+            Item::Copy(twin, Operand::Value(shared)) if keeps_offsets && self.is_offset(shared) && !is_read(shared) => {
+                Some(twin)
+            }
+            _ => None,
+        };
+        let lone: Vec<ValueId> = items.iter().filter_map(lone).collect();
+        let items = if lone.is_empty() { items } else { self.head_without(codes, &lone)? };
+        Some(self.code_of(items))
+    }
+
+    fn head_without(&mut self, codes: &[CodeId], staying: &[ValueId]) -> Option<Vec<Item>> {
         if codes.len() < 2 || codes.iter().any(|&code| self.codes[code].size == 0) {
             return None;
         }
@@ -110,7 +130,7 @@ impl Leaves<'_, '_> {
             {
                 positions.extend(arms[1..].iter().map_while(twin_in));
             }
-            if positions.len() < arms.len() || !self.can_lead(&arms[0], position) {
+            if positions.len() < arms.len() || !self.can_lead(&arms[0], position) || staying.contains(&leader) {
                 position += 1;
                 continue;
             }
@@ -123,7 +143,7 @@ impl Leaves<'_, '_> {
                 items.push(Item::Copy(twin, Operand::Value(merged)));
             }
         }
-        (!items.is_empty()).then(|| self.code_of(items))
+        Some(items).filter(|items| !items.is_empty())
     }
 
     /// `code` without its share of `head`, if it has a share in every instruction of it.

@@ -209,10 +209,16 @@ impl<'b> Rounds<'b, '_> {
     /// Applies the optional rules with no regard for the `forbid`s. That would lose the constructs of a structured body.
     fn prepare(&mut self, mut version: Version<'b>) -> Result<Version<'b>, Refusal> {
         let rounds = if self.has_optional_rules() && !self.input.is_structured { self.schedule.prepare } else { 0 };
-        for _ in 0..rounds {
-            match self.round(&mut version, Mode { optional: true, preparing: true, ..Mode::NONE })? {
-                Some(next) => version = next,
-                None => break,
+        for count in 1..=2 * rounds {
+            let earlier = version.used;
+            let Some(next) = self.round(&mut version, Mode { optional: true, preparing: true, ..Mode::NONE })? else {
+                break;
+            };
+            version = next;
+            // No rule has seen into what was copied in this round, so that is worth a further one.
+            let has_copied = self.result.used[earlier..].iter().any(|&rule| self.book.program().rules[rule].leaves_ssa);
+            if count >= rounds && !(has_copied && self.schedule.follows_copies) {
+                break;
             }
         }
         Ok(version)

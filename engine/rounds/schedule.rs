@@ -9,6 +9,8 @@ pub const LOWERINGS: usize = 32;
 /// How many rounds each phase may take, and how many times its size a function's e-graph may grow.
 pub struct Schedule {
     pub prepare: usize,
+    /// It may take as many again, for as long as each copies code or makes a loop.
+    pub follows_copies: bool,
     /// After a repair, and for a function that needed none.
     pub polish: usize,
     pub optimise: usize,
@@ -17,8 +19,8 @@ pub struct Schedule {
 
 pub fn schedule(effort: Effort) -> Schedule {
     match effort {
-        Effort::Low => Schedule { prepare: 1, polish: 0, optimise: 1, growth: 8 },
-        Effort::Default => Schedule { prepare: 2, polish: 1, optimise: 6, growth: 24 },
-        Effort::High => Schedule { prepare: 16, polish: 16, optimise: 32, growth: 64 },
+        Effort::Low => Schedule { prepare: 1, follows_copies: false, polish: 0, optimise: 1, growth: 8 },
+        Effort::Default => Schedule { prepare: 2, follows_copies: true, polish: 1, optimise: 6, growth: 24 },
+        Effort::High => Schedule { prepare: 16, follows_copies: false, polish: 16, optimise: 32, growth: 64 },
     }
 }

@@ -10,6 +10,7 @@ mod pieces;
 pub mod regions;
 pub mod scalars;
 pub mod trips;
+pub mod twins;
 pub mod uniformity;
 mod uses;
 pub mod validate;

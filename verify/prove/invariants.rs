@@ -234,7 +234,7 @@ impl<'p> Prover<'p> {
             return Some(State { unrolled: if state.is_entering { 1 } else { state.unrolled + 1 }, ..state });
         }
         self.rewind(&mut state);
-        state.position.is_owed_a_trip = true;
+        state.position.is_owed_a_trip = state.position.is_waiting || !self.tactic.dispatches;
         let position: Position = state.position;
         let mut lessons = self.lessons.remove(&position).unwrap_or_default();
         lessons.is_literal |= self.tactic.is_out_of_step && self.lag(position) > 0;

@@ -96,6 +96,8 @@ struct Tactic {
     is_out_of_step: bool,
     /// The first version takes trips alone until the second has come to its loop, which is likely to be peeled.
     catches_up: bool,
+    /// The second version goes through the headers that stand for irreducible cycles.
+    dispatches: bool,
     /// The second version waits for the first at [`joins`].
     waits: bool,
     /// Up to so many paths pass a join one by one, if the second version is ahead.
@@ -137,14 +139,21 @@ struct Prover<'p> {
 /// `effort` is the work that it may take for each instruction.
 pub fn prove(pair: &Pair, effort: usize) -> Result<(), Gap> {
     let is_out_of_step = steps::is_reshaped(pair);
-    let usual = Tactic { is_out_of_step, catches_up: false, waits: true, kept_apart: 0, persists: false };
+    let usual = Tactic {
+        is_out_of_step,
+        catches_up: false,
+        dispatches: pair.first.is_irreducible.contains(&true),
+        waits: true,
+        kept_apart: 0,
+        persists: false,
+    };
     let Err(gap) = attempt(pair, effort * if is_out_of_step { 5 } else { 3 }, usual) else { return Ok(()) };
     // Each with its share of the effort. The solver is slow, so the usual tactic only asks it when another has failed too.
     let peeled = Tactic { is_out_of_step: false, catches_up: true, persists: true, ..usual };
     let others = [
         (1, Tactic { waits: false, kept_apart: 4, persists: true, ..usual }),
         (if gap.is_open { 3 } else { 0 }, Tactic { persists: true, ..usual }),
-        (1, Tactic { is_out_of_step: !is_out_of_step, waits: false, persists: true, ..usual }),
+        (1, Tactic { is_out_of_step: !is_out_of_step, dispatches: false, waits: false, persists: true, ..usual }),
         (if steps::may_be_peeled(pair) { 5 } else { 0 }, peeled),
     ];
     let succeeds = |(share, tactic): (usize, Tactic)| share > 0 && attempt(pair, effort * share, tactic).is_ok();
@@ -392,7 +401,8 @@ impl<'p> Prover<'p> {
             state.values.set(phi, self.settled(&state.facts, arm));
         }
         state.position.second = Point { block: edge.to, index: 0 };
-        state.position.is_waiting = self.pair.second.loops.is_header(edge.to);
+        state.position.is_waiting = self.pair.second.loops.is_header(edge.to)
+            && !(self.tactic.dispatches && steps::is_dispatch(self.pair, edge.to));
         state.has_moved = true;
         state.awaited = (0, 0);
     }

@@ -14,7 +14,7 @@ use super::formulas::Formula;
 use super::state::{Position, State};
 use super::{Halt, Prover};
 use crate::frontend::ir::Opcode;
-use crate::verify::program::{Instruction, Pair, Program};
+use crate::verify::program::{Argument, Exit, Instruction, Pair, Program};
 use crate::verify::vocabulary::Sort;
 
 /// The most trips in a row that go without an invariant.
@@ -35,7 +35,25 @@ fn loops(program: &Program) -> usize {
 /// Whether the loops are unlikely to be in step.
 pub fn is_reshaped(pair: &Pair) -> bool {
     let is_scheduled = pair.second.instructions().any(|own| own.is_added_ballot);
-    is_scheduled || loops(&pair.first) != loops(&pair.second) && !pair.first.is_irreducible.contains(&true)
+    let freezes = |program: &Program| {
+        program.instructions().filter(|own| pair.vocabulary.operations[own.operation].opcode == Opcode::Freeze).count()
+    };
+    // Structuring an irreducible cycle changes the number of loops too. Unswitching also adds a `freeze`.
+    let is_told_by_count = !pair.first.is_irreducible.contains(&true) || freezes(&pair.second) > freezes(&pair.first);
+    is_scheduled || loops(&pair.first) != loops(&pair.second) && is_told_by_count
+}
+
+/// Whether a header of the second version only sends lanes on by a selector, to the entries of a cycle that was irreducible.
+/// The first version has no such place, so the second does not wait there.
+pub fn is_dispatch(pair: &Pair, header: usize) -> bool {
+    let block = &pair.second.blocks[header];
+    let is_phi = |argument: &Argument| block.phis.iter().any(|phi| Argument::Slot(phi.0) == *argument);
+    let Exit::Switch(key, _) = block.exit else { return false };
+    match &block.code[..] {
+        [] => is_phi(&key),
+        [test] => key == Argument::Slot(test.slot) && test.arguments.first().is_some_and(is_phi),
+        _ => false,
+    }
 }
 
 /// Whether the second version has more code, besides the flags and selects that structuring adds.
