@@ -95,6 +95,9 @@ struct Constant<'a> {
     integer: Option<i128>,
 }
 
+/// An operation with the types of its operands and of its result.
+type Signature = (Opcode, Predicate, SmallVec<[TypeId; 3]>, TypeId);
+
 #[derive(Clone)]
 pub struct Pool<'a> {
     pub dialect: Arc<dyn Dialect + 'a>,
@@ -103,7 +106,7 @@ pub struct Pool<'a> {
     type_ids: HashMap<Cow<'a, str>, TypeId>,
     constants: IndexVec<ConstId, Constant<'a>>,
     constant_ids: HashMap<Cow<'a, str>, ConstId>,
-    made: HashMap<(Opcode, Predicate, SmallVec<[TypeId; 3]>, TypeId), ShapeId>,
+    made: HashMap<Signature, ShapeId>,
     pub shapes: IndexVec<ShapeId, Shape<'a>>,
     pub sites: IndexVec<SiteId, Site<'a>>,
     /// The names of blocks and values.

@@ -29,6 +29,7 @@ mod solver;
 mod specialise;
 mod state;
 mod steps;
+mod tactics;
 mod terms;
 #[cfg(test)]
 mod tests;
@@ -44,6 +45,8 @@ use self::facts::{Effort, Facts};
 use self::formulas::Formula;
 use self::invariants::{Invariant, Lessons};
 use self::state::{Done, MEMORY, Point, Position, State, Values};
+use self::tactics::Tactic;
+pub use self::tactics::prove;
 use self::terms::{Arguments, Node, Term, Terms};
 use super::integers;
 use super::program::{Argument, Block, Edge, Exit, Instruction, Pair};
@@ -89,23 +92,6 @@ enum Halt {
     End,
 }
 
-/// How one attempt keeps the versions together. Any tactic is sound.
-#[derive(Clone, Copy)]
-struct Tactic {
-    /// The loops are brought level by [`steps`].
-    is_out_of_step: bool,
-    /// The first version takes trips alone until the second has come to its loop, which is likely to be peeled.
-    catches_up: bool,
-    /// The second version goes through the headers that stand for irreducible cycles.
-    dispatches: bool,
-    /// The second version waits for the first at [`joins`].
-    waits: bool,
-    /// Up to so many paths pass a join one by one, if the second version is ahead.
-    kept_apart: usize,
-    /// If its invariants do not do, it guesses again in other ways.
-    persists: bool,
-}
-
 struct Prover<'p> {
     pair: &'p Pair,
     terms: Terms<'p>,
@@ -134,30 +120,6 @@ struct Prover<'p> {
     forks: usize,
     /// The paths that did not work out, each with the reason.
     failures: Vec<(State, Formula, String)>,
-}
-
-/// `effort` is the work that it may take for each instruction.
-pub fn prove(pair: &Pair, effort: usize) -> Result<(), Gap> {
-    let is_out_of_step = steps::is_reshaped(pair);
-    let usual = Tactic {
-        is_out_of_step,
-        catches_up: false,
-        dispatches: pair.first.is_irreducible.contains(&true),
-        waits: true,
-        kept_apart: 0,
-        persists: false,
-    };
-    let Err(gap) = attempt(pair, effort * if is_out_of_step { 5 } else { 3 }, usual) else { return Ok(()) };
-    // Each with its share of the effort. The solver is slow, so the usual tactic only asks it when another has failed too.
-    let peeled = Tactic { is_out_of_step: false, catches_up: true, persists: true, ..usual };
-    let others = [
-        (1, Tactic { waits: false, kept_apart: 4, persists: true, ..usual }),
-        (if gap.is_open { 3 } else { 0 }, Tactic { persists: true, ..usual }),
-        (1, Tactic { is_out_of_step: !is_out_of_step, dispatches: false, waits: false, persists: true, ..usual }),
-        (if steps::may_be_peeled(pair) { 5 } else { 0 }, peeled),
-    ];
-    let succeeds = |(share, tactic): (usize, Tactic)| share > 0 && attempt(pair, effort * share, tactic).is_ok();
-    if others.into_iter().any(succeeds) { Ok(()) } else { Err(gap) }
 }
 
 fn attempt(pair: &Pair, effort: usize, tactic: Tactic) -> Result<(), Gap> {
@@ -666,7 +628,7 @@ impl<'p> Prover<'p> {
             next.is_urged = false;
             self.take(&mut next, edge, &first.blocks[edge.to]);
             next.position.first = Point { block: edge.to, index: 0 };
-            next.is_entering = edge.to > from;
+            next.is_entering = first.loops.is_header(edge.to) && edge.to > from;
             next.position.is_owed_a_trip &=
                 first.loops.innermost[from].is_some_and(|header| first.loops.contains(header, edge.to));
             states.push(next);

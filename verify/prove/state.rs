@@ -96,7 +96,7 @@ pub struct State {
     pub is_urged: bool,
     /// How many trips the first version has taken without an invariant.
     pub unrolled: u32,
-    /// The first version has come to its block by a forward edge.
+    /// The first version has come to a loop header from outside.
     pub is_entering: bool,
     /// The second version has taken an edge since the first passed a loop header.
     pub has_moved: bool,

@@ -289,8 +289,9 @@ impl<'p> Terms<'p> {
         if let Some(&known) = self.memberships.get(&key) {
             return known;
         }
-        let exact =
-            deeper(|| self.looked_through(term, &key.1)).filter(|&exact| self.formulas.has_at_most(exact, LARGE / 4));
+        let has_fuel = self.formulas.spend(key.1.len());
+        let exact = deeper(|| has_fuel.then(|| self.looked_through(term, &key.1))?)
+            .filter(|&exact| self.formulas.has_at_most(exact, LARGE / 4));
         let shifted = key.1.iter().map(|&(low, high)| (u128::from(low) + 1, u128::from(high) + 1));
         let formula = exact.unwrap_or_else(|| self.atom_within(Atom::Bits(term), shifted));
         self.memberships.insert(key, formula);
