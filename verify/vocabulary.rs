@@ -148,6 +148,11 @@ impl Operation {
         self.promises.iter().find(|promise| promise.breach == Breach::Safeguard).map(|promise| promise.name.as_str())
     }
 
+    /// A select with one condition that promises nothing, and so no more than a choice between its arms.
+    pub fn is_choice(&self) -> bool {
+        self.opcode == Opcode::Select && self.operands[0] == Sort::BOOL && self.promises.is_empty()
+    }
+
     /// Two executions on the same operands may differ.
     pub fn has_latitude(&self) -> bool {
         self.promises.iter().any(|promise| promise.breach == Breach::Latitude)

@@ -111,7 +111,9 @@ impl Leaves<'_, '_> {
                 code.cost += self.conds[cond].cost();
             } else if let Some(value) = self.real(item) {
                 code.size += 1;
-                code.cost += u32::from(self.analysis.feeds_branch.get(value) != Some(&true));
+                // What feeds a branch is charged to that.
+                let is_own = self.analysis.feeds_branch.get(value) != Some(&true);
+                code.cost += u32::from(is_own);
                 code.dead += u32::from(self.analysis.uses.get(value) == Some(&0));
                 code.effects |= self.effects(value);
                 let (shape, length) = (self.shape(value), self.elements(self.value(value).ty));
@@ -121,8 +123,6 @@ impl Leaves<'_, '_> {
                 code.slow += if shape.effects.contains(Effects::SLOW) && !is_product { length } else { 0 };
                 let (share, issued) =
                     (self.analysis.shares.get(value).unwrap_or(&Share::WHOLE), self.issued(value) as f32);
-                // What feeds a branch is charged to that.
-                let is_own = self.analysis.feeds_branch.get(value) != Some(&true);
                 code.surplus += if is_own { (issued * share.in_place) as i32 } else { issued as i32 } - 1;
                 code.repeated += issued * (share.in_place - share.speculated);
             }

@@ -6,6 +6,7 @@
 use super::Prover;
 use super::facts::Effort;
 use super::formulas::Formula;
+use super::invariants::extent;
 use super::state::State;
 use super::terms::{Atom, Term};
 use crate::frontend::ir::Opcode;
@@ -51,15 +52,8 @@ impl<'p> Prover<'p> {
     /// For a phi of the first version's header: its constant step, and the limit at which the loop ends, if it has both.
     fn counting(&mut self, state: &State, slot: Slot) -> Option<(u64, Term)> {
         let (pair, header) = (self.pair, state.position.first.block);
-        let blocks = || {
-            pair.first
-                .blocks
-                .iter()
-                .enumerate()
-                .skip(header)
-                .take_while(|own| pair.first.loops.contains(header, own.0))
-                .map(|own| own.1)
-        };
+        let inside = pair.first.loops.is_header(header).then(|| extent(&pair.first, header).1)?;
+        let blocks = || pair.first.blocks[inside.clone()].iter();
         let has = |own: &Instruction, opcode: Opcode, operand: Slot| {
             pair.vocabulary.operations[own.operation].opcode == opcode && own.arguments[0] == Argument::Slot(operand)
         };

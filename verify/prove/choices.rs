@@ -78,8 +78,6 @@ impl Prover<'_> {
     pub(super) fn inexact(&mut self, state: &State, instruction: &Instruction, mut arguments: Arguments) -> Term {
         let plain = self.terms.apply(instruction.operation, instruction.sort, arguments.clone());
         let start = |program: &Program, at: Point| Some(program.blocks[program.loops.innermost[at.block]?].slots.start);
-        let starts = start(&self.pair.first, state.position.first).zip(start(&self.pair.second, state.position.second));
-        let starts = starts.map(<[Slot; 2]>::from);
         let Latitudes { results, ordinals, .. } = &mut self.latitudes;
         let is_second = self.pair.second.slots.contains(&instruction.slot);
         let others = |is_second: bool| {
@@ -92,10 +90,11 @@ impl Prover<'_> {
             // In a peeled loop, the second version has had executions before it that the first has not.
             _ if !is_second
                 && self.tactic.catches_up
-                && let Some(starts) = starts =>
+                && let Some(own_start) = start(&self.pair.first, state.position.first)
+                && let Some(their_start) = start(&self.pair.second, state.position.second) =>
             {
-                let [own, theirs] = [false, true]
-                    .map(|side| others(side).filter(is_live).filter(|own| own.0 < starts[usize::from(side)]).count());
+                let before = |side: bool, start: Slot| others(side).filter(is_live).filter(|own| own.0 < start).count();
+                let (own, theirs) = (before(false, own_start), before(true, their_start));
                 others(false).filter(is_live).count() + theirs.saturating_sub(own)
             }
             _ => others(is_second).filter(is_live).count(),

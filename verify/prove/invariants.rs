@@ -52,7 +52,7 @@ pub struct Invariant {
 }
 
 /// The slots and the blocks of the loop that `block` lies in.
-fn extent(program: &Program, block: usize) -> (std::ops::Range<Slot>, std::ops::Range<usize>) {
+pub(super) fn extent(program: &Program, block: usize) -> (std::ops::Range<Slot>, std::ops::Range<usize>) {
     let Some(header) = program.loops.innermost[block] else { return (0..0, 0..0) };
     let is_inside =
         |&block: &usize| program.loops.innermost[block].is_some_and(|_| program.loops.contains(header, block));

@@ -181,7 +181,7 @@ fn doomed(pair: &Pair) -> Vec<usize> {
 
 impl<'p> Prover<'p> {
     fn pass(&mut self) {
-        self.terms.patience *= if self.is_searching() { 8 } else { 1 };
+        self.terms.patience = terms::PATIENCE * if self.is_searching() { 8 } else { 1 };
         self.terms.drops_zeros = self.tactic.is_out_of_step && steps::may_be_unrolled(self.pair);
         self.waiting.clear();
         self.invariants.clear();
@@ -603,9 +603,7 @@ impl<'p> Prover<'p> {
     /// The first version is at a terminator. Gives the state after each edge that it can take, the last edge first.
     fn branch(&mut self, state: &mut State) -> SmallVec<[State; 2]> {
         let (first, from, mut states) = (&self.pair.first, state.position.first.block, SmallVec::new());
-        if let Exit::Switch(key, Sort::BOOL) = first.blocks[from].exit
-            && self.is_on_undef(state, &first.blocks[from])
-        {
+        if let Exit::Switch(key, Sort::BOOL) = first.blocks[from].exit {
             let key = self.value(state, key);
             let is_steady = self.terms.steadiness(key);
             state.facts = self.terms.assume(&state.facts, is_steady);

@@ -6,7 +6,7 @@ use hashbrown::HashSet;
 
 use super::Prover;
 use super::state::State;
-use super::terms::{Arguments, Node, Term};
+use super::terms::{Node, Term};
 use crate::frontend::ir::Opcode;
 use crate::verify::program::{Argument, Instruction, Pair, Program};
 use crate::verify::vocabulary::Sort;
@@ -34,14 +34,6 @@ pub fn inserted_by_first(pair: &Pair) -> HashSet<Look> {
 }
 
 impl Prover<'_> {
-    /// The condition and the arms, if this is a select of the second version that has one condition and promises nothing.
-    fn parts_of_select(&mut self, state: &State, own: &Instruction) -> Option<Arguments> {
-        let operation = self.terms.operation(own.operation);
-        let is_plain =
-            operation.opcode == Opcode::Select && operation.operands[0] == Sort::BOOL && operation.promises.is_empty();
-        (is_plain && self.pair.second.slots.contains(&own.slot)).then(|| self.arguments(state, own))
-    }
-
     /// To insert a select of a new element and the old one is to select between two vectors. On a condition that is poison, that
     /// makes all of the vector poison, and the second version may be taken to be more poisonous than it is.
     pub(super) fn selected_insertion(&mut self, state: &State, own: &Instruction, arguments: &[Term]) -> Option<Term> {
@@ -49,7 +41,7 @@ impl Prover<'_> {
         let (select, _) =
             inserted_select(self.pair, &self.pair.second, own).filter(|own| !self.inserted.contains(&own.1))?;
         let position = self.terms.info(index).value.filter(|&position| position < length.into())?;
-        let parts = self.parts_of_select(state, select)?;
+        let parts = self.terms.operation(select.operation).is_choice().then(|| self.arguments(state, select))?;
         let is_old = |term: Term| match &self.terms.info(term).node {
             Node::Apply(number, from) if self.terms.operation(*number).opcode == Opcode::ExtractElement => {
                 from[0] == vector && self.terms.info(from[1]).value == Some(position)

@@ -32,15 +32,19 @@ fn loops(program: &Program) -> usize {
     (0..program.blocks.len()).filter(|&block| program.loops.is_header(block)).count()
 }
 
+/// Whether the second version has a ballot of its own.
+fn is_scheduled(pair: &Pair) -> bool {
+    pair.second.instructions().any(|own| own.is_added_ballot)
+}
+
 /// Whether the loops are unlikely to be in step.
 pub fn is_reshaped(pair: &Pair) -> bool {
-    let is_scheduled = pair.second.instructions().any(|own| own.is_added_ballot);
     let freezes = |program: &Program| {
         program.instructions().filter(|own| pair.vocabulary.operations[own.operation].opcode == Opcode::Freeze).count()
     };
     // Structuring an irreducible cycle changes the number of loops too. Unswitching also adds a `freeze`.
     let is_told_by_count = !pair.first.is_irreducible.contains(&true) || freezes(&pair.second) > freezes(&pair.first);
-    is_scheduled || loops(&pair.first) != loops(&pair.second) && is_told_by_count
+    is_scheduled(pair) || loops(&pair.first) != loops(&pair.second) && is_told_by_count
 }
 
 /// Whether a header of the second version only sends lanes on by a selector, to the entries of a cycle that was irreducible.
@@ -65,7 +69,7 @@ fn has_grown(pair: &Pair) -> bool {
 }
 
 pub fn may_be_peeled(pair: &Pair) -> bool {
-    loops(&pair.second) > 0 && has_grown(pair) && !pair.second.instructions().any(|own| own.is_added_ballot)
+    loops(&pair.second) > 0 && has_grown(pair) && !is_scheduled(pair)
 }
 
 pub fn may_be_unrolled(pair: &Pair) -> bool {

@@ -16,6 +16,8 @@ use crate::verify::vocabulary::{Kind, Literal, Operation, Sort, Table, Vocabular
 
 /// The most nodes in a condition that is worth keeping exact.
 pub const LARGE: usize = 64;
+/// The conflicts that the solver gets for one question.
+pub const PATIENCE: usize = 600;
 /// A choice of choices is made one, up to this many arms.
 const FLAT_ARMS: usize = 8;
 
@@ -111,7 +113,7 @@ impl<'p> Terms<'p> {
             is_tying: false,
             rebuilt: Vec::new(),
             drops_zeros: false,
-            patience: 600,
+            patience: PATIENCE,
             unknowns: 0,
         };
         terms.unknown(Sort::OPAQUE);
@@ -168,9 +170,7 @@ impl<'p> Terms<'p> {
     pub fn apply(&mut self, number: u32, sort: Sort, arguments: Arguments) -> Term {
         let operation = self.operation(number);
         let number = *self.representatives.entry(operation.function).or_insert(number);
-        let is_choice =
-            operation.opcode == Opcode::Select && operation.operands[0] == Sort::BOOL && operation.promises.is_empty();
-        if is_choice {
+        if operation.is_choice() {
             let [no, yes] = self.truth(arguments[0]);
             if !self.info(arguments[0]).is_unsteady {
                 return self.choice(sort, &[(yes, arguments[1]), (no, arguments[2])]);
