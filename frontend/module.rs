@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 
 use super::cfg::{Cfg, scalars, validate};
 use super::diagnostic::{Error, Fault, Source, SourceLine, decode, nearest};
-use super::ir::{BlockId, Body, Function, Surroundings};
+use super::ir::{BlockId, Body, Function, Launch, Surroundings};
 pub use super::llvm::{Definition, MAX_MODULE_BYTES};
 use super::{llvm, spirv};
 
@@ -155,6 +155,13 @@ impl<'a> Module<'a> {
         match &self.host {
             Host::Llvm(module) => module.surroundings(definition),
             Host::Spirv(module) => module.surroundings(definition),
+        }
+    }
+
+    pub fn launch(&self, definition: &Definition<'_>) -> Launch {
+        match &self.host {
+            Host::Llvm(module) => module.launch(definition),
+            Host::Spirv(_) => Launch::default(),
         }
     }
 

@@ -131,7 +131,9 @@ fn novelty(pair: &Pair, callees: &Callees) -> Option<String> {
         let mut guesses = HashSet::new();
         for own in [program].into_iter().chain(callees.values()).flat_map(Program::instructions) {
             let operation = &vocabulary.operations[own.operation];
-            if operation.kind != Kind::Event
+            if let Some(channels) = &operation.recipe.channels {
+                guesses.insert((u32::MAX, format!("an image's {}", channels.name)));
+            } else if operation.kind != Kind::Event
                 && !run::knows(operation, own.sort)
                 && own.at.is_some()
                 && !own.is_added_ballot
@@ -182,8 +184,9 @@ pub fn verdict(first: Version<'_, '_>, second: Version<'_, '_>, trial: Trial, do
         Callees::default()
     };
     let headers = [first.module.surroundings(first.definition), second.module.surroundings(second.definition)];
+    let launch = follows_calls.then(|| first.module.launch(first.definition));
     let findings =
-        run::search(Bench::new(&pair, &callees, headers.each_ref(), &first.function.parameters, follows_calls), trial);
+        run::search(Bench::new(&pair, &callees, headers.each_ref(), &first.function.parameters, launch), trial);
     match (findings.counterexample, proof) {
         (Some(_), Err(gap)) if let Some(novelty) = novelty(&pair, &callees) => {
             Verdict::NotRun { reason: format!("{}; and runs cannot tell, since {novelty}", gap.reason) }

@@ -42,7 +42,8 @@ pub fn compare<'a>(
 ) -> Result<Option<Verdict>, Error> {
     let old = before.surroundings(definition);
     let Some(twin) = after.with_key(&old.key) else {
-        return Ok((!old.is_internal).then(|| Verdict::plainly_differs(format!("{} does not define it", after.name))));
+        let is_missed = !old.is_internal && !old.is_discardable;
+        return Ok(is_missed.then(|| Verdict::plainly_differs(format!("{} does not define it", after.name))));
     };
     let (new, first, second) = (after.surroundings(twin), before.read(definition)?.0, after.read(twin)?.0);
     let in_callers = || Verdict::NotRun {

@@ -130,7 +130,7 @@ fn outcomes(text: &str, target: &str, each: usize, seed: u64) -> Vec<(&'static s
             let is_proved = prove::prove(&pair(Vocabulary::default()), Trial::QUICK.effort).is_ok();
             let (pair, header, callees) =
                 (pair(Vocabulary::for_runs()), module.surroundings(definition), run::Callees::default());
-            let bench = run::Bench::new(&pair, &callees, [&header; 2], &function.parameters, false);
+            let bench = run::Bench::new(&pair, &callees, [&header; 2], &function.parameters, None);
             // A false mark is no matter for the proof.
             let found = run::search(bench, Trial::THOROUGH).counterexample;
             let found = found.filter(|found| !(is_proved && found.difference.contains("marked uniform")));

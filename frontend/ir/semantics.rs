@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Class, Opcode, Pool, Predicate, Shape, TypeId};
@@ -144,6 +145,32 @@ pub struct Recipe {
     pub has_null: bool,
     /// Other tools may round its result otherwise, though it has no flag that says so.
     pub is_inexact: bool,
+    /// It comes back in the end, though it may wait for other lanes.
+    pub returns: bool,
+    /// It is an atomic that orders no other access.
+    pub is_relaxed: bool,
+    /// The memory that it accesses or casts an address from, if no address of another space points there.
+    pub space: Option<u64>,
+    pub channels: Option<Channels>,
+    /// For an atomic that changes nothing if its operand is 0: its scope and its ordering.
+    pub idle_atomic: Option<String>,
+}
+
+/// An access to some of the four channels of an image.
+#[derive(Clone)]
+pub struct Channels {
+    /// The same whichever channels it has.
+    pub name: String,
+    /// The operand with a bit for each channel. The data of a store stands before it.
+    pub mask: usize,
+}
+
+/// What the calls that ask about a kernel's launch give, by their callees.
+#[derive(Default)]
+pub struct Launch {
+    pub results: BTreeMap<String, Range<u64>>,
+    /// For those that give the address of a table: the offset, the bytes and the value of each field that is known.
+    pub tables: BTreeMap<String, Vec<(u64, u64, u64)>>,
 }
 
 impl Recipe {
@@ -161,6 +188,11 @@ impl Recipe {
             is_per_lane: false,
             has_null: false,
             is_inexact: false,
+            returns: false,
+            is_relaxed: false,
+            space: None,
+            channels: None,
+            idle_atomic: None,
         }
     }
 }
@@ -194,6 +226,8 @@ pub struct Surroundings {
     pub key: String,
     /// Every caller is in the module.
     pub is_internal: bool,
+    /// Another module has the same definition, so a tool may drop this one.
+    pub is_discardable: bool,
     pub is_entry_point: bool,
     /// What callers have to agree with: the convention, the types, and how arguments are passed.
     pub interface: String,

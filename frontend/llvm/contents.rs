@@ -98,7 +98,7 @@ impl<'a> Contents<'a> {
     }
 
     /// The attributes of a group.
-    pub fn group(&self, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    pub fn group(&self, name: &str) -> impl Iterator<Item = &'a str> + Clone + use<'a> {
         let mut lexer = Lexer::new(self.groups.get(name).copied().unwrap_or(""), 0);
         std::iter::from_fn(move || {
             let start = Some(lexer.token).filter(|token| token.kind != Kind::End)?.start;

@@ -11,6 +11,7 @@ mod dialect;
 mod effects;
 mod facts;
 mod instruction;
+mod launch;
 mod lexer;
 mod locations;
 mod module;

@@ -10,8 +10,8 @@ use super::lexer::{Kind, Lexer, canonical};
 use super::syntax::is_droppable_flag;
 use super::types::integer;
 use crate::frontend::ir::{
-    Breach, Check, Class, Effects, Global, Layout, Literal, Meaning, Opcode, Pool, Promise, Recipe, Role, Semantics,
-    Shape, TypeId, integer,
+    Breach, Channels, Check, Class, Effects, Global, Layout, Literal, Meaning, Opcode, Pool, Promise, Recipe, Role,
+    Semantics, Shape, TypeId, integer,
 };
 
 /// Metadata that changes no result.
@@ -41,7 +41,7 @@ const RESTRAINTS: [&str; 6] = ["convergent", "nomerge", "noduplicate", "noinline
 const INEXACT: [&str; 1] = ["fmuladd"];
 
 /// The numbers in a text, as bits of an integer of the width that stands first.
-fn ranges(text: &str) -> Check {
+pub(super) fn ranges(text: &str) -> Check {
     let (mut lexer, mut bits, mut ends) = (Lexer::new(text, 0), 64, Vec::new());
     while lexer.token.kind != Kind::End {
         let token = lexer.next();
@@ -227,9 +227,34 @@ fn float(text: &str, bits: u32) -> Option<u64> {
     }
 }
 
-/// `umin` for `@llvm.umin.i32`.
+/// `umin` for `@llvm.umin.i32`, and `amdgcn.rcp` for `@llvm.amdgcn.rcp.f32`.
 fn family(callee: Option<&str>) -> &str {
-    callee.and_then(|name| name.strip_prefix("@llvm.")?.split('.').next()).unwrap_or("")
+    let name = callee.and_then(|name| name.strip_prefix("@llvm.")).unwrap_or("");
+    let mut ends = name.match_indices('.').map(|dot| dot.0);
+    &name[..ends.nth(usize::from(name.starts_with("amdgcn."))).unwrap_or(name.len())]
+}
+
+/// For AMDGPU's loads, samples and stores of images. The first type in their names is that of the channels.
+fn channels(callee: &str) -> Option<Channels> {
+    let words: Vec<&str> = callee.strip_prefix("@llvm.amdgcn.image.")?.split('.').collect();
+    let mask = match words[0] {
+        "load" | "sample" => 1,
+        "store" => 2,
+        _ => return None,
+    };
+    let data =
+        words.iter().position(|word| ["f16", "f32", "i16", "i32"].iter().any(|element| word.ends_with(element)))?;
+    let mut name = words.clone();
+    name[data] = &words[data][words[data].len() - 3..];
+    // A structure also says whether the texel was there.
+    (!words[data].starts_with("sl_")).then(|| Channels { name: name.join("."), mask })
+}
+
+/// With 0, these atomics all leave memory as it is.
+fn idle_atomic(shape: &Shape<'_>) -> Option<String> {
+    let operation = shape.spelling.text.strip_prefix("atomicrmw ")?.split(' ').next()?;
+    let ordering = pieces(shape).last()?.split(',').next()?;
+    matches!(operation, "add" | "sub" | "or" | "xor" | "umax").then(|| ordering.to_owned())
 }
 
 /// The layout of the first type that an instruction names.
@@ -276,7 +301,18 @@ impl Semantics for Llvm<'_> {
         let header = callee.and_then(|name| self.contents.globals.get(&*canonical(&name[1..]))).copied().unwrap_or("");
         let groups =
             header.split(' ').filter(|word| word.starts_with('#')).flat_map(|group| self.contents.group(group));
-        if let Some(access) = groups.filter_map(|attribute| attribute.strip_prefix("memory(")).next() {
+        let has = |wanted: &str| groups.clone().any(|attribute| attribute == wanted);
+        recipe.returns = match callee {
+            Some(_) => has("willreturn") && has("nounwind"),
+            None => ["fence", "atomicrmw", "cmpxchg"].iter().any(|word| shape.spelling.text.starts_with(word)),
+        } && !shape.spelling.text.contains("volatile");
+        let orders = ["acquire", "release", "acq_rel", "seq_cst"].iter().any(|word| shape.spelling.text.contains(word));
+        recipe.is_relaxed = callee.is_none() && recipe.returns && !orders;
+        recipe.channels = callee.and_then(channels);
+        recipe.idle_atomic = idle_atomic(shape);
+        // A GPU's memory for a group, and that for a lane.
+        recipe.space = [3, 5].into_iter().find(|number| space == format!("ptr addrspace({number})"));
+        if let Some(access) = groups.clone().filter_map(|attribute| attribute.strip_prefix("memory(")).next() {
             let concerns =
                 |part: &&str| !part.contains("inaccessiblemem") && (pointer.is_some() || !part.contains("argmem"));
             recipe.sees_memory = access.split(',').filter(concerns).any(|part| !part.contains("none"));
@@ -302,6 +338,9 @@ impl Semantics for Llvm<'_> {
         if matches!(shape.opcode, Opcode::ExtractMember | Opcode::InsertMember) {
             recipe.indices =
                 pieces(shape).last().unwrap_or("").split(',').flat_map(|index| index.trim().parse()).collect();
+        }
+        if shape.spelling.text.starts_with("cmpxchg") && !shape.spelling.text.contains(" weak ") {
+            recipe.function = "cmpxchg".to_owned();
         }
         if shape.opcode == Opcode::Rigid && shape.spelling.text.starts_with("indirectbr") {
             recipe.function = "indirectbr".to_owned();

@@ -28,9 +28,13 @@ const LINKAGE: [&str; 15] = [
 impl Module<'_> {
     /// The key, and whether it is internal.
     pub fn identify(&self, definition: &Definition<'_>) -> Surroundings {
-        let mut words = self.source.text[definition.header.start..definition.parameters].split_ascii_whitespace();
-        let is_internal = words.any(|word| matches!(word, "internal" | "private"));
-        Surroundings { key: format!("@{}", definition.name), is_internal, ..Surroundings::default() }
+        let words = self.source.text[definition.header.start..definition.parameters].split_ascii_whitespace();
+        Surroundings {
+            key: format!("@{}", definition.name),
+            is_internal: words.clone().any(|word| matches!(word, "internal" | "private")),
+            is_discardable: words.clone().any(|word| word == "available_externally" || word.starts_with("linkonce")),
+            ..Surroundings::default()
+        }
     }
 
     pub fn surroundings(&self, definition: &Definition<'_>) -> Surroundings {

@@ -1,4 +1,4 @@
-//! Any text is refused with its place, or comes out as it went in.
+//! Any text is refused with its place, or comes out as it went in, without a byte order mark or the YAML that llc puts around it.
 
 #![no_main]
 
@@ -14,7 +14,7 @@ static IDLE: LazyLock<Optimiser> = LazyLock::new(|| {
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     match IDLE.optimise("in.ll", text) {
-        Ok(output) => assert!(text.ends_with(&output.text)),
+        Ok(output) => assert!(text.ends_with(&output.text) || text.contains("--- |") && text.contains(&output.text)),
         Err(error) => assert!(error.location().is_some() && !error.to_string().is_empty()),
     }
 });

@@ -3,7 +3,7 @@
 use super::lane::{Lane, Stop};
 use super::memory::{Cell, Object, assembled, start_of, window};
 use super::values::{Value, Word, digest, expanded};
-use crate::frontend::ir::{Check, Global, Layout};
+use crate::frontend::ir::{Check, Class, Global, Layout};
 use crate::verify::integers::{mask, signed};
 use crate::verify::program::{Argument, Instruction};
 use crate::verify::vocabulary::{Operation, Scalar, Sort};
@@ -14,6 +14,8 @@ const LARGEST: u64 = 1 << 16;
 const STACK: u64 = 1 << 20;
 pub const ARGUMENTS: u64 = 1 << 21;
 const GLOBALS: u64 = 1 << 22;
+/// Each separate space has one window for all that lies in no object.
+const SPACES: u64 = 1 << 23;
 
 /// An access that belongs to alias scopes, or stays apart from some.
 pub struct Scoped<'p> {
@@ -71,6 +73,25 @@ impl<'p> Lane<'_, 'p> {
         address
     }
 
+    /// The address of the table that a call gives, if it asks about the launch.
+    pub(super) fn table(&mut self, operation: &Operation) -> Option<Value> {
+        let callee = operation.callee.as_ref()?;
+        let (fields, window) =
+            (self.bench.launch.as_ref()?.tables.get(callee)?, GLOBALS | digest(callee) & (GLOBALS - 1));
+        for &(offset, bytes, value) in fields {
+            let layout = Layout::Scalar(Class::Integer(8 * bytes as u32), bytes);
+            self.put(start_of(window) + offset, &layout, &Value::plain(value), None).ok();
+        }
+        Some(self.object(window, Object { size: None, is_hidden: true, is_local: false, public: window }))
+    }
+
+    /// Where an address of the operation's space lies among all addresses. Those of a separate space wrap at 32 bits.
+    pub(super) fn placed(&self, operation: &Operation, address: u64) -> u64 {
+        let Some(space) = operation.recipe.space else { return address };
+        let window = if self.memory.object(address).is_some() { window(address) } else { SPACES + space };
+        start_of(window).wrapping_add_signed((address as i32).into())
+    }
+
     pub(super) fn element_pointer(
         &mut self,
         operation: &Operation,
@@ -101,6 +122,7 @@ impl<'p> Lane<'_, 'p> {
             |word: &Word| (word.bits >= 0x1000 || operation.recipe.has_null) && word.bits.checked_add(size).is_some();
         let word =
             pointer.word().filter(is_valid).ok_or(Stop::Undefined("an access through a null or poison pointer"))?;
+        let word = Word { bits: self.placed(operation, word.bits), ..word };
         let offset = word.bits.wrapping_sub(start_of(window(word.bits)));
         if self
             .memory
@@ -237,7 +259,17 @@ impl<'p> Lane<'_, 'p> {
     ) -> Result<Value, Stop> {
         let layout = operation.recipe.layout.as_ref().ok_or(Stop::Unknown)?;
         let address = self.address(operation, pointer, layout.size(), false)?;
-        let value = self.get(address, layout, operation);
+        let is_changed = !self.memory.is_hidden(address) && self.memory.written.touches(address, layout.size());
+        let value = match operation.recipe.is_invariant && is_changed {
+            true if self.setting.is_first => return Err(Stop::Undefined("a store to memory that never changes")),
+            true => {
+                let written = std::mem::take(&mut self.memory.written);
+                let value = self.get(address, layout, operation);
+                self.memory.written = written;
+                value
+            }
+            false => self.get(address, layout, operation),
+        };
         self.run
             .asked
             .extend((!self.memory.is_hidden(address) && self.run.asked.len() < 64).then(|| (own, value.clone())));
@@ -266,11 +298,7 @@ impl<'p> Lane<'_, 'p> {
         let bytes = || {
             let length = operands.get(2)?.word()?.bits;
             let unit = if length.is_multiple_of(4) && operation.recipe.function != "memset" { 4 } else { 1 };
-            Some(Layout::Row(
-                Layout::Scalar(crate::frontend::ir::Class::Integer(8 * unit as u32), unit).into(),
-                length / unit,
-                unit,
-            ))
+            Some(Layout::Row(Layout::Scalar(Class::Integer(8 * unit as u32), unit).into(), length / unit, unit))
         };
         let layout = operation.recipe.layout.clone().or_else(bytes).ok_or(Stop::Unknown)?;
         if layout.size() == 0 {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hashbrown::{HashMap, HashSet};
 
 use super::world::Constants;
-use crate::frontend::ir::{Check, Parameter, Surroundings};
+use crate::frontend::ir::{Check, Launch, Parameter, Surroundings};
 use crate::verify::program::{Argument, Pair, Program};
 use crate::verify::vocabulary::{Literal, Operation, Scalar};
 
@@ -18,12 +18,17 @@ pub struct Bench<'p> {
     pub headers: [&'p Surroundings; 2],
     pub parameters: &'p [Parameter],
     pub constants: Constants,
+    /// It is only known where the second version is another tool's, which may rely on more than eqflow does.
+    pub launch: Option<Launch>,
     /// An argument may be poison.
     pub has_poison: bool,
     /// The function is an entry point, and runs go into all that it calls.
     pub is_whole_program: bool,
     /// The versions have other operations that may be rounded in several ways.
     pub rounds_otherwise: bool,
+    /// In some worlds, an operation that may be rounded in several ways is slightly off. That shows if only the second
+    /// version has such operations. Where both have, another tool may well have changed their operands.
+    pub uses_latitude: bool,
     /// No alias scope can stand for the `noalias` of a parameter, whose extent a run does not know.
     pub checks_scopes: bool,
     /// The identities of the operations that have a safeguard somewhere.
@@ -36,7 +41,7 @@ impl<'p> Bench<'p> {
         callees: &'p Callees,
         headers: [&'p Surroundings; 2],
         parameters: &'p [Parameter],
-        follows_calls: bool,
+        launch: Option<Launch>,
     ) -> Self {
         let operations = &pair.vocabulary.operations;
         let roundings = |program: &'p Program, callees: &'p HashMap<String, Program>| {
@@ -56,15 +61,18 @@ impl<'p> Bench<'p> {
         let has_scopes =
             |own: &Operation| own.promises.iter().any(|promise| matches!(promise.check, Check::InScopes(_)));
         let declares_scopes = |own: &Operation| own.callee.as_deref().is_some_and(|name| name.ends_with(".scope.decl"));
+        let rounds_otherwise = !before.is_empty() && before != roundings(&pair.second, &callees[1]);
         Bench {
+            uses_latitude: before.is_empty() || !rounds_otherwise && launch.is_none(),
             pair,
             callees,
             headers,
             parameters,
             constants: Constants::of(&pair.vocabulary),
             has_poison: !operations.items().iter().any(|own| own.recipe.is_logical),
-            is_whole_program: headers[0].is_entry_point && follows_calls,
-            rounds_otherwise: !before.is_empty() && before != roundings(&pair.second, &callees[1]),
+            is_whole_program: headers[0].is_entry_point && launch.is_some(),
+            launch,
+            rounds_otherwise,
             checks_scopes: callees[0].is_empty()
                 && operations.items().iter().any(has_scopes)
                 && !operations.items().iter().any(declares_scopes),

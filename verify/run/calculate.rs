@@ -9,6 +9,17 @@ use crate::verify::integers::Outcome;
 use crate::verify::program::Instruction;
 use crate::verify::vocabulary::{Operation, Scalar, Sort};
 
+/// Of two zeros, a minimum or a maximum may give either. What a median makes of a NaN depends on the processor's mode.
+fn is_open(operation: &Operation, result: Scalar, operands: &[u64]) -> bool {
+    let Scalar::Float(width) = result else { return false };
+    let has_zeros = [0, 1 << (width - 1)].iter().all(|zero| operands.contains(zero));
+    match operation.recipe.function.as_str() {
+        "minnum" | "maxnum" => has_zeros,
+        "amdgcn.fmed3" => has_zeros || operands.iter().any(|&bits| to_float(bits, width).is_nan()),
+        _ => false,
+    }
+}
+
 impl<'p> Lane<'_, 'p> {
     /// The lead of one of the operands. Which one changes from world to world.
     fn lead(&self, operation: &Operation, slot: usize, words: &[Word]) -> Lead {
@@ -76,6 +87,7 @@ impl<'p> Lane<'_, 'p> {
         };
         let inputs: SmallVec<[u64; 3]> = words.iter().map(|word| word.bits).collect();
         self.run.is_delicate |= self.bench.rounds_otherwise && Self::is_on_an_edge(operation, scalar, &words, &inputs);
+        self.run.is_delicate |= self.bench.launch.is_some() && is_open(operation, scalar, &inputs);
         let (mut bits, world) = match compute(operation, scalar, &inputs) {
             Some(Outcome::Bits(bits)) => (bits, self.setting.world),
             Some(Outcome::Poison) if operation.recipe.is_logical => {
@@ -87,7 +99,7 @@ impl<'p> Lane<'_, 'p> {
         };
         let rounded = if let Scalar::Float(width) = scalar { width } else { 0 };
         // In some worlds an operation uses its latitude, if the other version's can do the same.
-        if rounded > 0 && world.seed % 4 == 3 && operation.has_latitude() && !self.bench.rounds_otherwise {
+        if rounded > 0 && world.seed % 4 == 3 && operation.has_latitude() && self.bench.uses_latitude {
             let error = [-1e-7, 0.0, 1e-7][digest((world.seed, operation.function, &inputs)) as usize % 3];
             bits = from_float(to_float(bits, rounded) * (1.0 + error), rounded);
         }
@@ -105,8 +117,13 @@ impl<'p> Lane<'_, 'p> {
         own: &'p Instruction,
         operands: &[Value],
     ) -> Result<Value, Stop> {
-        if let Some(result) = rearrange(operation, own.sort, operands) {
+        if let (Opcode::AddressSpaceCast, [Value::Word(word)]) = (operation.opcode, operands) {
+            let bits = if word.bits == 0 { 0 } else { self.placed(operation, word.bits) };
+            return Ok(Value::Word(Word { bits, ..*word }));
+        } else if let Some(result) = rearrange(operation, own.sort, operands) {
             return Ok(result);
+        } else if let Some(table) = self.table(operation) {
+            return Ok(table);
         } else if let Some(address) = (operation.opcode == Opcode::ElementPointer)
             .then(|| self.element_pointer(operation, own, operands))
             .flatten()
@@ -146,9 +163,18 @@ impl<'p> Lane<'_, 'p> {
             return Ok(Value::Poison);
         };
         self.run.is_delicate |= self.bench.rounds_otherwise && operands.iter().any(Value::is_rounded);
+        if let Some(channels) = &operation.recipe.channels {
+            return Ok(self.read_channels(channels, operands, own.sort));
+        }
         let lane = if operation.agreement == Agreement::Never { self.setting.index } else { 0 };
         let time =
             (operation.effects.contains(Effects::READS) && !operation.recipe.is_logical).then_some(self.memory.epoch);
-        Ok(self.ask((operation.identity, inputs, lane, time), own.sort))
+        let range = self.bench.launch.as_ref().and_then(|launch| launch.results.get(operation.callee.as_ref()?));
+        Ok(match (self.ask((operation.identity, inputs, lane, time), own.sort), range) {
+            (Value::Word(word), Some(range)) if !range.contains(&word.bits) => {
+                Value::Word(Word { bits: range.start + word.bits % (range.end - range.start), ..word })
+            }
+            (answer, _) => answer,
+        })
     }
 }

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::channels::stored;
 use super::lane::{Event, Run, Stop};
 use super::memory::{Cell, Cells};
+use super::values::Value;
 use super::{Bench, Nesting};
 use crate::frontend::ir::{Effects, Opcode};
 use crate::verify::program::{Instruction, Program};
+use crate::verify::vocabulary::Operation;
 
 /// The most answers of the world, and the most blocks at each end of a path, that a counterexample shows.
 const SHOWN: usize = 10;
@@ -154,28 +157,45 @@ impl Bench<'_> {
 
     /// How many of a run's events are binding. Undefined behaviour reaches back to the last that may not return.
     pub fn binding_events(&self, run: &Run<'_>) -> usize {
-        let effects =
-            |event: &Event<'_>| event.instruction.map(|own| self.pair.vocabulary.operations[own.operation].effects);
-        let may_stop = |event: &Event<'_>| effects(event).is_some_and(|effects| effects.contains(Effects::MAY_STOP));
+        let may_stop = |event: &Event<'_>| {
+            self.operation(event).is_some_and(|own| {
+                own.effects.contains(Effects::MAY_STOP) && !(own.recipe.returns && self.launch.is_some())
+            })
+        };
         match run.stop {
-            _ if run.is_delicate => 0,
             Some(Stop::Undefined(_)) => run.events.iter().rposition(may_stop).map_or(0, |last| last + 1),
             _ => run.events.len(),
         }
     }
 
+    /// `None` for the return.
+    fn operation(&self, event: &Event<'_>) -> Option<&Operation> {
+        event.instruction.map(|own| &self.pair.vocabulary.operations[own.operation])
+    }
+
+    /// Whether the second event does what the first does, apart from the writes before them.
+    fn allows(&self, own: &Event<'_>, theirs: &Event<'_>) -> bool {
+        let fit =
+            |old: &[Value], new: &[Value]| old.iter().zip(new).all(|(old, new)| old.allows(new, self.rounds_otherwise));
+        let Some((old, new)) = self.operation(own).zip(self.operation(theirs)) else {
+            return own.instruction.is_none() && theirs.instruction.is_none() && fit(&own.values, &theirs.values);
+        };
+        if let Some((one, two)) = old.recipe.channels.as_ref().zip(new.recipe.channels.as_ref()) {
+            let fits_with = |fill| fit(&stored(one, &own.values, fill), &stored(two, &theirs.values, fill));
+            return one.name == two.name && [false, true].into_iter().any(fits_with);
+        }
+        let are_idle = old.recipe.idle_atomic.is_some()
+            && (&old.recipe.idle_atomic, &old.operands) == (&new.recipe.idle_atomic, &new.operands)
+            && own.values.last().and_then(Value::fingerprint) == Some(0);
+        (old.identity == new.identity || are_idle) && fit(&own.values, &theirs.values)
+    }
+
     fn compare_events(&self, old: &Run<'_>, new: &Run<'_>, index: usize) -> Option<Counterexample> {
-        let identity =
-            |event: &Event<'_>| event.instruction.map(|own| self.pair.vocabulary.operations[own.operation].identity);
         let (own, theirs) = (&old.events[index], new.events.get(index));
         let words = || [self.describe(Some(own), old, &self.pair.first), self.describe(theirs, new, &self.pair.second)];
         let mut times = [own.time, theirs.map_or(usize::MAX, |event| event.time)];
-        let is_allowed = |theirs: &Event<'_>| {
-            identity(own) == identity(theirs)
-                && own.values.iter().zip(&theirs.values).all(|(old, new)| old.allows(new, self.rounds_otherwise))
-        };
         let words = match theirs.and_then(|theirs| wrong_write(&own.writes, &theirs.writes, self.rounds_otherwise)) {
-            None if theirs.is_some_and(is_allowed) => return None,
+            None if theirs.is_some_and(|theirs| self.allows(own, theirs)) => return None,
             None => words(),
             Some(cells) => {
                 let mut words = words();
@@ -197,7 +217,7 @@ impl Bench<'_> {
             (0..self.binding_events(old).min(comparable)).find_map(|index| self.compare_events(old, new, index))
         {
             return Some(found);
-        } else if old.stop.is_some() || old.is_delicate {
+        } else if old.stop.is_some() {
             return None;
         }
         let safeguard = |own: &Instruction| self.pair.vocabulary.operations[own.operation].safeguard();

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::Bench;
 use super::accesses::{ARGUMENTS, Scoped};
 use super::memory::{Cells, Contents, Memory, Object};
-use super::values::{Value, Word, digest};
+use super::values::{Value, Word, digest, knows};
 use super::world::World;
 use crate::frontend::deeper;
 use crate::frontend::ir::{Agreement, Breach, Check, Effects, Layout, Opcode, Promise};
@@ -68,6 +68,8 @@ pub struct Run<'p> {
     pub picked: Vec<u64>,
     /// It has taken `undef` for poison.
     pub has_undef: bool,
+    /// What the second version has taken for its first `undef`.
+    pub taken_for_undef: Option<u64>,
     /// It has read what it wrote to memory that other lanes may write too.
     pub is_racy: bool,
     /// Another rounding might have changed its path.
@@ -198,7 +200,11 @@ impl<'p> Lane<'_, 'p> {
         match self.setting.is_first {
             true if self.setting.picks.is_empty() || sort.bits().is_none() => Value::Poison,
             true => self.pick(sort),
-            false => self.ask("undef", sort),
+            false => {
+                let value = self.ask("undef", sort);
+                self.run.taken_for_undef = self.run.taken_for_undef.or(sort.bits().and(value.fingerprint()));
+                value
+            }
         }
     }
 
@@ -369,8 +375,15 @@ impl<'p> Lane<'_, 'p> {
         // Without an effect, it is known by its operands, and may come at another time or not at all.
         let has_effect = effects.contains(Effects::WRITES);
         let mut question = if has_effect { digest(("result", self.run.events.len())) } else { inputs };
-        if effects.contains(Effects::CONVERGENT) {
+        let is_known = (!has_effect || operation.callee.is_some()) && knows(operation, own.sort);
+        // A pass that puts an intrinsic in place of a library's function leaves the call `convergent`.
+        if effects.contains(Effects::CONVERGENT) && !(is_known && operation.callee.is_some()) {
             self.meet(frame, own, token, question);
+        }
+        if is_known && operation.opcode == Opcode::Load {
+            return self.load(operation, own, &values[0]);
+        } else if is_known {
+            return self.calculate(operation, own, &values);
         }
         question = match operation.agreement {
             Agreement::AsOperands if is_quiet => inputs,
@@ -383,9 +396,10 @@ impl<'p> Lane<'_, 'p> {
                 .zip(&operation.operands)
                 .map(|(value, &sort)| self.memory.published(value, sort))
                 .collect();
-            let writes = if recipe.sees_memory { self.memory.reveal(false) } else { Cells::default() };
+            let is_apart = recipe.is_relaxed && self.bench.launch.is_some();
+            let writes = if recipe.sees_memory && !is_apart { self.memory.reveal(false) } else { Cells::default() };
             self.run.events.push(Event { instruction: Some(own), values, writes, time: self.run.path.len() });
-            if recipe.changes_memory && !is_quiet {
+            if recipe.changes_memory && !is_quiet && !is_apart {
                 self.memory.change();
             }
         }
@@ -396,6 +410,12 @@ impl<'p> Lane<'_, 'p> {
             && own.arguments.iter().zip(&values).any(|(own, value)| is_computed(own) && value.fingerprint().is_none())
         {
             return Ok(Value::Poison);
+        }
+        if let ("cmpxchg", [_, expected, _]) = (recipe.function.as_str(), &values[..]) {
+            let matches = digest((self.setting.world.seed, question)).is_multiple_of(2);
+            let found = if matches { expected.clone() } else { self.ask(question, operation.operands[1]) };
+            let is_equal = found.fingerprint().zip(expected.fingerprint()).map(|(one, two)| u64::from(one == two));
+            return Ok(Value::Vector([found, is_equal.map_or(Value::Poison, Value::plain)].into()));
         }
         let result = self.ask(question, own.sort);
         self.run.asked.extend((own.sort != Sort::OPAQUE).then(|| (own, result.clone())));

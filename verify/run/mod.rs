@@ -8,6 +8,7 @@
 mod accesses;
 mod bench;
 mod calculate;
+mod channels;
 mod judge;
 mod lane;
 mod memory;
@@ -158,13 +159,13 @@ impl<'p> Search<'p> {
     fn with_any_picks(&mut self, setting: Setting<'_, 'p>, new: &Run<'_>) -> Option<Counterexample> {
         let seen = new.events.iter().flat_map(|event| &event.values).filter_map(Value::fingerprint).take(3);
         let drawn = (0..4).map(|_| self.bench.constants.draw(Scalar::Integer(64), self.random.u64(..)));
-        let candidates: Vec<u64> =
-            [0, 1, u64::MAX].into_iter().chain(new.picked.iter().copied().take(2)).chain(seen).chain(drawn).collect();
+        let theirs = new.picked.iter().copied().take(2).chain(new.taken_for_undef);
+        let candidates: Vec<u64> = [0, 1, u64::MAX].into_iter().chain(theirs).chain(seen).chain(drawn).collect();
         let (mut found, mut count) = (BTreeMap::new(), 0);
         for picks in candidates.iter().flat_map(|&one| candidates.iter().map(move |&two| [one, two])) {
             let old = self.bench.run(Setting { picks: &picks, ..setting });
             (self.steps, count) = (self.steps + old.steps, count.max(old.picked.len()));
-            let own = self.bench.compare_lane(&old, new).filter(|_| count <= picks.len())?;
+            let own = self.bench.compare_lane(&old, new).filter(|_| count <= picks.len() && !old.is_delicate)?;
             found.insert(own.difference.clone(), own);
         }
         // If every pick gives another result, one that was not tried may give the second version's.
@@ -187,7 +188,11 @@ impl<'p> Search<'p> {
                 if old.stop.is_some() { 8 } else { 100 } * old.steps + 100 * self.bench.pair.second.blocks.len();
             let new = self.bench.run(Setting { is_first: false, most_steps, ..setting });
             self.steps += old.steps + new.steps;
-            let found = match self.bench.compare_lane(&old, &new) {
+            let found = self.bench.compare_lane(&old, &new);
+            // A difference that another rounding may have caused shows nothing.
+            let is_void = old.is_delicate && found.is_some();
+            let found = match found {
+                _ if is_void => None,
                 Some(_) if !old.picked.is_empty() => self.with_any_picks(setting, &new),
                 None if old.has_undef && new.stop.is_none() && world.seed.is_multiple_of(2) => {
                     self.with_any_picks(setting, &new)
@@ -197,8 +202,8 @@ impl<'p> Search<'p> {
             if found.is_some() {
                 return found;
             }
-            let is_good = !old.is_delicate && !matches!(old.stop, Some(Stop::Undefined(_) | Stop::Unknown));
-            self.runs += usize::from(is_good || self.bench.binding_events(&old) > 0);
+            let is_good = !is_void && !matches!(old.stop, Some(Stop::Undefined(_) | Stop::Unknown));
+            self.runs += usize::from(is_good || !is_void && self.bench.binding_events(&old) > 0);
             let approaches = self.approaches.len();
             if index == 0
                 && (self.note(true, &old, is_good) | self.note(false, &new, is_good)
@@ -207,7 +212,7 @@ impl<'p> Search<'p> {
                 self.worlds.push(world.clone());
             }
             wave.extend(
-                (old.stop.is_none() && new.stop.is_none() && is_good && old.picked.is_empty())
+                (old.stop.is_none() && new.stop.is_none() && is_good && !old.is_delicate && old.picked.is_empty())
                     .then_some((index, old, new)),
             );
         }

@@ -226,14 +226,21 @@ fn on_floats(operation: &Operation, result: Scalar, width: u32, operands: &[u64]
         (_, Some("cos"), _) => a.cos(),
         (_, Some("tan"), _) => a.tan(),
         (_, Some("exp"), _) => a.exp(),
-        (_, Some("exp2"), _) => a.exp2(),
+        (_, Some("exp2" | "amdgcn.exp2"), _) => a.exp2(),
+        (_, Some("amdgcn.rcp"), _) => 1.0 / a,
+        (_, Some("amdgcn.rsq"), _) => 1.0 / a.sqrt(),
+        (_, Some("amdgcn.fmed3"), _) => a.min(b).max(a.max(b).min(*floats.get(2)?)),
+        (_, Some("rint" | "nearbyint" | "roundeven"), _) => a.round_ties_even(),
+        (_, Some("round"), _) => a.round(),
+        (_, Some("canonicalize"), _) => a,
+        (_, Some("ldexp"), _) => a * f64::from(*operands.get(1)? as i32).clamp(-1000.0, 1000.0).exp2(),
         (_, Some("log"), _) => a.ln(),
-        (_, Some("log2"), _) => a.log2(),
+        (_, Some("log2" | "amdgcn.log"), _) => a.log2(),
         (_, Some("pow"), _) => a.powf(b),
         (_, Some("copysign"), _) => a.copysign(b),
         (_, Some("fclamp"), _) => a.max(b).min(*floats.get(2)?),
         (_, Some("mix"), _) => a + (b - a) * floats.get(2)?,
-        (_, Some("sqrt"), _) => a.sqrt(),
+        (_, Some("sqrt" | "amdgcn.sqrt"), _) => a.sqrt(),
         (_, Some("minnum"), _) => a.min(b),
         (_, Some("maxnum"), _) => a.max(b),
         (_, Some("fma" | "fmuladd"), _) => a.mul_add(b, *floats.get(2)?),
@@ -267,6 +274,12 @@ fn on_integers(operation: &Operation, result: Scalar, from: u32, operands: &[u64
             (((u128::from(a) << from | u128::from(b)) << (by % u64::from(from))) >> from) as u64 & mask(from)
         }
         (_, Some("abs"), _, &[a, ..]) => signed(a, from).unsigned_abs() as u64,
+        (_, Some("ctlz" | "cttz"), _, &[0, 1]) => return Some(Outcome::Poison),
+        (_, Some("ctlz"), _, &[a, _]) => (a.leading_zeros() + from - 64).into(),
+        (_, Some("cttz"), _, &[a, _]) => a.trailing_zeros().min(from).into(),
+        (_, Some("fshr"), _, &[a, b, by]) => {
+            ((u128::from(a) << from | u128::from(b)) >> (by % u64::from(from))) as u64 & mask(from)
+        }
         (_, Some("ctpop"), _, &[a]) => a.count_ones().into(),
         (_, Some("expect"), _, &[a, ..]) => a,
         (_, None, Scalar::Integer(bits), _) => return integers::evaluate(operation, bits, operands),
