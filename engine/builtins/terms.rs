@@ -42,6 +42,8 @@ builtins! { |r|
     "duplicable"(t: Term) -> Bool = !r.graph.facts(t).effects.intersects(Effects::CONVERGENT | Effects::NO_DUPLICATE);
     /// It holds an atomic, a volatile access, or a call that may not return: something that may wait for another lane.
     "may_wait"(t: Term) -> Bool = r.graph.facts(t).effects.contains(Effects::MAY_STOP);
+    /// A rule has copied code or made a loop in its cheapest form. Helpers only see that form in the next round.
+    "pending"(t: Term) -> Bool = r.graph.facts(t).is_sealed;
     /// It holds a loop.
     "has_loop"(t: Term) -> Bool = r.graph.facts(t).has_loop;
     /// One of its branches is marked uniform.

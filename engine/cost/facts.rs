@@ -28,6 +28,8 @@ pub struct Facts {
     pub has_loop: bool,
     /// Some branch in it is marked uniform.
     pub has_mark: bool,
+    /// Some node in it is sealed, so that no optional rule looks into it in this round.
+    pub is_sealed: bool,
     /// Of arms and members: how many there are.
     pub length: u32,
     /// How many loops it lies in.
@@ -48,6 +50,7 @@ impl Facts {
         }
         self.has_loop |= other.has_loop;
         self.has_mark |= other.has_mark;
+        self.is_sealed |= other.is_sealed;
         self.stops |= other.stops;
         self.effects |= other.effects;
         self.forbidden = self.forbidden.saturating_add(other.forbidden);

@@ -363,7 +363,9 @@ impl Drafter<'_, '_, '_, '_> {
         }
         self.out.body.blocks[header].heads = old.and_then(|old| self.out.leaves.analysis.body.blocks[old].heads);
         let outer = (self.knot, self.header);
-        (self.knot, self.header) = (self.knot.or(old.is_none().then_some(header)), Some(header));
+        let carries_lanes =
+            old.is_none() || self.out.leaves.moves[MovesId::from_raw(node.leaves[1])].flow != Flow::Plain;
+        (self.knot, self.header) = (self.knot.or(carries_lanes.then_some(header)), Some(header));
         self.within(label, Binding::Block(header), node.children[0], header)?;
         (self.knot, self.header) = outer;
         self.out.roles[header].extent = (self.out.roles.len() - header.index()) as u32;

@@ -8,7 +8,7 @@ use egg::Id;
 use super::Graph;
 use crate::engine::cost::{Exits, Facts, Jumps, Share, Start, Way};
 use crate::engine::leaves::{CasesId, CodeId, CondId, KeyId, Label, Leaves, MovesId};
-use crate::engine::term::Node;
+use crate::engine::term::{Node, Tier};
 use crate::frontend::dsl::Op;
 use crate::frontend::dsl::target::{Price, Weights};
 use crate::frontend::ir::BlockId;
@@ -176,6 +176,7 @@ impl Estimator<'_, '_, '_> {
                 facts.stops |= facts.exits.len() == 0;
             }
         }
+        facts.is_sealed |= node.tier == Tier::Sealed;
         facts
     }
 

@@ -26,9 +26,6 @@ pub struct Bench<'p> {
     pub is_whole_program: bool,
     /// The versions have other operations that may be rounded in several ways.
     pub rounds_otherwise: bool,
-    /// In some worlds, an operation that may be rounded in several ways is slightly off. That shows if only the second
-    /// version has such operations. Where both have, another tool may well have changed their operands.
-    pub uses_latitude: bool,
     /// No alias scope can stand for the `noalias` of a parameter, whose extent a run does not know.
     pub checks_scopes: bool,
     /// The identities of the operations that have a safeguard somewhere.
@@ -61,9 +58,7 @@ impl<'p> Bench<'p> {
         let has_scopes =
             |own: &Operation| own.promises.iter().any(|promise| matches!(promise.check, Check::InScopes(_)));
         let declares_scopes = |own: &Operation| own.callee.as_deref().is_some_and(|name| name.ends_with(".scope.decl"));
-        let rounds_otherwise = !before.is_empty() && before != roundings(&pair.second, &callees[1]);
         Bench {
-            uses_latitude: before.is_empty() || !rounds_otherwise && launch.is_none(),
             pair,
             callees,
             headers,
@@ -72,7 +67,7 @@ impl<'p> Bench<'p> {
             has_poison: !operations.items().iter().any(|own| own.recipe.is_logical),
             is_whole_program: headers[0].is_entry_point && launch.is_some(),
             launch,
-            rounds_otherwise,
+            rounds_otherwise: !before.is_empty() && before != roundings(&pair.second, &callees[1]),
             checks_scopes: callees[0].is_empty()
                 && operations.items().iter().any(has_scopes)
                 && !operations.items().iter().any(declares_scopes),

@@ -99,7 +99,9 @@ impl<'p> Lane<'_, 'p> {
         };
         let rounded = if let Scalar::Float(width) = scalar { width } else { 0 };
         // In some worlds an operation uses its latitude, if the other version's can do the same.
-        if rounded > 0 && world.seed % 4 == 3 && operation.has_latitude() && self.bench.uses_latitude {
+        // Another tool moves operands and signs about in a multiply-add, which would give it other errors.
+        let is_reshaped = self.bench.rounds_otherwise || self.bench.launch.is_some() && operation.callee.is_some();
+        if rounded > 0 && world.seed % 4 == 3 && operation.has_latitude() && !is_reshaped {
             let error = [-1e-7, 0.0, 1e-7][digest((world.seed, operation.function, &inputs)) as usize % 3];
             bits = from_float(to_float(bits, rounded) * (1.0 + error), rounded);
         }
