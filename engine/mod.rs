@@ -5,7 +5,9 @@
 //! | part | job |
 //! |---|---|
 //! | [`analysis`], [`carriers`] | What is known of a body. |
-//! | [`leaves`], [`term`] | The body as a term. |
+//! | [`leaves`] | Code, conditions, labels and moves. |
+//! | [`sharing`], [`choices`] | What blocks have in common; values that no phi may carry. |
+//! | [`term`] | The body as a term. |
 //! | [`rulebook`] | The rules of a run. |
 //! | [`cost`], [`graph`] | The e-graph, with what matches, prices and extracts its terms. |
 //! | [`builtins`], [`trace`] | What rules can ask, and the record of what they did. |
@@ -16,6 +18,7 @@
 pub mod analysis;
 pub mod builtins;
 pub mod carriers;
+mod choices;
 pub mod cost;
 mod emit;
 mod graph;
@@ -23,6 +26,7 @@ pub mod leaves;
 pub mod rewrite;
 pub mod rounds;
 pub mod rulebook;
+pub mod sharing;
 pub mod size;
 pub mod term;
 pub mod trace;

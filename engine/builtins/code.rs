@@ -3,6 +3,8 @@
 use super::Context;
 use super::Evidence;
 use crate::engine::leaves::{CodeId, Leaves};
+use crate::engine::sharing::heads::{after_head, common_head};
+use crate::engine::sharing::melding::meld;
 use crate::frontend::dsl::Op;
 use crate::frontend::ir::{Effects, ValueId};
 
@@ -30,6 +32,11 @@ fn has_attribute(leaves: &Leaves<'_, '_>, value: ValueId, name: &str) -> bool {
         "nomerge" => shape.effects.contains(Effects::NO_MERGE),
         _ => leaves.pool.dialect.has_attribute(shape, name),
     }
+}
+
+fn head_of(context: &mut Context<'_, '_>, codes: &[CodeId]) -> Option<CodeId> {
+    let keeps_offsets = context.weights().work() > 0.0;
+    common_head(&mut context.leaves, codes, keeps_offsets)
 }
 
 builtins! { |r|
@@ -103,7 +110,7 @@ r.count_in(a, |leaves, value| leaves.pool.callee(leaves.value(value).shape, &lea
     };
     /// The instructions that both can start with, each once, if there are any. Nothing convergent is among them. Where the
     /// cost is work, a constant offset to an address only comes along with a user.
-    [First] "common_head"(a: Code, b: Code) -> Code = r.leaves.common_head(&[a, b], r.weights().work() > 0.0)?;
+    [First] "common_head"(a: Code, b: Code) -> Code = head_of(r, &[a, b])?;
     /// The same for the blocks that all the arms of a switch start with.
     [First] "common_head"(arms: Arms) -> Code = {
         let graph = &r.graph;
@@ -112,17 +119,17 @@ r.count_in(a, |leaves, value| leaves.pool.callee(leaves.value(value).shape, &lea
             (node.op == Op::Block).then(|| CodeId::from_raw(node.leaves[0]))
         };
         let codes: Vec<CodeId> = graph.list(arms).map(first_block).collect::<Option<_>>()?;
-        r.leaves.common_head(&codes, r.weights().work() > 0.0)?
+        head_of(r, &codes)?
     };
     /// One instruction for each pair that is alike in the two arms of `c`, with selects for their operands, and the
     /// speculatable ones between the pairs. `c` has to be `evaluated`.
     [First] "common_work"(c: Cond, a: Code, b: Code) -> Code = {
-        let (shared, rests) = r.leaves.meld(c, [a, b])?;
-        r.leaves.remainders.extend([((shared, a), rests[0]), ((shared, b), rests[1])]);
+        let (shared, rests) = meld(&mut r.leaves, c, [a, b])?;
+        r.remainders.extend([((shared, a), rests[0]), ((shared, b), rests[1])]);
         shared
     };
     /// What is left of `a` once its `common_work` has run.
-    "after_work"(a: Code, work: Code) -> Code = *r.leaves.remainders.get(&(work, a))?;
+    "after_work"(a: Code, work: Code) -> Code = *r.remainders.get(&(work, a))?;
     /// What is left of `a` once its `common_head` has run.
-    [First] "after_head"(a: Code, head: Code) -> Code = r.leaves.after_head(a, head)?;
+    [First] "after_head"(a: Code, head: Code) -> Code = after_head(&mut r.leaves, a, head)?;
 }

@@ -1,13 +1,16 @@
 //! All that a built-in can see and add to.
 
 use egg::Id;
+use hashbrown::HashMap;
 
+use crate::engine::choices::Flags;
 use crate::engine::cost::Facts;
 use crate::engine::graph::Graph;
 use crate::engine::graph::estimate::Estimator;
 use crate::engine::graph::extract::Extractor;
-use crate::engine::leaves::Leaves;
+use crate::engine::leaves::{CodeId, Leaves};
 use crate::engine::rulebook::Rulebook;
+use crate::engine::sharing::tails::Tails;
 use crate::engine::term::{Node, Val};
 use crate::frontend::dsl::Op;
 use crate::frontend::ir::{BlockId, ValueId};
@@ -40,13 +43,22 @@ pub struct Context<'r, 'a> {
     pub book: &'r Rulebook,
     pub leaves: Leaves<'r, 'a>,
     pub graph: Graph,
+    pub tails: Tails,
+    pub(super) flags: Flags,
+    /// What is left of a melded arm, by the code that it shares and by its own.
+    pub(super) remainders: HashMap<(CodeId, CodeId), CodeId>,
     /// The edges that `layout` rules ask about.
     pub edges: Vec<EdgeFacts>,
     /// What the current clause has met, if anyone wants to know.
     pub evidence: Option<Vec<Evidence>>,
 }
 
-impl<'r> Context<'r, '_> {
+impl<'r, 'a> Context<'r, 'a> {
+    pub fn new(book: &'r Rulebook, leaves: Leaves<'r, 'a>) -> Self {
+        let (graph, tails, flags) = Default::default();
+        Context { book, leaves, graph, tails, flags, remainders: HashMap::new(), edges: Vec::new(), evidence: None }
+    }
+
     pub fn weights(&self) -> &crate::frontend::dsl::target::Weights {
         self.book.weights_for(self.leaves.analysis.is_for_size)
     }

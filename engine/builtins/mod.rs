@@ -54,7 +54,7 @@ macro_rules! native {
         $crate::engine::leaves::MovesId
     };
     (Tail) => {
-        $crate::engine::leaves::TailId
+        $crate::engine::sharing::tails::TailId
     };
     (Value) => {
         $crate::engine::leaves::Typed

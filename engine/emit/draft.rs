@@ -4,22 +4,16 @@ use egg::Id;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::{Definition, Emitter, Read, Role, Variable};
+use super::sketch::Source;
+use super::writer::Writer;
 use crate::engine::cost::Start;
 use crate::engine::graph::Graph;
-use crate::engine::leaves::{
-    Cases, CasesId, CodeId, CondId, Flow, Item, KeyId, Label, LabelsId, MovesId, Subject, Test,
-};
+use crate::engine::leaves::{Cases, CasesId, CodeId, CondId, Flow, KeyId, Label, LabelsId, MovesId, Subject, Test};
 use crate::engine::term::Node;
 use crate::frontend::cfg::Purpose;
 use crate::frontend::deeper;
 use crate::frontend::dsl::{Op, RuleId};
-use crate::frontend::ir::{
-    BlockId, Construct, Edge, Effects, Exit, Name, Operand, SiteId, Terminator, TypeId, ValueId,
-};
-
-/// An edge, as its block and its position there.
-type Source = (BlockId, usize);
+use crate::frontend::ir::{BlockId, Construct, Edge, Exit, Operand, Terminator, TypeId};
 
 enum Binding {
     /// The jumps so far to a block that does not exist yet.
@@ -28,7 +22,7 @@ enum Binding {
 }
 
 struct Drafter<'d, 'e, 'r, 'a> {
-    out: &'d mut Emitter<'e, 'r, 'a>,
+    out: Writer<'d, 'e, 'r, 'a>,
     graph: &'d Graph,
     bindings: HashMap<Label, Binding>,
     /// The rule that made the part of the term which is being walked.
@@ -41,9 +35,10 @@ struct Drafter<'d, 'e, 'r, 'a> {
     merging: Option<(BlockId, bool)>,
 }
 
-pub fn draft(out: &mut Emitter<'_, '_, '_>, graph: &Graph, root: Id) -> Option<()> {
-    let entry = out.add_block();
-    out.roles[entry].solid = true;
+/// `None` if a jump has no label around it.
+pub fn draft<'d>(out: Writer<'d, '_, '_, '_>, graph: &'d Graph, root: Id) -> Option<()> {
+    let entry = out.sketch.add_block();
+    out.sketch.roles[entry].solid = true;
     Drafter {
         out,
         graph,
@@ -57,111 +52,16 @@ pub fn draft(out: &mut Emitter<'_, '_, '_>, graph: &Graph, root: Id) -> Option<(
     .term(root, entry)
 }
 
-impl Emitter<'_, '_, '_> {
-    pub(super) fn read(&mut self, block: BlockId, operand: Operand, is_debug: bool) -> Operand {
-        let Some(variable) = operand.value().filter(|&variable| variable >= self.body.parameters) else {
-            return operand;
-        };
-        if self.leaves.floating_size(operand) > 0 {
-            return self.compute_floating(block, variable);
-        }
-        if let Some((_, value)) = self.latest[variable].filter(|latest| latest.0 == block) {
-            return value;
-        }
-        if !is_debug && let Some(repeated) = self.repeat(block, variable) {
-            return repeated;
-        }
-        let placeholder = self.placeholder();
-        self.reads.push(Read { variable, block, placeholder, is_debug });
-        if !is_debug {
-            self.latest[variable] = Some((block, Operand::Value(placeholder)));
-        }
-        Operand::Value(placeholder)
-    }
-
-    fn assign(&mut self, block: BlockId, variable: Variable, value: Operand) {
-        self.latest[variable] = Some((block, value));
-        self.definitions.push(Definition { variable, block, on_entry: false, value });
-    }
-
-    fn instruction(&mut self, block: BlockId, variable: Variable) -> ValueId {
-        let (mut value, is_debug) =
-            (self.leaves.value(variable).clone(), self.leaves.effects(variable).contains(Effects::DEBUG));
-        value.operands.iter_mut().for_each(|operand| *operand = self.read(block, *operand, is_debug));
-        let (has_result, id) = (value.ty != TypeId::VOID, self.add_value(value));
-        if has_result {
-            self.assign(block, variable, Operand::Value(id));
-        }
-        self.roles[block].has_code |= !is_debug;
-        id
-    }
-
-    /// Gives the block in which the code ends.
-    fn place(&mut self, mut block: BlockId, code: CodeId) -> BlockId {
-        let items = self.leaves.flattened(code);
-        self.body.blocks[block].code.reserve(items.len());
-        for index in items {
-            let (variable, value) = match self.leaves.item(index) {
-                Item::Instruction(variable) if self.is_dropped_marker(variable) => continue,
-                Item::Instruction(variable) if self.leaves.replacements.contains_key(&variable) => {
-                    (variable, self.replacement(block, variable))
-                }
-                Item::Instruction(variable) => {
-                    let id = self.instruction(block, variable);
-                    self.body.blocks[block].code.push(id);
-                    if self.leaves.effects(variable).contains(Effects::LAST) {
-                        block = self.end_block(block);
-                    }
-                    continue;
-                }
-                Item::Copy(variable, operand) => (variable, self.read(block, operand, false)),
-                Item::Test(variable, cond) => (variable, self.condition(block, cond)),
-            };
-            self.assign(block, variable, value);
-        }
-        if self.leaves.codes[code].site != SiteId::NONE {
-            self.body.blocks[block].terminator.site = self.leaves.codes[code].site;
-        }
-        block
-    }
-
-    /// Ends a block with a jump to a new one, which stays.
-    fn end_block(&mut self, block: BlockId) -> BlockId {
-        let next = self.add_block();
-        let Role { knot, header, .. } = self.roles[block];
-        self.roles[next] = Role { knot, header, solid: true, ..self.roles[next] };
-        self.body.blocks[block].terminator.exit = Exit::Jump;
-        self.body.blocks[block].terminator.edges.push(Edge::to(next));
-        next
-    }
-
-    /// Puts a new block on an edge. The edge's arguments go on from there.
-    pub(super) fn split(&mut self, (block, index): Source) -> BlockId {
-        let middle = self.add_block();
-        let edge = &mut self.body.blocks[block].terminator.edges[index];
-        let onward = Edge {
-            arguments: std::mem::take(&mut edge.arguments),
-            ..Edge::to(std::mem::replace(&mut edge.to, middle))
-        };
-        self.body.blocks[middle].maker = self.body.blocks[block].maker;
-        let Role { knot, header, position, .. } = self.roles[block];
-        self.roles[middle] = Role { knot, header, position, ..self.roles[middle] };
-        self.body.blocks[middle].terminator.exit = Exit::Jump;
-        self.body.blocks[middle].terminator.edges.push(onward);
-        middle
-    }
-}
-
 impl Drafter<'_, '_, '_, '_> {
     fn new_block(&mut self) -> BlockId {
-        let block = self.out.add_block();
-        self.out.body.blocks[block].maker = self.maker;
-        (self.out.roles[block].knot, self.out.roles[block].header) = (self.knot, self.header);
+        let block = self.out.sketch.add_block();
+        self.out.sketch.body.blocks[block].maker = self.maker;
+        (self.out.sketch.roles[block].knot, self.out.sketch.roles[block].header) = (self.knot, self.header);
         block
     }
 
     fn terminator(&mut self, block: BlockId) -> &mut Terminator {
-        &mut self.out.body.blocks[block].terminator
+        &mut self.out.sketch.body.blocks[block].terminator
     }
 
     fn end_with_jump(&mut self, block: BlockId) -> Source {
@@ -182,18 +82,18 @@ impl Drafter<'_, '_, '_, '_> {
 
     /// Puts the moves on the edge, and gives the edge that goes on. The edge's block has to be the latest one.
     fn carry(&mut self, (block, index): Source, moves: MovesId) -> Source {
-        let own = self.out.leaves.moves[moves];
-        for position in 0..self.out.leaves.pairs(moves).len() {
-            let argument = self.out.read(block, self.out.leaves.pairs(moves)[position].1, false);
+        let own = self.out.sketch.leaves.moves[moves];
+        for position in 0..self.out.sketch.leaves.pairs(moves).len() {
+            let argument = self.out.read(block, self.out.sketch.leaves.pairs(moves)[position].1, false);
             self.terminator(block).edges[index].arguments.push(argument);
         }
         let mut source = (block, index);
         if own.flow != Flow::Plain {
-            source = (self.out.split(source), 0);
-            self.out.roles[source.0].flow = own.flow;
+            source = (self.out.sketch.split(source), 0);
+            self.out.sketch.roles[source.0].flow = own.flow;
         }
         if moves != MovesId::NONE {
-            self.out.moving.push((source.0, source.1, moves));
+            self.out.variables.moving.push((source.0, source.1, moves));
         }
         source
     }
@@ -228,9 +128,9 @@ impl Drafter<'_, '_, '_, '_> {
             let mut start = self.block_after((block, index));
             if let Some((labels, negated)) = tested {
                 let holds = (index == 0) != negated;
-                self.out.roles[start].narrows = Some((labels, holds));
-                if let (&[label], true) = (self.out.leaves.members(labels), holds) {
-                    self.out.roles[start].flow = Flow::Arrive(label);
+                self.out.sketch.roles[start].narrows = Some((labels, holds));
+                if let (&[label], true) = (self.out.sketch.leaves.members(labels), holds) {
+                    self.out.sketch.roles[start].flow = Flow::Arrive(label);
                 }
                 let onward = self.end_with_jump(start);
                 start = self.block_after(onward);
@@ -251,15 +151,15 @@ impl Drafter<'_, '_, '_, '_> {
     }
 
     fn enter(&mut self, mut block: BlockId, code: CodeId) -> BlockId {
-        let own = self.out.leaves.codes[code];
+        let own = self.out.sketch.leaves.codes[code];
         if let Some(name) = own.name {
-            if self.out.roles[block].name.is_some() || self.out.roles[block].has_code {
+            if self.out.sketch.roles[block].name.is_some() || self.out.sketch.roles[block].has_code {
                 let source = self.end_with_jump(block);
                 block = self.block_after(source);
             }
-            self.out.name_block(block, name);
+            self.out.sketch.name_block(block, name);
         }
-        self.out.roles[block].solid |= own.solid;
+        self.out.sketch.roles[block].solid |= own.solid;
         self.out.place(block, code)
     }
 
@@ -272,7 +172,7 @@ impl Drafter<'_, '_, '_, '_> {
             self.maker = application.last().map(|index| graph.applications[index as usize].rule).or(self.maker);
             let (label, [first, second]) = (Label::from_raw(node.leaves[0]), node.children);
             let own = std::mem::replace(&mut class, first);
-            if self.out.body.is_structured && matches!(node.op, Op::If | Op::Switch) {
+            if self.out.sketch.body.is_structured && matches!(node.op, Op::If | Op::Switch) {
                 self.starts.insert(own, (block, false));
             }
             match node.op {
@@ -312,8 +212,8 @@ impl Drafter<'_, '_, '_, '_> {
 
     /// In a structured body, the branch or the loop that a join stands directly around. The join is its merge block.
     fn construct_under(&self, label: Label, mut body: Id) -> Option<(BlockId, bool)> {
-        let purpose = |label: Label| self.out.leaves.labels[label].purpose;
-        if !self.out.body.is_structured || matches!(purpose(label), Purpose::Case | Purpose::Continue) {
+        let purpose = |label: Label| self.out.sketch.leaves.labels[label].purpose;
+        if !self.out.sketch.body.is_structured || matches!(purpose(label), Purpose::Case | Purpose::Continue) {
             return None;
         }
         loop {
@@ -327,20 +227,20 @@ impl Drafter<'_, '_, '_, '_> {
     }
 
     fn set_merge(&mut self, (header, is_loop): (BlockId, bool), merge: Option<BlockId>) {
-        let block = &mut self.out.body.blocks[header];
+        let block = &mut self.out.sketch.body.blocks[header];
         let construct = if is_loop { &mut block.cycle } else { &mut block.terminator.selection };
         construct.get_or_insert_default().merge = merge;
         merge.into_iter().for_each(|merge| self.keep(merge));
     }
 
     fn keep(&mut self, block: BlockId) {
-        (self.out.roles[block].solid, self.out.roles[block].is_landmark) = (true, true);
+        (self.out.sketch.roles[block].solid, self.out.sketch.roles[block].is_landmark) = (true, true);
     }
 
     /// Notes that `block`, where `after` starts, is a merge block or a continue target, if it is one.
     fn name_landmark(&mut self, label: Label, construct: Option<(BlockId, bool)>, after: Id, block: BlockId) {
-        let header = self.header.filter(|_| self.out.leaves.labels[label].purpose == Purpose::Continue);
-        if let Some(cycle) = header.and_then(|header| self.out.body.blocks[header].cycle.as_mut()) {
+        let header = self.header.filter(|_| self.out.sketch.leaves.labels[label].purpose == Purpose::Continue);
+        if let Some(cycle) = header.and_then(|header| self.out.sketch.body.blocks[header].cycle.as_mut()) {
             cycle.next_trip = Some(block);
             self.keep(block);
         } else if self.graph.facts(after).start == Start::Loop {
@@ -353,31 +253,32 @@ impl Drafter<'_, '_, '_, '_> {
     fn cycle(&mut self, block: BlockId, node: &Node, class: Id) -> Option<()> {
         let (label, source) = (Label::from_raw(node.leaves[0]), self.end_with_jump(block));
         let source = self.carry(source, MovesId::from_raw(node.leaves[1]));
-        let (header, old) = (self.block_after(source), self.out.leaves.labels[label].block);
-        self.out.roles[header].solid = true;
-        if self.out.body.is_structured {
-            self.out.body.blocks[header].cycle = Some(Construct::default());
+        let (header, old) = (self.block_after(source), self.out.sketch.leaves.labels[label].block);
+        self.out.sketch.roles[header].solid = true;
+        if self.out.sketch.body.is_structured {
+            self.out.sketch.body.blocks[header].cycle = Some(Construct::default());
             self.starts.insert(class, (header, true));
             self.keep(header);
             self.merging.take().into_iter().for_each(|construct| self.set_merge(construct, Some(header)));
         }
-        self.out.body.blocks[header].heads = old.and_then(|old| self.out.leaves.analysis.body.blocks[old].heads);
+        self.out.sketch.body.blocks[header].heads =
+            old.and_then(|old| self.out.sketch.leaves.analysis.body.blocks[old].heads);
         let outer = (self.knot, self.header);
         let carries_lanes =
-            old.is_none() || self.out.leaves.moves[MovesId::from_raw(node.leaves[1])].flow != Flow::Plain;
+            old.is_none() || self.out.sketch.leaves.moves[MovesId::from_raw(node.leaves[1])].flow != Flow::Plain;
         (self.knot, self.header) = (self.knot.or(carries_lanes.then_some(header)), Some(header));
         self.within(label, Binding::Block(header), node.children[0], header)?;
         (self.knot, self.header) = outer;
-        self.out.roles[header].extent = (self.out.roles.len() - header.index()) as u32;
+        self.out.sketch.roles[header].extent = (self.out.sketch.roles.len() - header.index()) as u32;
         Some(())
     }
 
     fn finish(&mut self, mut block: BlockId, moves: MovesId) {
-        let Some(result) = self.out.leaves.result else {
+        let Some(result) = self.out.sketch.leaves.result else {
             self.terminator(block).exit = Exit::Return(None);
             return;
         };
-        if self.out.leaves.moves[moves].flow != Flow::Plain {
+        if self.out.sketch.leaves.moves[moves].flow != Flow::Plain {
             let (site, source) = (self.terminator(block).site, self.end_with_jump(block));
             let source = self.carry(source, moves);
             block = self.block_after(source);
@@ -385,12 +286,13 @@ impl Drafter<'_, '_, '_, '_> {
         }
         let moved = self
             .out
+            .sketch
             .leaves
             .pairs(moves)
             .iter()
             .find(|pair| pair.0 == result)
             .map_or(Operand::Value(result), |pair| pair.1);
-        let returned = (self.out.read(block, moved, false), self.out.leaves.value(result).ty);
+        let returned = (self.out.read(block, moved, false), self.out.sketch.leaves.value(result).ty);
         self.terminator(block).exit = Exit::Return(Some(returned));
     }
 
@@ -404,7 +306,7 @@ impl Drafter<'_, '_, '_, '_> {
             members.iter().map(|&(label, _, block)| self.bindings.insert(label, Binding::Block(block))).collect();
         deeper(|| self.term(entry, block))?;
         for &(_, term, block) in &members {
-            self.out.roles[block].solid = true;
+            self.out.sketch.roles[block].solid = true;
             deeper(|| self.term(term, block))?;
         }
         for (&(label, ..), outer) in members.iter().zip(outer) {
@@ -415,7 +317,7 @@ impl Drafter<'_, '_, '_, '_> {
     }
 
     fn branch(&mut self, block: BlockId, id: CondId, arms: [Id; 2]) -> Option<()> {
-        let (cond, condition) = (self.out.leaves.conds[id], self.out.condition(block, id));
+        let (cond, condition) = (self.out.sketch.leaves.conds[id], self.out.condition(block, id));
         let edges = [0, 1].map(|index| Edge { weight: cond.weights.map(|weights| weights[index]), ..Edge::to(block) });
         *self.terminator(block) = Terminator {
             exit: Exit::Branch(condition),
@@ -424,15 +326,15 @@ impl Drafter<'_, '_, '_, '_> {
             selection: None,
             edges: edges.into(),
         };
-        self.out.roles[block].flat = cond.flat;
+        self.out.sketch.roles[block].flat = cond.flat;
         self.arms(block, &arms, if let Test::Heading(labels) = cond.test { Some((labels, cond.negated)) } else { None })
     }
 
     fn switch(&mut self, block: BlockId, node: &Node) -> Option<()> {
-        let key = self.out.leaves.keys[KeyId::from_raw(node.leaves[0])];
+        let key = self.out.sketch.leaves.keys[KeyId::from_raw(node.leaves[0])];
         let exit = match key.subject {
             Subject::Value(operand, ty) => Exit::Switch(self.out.read(block, operand, false), ty),
-            Subject::Selector => Exit::Switch(self.out.read_selector(block, None), TypeId::I32),
+            Subject::Selector => Exit::Switch(self.out.selector.read(self.out.sketch, block, None), TypeId::I32),
             Subject::Pinned(variable) => Exit::Pinned(self.out.instruction(block, variable)),
         };
         *self.terminator(block) = Terminator { marked: key.branch.marked, ..Terminator::new(exit, key.branch.site) };
@@ -441,9 +343,9 @@ impl Drafter<'_, '_, '_, '_> {
             let own = if arm.op == Op::Member {
                 Cases::default()
             } else {
-                self.out.leaves.cases[CasesId::from_raw(arm.leaves[0])].clone()
+                self.out.sketch.leaves.cases[CasesId::from_raw(arm.leaves[0])].clone()
             };
-            let cases = own.label.map_or(own.values, |label| vec![self.out.selector_case(label)]);
+            let cases = own.label.map_or(own.values, |label| vec![self.out.selector.case(self.out.sketch, label)]);
             if arm.op != Op::Case || !cases.is_empty() {
                 self.terminator(block).edges.push(Edge {
                     cases: if arm.op == Op::Case { cases } else { Vec::new() },
@@ -454,21 +356,5 @@ impl Drafter<'_, '_, '_, '_> {
             }
         }
         self.arms(block, &arms, None)
-    }
-}
-
-impl Emitter<'_, '_, '_> {
-    pub(super) fn name_block(&mut self, block: BlockId, name: BlockId) {
-        let (old, new) = (&self.leaves.analysis.body.blocks[name], &mut self.body.blocks[block]);
-        (new.name, new.origin, new.maker) = (old.name, old.origin, old.maker);
-        self.roles[block].name = Some(name);
-    }
-
-    /// The name of a phi for `variable` in `block`: its own only in the block that it came from.
-    pub(super) fn phi_name(&self, variable: Variable, block: BlockId) -> Name {
-        let is_home =
-            self.roles[block].name.is_some_and(|old| self.leaves.analysis.body.blocks[old].phis.contains(&variable));
-        let name = self.leaves.value(variable).name;
-        if is_home { name } else { name.derived() }
     }
 }

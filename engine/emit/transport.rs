@@ -7,13 +7,15 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 
-use super::{Definition, Emitter, Read, Variable};
+use super::Variable;
+use super::sketch::Sketch;
+use super::ssa::{Definition, Read, Variables};
 use crate::engine::leaves::{Flow, Label};
 use crate::frontend::cfg::Cfg;
 use crate::frontend::ir::{BlockId, Name, Operand, Stem, TypeId, Value};
 
 /// A journey through more blocks than this is far.
-pub(super) const FAR: u32 = 400;
+pub const FAR: u32 = 400;
 
 #[derive(Default)]
 struct Journey {
@@ -21,63 +23,65 @@ struct Journey {
     arrivals: Vec<BlockId>,
 }
 
-impl Emitter<'_, '_, '_> {
-    fn value_on_entry(&mut self, variable: Variable, block: BlockId) -> Operand {
-        let placeholder = self.placeholder();
-        self.reads.push(Read { variable, block, placeholder, is_debug: false });
-        Operand::Value(placeholder)
-    }
+fn value_on_entry(
+    sketch: &mut Sketch<'_, '_, '_>,
+    variables: &mut Variables,
+    variable: Variable,
+    block: BlockId,
+) -> Operand {
+    let placeholder = sketch.placeholder();
+    variables.reads.push(Read { variable, block, placeholder, is_debug: false });
+    Operand::Value(placeholder)
+}
 
-    pub(super) fn share_far_phis(&mut self, cfg: &Cfg) {
-        if cfg.order.len() <= FAR as usize {
-            return;
-        }
-        let mut journeys: BTreeMap<Label, Journey> = BTreeMap::new();
-        for &block in &cfg.order {
-            match self.roles[block].flow {
-                Flow::Depart(label) => journeys.entry(label).or_default().departures.push(block),
-                Flow::Arrive(label) => journeys.entry(label).or_default().arrivals.push(block),
-                _ => {}
-            }
-        }
-        // A lane that departs after the last arrival has to go round a whole knot.
-        journeys.retain(|_, Journey { departures, arrivals }| {
-            let (Some(&first), Some(&last), Some(&end)) = (departures.first(), departures.last(), arrivals.last())
-            else {
-                return false;
-            };
-            let round_trip = self.roles[end]
-                .knot
-                .filter(|_| cfg.rank[last] > cfg.rank[end])
-                .map_or(0, |header| self.roles[header].extent);
-            cfg.rank[end].saturating_sub(cfg.rank[first]).max(round_trip) > FAR
-        });
-        let is_departure = |definition: &&Definition| matches!(self.roles[definition.block].flow, Flow::Depart(label) if journeys.contains_key(&label));
-        let moved: HashMap<(BlockId, Variable), Operand> =
-            self.definitions.iter().filter(is_departure).map(|own| ((own.block, own.variable), own.value)).collect();
-        let (analysis, mut carriers) = (self.leaves.analysis, HashMap::<(TypeId, usize), Variable>::new());
-        for (label, journey) in journeys {
-            let Some(target) = self.leaves.labels[label].block.filter(|&block| label == Label::into_block(block))
-            else {
-                continue;
-            };
-            let mut counts = HashMap::<TypeId, usize>::new();
-            for &phi in &analysis.body.blocks[target].phis {
-                let ty = analysis.body.values[phi].ty;
-                let slot = (ty, *counts.entry(ty).and_modify(|count| *count += 1).or_default());
-                let carrier = *carriers
-                    .entry(slot)
-                    .or_insert_with(|| self.leaves.add_variable(Value::phi(ty, Name::Fresh(Stem::Merged))));
-                for &block in &journey.departures {
-                    let value = moved.get(&(block, phi)).copied().unwrap_or_else(|| self.value_on_entry(phi, block));
-                    self.definitions.push(Definition { variable: carrier, block, on_entry: false, value });
-                }
-                for &block in &journey.arrivals {
-                    let value = self.value_on_entry(carrier, block);
-                    self.definitions.push(Definition { variable: phi, block, on_entry: false, value });
-                }
-            }
-        }
-        self.first_private = Variable::new(self.leaves.variable_count());
+pub fn share_far_phis(sketch: &mut Sketch<'_, '_, '_>, variables: &mut Variables, cfg: &Cfg) {
+    if cfg.order.len() <= FAR as usize {
+        return;
     }
+    let mut journeys: BTreeMap<Label, Journey> = BTreeMap::new();
+    for &block in &cfg.order {
+        match sketch.roles[block].flow {
+            Flow::Depart(label) => journeys.entry(label).or_default().departures.push(block),
+            Flow::Arrive(label) => journeys.entry(label).or_default().arrivals.push(block),
+            _ => {}
+        }
+    }
+    // A lane that departs after the last arrival has to go round a whole knot.
+    journeys.retain(|_, Journey { departures, arrivals }| {
+        let (Some(&first), Some(&last), Some(&end)) = (departures.first(), departures.last(), arrivals.last()) else {
+            return false;
+        };
+        let round_trip = sketch.roles[end]
+            .knot
+            .filter(|_| cfg.rank[last] > cfg.rank[end])
+            .map_or(0, |header| sketch.roles[header].extent);
+        cfg.rank[end].saturating_sub(cfg.rank[first]).max(round_trip) > FAR
+    });
+    let is_departure = |definition: &&Definition| matches!(sketch.roles[definition.block].flow, Flow::Depart(label) if journeys.contains_key(&label));
+    let moved: HashMap<(BlockId, Variable), Operand> =
+        variables.definitions.iter().filter(is_departure).map(|own| ((own.block, own.variable), own.value)).collect();
+    let (analysis, mut carriers) = (sketch.leaves.analysis, HashMap::<(TypeId, usize), Variable>::new());
+    for (label, journey) in journeys {
+        let Some(target) = sketch.leaves.labels[label].block.filter(|&block| label == Label::into_block(block)) else {
+            continue;
+        };
+        let mut counts = HashMap::<TypeId, usize>::new();
+        for &phi in &analysis.body.blocks[target].phis {
+            let ty = analysis.body.values[phi].ty;
+            let slot = (ty, *counts.entry(ty).and_modify(|count| *count += 1).or_default());
+            let carrier = *carriers
+                .entry(slot)
+                .or_insert_with(|| sketch.leaves.add_variable(Value::phi(ty, Name::Fresh(Stem::Merged))));
+            for &block in &journey.departures {
+                let value =
+                    moved.get(&(block, phi)).copied().unwrap_or_else(|| value_on_entry(sketch, variables, phi, block));
+                variables.definitions.push(Definition { variable: carrier, block, on_entry: false, value });
+            }
+            for &block in &journey.arrivals {
+                let value = value_on_entry(sketch, variables, carrier, block);
+                variables.definitions.push(Definition { variable: phi, block, on_entry: false, value });
+            }
+        }
+    }
+    variables.first_private = Variable::new(sketch.leaves.variable_count());
 }

@@ -135,7 +135,7 @@ impl Leaves<'_, '_> {
     }
 
     /// Whether it adds a constant to an address.
-    pub(super) fn is_offset(&self, value: ValueId) -> bool {
+    pub fn is_offset(&self, value: ValueId) -> bool {
         let operands = &self.value(value).operands;
         self.shape(value).opcode == Opcode::ElementPointer && operands[1..].iter().all(|index| index.value().is_none())
     }

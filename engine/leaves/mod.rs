@@ -3,20 +3,15 @@
 //! Every value of the function is a *variable* here. An instruction assigns its own, and a jump's moves assign the
 //! phis of its target. Where a rule would substitute, it leaves a copy instead, and emit rebuilds SSA.
 
-mod choices;
 mod code;
 mod conditions;
-mod heads;
-mod melding;
 mod moves;
-mod tails;
 mod values;
 
 pub use code::{Code, CodeId, Item};
 pub use conditions::{Branch, Cases, CasesId, Cond, CondId, Key, KeyId, Subject, Test};
 use index_vec::IndexVec;
 pub use moves::{Flow, Label, LabelInfo, LabelsId, Moves, MovesId};
-pub use tails::{Tail, TailId};
 pub use values::Typed;
 
 use super::analysis::Analysis;
@@ -42,17 +37,11 @@ pub struct Leaves<'r, 'a> {
     pub moves: IndexVec<MovesId, Moves>,
     pub labels: IndexVec<Label, LabelInfo>,
     pub label_sets: IndexVec<LabelsId, moves::LabelSet>,
-    pub tails: IndexVec<TailId, Tail>,
     /// The variable that holds what the function returns.
     pub result: Option<ValueId>,
-    flagged: hashbrown::HashMap<ValueId, choices::Flagged>,
-    /// What is left of an arm, by the code that it shares and by its own.
-    pub remainders: hashbrown::HashMap<(CodeId, CodeId), CodeId>,
     built: values::Built,
     /// The variable that carries a phi's value from where two jumps meet.
     carriers: hashbrown::HashMap<(ValueId, MovesId, MovesId), ValueId>,
-    /// What emit writes in place of an instruction, because equalities gave a cheaper form of it.
-    pub replacements: hashbrown::HashMap<ValueId, Operand>,
 }
 
 impl<'r, 'a> Leaves<'r, 'a> {
@@ -76,13 +65,9 @@ impl<'r, 'a> Leaves<'r, 'a> {
             moves: IndexVec::with_capacity(2 * blocks),
             labels: IndexVec::with_capacity(2 * blocks + 8),
             label_sets: IndexVec::new(),
-            tails: IndexVec::new(),
             result: None,
-            flagged: hashbrown::HashMap::new(),
-            remainders: hashbrown::HashMap::new(),
             built: values::Built::default(),
             carriers: hashbrown::HashMap::new(),
-            replacements: hashbrown::HashMap::new(),
         };
         leaves.add_constant_code();
         leaves.add_constant_labels();

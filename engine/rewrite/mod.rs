@@ -9,3 +9,4 @@ mod simplify;
 
 pub use layout::Layout;
 pub use saturate::{Misrule, Mode, Round};
+pub use simplify::Simplified;

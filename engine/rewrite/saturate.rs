@@ -89,7 +89,7 @@ impl Builder for Saturation {
 
 impl<'r, 'a> Round<'r, 'a> {
     pub fn new(book: &'r Rulebook, leaves: Leaves<'r, 'a>) -> Self {
-        let context = Context { book, leaves, graph: Graph::default(), edges: Vec::new(), evidence: None };
+        let context = Context::new(book, leaves);
         let (mode, quota) = (Mode::NONE, usize::MAX);
         let saturation = Saturation {
             mode,

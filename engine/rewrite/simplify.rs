@@ -29,12 +29,20 @@ type Step = (RuleId, Option<usize>);
 /// For each value that has gained a form: the steps that gave it, or gave one to a part of it.
 type History = HashMap<ValueId, SmallVec<[Step; 2]>>;
 
+/// What equalities have made of a function's values.
+#[derive(Default)]
+pub struct Simplified {
+    /// For an instruction, its cheaper form.
+    pub replacements: HashMap<ValueId, Operand>,
+    /// The rules that those rest on.
+    pub rules: Vec<RuleId>,
+}
+
 impl Round<'_, '_> {
-    /// Gives the rules that the cheaper forms rest on.
-    pub fn simplify_values(&mut self) -> Vec<RuleId> {
-        let (analysis, book, mut used) = (self.context.leaves.analysis, self.context.book, Vec::new());
+    pub fn simplify_values(&mut self) -> Simplified {
+        let (analysis, book, mut result) = (self.context.leaves.analysis, self.context.book, Simplified::default());
         if book.equalities.is_empty() || self.builder.budget == 0 {
-            return used;
+            return result;
         }
         let mut history = History::new();
         for &block in &analysis.cfg.order {
@@ -45,14 +53,14 @@ impl Round<'_, '_> {
                 }
                 let opcode = self.context.leaves.shape(id).opcode;
                 if analysis.uses[id] > 0 && self.builder.quota > 0 && book.equalities_of(opcode).next().is_some() {
-                    used.extend(self.simplify(block, id, &mut history));
+                    self.simplify(block, id, &mut history, &mut result);
                 }
             }
         }
-        used
+        result
     }
 
-    fn simplify(&mut self, block: BlockId, id: ValueId, history: &mut History) -> Vec<RuleId> {
+    fn simplify(&mut self, block: BlockId, id: ValueId, history: &mut History, result: &mut Simplified) {
         let root = self.context.leaves.typed(id);
         let (mut work, mut steps, mut forced) = (SmallVec::<[Typed; 8]>::from_slice(&[root]), SmallVec::new(), None);
         for next in 0..STEPS {
@@ -66,23 +74,23 @@ impl Round<'_, '_> {
             }
         }
         if steps.is_empty() {
-            return Vec::new();
+            return;
         }
         let cheapest = forced.unwrap_or_else(|| self.cheapest_form(root, id, &self.owned(root, block), DEPTH));
         if cheapest == root {
             history.insert(id, steps);
-            return Vec::new();
+            return;
         }
         for operand in self.context.leaves.value(id).operands.iter().filter_map(|operand| operand.value()) {
             steps.extend(history.remove(&operand).into_iter().flatten());
         }
-        self.context.leaves.replacements.insert(id, cheapest.operand);
+        result.replacements.insert(id, cheapest.operand);
         self.builder.quota -= 1;
         self.builder.last_rewrite = Some((steps[0].0, self.context.leaves.analysis.body.blocks[block].origin));
         for event in steps.iter().filter_map(|step| step.1) {
             self.note(0, |tracer, _| tracer.trace.events[event].fate = Fate::Applied);
         }
-        steps.iter().map(|step| step.0).collect()
+        result.rules.extend(steps.iter().map(|step| step.0));
     }
 
     /// Adds the built values in a form to the work, the innermost first.

@@ -18,7 +18,7 @@ use super::carriers::{self, Uncarried};
 use super::cost::Cost;
 use super::emit::{Flaw, emit};
 use super::leaves::Leaves;
-use super::rewrite::{Layout, Misrule, Mode, Round};
+use super::rewrite::{Layout, Misrule, Mode, Round, Simplified};
 use super::rulebook::{Effort, Rulebook, Strategy};
 use super::size::Size;
 use super::term::import::{Tree, import};
@@ -402,7 +402,8 @@ fn saturate_and_emit<'r>(
     round.builder.quota = watch.quota.unwrap_or(usize::MAX);
     let book = round.context.book;
     let root = round.run(tree, mode, book.budget.unwrap_or(schedule(book.effort).growth * tree.len() + 1000));
-    let mut rules = if mode.optional { round.simplify_values() } else { Vec::new() };
+    let Simplified { replacements, mut rules } =
+        if mode.optional { round.simplify_values() } else { Simplified::default() };
     let (saturation, graph, extractor) = (&round.builder, &round.context.graph, round.context.extractor());
     watch.quota = watch.quota.map(|_| saturation.quota);
     watch.last_rewrite = saturation.last_rewrite.or(watch.last_rewrite);
@@ -428,14 +429,16 @@ fn saturate_and_emit<'r>(
         return Err(Refusal::Misrule(Misrule::Endless(blamed)));
     }
     let weights = *extractor.weights;
-    emit(&mut round.context.leaves, &round.context.graph, root, &weights).map(Some).map_err(|flaw| match flaw {
-        Flaw::EscapingLabel => Refusal::Misrule(Misrule::EscapingLabel(blamed)),
-        Flaw::LostDefinition(name) => {
-            let message =
-                format!("`%{}` is still used, but its definition is gone", name.plain(round.context.leaves.pool));
-            rules.sort_unstable();
-            rules.dedup();
-            Refusal::Wrong { at: None, message, rules }
+    emit(&mut round.context.leaves, &round.context.graph, root, &replacements, &weights).map(Some).map_err(|flaw| {
+        match flaw {
+            Flaw::EscapingLabel => Refusal::Misrule(Misrule::EscapingLabel(blamed)),
+            Flaw::LostDefinition(name) => {
+                let message =
+                    format!("`%{}` is still used, but its definition is gone", name.plain(round.context.leaves.pool));
+                rules.sort_unstable();
+                rules.dedup();
+                Refusal::Wrong { at: None, message, rules }
+            }
         }
     })
 }

@@ -2,7 +2,8 @@
 
 use egg::Id;
 
-use crate::engine::leaves::{CasesId, CodeId, CondId, KeyId, Label, LabelsId, MovesId, TailId, Typed};
+use crate::engine::leaves::{CasesId, CodeId, CondId, KeyId, Label, LabelsId, MovesId, Typed};
+use crate::engine::sharing::tails::TailId;
 use crate::frontend::ir::{ConstId, Operand, TypeId, ValueId};
 
 /// A value of the rule language. The checker knows its type, so it carries none.

@@ -3,7 +3,8 @@
 use super::{Note, marks};
 use crate::engine::analysis::depends_on_nest;
 use crate::engine::builtins::{Context, Evidence};
-use crate::engine::leaves::{CodeId, CondId, Item, KeyId, Label, MovesId, TailId, Typed};
+use crate::engine::leaves::{CodeId, CondId, Item, KeyId, Label, MovesId, Typed};
+use crate::engine::sharing::tails::TailId;
 use crate::engine::term::{Tier, Val};
 use crate::frontend::cfg::uniformity::Cause;
 use crate::frontend::dsl::{ClauseId, Equation, Sense, Type};
@@ -38,7 +39,7 @@ impl Narrator<'_, '_, '_> {
                 .value()
                 .filter(|&id| leaves.is_imported(Operand::Value(id)))
                 .map(|id| leaves.analysis.home(id)),
-            Type::Tail => return leaves.tails[TailId::from(value)].blocks().collect(),
+            Type::Tail => return self.context.tails.all[TailId::from(value)].blocks().collect(),
             _ => None,
         };
         block.into_iter().collect()
