@@ -17,6 +17,13 @@ impl Context<'_, '_> {
         found.len()
     }
 
+    fn find(&mut self, code: CodeId, opcode: &str, from: usize) -> usize {
+        let (range, leaves) = (self.leaves.flattened(code), &self.leaves);
+        let mut later = range.filter_map(|index| leaves.real(leaves.item(index))).skip(from);
+        let found = later.position(|value| leaves.pool.dialect.mnemonic(leaves.shape(value)) == opcode);
+        found.map_or(leaves.codes[code].size as usize, |distance| from + distance)
+    }
+
     fn has(&mut self, code: CodeId, effects: Effects) -> bool {
         self.leaves.codes[code].effects.intersects(effects)
             && (self.evidence.is_none()
@@ -91,11 +98,17 @@ builtins! { |r|
         let opcode = r.text(opcode);
         r.count_in(a, |leaves, value| leaves.pool.dialect.mnemonic(leaves.shape(value)) == opcode) as f64
     };
+    /// The position of its first instruction with this opcode from position `from` on, or else its size.
+    "find"(a: Code, opcode: Text, from: Number) -> Number = r.find(a, r.text(opcode), from as usize) as f64;
+    /// The instruction `x`, and those of `a` that only exist to compute it. None of them touches memory or has an effect.
+    [First] "slice"(a: Code, x: Value) -> Code = r.leaves.slice(a, x.operand);
+    /// `a` without what `b` holds of it.
+    [First] "without"(a: Code, b: Code) -> Code = r.leaves.difference(a, b);
     /// It calls this function. A `*` at the end stands for any suffix.
     "calls"(a: Code, callee: Text) -> Bool = {
                 let program = r.book.program();
         let fits = |name: &str| program.names_callee(callee.raw(), name);
-r.count_in(a, |leaves, value| leaves.pool.callee(leaves.value(value).shape, &leaves.value(value).operands).is_some_and(fits)) > 0
+        r.count_in(a, |leaves, value| leaves.pool.callee(leaves.value(value).shape, &leaves.value(value).operands).is_some_and(fits)) > 0
     };
     /// An instruction is written with this word, such as `"volatile"`. `convergent`, `noduplicate` and `nomerge`
     /// also count from a declaration or an attribute group.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use hashbrown::HashMap;
 use index_vec::define_index_type;
 
 use super::{CondId, Leaves};
@@ -266,6 +267,33 @@ impl Leaves<'_, '_> {
             (self.refilled(code, items[..at].iter().copied()), self.code_of(items[at + 1..].iter().copied()));
         self.codes[after].site = std::mem::replace(&mut self.codes[before].site, SiteId::NONE);
         Some((before, after))
+    }
+
+    /// The instruction `root` and those that nothing else uses, as far as they are free to move.
+    pub fn slice(&mut self, code: CodeId, root: Operand) -> CodeId {
+        let (range, uses) = (self.flattened(code), &self.analysis.uses);
+        // For each value that the slice reads, how many of its uses have not been met.
+        let mut open: HashMap<ValueId, u32> = root.value().map(|root| (root, 0)).into_iter().collect();
+        let mut items = Vec::new();
+        for &item in self.items[range].iter().rev() {
+            // A copy reads and assigns values in a way that their counts of uses do not show.
+            let Item::Instruction(value) = item else { break };
+            if open.get(&value) == Some(&0) && !self.effects(value).intersects(Effects::GUARDED | Effects::CONVERGENT) {
+                items.push(item);
+                for operand in self.value(value).operands.iter().filter_map(|operand| operand.value()) {
+                    let left = open.entry(operand).or_insert(uses.get(operand).copied().unwrap_or(u32::MAX));
+                    *left = left.wrapping_sub(1);
+                }
+            }
+        }
+        self.code_of(items.into_iter().rev())
+    }
+
+    /// `code` without the items of `part`, which has them in the same order.
+    pub fn difference(&mut self, code: CodeId, part: CodeId) -> CodeId {
+        let (mut items, mut unwanted) = (self.items(code), self.items(part).into_iter().peekable());
+        items.retain(|item| unwanted.next_if_eq(item).is_none());
+        self.refilled(code, items)
     }
 
     pub fn without_dead(&mut self, code: CodeId) -> CodeId {

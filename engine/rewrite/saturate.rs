@@ -29,7 +29,7 @@ const CLASS_SIZE: usize = 6;
 const SMALL_TERM: u32 = 32;
 /// Alternatives may take up one part in this many of the budget, and some nodes more. The rest is for going on greedily.
 const SHARE_OF_ALTERNATIVES: usize = 6;
-const HEAD_START: usize = 1000;
+const HEAD_START: usize = 3000;
 
 /// Which rules a round uses.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

@@ -23,6 +23,8 @@ struct Step {
     /// Equal for instructions that are alike.
     kind: usize,
     effects: Effects,
+    /// Its operands, with the arm's copies seen through.
+    operands: Operands,
     /// For each operand that the arm defines, the kind of its definition.
     sources: SmallVec<[Option<usize>; 4]>,
 }
@@ -45,19 +47,25 @@ impl Meld {
 }
 
 /// Numbers the instructions of both arms so that two are alike if their numbers are equal.
-fn steps(leaves: &Leaves<'_, '_>, arms: &[Vec<ValueId>; 2]) -> [Vec<Step>; 2] {
+fn steps(leaves: &Leaves<'_, '_>, arms: &[Vec<Item>; 2]) -> [Vec<Step>; 2] {
     let mut models: Vec<ValueId> = Vec::new();
     arms.each_ref().map(|arm| {
-        let mut steps: Vec<Step> = Vec::with_capacity(arm.len());
-        for &value in arm {
+        let (mut steps, mut copies) = (Vec::<Step>::new(), Meld::default());
+        for &item in arm {
+            if steps.len() == WINDOW || matches!(item, Item::Test(..)) {
+                break;
+            }
+            if let Item::Copy(variable, operand) = item {
+                copies.aliases.insert(variable, copies.resolve(operand));
+            }
+            let Some(value) = leaves.real(item) else { continue };
             let kind = models.iter().position(|&model| leaves.are_alike(model, value)).unwrap_or(models.len());
             models.extend((kind == models.len()).then_some(value));
-            let source = |operand: &Operand| {
-                let id = operand.value()?;
-                Some(steps[arm[..steps.len()].iter().rposition(|&earlier| earlier == id)?].kind)
-            };
-            let sources = leaves.value(value).operands.iter().map(source).collect();
-            steps.push(Step { value, kind, effects: leaves.effects(value), sources });
+            let operands: Operands = leaves.value(value).operands.iter().map(|&own| copies.resolve(own)).collect();
+            let source =
+                |operand: &Operand| Some(steps.iter().rfind(|step| Operand::Value(step.value) == *operand)?.kind);
+            let sources = operands.iter().map(source).collect();
+            steps.push(Step { value, kind, effects: leaves.effects(value), operands, sources });
         }
         steps
     })
@@ -69,8 +77,7 @@ fn saving(leaves: &Leaves<'_, '_>, one: &Step, two: &Step) -> Option<i32> {
         return None;
     }
     let mut saving = if one.effects.intersects(Effects::SLOW | Effects::GUARDED) { SLOW_SAVING } else { SAVING };
-    let operands = leaves.value(one.value).operands.iter().zip(&leaves.value(two.value).operands);
-    for (index, (own, theirs)) in operands.enumerate() {
+    for (index, (own, theirs)) in one.operands.iter().zip(&two.operands).enumerate() {
         if own != theirs && (one.sources[index].is_none() || one.sources[index] != two.sources[index]) {
             may_pick(leaves, one.value, two.value, index).then_some(())?;
             saving -= 2;
@@ -84,8 +91,8 @@ fn may_pick(leaves: &Leaves<'_, '_>, one: ValueId, two: ValueId, index: usize) -
     holes.iter().all(|hole| hole.role == Role::Free) && leaves.pool.types[holes[0].ty].has_select
 }
 
-/// The positions of the pairs, in order.
-fn alignment(leaves: &Leaves<'_, '_>, arms: &[Vec<ValueId>; 2]) -> Vec<[usize; 2]> {
+/// The pairs, in order.
+fn alignment(leaves: &Leaves<'_, '_>, arms: &[Vec<Item>; 2]) -> Vec<[ValueId; 2]> {
     let [first, second] = steps(leaves, arms);
     let width = second.len() + 1;
     // The best saving from each pair of positions on, and the move that leads to it. To stop saves nothing.
@@ -112,7 +119,7 @@ fn alignment(leaves: &Leaves<'_, '_>, arms: &[Vec<ValueId>; 2]) -> Vec<[usize; 2
     }
     let (mut at, mut pairs) = ([0, 0], Vec::new());
     while let (1.., advance) = best[at[0] * width + at[1]] {
-        pairs.extend((advance == [1, 1]).then_some(at));
+        pairs.extend((advance == [1, 1]).then(|| [first[at[0]].value, second[at[1]].value]));
         at = [at[0] + usize::from(advance[0]), at[1] + usize::from(advance[1])];
     }
     pairs
@@ -150,18 +157,8 @@ pub fn meld(leaves: &mut Leaves<'_, '_>, cond: CondId, codes: [CodeId; 2]) -> Op
         return None;
     }
     let items = codes.map(|code| leaves.items(code));
-    let before_tests = |items: &Vec<Item>| -> Vec<ValueId> {
-        items
-            .iter()
-            .take_while(|item| !matches!(item, Item::Test(..)))
-            .filter_map(|&item| leaves.real(item))
-            .take(WINDOW)
-            .collect()
-    };
-    let arms = [before_tests(&items[0]), before_tests(&items[1])];
     let (mut meld, mut taken, mut kept) = (Meld::default(), [0, 0], None);
-    for pair in alignment(leaves, &arms) {
-        let twins = [arms[0][pair[0]], arms[1][pair[1]]];
+    for twins in alignment(leaves, &items) {
         for side in 0..2 {
             let end = taken[side]
                 + items[side][taken[side]..].iter().position(|&item| item == Item::Instruction(twins[side]))?;
