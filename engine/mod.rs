@@ -8,7 +8,7 @@
 //! | [`leaves`] | Code, conditions, labels and moves. |
 //! | [`sharing`], [`choices`] | What blocks have in common; values that no phi may carry. |
 //! | [`term`] | The body as a term. |
-//! | [`rulebook`] | The rules of a run. |
+//! | [`gate`], [`rulebook`] | The rules of a run. |
 //! | [`cost`], [`graph`] | The e-graph, with what matches, prices and extracts its terms. |
 //! | [`builtins`], [`trace`] | What rules can ask, and the record of what they did. |
 //! | [`rewrite`] | Evaluation and saturation. |
@@ -21,6 +21,7 @@ pub mod carriers;
 mod choices;
 pub mod cost;
 mod emit;
+mod gate;
 mod graph;
 pub mod leaves;
 pub mod rewrite;

@@ -1,6 +1,9 @@
 //! The rules of a run, sorted by the node that they start at, and the settings that govern them.
 
+use index_vec::IndexVec;
+
 use super::carriers::is_lacking;
+use super::gate::Gate;
 use super::term::outline::Outline;
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::target::{Target, Weights};
@@ -59,6 +62,7 @@ pub struct Rulebook {
     pub strategy: Strategy,
     /// By constructor: without the `preparing` rules, and with them.
     pub at: [[RulesAt; Op::ALL.len()]; 2],
+    pub gates: IndexVec<RuleId, Gate>,
     /// Each with the opcode that its pattern starts with.
     pub equalities: Vec<(Option<Opcode>, RuleId)>,
     pub layouts: Vec<RuleId>,
@@ -71,7 +75,9 @@ impl Rulebook {
     pub fn new(pipeline: Pipeline, target: &Target) -> Self {
         let rules: Vec<RuleId> =
             pipeline.listed_rules().filter(|rule| !pipeline.disabled_rules.contains(rule)).collect();
+        let gates = pipeline.program.rules.iter().map(|rule| Gate::new(&pipeline.program, &rule.equation)).collect();
         let mut book = Rulebook {
+            gates,
             pipeline,
             target: target.clone(),
             weights: target.weights,

@@ -18,8 +18,8 @@ impl Context<'_, '_> {
     }
 
     fn find(&mut self, code: CodeId, opcode: &str, from: usize) -> usize {
-        let (range, leaves) = (self.leaves.flattened(code), &self.leaves);
-        let mut later = range.filter_map(|index| leaves.real(leaves.item(index))).skip(from);
+        let (range, leaves) = (self.leaves.items_from(code, from), &self.leaves);
+        let mut later = range.filter_map(|index| leaves.real(leaves.item(index)));
         let found = later.position(|value| leaves.pool.dialect.mnemonic(leaves.shape(value)) == opcode);
         found.map_or(leaves.codes[code].size as usize, |distance| from + distance)
     }
@@ -57,6 +57,8 @@ builtins! { |r|
     "named"(a: Code) -> Bool = r.leaves.codes[a].name.is_some();
     /// It makes a block even between two edges: it is named, has instructions, or is `flow`.
     "solid"(a: Code) -> Bool = !r.leaves.codes[a].is_bare();
+    /// It is as long as the block whose identity it has, so no rule of this round has added to it.
+    "whole_block"(a: Code) -> Bool = r.leaves.is_whole_block(a);
     /// `a` and then `b`, under the first name that they have.
     [First] "concat"(a: Code, b: Code) -> Code = r.leaves.concat(a, b)?;
     /// The same instructions without a block of their own.

@@ -128,7 +128,11 @@ builtins! { |r|
     /// Code that makes a built call. One with effects has no result before that.
     [First] "perform"(x: Value) -> Code = r.leaves.perform(x)?;
     /// One of its instructions, counted from 0.
-    "instruction"(a: Code, index: Number) -> Value = { let id = r.leaves.instructions(a).nth(index as usize)?; r.leaves.typed(id) };
+    "instruction"(a: Code, index: Number) -> Value = {
+        let first = r.leaves.items_from(a, index as usize).next()?;
+        let id = r.leaves.real(r.leaves.item(first))?;
+        r.leaves.typed(id)
+    };
     /// Its first instruction that takes or gives an integer of other than 1, 8, 16, 32 or 64 bits.
     "first_irregular"(a: Code) -> Value = r.irregular(a, None)?;
     /// The next such instruction after `v`, or else `v` again.

@@ -43,6 +43,8 @@ pub struct Code {
     pub site: SiteId,
     /// Items of every kind.
     length: u32,
+    /// Every item is an instruction.
+    is_plain: bool,
     /// Instructions; copies and debug records do not count.
     pub size: u32,
     /// Those that are not charged to a branch.
@@ -96,6 +98,7 @@ impl Leaves<'_, '_> {
             solid: false,
             site: SiteId::NONE,
             length: (self.items.len() - start) as u32,
+            is_plain: true,
             size: 0,
             cost: 0,
             dead: 0,
@@ -107,6 +110,7 @@ impl Leaves<'_, '_> {
             holds_region: false,
         };
         for &item in &self.items[start..] {
+            code.is_plain &= self.real(item).is_some();
             if let Item::Test(_, cond) = item {
                 code.size += self.conds[cond].added;
                 code.cost += self.conds[cond].cost();
@@ -188,6 +192,21 @@ impl Leaves<'_, '_> {
         start..self.items.len()
     }
 
+    /// The items from the instruction at this position on.
+    pub fn items_from(&mut self, code: CodeId, position: usize) -> Range<usize> {
+        let range = self.flattened(code);
+        let start = match self.codes[code].is_plain {
+            true => range.clone().nth(position),
+            false => range.clone().filter(|&index| self.real(self.items[index]).is_some()).nth(position),
+        };
+        start.unwrap_or(range.end)..range.end
+    }
+
+    pub fn is_whole_block(&self, code: CodeId) -> bool {
+        let Code { name, length, .. } = self.codes[code];
+        name.is_some_and(|block| self.analysis.body.blocks[block].code.len() == length as usize)
+    }
+
     pub fn item(&self, index: usize) -> Item {
         self.items[index]
     }
@@ -217,6 +236,7 @@ impl Leaves<'_, '_> {
             solid: a.solid || b.solid,
             site: if b.site == SiteId::NONE { a.site } else { b.site },
             length: a.length + b.length,
+            is_plain: a.is_plain && b.is_plain,
             size: a.size + b.size,
             cost: a.cost + b.cost,
             dead: a.dead + b.dead,

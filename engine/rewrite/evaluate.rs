@@ -2,6 +2,7 @@
 
 use egg::{Id, Language};
 use hashbrown::HashMap;
+use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
 use crate::engine::builtins::{self, BUILTINS, Context, Sharing};
@@ -13,7 +14,7 @@ use crate::engine::term::{Node, Tier, Val};
 use crate::engine::trace::{Moment, Narrator, Stop, Tracer};
 use crate::frontend::deeper;
 use crate::frontend::dsl::{
-    Equation, Expr, FunctionId, FunctionKind, Op, Operation, Operator, Program, Sense, Setting, Type,
+    Equation, Expr, FunctionId, FunctionKind, Op, Operation, Operator, Program, RuleId, Sense, Setting, Type,
 };
 use crate::frontend::ir::{Predicate, TypeId};
 
@@ -54,6 +55,7 @@ pub struct Evaluator<'r, 'a, B> {
     pub scope: Scope,
     /// The rule-made nodes that the matches in progress have looked into.
     pub premises: Vec<Id>,
+    suits_function: IndexVec<RuleId, Option<bool>>,
     made: HashMap<(usize, [Val; 3]), Option<Val>>,
     expanded: HashMap<(FunctionId, [Tier; 2], Arguments), Option<Val>>,
 }
@@ -61,6 +63,7 @@ pub struct Evaluator<'r, 'a, B> {
 impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
     pub fn with_builder(context: Context<'r, 'a>, builder: B) -> Self {
         Evaluator {
+            suits_function: index_vec![None; context.book.gates.len()],
             context,
             tracer: None,
             builder,
@@ -164,6 +167,23 @@ impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
             return Err(stop);
         }
         Ok(())
+    }
+
+    /// Whether the rule's [gate](crate::engine::gate) lets it be tried at a node.
+    pub fn is_open(&mut self, rule: RuleId, node: Id) -> bool {
+        let (gate, leaf) = (&self.context.book.gates[rule], Val::leaf(self.context.graph.node(node).leaves[0]));
+        // What gives no answer here is left to the clause that it stands in.
+        let is_met = |outcome: Outcome, wanted: bool| outcome.map_or(true, |truth| bool::from(truth) == wanted);
+        if !gate.of_function.is_empty() && self.suits_function[rule].is_none() {
+            let outer = std::mem::replace(&mut self.scope, Scope::OPTIONAL);
+            let suits = gate.of_function.iter().all(|(expr, wanted)| is_met(self.evaluate(expr, 0), *wanted));
+            (self.suits_function[rule], self.scope) = (Some(suits), outer);
+        }
+        self.suits_function[rule] != Some(false)
+            && gate
+                .of_leaf
+                .iter()
+                .all(|&(index, wanted)| is_met(self.builtin(index, [leaf, Val::default(), Val::default()]), wanted))
     }
 
     /// The clauses, and then the right side.

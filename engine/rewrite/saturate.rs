@@ -218,7 +218,7 @@ impl<'r, 'a> Round<'r, 'a> {
     /// Tries one rule at one node. Says whether that settles the question that the rule's kind asks.
     fn attempt(&mut self, id: RuleId, root: Id, members: &mut Members) -> bool {
         // The run has failed, and an endless rule would take its time again at every node.
-        if self.builder.misrule.is_some() {
+        if self.builder.misrule.is_some() || self.tracer.is_none() && !self.is_open(id, root) {
             return false;
         }
         let (rule, own) = (&self.program().rules[id], self.context.graph.node(root).tier);
