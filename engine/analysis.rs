@@ -75,7 +75,11 @@ impl<'b> Analysis<'b> {
         let mut analysis = Analysis {
             erratic: crate::frontend::cfg::erratic::find(pool, &body, &cfg, &uniformity),
             most_trips: crate::frontend::cfg::trips::find(pool, &body, &cfg, natural.as_ref().unwrap_or(&nesting)),
-            shares: if model == Model::Wave { twins::find(pool, &body, &cfg) } else { IndexVec::new() },
+            shares: if model == Model::Wave && !function.is_for_size {
+                twins::find(pool, &body, &cfg)
+            } else {
+                IndexVec::new()
+            },
             is_for_size: function.is_for_size,
             uses: crate::frontend::cfg::live_uses(&body, pool, &cfg, false),
             feeds_branch: IndexVec::from_vec(vec![false; body.values.len()]),

@@ -18,8 +18,8 @@ bitflags! {
         const ALLOWED = 1 << 1;
         /// Some jump ends an empty flow block.
         const FLOW = 1 << 2;
-/// Some jump is an arm of a branch that each lane's data decides.
-const ERRATIC = 1 << 3;
+        /// Some jump is an arm of a branch that each lane's data decides.
+        const ERRATIC = 1 << 3;
     }
 }
 

@@ -10,7 +10,7 @@ use index_vec::IndexVec;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Cfg;
-use crate::frontend::ir::{BlockId, Body, Effects, Operand, Pool, ValueId};
+use crate::frontend::ir::{BlockId, Body, Effects, Opcode, Operand, Pool, ValueId};
 
 /// The share of an instruction's price that is paid for it.
 #[derive(Clone, Copy)]
@@ -50,12 +50,10 @@ pub fn find(pool: &Pool<'_>, body: &Body, cfg: &Cfg) -> IndexVec<ValueId, Share>
                 continue;
             }
             let leader = |operand: Operand| operand.value().map_or(operand, |id| Operand::Value(leaders[id]));
-            let operation = FxBuildHasher.hash_one((
-                shape.opcode,
-                shape.predicate,
-                own.ty,
-                shape.spelling.text.bytes().next_back(),
-            ));
+            // The index of a member is no operand.
+            let member = matches!(shape.opcode, Opcode::ExtractMember | Opcode::InsertMember)
+                .then(|| pool.dialect.identity(shape));
+            let operation = FxBuildHasher.hash_one((shape.opcode, shape.predicate, own.ty, member));
             let key =
                 own.operands.iter().fold(operation, |sum, &operand| FxBuildHasher.hash_one((sum, leader(operand))));
             let this = Place { value, block };
