@@ -133,6 +133,10 @@ impl<'a> Module<'a> {
     fn index(&mut self) -> Result<(), Error> {
         let (mut has_memory_model, mut targets) = (false, Vec::new());
         for own in instructions(&self.words, HEADER_WORDS..self.words.len()) {
+            let is_global = |id: &u32| self.places.get(id).is_some_and(|&at| at < self.first_function);
+            if let Some(ty) = own.result_type().filter(|ty| !is_global(ty)) {
+                return Err(self.error(own.at, format!("the id {ty} is not defined as a type")));
+            }
             if let Some(id) = own.result() {
                 if id == 0 || id >= self.words[3] {
                     return Err(self.error(own.at, format!("the id {id} is outside the bound of {}", self.words[3])));

@@ -189,7 +189,6 @@ impl<'m> Reader<'m, '_> {
             self.function.block_starts.push(own.at as u32);
             return Ok(());
         }
-        own.result_type().map(|ty| self.find(ty, own)).transpose()?;
         let ty = self.ty(own.result_type());
         let value = self.function.body.values.push(Value::phi(ty, name));
         self.values.insert(id, value);

@@ -96,6 +96,22 @@ fn a_damaged_module_never_panics() {
 }
 
 #[test]
+fn a_value_of_a_function_is_no_type() {
+    let shell = Shell::new();
+    shell.write(
+        "in.spvasm",
+        "OpCapability Shader\nOpCapability Linkage\nOpMemoryModel Logical GLSL450\n\
+         %1 = OpTypeBool\n%2 = OpTypeFunction %1 %1\n\
+         %3 = OpFunction %1 None %2\n%4 = OpFunctionParameter %1\n%5 = OpLabel\n%6 = OpLogicalNot %1 %4\n\
+         OpReturnValue %4\nOpFunctionEnd\n\
+         %7 = OpFunction %1 None %2\n%8 = OpFunctionParameter %1\n%9 = OpLabel\n%10 = OpLogicalNot %6 %8\n\
+         OpReturnValue %8\nOpFunctionEnd\n",
+    );
+    let said = shell.ok("spirv-as in.spvasm -o in.spv; ! eqflow opt in.spv -o out.spv 2>&1 && test ! -e out.spv");
+    holds(&said, &["in.spv: word", "the id 6 is not defined as a type"]);
+}
+
+#[test]
 fn constructs_that_are_of_no_use_dissolve() {
     let shell = Shell::new();
     shell.ok("glslangValidator -V $ROOT/tests/programs/constructs.comp -o in.spv");
