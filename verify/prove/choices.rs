@@ -116,6 +116,7 @@ impl Prover<'_> {
 
     pub(super) fn note_flagged_phi(&mut self, state: &State, slot: Slot, operation: u32) {
         if self.pair.second.slots.contains(&slot) {
+            self.terms.formulas.spend(state.weight());
             self.latitudes.second_flagged.push((state.clone(), state.values.get(slot), operation));
         } else {
             self.latitudes.first_flagged.insert((state.values.get(slot), operation));

@@ -219,7 +219,9 @@ impl<'p> Prover<'p> {
             // If the second version stands at a branch that the first has yet to decide, a merge would hide how they relate.
             let is_ahead = position.second.index == self.pair.second.blocks[position.second.block].code.len()
                 && !position.is_waiting;
-            if !is_header && is_ahead && states.len() <= self.tactic.kept_apart {
+            let stay_apart =
+                if is_header { self.is_past(&states) } else { is_ahead && states.len() <= self.tactic.kept_apart };
+            if stay_apart {
                 states.into_iter().for_each(|state| self.walk(state));
                 continue;
             }
@@ -243,7 +245,7 @@ impl<'p> Prover<'p> {
     }
 
     fn fail_if(&mut self, state: &State, condition: Formula, reason: impl Into<String>) {
-        self.terms.formulas.spend(8 * state.values.weight());
+        self.terms.formulas.spend(8 * state.weight());
         self.failures.push((state.clone(), condition, reason.into()));
     }
 
@@ -373,6 +375,7 @@ impl<'p> Prover<'p> {
     fn covered(&mut self, state: &mut State, instruction: &Instruction, effort: Effort) -> Option<Term> {
         let (own, operation) = (self.compute(state, instruction), self.terms.operation(instruction.operation));
         let (vocabulary, done) = (&self.pair.vocabulary, &state.done);
+        self.terms.formulas.spend(done.len() / 64);
         let alike = || (0..done.len()).filter(|&at| vocabulary.operations[done[at].operation].covers(operation, true));
         // If the second version has fallen behind, it is most likely at the oldest one that it has not done.
         let mut likely =
@@ -462,7 +465,7 @@ impl<'p> Prover<'p> {
             return None;
         }
         let mut next = State { facts: self.terms.assume(&state.facts, condition), ..state.clone() };
-        self.terms.formulas.spend(next.values.weight());
+        self.terms.formulas.spend(next.weight());
         self.take_second(&mut next, edge);
         Some(next)
     }
@@ -616,7 +619,7 @@ impl<'p> Prover<'p> {
                 continue;
             }
             let mut next = State { facts: self.terms.assume(&state.facts, condition), ..state.clone() };
-            self.terms.formulas.spend(next.values.weight());
+            self.terms.formulas.spend(next.weight());
             next.is_urged = self.is_cut[edge.to];
             let halt = self.follow(&mut next, 0, if is_careful { Effort::Equalities } else { Effort::Newest });
             let is_latch = first.blocks[from].edges.iter().any(|own| own.to <= from);

@@ -42,11 +42,6 @@ impl Values {
         Rc::make_mut(&mut self.0[slot / CHUNK])[slot % CHUNK] = term;
     }
 
-    /// What copying it costs.
-    pub fn weight(&self) -> usize {
-        1 + self.0.len() / 16
-    }
-
     /// The slots that have a value here, and another or none in one of `others`.
     pub fn differences(&self, others: &[&Values]) -> Vec<Slot> {
         let chunks =
@@ -100,6 +95,13 @@ pub struct State {
     pub is_entering: bool,
     /// The second version has taken an edge since the first passed a loop header.
     pub has_moved: bool,
+}
+
+impl State {
+    /// What copying it costs. The budget bounds the memory only if this counts all that can grow.
+    pub fn weight(&self) -> usize {
+        1 + (self.values.0.len() + self.done.len() + self.picks.len()) / 16
+    }
 }
 
 impl Prover<'_> {

@@ -95,6 +95,16 @@ impl Prover<'_> {
         state.is_entering && alike.len() <= unlike.len() && !unlike.is_empty()
     }
 
+    /// Whether paths enter a loop that the second version has gone past, as it does where an unswitched test leaves at once.
+    /// Each takes its trip alone, since a merge would forget which test that is.
+    pub(super) fn is_past(&self, states: &[State]) -> bool {
+        let position = states[0].position;
+        self.tactic.is_out_of_step
+            && !position.is_waiting
+            && self.lag(position) > 0
+            && states.iter().all(|state| state.is_entering)
+    }
+
     /// In how many more loops the first version stands than the second.
     pub(super) fn lag(&self, position: Position) -> usize {
         depth(&self.pair.first, position.first.block).saturating_sub(depth(&self.pair.second, position.second.block))
