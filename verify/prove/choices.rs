@@ -11,6 +11,7 @@ use super::Prover;
 use super::facts::Effort;
 use super::state::{Point, State};
 use super::terms::{Arguments, Node, Term};
+use crate::frontend::ir::Opcode;
 use crate::verify::program::{Instruction, Program, Slot};
 use crate::verify::vocabulary::{Literal, Sort};
 
@@ -23,6 +24,8 @@ pub struct Pick {
     value: Term,
     /// An execution of the second version has it, so no other one can.
     pub is_taken: bool,
+    /// An execution of the first version has it.
+    is_matched: bool,
 }
 
 impl Pick {
@@ -49,6 +52,12 @@ pub struct Latitudes {
 }
 
 impl Prover<'_> {
+    fn second_is_about_to_freeze(&self, state: &State) -> bool {
+        let Point { block, index } = state.position.second;
+        let rest = &self.pair.second.blocks[block].code[index..];
+        rest.iter().any(|own| self.terms.operation(own.operation).opcode == Opcode::Freeze)
+    }
+
     pub(super) fn freeze(&mut self, state: &mut State, instruction: &Instruction, mut operand: Term) -> Term {
         if self.terms.info(operand).value.is_some() {
             return operand;
@@ -59,16 +68,21 @@ impl Prover<'_> {
             !(is_second && pick.is_taken) && refines(pick.operand, operand) && refines(operand, pick.operand)
         };
         // The first version has to leave the picks that the second has not come to for the executions that follow.
-        let found = state.picks.iter().rposition(&mut fits).filter(|&at| is_second || state.picks[at].is_taken);
+        let found = state.picks.iter().rposition(&mut fits).filter(|&at| {
+            let pick = state.picks[at];
+            is_second || pick.is_taken && !(pick.is_matched && self.second_is_about_to_freeze(state))
+        });
         let value = match found {
             Some(at) => {
                 (state.picks[at].is_taken, operand) = (true, state.picks[at].operand);
+                state.picks[at].is_matched |= !is_second;
                 state.picks[at].value
             }
             None => {
                 state.picks.drain(..state.picks.len().saturating_sub(PICKS));
-                state.picks.push(Pick { operand, value: self.terms.unknown(Sort::OPAQUE), is_taken: is_second });
-                state.picks[state.picks.len() - 1].value
+                let value = self.terms.unknown(Sort::OPAQUE);
+                state.picks.push(Pick { operand, value, is_taken: is_second, is_matched: !is_second });
+                value
             }
         };
         self.terms.apply(instruction.operation, instruction.sort, [operand, value].into_iter().collect())

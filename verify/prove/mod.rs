@@ -641,6 +641,8 @@ impl<'p> Prover<'p> {
     fn wait(&mut self, state: State) {
         if self.tactic.is_out_of_step && self.is_cut[state.position.first.block] {
             self.level(state);
+        } else if let Some(states) = self.ways_of_added_branch(&state) {
+            states.into_iter().for_each(|state| self.waiting.entry(state.position).or_default().push(state));
         } else {
             self.waiting.entry(state.position).or_default().push(state);
         }

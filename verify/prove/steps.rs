@@ -132,6 +132,27 @@ impl Prover<'_> {
         Some(edges.filter_map(|(condition, edge)| self.way(state, condition, edge, Effort::Equalities)).collect())
     }
 
+    /// Each way on, if the second version stands at a selection on a frozen condition, which the first is unlikely to have.
+    /// Left there, it would fall behind by whole joins, and their merges would forget the loads that it has yet to do.
+    pub(super) fn ways_of_added_branch(&mut self, state: &State) -> Option<Vec<State>> {
+        let (second, at) = (&self.pair.second, state.position.second);
+        let block = &second.blocks[at.block];
+        let Exit::Switch(Argument::Slot(key), _) = block.exit else { return None };
+        let is_frozen = self.terms.operation(second.instruction(key)?.operation).opcode == Opcode::Freeze;
+        if !is_frozen
+            || at.index < block.code.len()
+            || state.position.is_waiting
+            || self.is_cut[state.position.first.block]
+        {
+            return None;
+        }
+        let mut states = self.ways(state)?;
+        for state in &mut states {
+            self.follow(state, 0, Effort::Newest);
+        }
+        Some(states)
+    }
+
     /// The state at the header of an inner loop, if the second version comes to one from the header at which it waits.
     fn further_in(&mut self, state: &State) -> Option<State> {
         let mut next = Some(state).filter(|state| self.lag(state.position) > 0)?.clone();
