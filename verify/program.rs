@@ -467,6 +467,8 @@ pub struct Pair {
     pub truths: [u32; 2],
     pub first: Program,
     pub second: Program,
+    /// The positions of the arguments that the first version's header says are never poison.
+    pub defined: Vec<usize>,
 }
 
 impl Pair {
@@ -486,7 +488,12 @@ impl Pair {
         }
         let first = Program::new(&mut vocabulary, first.0, first.1, second.slots.end, None);
         let truths = [0, 1].map(|bit| vocabulary.literal(Literal::Bits(bit), Sort::BOOL));
-        Pair { vocabulary, truths, first, second }
+        Pair { vocabulary, truths, first, second, defined: Vec::new() }
+    }
+
+    /// With what the first version's header says of its arguments.
+    pub fn given(self, parameters: &[ir::Parameter]) -> Pair {
+        Pair { defined: (0..parameters.len()).filter(|&position| parameters[position].is_defined).collect(), ..self }
     }
 
     pub fn kind(&self, instruction: &Instruction) -> Kind {

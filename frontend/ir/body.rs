@@ -297,6 +297,8 @@ pub struct Parameter {
     pub is_uniform: bool,
     /// It points to memory that can be read.
     pub is_dereferenceable: bool,
+    /// It is never poison.
+    pub is_defined: bool,
 }
 
 /// The reason for which a function is frozen if not even its values are known.

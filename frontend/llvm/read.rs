@@ -105,11 +105,12 @@ impl<'a> Reader<'_, 'a> {
                 continue;
             }
             let (first, ty) = (self.lexer.token, self.ty()?);
-            let (mut in_register, mut is_by_value, mut is_dereferenceable) = (false, false, false);
+            let [mut in_register, mut is_by_value, mut is_dereferenceable, mut is_defined] = [false; 4];
             while matches!(self.lexer.token.kind, Kind::Word | Kind::Text) {
                 in_register |= self.lexer.word() == "inreg";
                 is_by_value |= matches!(self.lexer.word(), "byval" | "byref");
                 is_dereferenceable |= matches!(self.lexer.word(), "dereferenceable" | "sret");
+                is_defined |= self.lexer.word() == "noundef";
                 if self.lexer.word() == "swifterror" {
                     self.freeze("swifterror");
                 }
@@ -124,6 +125,7 @@ impl<'a> Reader<'_, 'a> {
                 is_shared: is_kernel || in_register,
                 is_uniform: is_kernel && lanes == Lanes::Nvptx || (is_kernel || in_register) && lanes == Lanes::Amdgpu,
                 is_dereferenceable: is_dereferenceable || is_by_value,
+                is_defined,
             });
             if !self.lexer.token.is(b')') {
                 self.lexer.expect(b',')?;

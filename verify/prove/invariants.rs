@@ -251,7 +251,10 @@ impl<'p> Prover<'p> {
                 let invariant = self.guess(&mut state, &lessons);
                 // A pick that was made before the loop stands for one execution, and not for one on each trip.
                 state.picks.iter_mut().for_each(|pick| pick.is_taken = true);
-                (invariant, Some(State { done: Vec::new(), unrolled: 0, has_moved: false, ..state }))
+                (
+                    invariant,
+                    Some(State { done: Vec::new(), defined: Vec::new(), unrolled: 0, has_moved: false, ..state }),
+                )
             }
         };
         self.invariants.insert(position, invariant);

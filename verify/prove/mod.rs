@@ -19,6 +19,7 @@
 mod bounds;
 mod casts;
 mod choices;
+mod defined;
 mod facts;
 mod formulas;
 mod invariants;
@@ -114,6 +115,7 @@ struct Prover<'p> {
     invariants: HashMap<Position, Invariant>,
     /// The selects of the second version, by their arms.
     selects: HashMap<Vec<Term>, Vec<Term>>,
+    defined_arguments: Vec<Term>,
     twins: trips::Twins,
     latitudes: choices::Latitudes,
     has_learnt: bool,
@@ -139,6 +141,7 @@ fn attempt(pair: &Pair, effort: usize, tactic: Tactic) -> Result<(), Gap> {
         selects: HashMap::new(),
         inserted: selects::inserted_by_first(pair),
         starts: HashMap::new(),
+        defined_arguments: Vec::new(),
         twins: trips::Twins::default(),
         has_learnt: false,
         forks: 0,
@@ -198,12 +201,15 @@ impl<'p> Prover<'p> {
             values.set(first.0, argument);
             values.set(second.0, argument);
         }
+        self.defined_arguments =
+            self.pair.defined.iter().map(|&position| values.get(self.pair.first.parameters[position].0)).collect();
         let position = Position::default();
         self.walk(State {
             position,
             values,
             facts: Facts::default(),
             done: Vec::new(),
+            defined: Vec::new(),
             picks: Vec::new(),
             awaited: (0, 0),
             is_urged: false,
@@ -249,11 +255,21 @@ impl<'p> Prover<'p> {
         self.failures.push((state.clone(), condition, reason.into()));
     }
 
+    fn can_happen(&mut self, state: &State, condition: Formula) -> bool {
+        if !self.terms.is_possible(&state.facts, condition, Effort::Solver) {
+            return false;
+        }
+        // A failure on the whole path has nothing to do with poison.
+        condition == Formula::TRUE || {
+            let defined = self.where_defined(state, condition);
+            self.terms.is_possible(&state.facts, defined, Effort::Solver)
+        }
+    }
+
     /// The first failure on a path that the solver cannot rule out.
     fn real_failure(&mut self) -> Option<(State, String)> {
         let mut failures = std::mem::take(&mut self.failures).into_iter();
-        let (state, _, reason) =
-            failures.find(|(state, condition, _)| self.terms.is_possible(&state.facts, *condition, Effort::Solver))?;
+        let (state, _, reason) = failures.find(|(state, condition, _)| self.can_happen(state, *condition))?;
         self.failures = failures.collect();
         Some((state, reason))
     }
@@ -578,6 +594,7 @@ impl<'p> Prover<'p> {
             let Some(instruction) = block.code.get(state.position.first.index) else {
                 return !matches!(block.exit, Exit::Return(_)) || self.meet(state, None, work);
             };
+            self.note_defined_operands(state, instruction);
             match self.pair.kind(instruction) {
                 Kind::Event if self.meet(state, Some(instruction), work) => {}
                 Kind::Event => return false,

@@ -85,6 +85,8 @@ pub struct State {
     pub facts: Facts,
     /// The guarded operations that the first version has done: those that read memory, since it last changed.
     pub done: Vec<Done>,
+    /// Some integers that it has passed as `noundef`, the latest first.
+    pub defined: Vec<Term>,
     pub picks: Vec<Pick>,
     /// The second version waits before this instruction until the first has come to this block, unless it is urged on.
     pub awaited: (Slot, usize),
@@ -320,6 +322,7 @@ impl Prover<'_> {
             other.done.iter().any(|own| (own.result, own.operation) == (done.result, done.operation))
         };
         state.done.retain(|done| states[1..].iter().all(|other| has_done(other, done)));
+        state.defined.retain(|term| states[1..].iter().all(|other| other.defined.contains(term)));
         state.is_entering = states.iter().all(|state| state.is_entering);
         state.has_moved = states.iter().all(|state| state.has_moved);
         state.unrolled = states.iter().map(|state| state.unrolled).max().unwrap_or(0);
