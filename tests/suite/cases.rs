@@ -124,6 +124,13 @@ fn why_calls_no_uniform_latch_divergent() {
 }
 
 #[test]
+fn a_real_fault_of_structurizecfg_is_found() {
+    let ran = Shell::new().run("eqflow verify examples/lost-phi-value.ll examples/lost-phi-value.structured.ll");
+    assert_eq!(ran.status, 1, "{}", ran.err);
+    holds(&ran.out, &["DIFFERS", "it returns poison"]);
+}
+
+#[test]
 fn verify_names_the_first_pass_that_goes_wrong() {
     let shell = Shell::new();
     holds(
