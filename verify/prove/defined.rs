@@ -30,7 +30,9 @@ impl Prover<'_> {
 
     /// `condition`, and that none of those integers is poison.
     pub(super) fn where_defined(&mut self, state: &State, mut condition: Formula) -> Formula {
-        for &term in self.defined_arguments.iter().chain(&state.defined) {
+        let pair = self.pair;
+        let arguments = pair.defined.iter().map(|&position| state.values.get(pair.first.parameters[position].0));
+        for term in arguments.chain(state.defined.iter().copied()) {
             if let Some(bits) = self.terms.info(term).sort.bits() {
                 let has_value = self.terms.among(term, vec![(0, mask(bits))]);
                 condition = self.terms.formulas.and(condition, has_value);

@@ -115,7 +115,6 @@ struct Prover<'p> {
     invariants: HashMap<Position, Invariant>,
     /// The selects of the second version, by their arms.
     selects: HashMap<Vec<Term>, Vec<Term>>,
-    defined_arguments: Vec<Term>,
     twins: trips::Twins,
     latitudes: choices::Latitudes,
     has_learnt: bool,
@@ -141,7 +140,6 @@ fn attempt(pair: &Pair, effort: usize, tactic: Tactic) -> Result<(), Gap> {
         selects: HashMap::new(),
         inserted: selects::inserted_by_first(pair),
         starts: HashMap::new(),
-        defined_arguments: Vec::new(),
         twins: trips::Twins::default(),
         has_learnt: false,
         forks: 0,
@@ -201,8 +199,6 @@ impl<'p> Prover<'p> {
             values.set(first.0, argument);
             values.set(second.0, argument);
         }
-        self.defined_arguments =
-            self.pair.defined.iter().map(|&position| values.get(self.pair.first.parameters[position].0)).collect();
         let position = Position::default();
         self.walk(State {
             position,
@@ -262,7 +258,7 @@ impl<'p> Prover<'p> {
         // A failure on the whole path has nothing to do with poison.
         condition == Formula::TRUE || {
             let defined = self.where_defined(state, condition);
-            self.terms.is_possible(&state.facts, defined, Effort::Solver)
+            defined == condition || self.terms.is_possible(&state.facts, defined, Effort::Solver)
         }
     }
 

@@ -98,11 +98,12 @@ impl Prover<'_> {
     /// Whether paths enter a loop that the second version has gone past, as it does where an unswitched test leaves at once.
     /// Each takes its trip alone, since a merge would forget which test that is.
     pub(super) fn is_past(&self, states: &[State]) -> bool {
-        let position = states[0].position;
-        self.tactic.is_out_of_step
-            && !position.is_waiting
-            && self.lag(position) > 0
-            && states.iter().all(|state| state.is_entering)
+        self.loops_alone(states[0].position) && states.iter().all(|state| state.is_entering)
+    }
+
+    /// Whether the first version, at a header, is in a loop for which the second has none.
+    fn loops_alone(&self, position: Position) -> bool {
+        self.tactic.is_out_of_step && !position.is_waiting && self.lag(position) > 0
     }
 
     /// In how many more loops the first version stands than the second.
@@ -113,10 +114,8 @@ impl Prover<'_> {
     /// Whether the first version, at a header, is to take a trip without an invariant: one that a constant counts.
     pub(super) fn is_unrolled(&self, state: &State) -> bool {
         let is_counted = |phi: &(usize, _)| self.terms.info(state.values.get(phi.0)).value.is_some();
-        self.tactic.is_out_of_step
-            && state.unrolled < MOST_UNROLLED
-            && !state.position.is_waiting
-            && self.lag(state.position) > 0
+        state.unrolled < MOST_UNROLLED
+            && self.loops_alone(state.position)
             && self.pair.first.blocks[state.position.first.block].phis.iter().any(is_counted)
     }
 
