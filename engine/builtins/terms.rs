@@ -50,12 +50,18 @@ builtins! { |r|
     "marked"(t: Term) -> Bool = r.graph.facts(t).has_mark;
     /// Lanes leave it by a branch on which even neighbours disagree, since it tests what each has loaded or iterated.
     "erratic"(t: Term) -> Bool = r.graph.facts(t).exits.iter().take(24).any(|exit| exit.1.way.contains(Way::ERRATIC));
+    /// In a nest of loops: how many of its loads and stores have their lanes close in memory because all are on the same trip.
+    "coalesced"(t: Term) -> Number = f64::from(r.graph.facts(t).coalesced);
     /// The instructions that a wave is expected to issue in it.
     "work"(t: Term) -> Number = r.graph.facts(t).cost.work;
     /// The trips that a loop is expected to take.
     "trips"() -> Number = r.weights().price(crate::frontend::dsl::target::Price::Trips);
     /// The same for the loop with this label: fewer, if its counter and the bits of its limit allow no more, or if it halves a range.
     "trips"(l: Label) -> Number = r.leaves.trips(l, r.weights().price(crate::frontend::dsl::target::Price::Trips));
+    /// The most 32-bit words of divergent values that are live at one point of the function.
+    "registers"() -> Number = f64::from(r.leaves.analysis.registers(r.leaves.pool, None)?);
+    /// The same within the innermost loop around the label's block.
+    "registers"(l: Label) -> Number = f64::from(r.leaves.analysis.registers(r.leaves.pool, r.leaves.labels[l].block)?);
     /// Work is no part of the cost: by the target's weights, by `--size`, or by the function's `optsize`.
     "minimises_size"() -> Bool = r.weights().work() == 0.0;
     /// None of its branches is divergent.

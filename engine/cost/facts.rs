@@ -25,6 +25,8 @@ pub struct Facts {
     /// Some path ends in it without a jump: in `unreachable`, or in an instruction that leaves the function.
     pub stops: bool,
     pub effects: Effects,
+    /// How many of its accesses lie close in memory because their lanes are on the same trip.
+    pub coalesced: u32,
     pub has_loop: bool,
     /// Some branch in it is marked uniform.
     pub has_mark: bool,
@@ -48,6 +50,7 @@ impl Facts {
             exits.scale(share.wave);
             self.exits.absorb(&exits, way);
         }
+        self.coalesced = self.coalesced.saturating_add(other.coalesced);
         self.has_loop |= other.has_loop;
         self.has_mark |= other.has_mark;
         self.is_sealed |= other.is_sealed;

@@ -54,6 +54,7 @@ impl Estimator<'_, '_, '_> {
                 facts = child(0).clone();
                 facts.cost.add_instructions(code.cost);
                 facts.effects |= code.effects;
+                facts.coalesced = facts.coalesced.saturating_add(code.coalesced);
                 facts.cost.work += weights.of_code(code);
                 if let Some(block) = code.name {
                     facts.cost.add_block();

@@ -114,6 +114,15 @@ impl Graph {
         id
     }
 
+    /// The same for a member as it stands, legal or not.
+    pub fn copy_of(&mut self, member: Id) -> Id {
+        let Entry { forbid, allowed, .. } = *self.entry(member);
+        let copy = self.add_copy(*self.node(member), self.entry(member).facts.clone(), member);
+        let entry = self.entry_mut(copy);
+        (entry.forbid, entry.allowed) = (forbid, allowed);
+        copy
+    }
+
     /// Makes a copy a member of an open class.
     pub fn join(&mut self, class: Id, copy: Id) {
         self.egraph.union(class, copy);
@@ -163,12 +172,7 @@ impl Graph {
 
     /// A class that can be a child: an open one would make a cycle, so its founder is copied.
     pub fn closed(&mut self, class: Id) -> Id {
-        if !self.entry(class).open {
-            return class;
-        }
-        let copy = self.add_copy(*self.node(class), self.entry(class).facts.clone(), class);
-        self.entry_mut(copy).forbid = self.entry(class).forbid;
-        copy
+        if self.entry(class).open { self.copy_of(class) } else { class }
     }
 
     /// The best nodes of a list of arms or members.

@@ -53,6 +53,8 @@ pub struct Code {
     /// How many more machine instructions they are likely to be, or fewer; and how many are slow.
     pub surplus: i32,
     pub slow: u32,
+    /// Its accesses whose lanes lie close in memory because they are on the same trip.
+    pub coalesced: u32,
     /// The machine instructions that would go if it were speculated, since other arms compute the same.
     pub repeated: f32,
     pub effects: Effects,
@@ -104,6 +106,7 @@ impl Leaves<'_, '_> {
             dead: 0,
             surplus: 0,
             slow: 0,
+            coalesced: 0,
             repeated: 0.0,
             effects: Effects::empty(),
             idle_heart: false,
@@ -121,6 +124,7 @@ impl Leaves<'_, '_> {
                 code.cost += u32::from(is_own);
                 code.dead += u32::from(self.analysis.uses.get(value) == Some(&0));
                 code.effects |= self.effects(value);
+                code.coalesced += u32::from(self.analysis.coalesced.get(value) == Some(&true));
                 let (shape, length) = (self.shape(value), self.elements(self.value(value).ty));
                 let is_indexed = self.value(value).operands.last().is_some_and(|index| index.value().is_some());
                 // A division by a constant is a multiplication.
@@ -242,6 +246,7 @@ impl Leaves<'_, '_> {
             dead: a.dead + b.dead,
             surplus: a.surplus + b.surplus,
             slow: a.slow + b.slow,
+            coalesced: a.coalesced + b.coalesced,
             repeated: a.repeated + b.repeated,
             effects: a.effects | b.effects,
             idle_heart: a.idle_heart || b.idle_heart,

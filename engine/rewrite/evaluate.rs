@@ -19,7 +19,7 @@ use crate::frontend::dsl::{
 use crate::frontend::ir::{Predicate, TypeId};
 
 pub type Outcome = Result<Val, Stop>;
-type Arguments = SmallVec<[Val; 4]>;
+pub type Arguments = SmallVec<[Val; 4]>;
 
 /// The most calls of helpers and definitions in one application of an optional rule, and how deeply they may nest.
 const OPTIONAL_STEPS: usize = 600;
@@ -28,6 +28,9 @@ const OPTIONAL_DEPTH: u32 = 2000;
 /// Gives the class of a node that a right side builds.
 pub trait Builder: Sized {
     fn build(evaluator: &mut Evaluator<'_, '_, Self>, node: Node) -> Id;
+
+    /// A class with both forms in it.
+    fn contest(evaluator: &mut Evaluator<'_, '_, Self>, forms: [Id; 2]) -> Id;
 }
 
 /// What holds for one application of a rule.
@@ -57,7 +60,8 @@ pub struct Evaluator<'r, 'a, B> {
     pub premises: Vec<Id>,
     suits_function: IndexVec<RuleId, Option<bool>>,
     made: HashMap<(usize, [Val; 3]), Option<Val>>,
-    expanded: HashMap<(FunctionId, [Tier; 2], Arguments), Option<Val>>,
+    /// What helpers have given.
+    pub(super) expanded: HashMap<(FunctionId, [Tier; 2], Arguments), Option<Val>>,
 }
 
 impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
@@ -134,7 +138,7 @@ impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
         frame
     }
 
-    fn rely_on(&mut self, member: Id) {
+    pub(super) fn rely_on(&mut self, member: Id) {
         if let Some(tracer) = &mut self.tracer {
             tracer.note_walk(member);
         }
@@ -207,6 +211,11 @@ impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
                 let chosen = if self.test(&parts[0], frame)? { 1 } else { 2 };
                 self.evaluate(&parts[chosen], frame)?
             }
+            Expr::Cheaper(forms) => match [self.evaluate(&forms[0], frame), self.evaluate(&forms[1], frame)] {
+                [Ok(one), Ok(other)] => B::contest(self, [one.into(), other.into()]).into(),
+                [Err(Stop::Nothing), only] | [only, Err(Stop::Nothing)] => only?,
+                _ => return Err(Stop::OutOfSteps),
+            },
             Expr::Binary(Operator::And, sides) => (self.test(&sides[0], frame)? && self.test(&sides[1], frame)?).into(),
             Expr::Binary(Operator::Or, sides) => (self.test(&sides[0], frame)? || self.test(&sides[1], frame)?).into(),
             Expr::Binary(operator, sides) => {
@@ -325,7 +334,7 @@ impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
         made.map(half).ok_or(Stop::Nothing)
     }
 
-    fn call(&mut self, id: FunctionId, arguments: &Arguments) -> Outcome {
+    pub(super) fn call(&mut self, id: FunctionId, arguments: &Arguments) -> Outcome {
         let function = &self.program().functions[id];
         if self.scope.steps == 0 || self.scope.depth == 0 {
             return Err(Stop::OutOfSteps);
@@ -333,7 +342,7 @@ impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
         self.scope.steps -= 1;
         self.scope.depth -= 1;
         let outcome = match function.kind {
-            FunctionKind::Helper { descends } => self.helper(id, arguments, descends),
+            FunctionKind::Helper(otherwise) => self.helper(id, arguments, otherwise),
             kind => {
                 let equation = &function.equations[0];
                 let frame = self.open_frame(equation, arguments);
@@ -347,57 +356,5 @@ impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
         };
         self.scope.depth += 1;
         outcome
-    }
-
-    fn helper(&mut self, id: FunctionId, arguments: &Arguments, descends: bool) -> Outcome {
-        let key = (id, [self.scope.tier, self.scope.sight], arguments.clone());
-        if let Some(&known) = self.expanded.get(&key) {
-            return known.ok_or(Stop::Nothing);
-        }
-        let outcome = deeper(|| self.expand(id, arguments, descends));
-        if outcome != Err(Stop::OutOfSteps) {
-            self.expanded.insert(key, outcome.ok());
-        }
-        outcome
-    }
-
-    fn expand(&mut self, id: FunctionId, arguments: &Arguments, descends: bool) -> Outcome {
-        for equation in &self.program().functions[id].equations {
-            let case = |evaluator: &mut Self, found: &Match| match evaluator.clauses(equation, found.frame) {
-                Ok(()) => {
-                    evaluator.rely_on_match(found);
-                    Some(evaluator.evaluate(&equation.result, found.frame))
-                }
-                Err(Stop::OutOfSteps) => Some(Err(Stop::OutOfSteps)),
-                Err(Stop::Nothing) => None,
-            };
-            let sight = Sight::Cheapest(self.scope.sight);
-            if let Some(outcome) = self.first_match(equation, (arguments[0], None), arguments, sight, case) {
-                return outcome;
-            }
-        }
-        if descends { self.walk(id, arguments, arguments[0].into()).map(Val::from) } else { Err(Stop::Nothing) }
-    }
-
-    /// Applies a helper to each child of its own type, through lists of any other.
-    fn walk(&mut self, id: FunctionId, arguments: &Arguments, class: Id) -> Result<Id, Stop> {
-        let member = self.context.extractor().cheapest(class, self.scope.sight).ok_or(Stop::Nothing)?;
-        let (original, subject) = (*self.context.graph.node(member), self.program().functions[id].result);
-        let mut node = original;
-        for (child, &ty) in node.children_mut().iter_mut().zip(&original.op.parts()[original.op.leaves()..]) {
-            let mut inner = arguments.clone();
-            inner[0] = (*child).into();
-            let rebuilt = if ty == subject {
-                self.call(id, &inner)?.into()
-            } else {
-                deeper(|| self.walk(id, arguments, *child))?
-            };
-            *child = self.context.graph.closed(rebuilt);
-        }
-        if node == original {
-            return Ok(class);
-        }
-        self.rely_on(member);
-        Ok(B::build(self, node.at(self.scope.tier)))
     }
 }

@@ -3,6 +3,7 @@
 
 mod allow;
 mod evaluate;
+mod helpers;
 mod layout;
 mod saturate;
 mod simplify;

@@ -85,6 +85,15 @@ impl Builder for Saturation {
         }
         id
     }
+
+    /// Of two forms that cost the same, the first wins.
+    fn contest(round: &mut Round<'_, '_>, forms: [Id; 2]) -> Id {
+        let graph = &mut round.context.graph;
+        let [class, rival] = forms.map(|form| graph.copy_of(graph.best(form)));
+        graph.join(class, rival);
+        round.close(class, smallvec![class, rival]);
+        class
+    }
 }
 
 impl<'r, 'a> Round<'r, 'a> {
@@ -204,11 +213,8 @@ impl<'r, 'a> Round<'r, 'a> {
         {
             return result;
         }
-        let (node, facts, forbid) = (*graph.node(best), graph.entry(best).facts.clone(), graph.entry(best).forbid);
-        let class = self.context.graph.add_copy(node, facts, best);
-        let entry = self.context.graph.entry_mut(class);
-        entry.forbid = forbid;
-        entry.open = true;
+        let class = self.context.graph.copy_of(best);
+        self.context.graph.entry_mut(class).open = true;
         let mut members: Members = smallvec![class];
         self.repair(class, &mut members);
         self.close(class, members);
@@ -401,13 +407,10 @@ impl<'r, 'a> Round<'r, 'a> {
                 continue;
             }
             let graph = &mut self.context.graph;
-            let (forbid, allowed) = (graph.entry(source).forbid, graph.entry(source).allowed);
             let (depth, application) = (graph.entry(root).facts.depth, graph.applications.len() as u32 - 1);
-            let copy = graph.add_copy(node, graph.entry(source).facts.clone(), source);
+            let copy = graph.copy_of(source);
             let entry = graph.entry_mut(copy);
             entry.facts.depth = depth;
-            entry.forbid = forbid;
-            entry.allowed = allowed;
             entry.application = Some(application);
             graph.join(root, copy);
             members.push(copy);

@@ -1,5 +1,6 @@
 //! Analyses of one function body's control flow.
 
+pub mod coalescing;
 mod constructs;
 mod dominators;
 pub mod erratic;
@@ -8,6 +9,7 @@ pub mod knowledge;
 mod nesting;
 mod pieces;
 pub mod regions;
+pub mod registers;
 pub mod scalars;
 pub mod trips;
 pub mod twins;

@@ -112,18 +112,33 @@ impl Checker<'_> {
         }
     }
 
+    /// The word after `otherwise`, in a helper from `subject` to `result`.
+    fn otherwise(&mut self, word: &Syntax<'_>, subject: Type, result: Type) -> Option<Otherwise> {
+        let Some(&(_, otherwise)) = Otherwise::NAMED.iter().find(|known| known.0 == word.text) else {
+            self.faults.push(word.fault("`otherwise` is followed by `descend`, `sum`, `any`, `all` or `first`"));
+            return None;
+        };
+        let wanted = match otherwise {
+            Otherwise::Descend => subject,
+            Otherwise::Sum => Type::Number,
+            Otherwise::Any | Otherwise::All => Type::Bool,
+            Otherwise::First => result,
+        };
+        let helper = format!("a helper with `otherwise {}`", word.text);
+        if !subject.is_tree() {
+            self.faults.push(word.fault(format!("{helper} takes a `term`, `arms` or `members`")));
+        } else if result != wanted {
+            self.faults.push(word.fault(format!("{helper} gives a `{}`, not a `{}`", wanted.name(), result.name())));
+        }
+        Some(otherwise)
+    }
+
     fn declare(&mut self, item: &Item<'_>) -> FunctionId {
         let syntax = &item.syntax;
         let declared = syntax.all(Kind::parameters).flat_map(|parameters| &parameters.parts);
         let parameters: Vec<(String, Type)> =
             declared.map(|parameter| (parameter.name().text.to_owned(), self.ty(&parameter.parts[1]))).collect();
         let result = syntax.all(Kind::name).nth(1).map_or(Type::Bool, |name| self.ty(name));
-        let descends = syntax.part(Kind::descend).is_some();
-        let kind = match syntax.kind {
-            Kind::define => FunctionKind::Define,
-            Kind::guard => FunctionKind::Guard,
-            _ => FunctionKind::Helper { descends },
-        };
         let subject = parameters
             .first()
             .map(|first| first.1)
@@ -132,11 +147,14 @@ impl Checker<'_> {
             self.faults.push(syntax.name().fault(
                 "a helper's first parameter is the `term`, `arms`, `members`, `value`, `cond` or `key` that it matches",
             ));
-        } else if descends && subject.filter(|ty| ty.is_tree()) != Some(result) {
-            self.faults.push(
-                syntax.name().fault("a helper that descends takes a `term`, `arms` or `members`, and gives the same"),
-            );
         }
+        let kind = match syntax.kind {
+            Kind::define => FunctionKind::Define,
+            Kind::guard => FunctionKind::Guard,
+            _ => FunctionKind::Helper(
+                syntax.part(Kind::otherwise).zip(subject).and_then(|(line, ty)| self.otherwise(line.name(), ty, result)),
+            ),
+        };
         let (name, place) = (self.unique(syntax.name(), false), self.place(syntax.name()));
         self.program.functions.push(Function {
             name,
@@ -211,7 +229,7 @@ impl Checker<'_> {
             );
         }
         let is_helper =
-            |&function: &FunctionId| matches!(self.program.functions[function].kind, FunctionKind::Helper { .. });
+            |&function: &FunctionId| matches!(self.program.functions[function].kind, FunctionKind::Helper(_));
         let calls_helper = self.program.reach(&equation).1.iter().any(is_helper);
         let leaves_ssa = sound && super::scoping::leaves_ssa(self.program, &equation);
         let place = self.place(syntax.name());

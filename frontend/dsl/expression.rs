@@ -159,6 +159,8 @@ impl Scope<'_> {
                 Expr::Option(id),
                 Some(if let Setting::Flag(_) = self.program.options[id].default { Type::Bool } else { Type::Number }),
             )
+        } else if name.text == "cheaper" {
+            (Expr::Cheaper(arguments(self, &[Type::Term; 2])), Some(Type::Term))
         } else if let Some(operation) = Operation::named(name.text).filter(|_| !given.is_empty()) {
             self.instruction(syntax, operation)
         } else {

@@ -102,6 +102,8 @@ pub enum Expr {
     Not(Box<Expr>),
     Binary(Operator, Box<[Expr; 2]>),
     Choice(Box<[Expr; 3]>),
+    /// Two forms of one term, which compete.
+    Cheaper(Vec<Expr>),
     Node(Op, Vec<Expr>),
     /// With the types of its parts, since an operand may be a `number` or a `bool`.
     Instruction(Operation, Vec<Type>, Vec<Expr>),
@@ -115,6 +117,7 @@ impl Expr {
             Expr::Not(inner) => std::slice::from_ref(inner),
             Expr::Binary(_, sides) => &sides[..],
             Expr::Choice(parts) => &parts[..],
+            Expr::Cheaper(parts) => parts,
             Expr::Node(_, parts) | Expr::Instruction(_, _, parts) | Expr::Builtin(_, parts) | Expr::Call(_, parts) => {
                 parts
             }
@@ -220,7 +223,29 @@ pub struct Rule {
 pub enum FunctionKind {
     Define,
     Guard,
-    Helper { descends: bool },
+    Helper(Option<Otherwise>),
+}
+
+/// What a helper makes of its results for the children, where none of its cases fits.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Otherwise {
+    /// The same node around them.
+    Descend,
+    Sum,
+    Any,
+    All,
+    /// That of the first child which has something to give.
+    First,
+}
+
+impl Otherwise {
+    pub const NAMED: [(&str, Otherwise); 5] = [
+        ("descend", Otherwise::Descend),
+        ("sum", Otherwise::Sum),
+        ("any", Otherwise::Any),
+        ("all", Otherwise::All),
+        ("first", Otherwise::First),
+    ];
 }
 
 #[derive(Clone, Debug)]

@@ -71,6 +71,7 @@ pub fn escapes(program: &Program, equation: &Equation) -> Vec<(String, String)> 
                 }
             }
             Expr::Choice(parts) => work.extend(parts[1..].iter().map(|part| (part, around.clone()))),
+            Expr::Cheaper(parts) => work.extend(parts.iter().map(|part| (part, around.clone()))),
             _ => {}
         }
     }
@@ -105,6 +106,7 @@ impl Placement<'_> {
                 binding.map_or(whole, |clause| self.count(equation, &clause.expr, slot))
             }
             Expr::Choice(parts) => self.count(equation, &parts[1], slot).max(self.count(equation, &parts[2], slot)),
+            Expr::Cheaper(parts) => parts.iter().map(|part| self.count(equation, part, slot)).max().unwrap_or(0),
             Expr::Builtin(index, _) if !CARRIERS.contains(&program.builtins[*index].name) => 0,
             Expr::Node(_, parts) | Expr::Builtin(_, parts) => {
                 parts.iter().map(|part| self.count(equation, part, slot)).sum()
@@ -123,7 +125,7 @@ impl Placement<'_> {
 
     fn parameter(&mut self, id: FunctionId, index: usize) -> u32 {
         let function = &self.program.functions[id];
-        let is_helper = matches!(function.kind, FunctionKind::Helper { .. });
+        let is_helper = matches!(function.kind, FunctionKind::Helper(_));
         if self.active.contains(&id) {
             return u32::from(index == 0 || !is_helper);
         }
