@@ -86,11 +86,7 @@ impl<'b> Analysis<'b> {
             },
             erratic: crate::frontend::cfg::erratic::find(pool, &body, &cfg, &uniformity),
             most_trips: crate::frontend::cfg::trips::find(pool, &body, &cfg, natural.as_ref().unwrap_or(&nesting)),
-            shares: if counts_work {
-                twins::find(pool, &body, &cfg)
-            } else {
-                IndexVec::new()
-            },
+            shares: if counts_work { twins::find(pool, &body, &cfg) } else { IndexVec::new() },
             is_for_size: function.is_for_size,
             uses: crate::frontend::cfg::live_uses(&body, pool, &cfg, false),
             feeds_branch: IndexVec::from_vec(vec![false; body.values.len()]),

@@ -78,7 +78,7 @@ fn settled(leaves: &mut Leaves<'_, '_>, id: ValueId, known: (Operand, bool), ite
 
 /// An instruction and its addresses, where a condition holds.
 pub fn assuming(leaves: &mut Leaves<'_, '_>, id: ValueId, cond: CondId) -> Option<CodeId> {
-    let cond = leaves.conds[cond];
+    let cond = leaves.branches.conds[cond];
     let Test::Value(test) = cond.test else { return None };
     let mut items = Vec::new();
     let result = settled(leaves, id, (test, !cond.negated), &mut items);
@@ -112,7 +112,7 @@ impl Flags {
 
     /// The moves of a jump to `label`, with flags in place of the phis that may not be.
     pub fn with_flags(&mut self, leaves: &mut Leaves<'_, '_>, label: Label, moves: MovesId) -> Option<MovesId> {
-        let (block, mut pairs) = (leaves.labels[label].block?, leaves.pairs(moves).to_vec());
+        let (block, mut pairs) = (leaves.labels[label].block?, leaves.moves.pairs(moves).to_vec());
         for phi in lacking_phis(leaves, block).collect::<Vec<_>>() {
             let (_, given) = pairs.remove(pairs.iter().position(|pair| pair.0 == phi)?);
             let Flagged { values, flags } = self.flagged(leaves, block, phi);

@@ -53,13 +53,15 @@ impl Leaves<'_, '_> {
         };
         match ty {
             Type::Code => block(self.codes[CodeId::from_raw(raw)].name).unwrap_or_else(|| "[code]".to_owned()),
-            Type::Cond if let Test::Value(test) = self.conds[CondId::from_raw(raw)].test => self.operand_in_words(test),
-            Type::Key if let Subject::Value(key, _) = self.keys[KeyId::from_raw(raw)].subject => {
+            Type::Cond if let Test::Value(test) = self.branches.conds[CondId::from_raw(raw)].test => {
+                self.operand_in_words(test)
+            }
+            Type::Key if let Subject::Value(key, _) = self.branches.keys[KeyId::from_raw(raw)].subject => {
                 self.operand_in_words(key)
             }
             Type::Label => block(self.labels[Label::from_raw(raw)].block).unwrap_or_else(|| "return".to_owned()),
             Type::Moves => {
-                let pairs = self.pairs(MovesId::from_raw(raw)).iter();
+                let pairs = self.moves.pairs(MovesId::from_raw(raw)).iter();
                 list(
                     pairs
                         .map(|&(phi, value)| {
@@ -70,7 +72,7 @@ impl Leaves<'_, '_> {
                 )
             }
             Type::Cases => list(
-                self.cases[CasesId::from_raw(raw)]
+                self.branches.cases[CasesId::from_raw(raw)]
                     .values
                     .iter()
                     .map(|case| self.operand_in_words(Operand::Const(case.value)))

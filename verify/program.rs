@@ -380,7 +380,9 @@ impl Program {
             let (start, own) = (next, &body.blocks[block]);
             numbers[block] = number;
             next += if nest.is_header(block) { TRIP_SLOTS } else { 0 };
-            for value in own.phis.iter().copied().chain(own.instructions()) {
+            // A proof's budget goes by slots, and has to be the same with debug information and without.
+            let code = own.instructions().filter(|&value| !body.effects(pool, value).contains(Effects::DEBUG));
+            for value in own.phis.iter().copied().chain(code) {
                 slots[value.index()] = next;
                 next += 1;
             }

@@ -43,51 +43,51 @@ builtins! { |r|
     /// `c` and then `d`. Poison in `d` does no harm where `c` fails.
     [First] "both"(c: Cond, d: Cond) -> Cond = r.leaves.both(c, d)?;
     /// The instructions that exist only to compute it.
-    "size"(c: Cond) -> Number = f64::from(r.leaves.conds[c].cost());
+    "size"(c: Cond) -> Number = f64::from(r.leaves.branches.conds[c].cost());
     /// It is known to hold: from constants, or from the branches that dominate it.
     "holds"(c: Cond) -> Bool = r.leaves.holds(c, None);
     /// It holds for the lanes that reach its block by the jump with these moves.
     "implies"(m: Moves, c: Cond) -> Bool = r.leaves.holds(c, Some(m));
     /// Without the edge on which `c` fails, every convergent call that has no token stays in its loops.
-    "keeps_loops"(c: Cond) -> Bool = r.may_cut(r.leaves.conds[c].false_edge());
+    "keeps_loops"(c: Cond) -> Bool = r.may_cut(r.leaves.branches.conds[c].false_edge());
     /// The same without the edge of these cases.
-    "keeps_loops"(k: Cases) -> Bool = r.may_cut(r.leaves.cases[k].edge);
+    "keeps_loops"(k: Cases) -> Bool = r.may_cut(r.leaves.branches.cases[k].edge);
     /// The edge on which `c` fails is the only way out of a loop.
-    "last_exit"(c: Cond) -> Bool = r.leaves.conds[c].false_edge().is_some_and(|(block, edge)| r.leaves.analysis.is_last_exit(block, edge));
+    "last_exit"(c: Cond) -> Bool = r.leaves.branches.conds[c].false_edge().is_some_and(|(block, edge)| r.leaves.analysis.is_last_exit(block, edge));
     /// The edge on which `c` fails is the back edge that a loop construct has to have.
-    "closes_construct"(c: Cond) -> Bool = r.leaves.conds[c].false_edge().is_some_and(|(block, edge)| {
+    "closes_construct"(c: Cond) -> Bool = r.leaves.branches.conds[c].false_edge().is_some_and(|(block, edge)| {
         let (body, cfg) = (&r.leaves.analysis.body, &r.leaves.analysis.cfg);
         body.is_structured && cfg.dominates(body.blocks[block].terminator.edges[edge].to, block)
     });
     /// Its switch names a merge block in the input.
-    "has_merge"(v: Key) -> Bool = r.leaves.keys[v].branch.block.is_some_and(|block| r.leaves.analysis.body.blocks[block].terminator.selection.is_some());
+    "has_merge"(v: Key) -> Bool = r.leaves.branches.keys[v].branch.block.is_some_and(|block| r.leaves.analysis.body.blocks[block].terminator.selection.is_some());
     /// All lanes agree on it, or its branch is marked so.
-    "uniform"(c: Cond) -> Bool = r.is_uniform(r.leaves.conds[c].branch);
+    "uniform"(c: Cond) -> Bool = r.is_uniform(r.leaves.branches.conds[c].branch);
     /// The same for a switch.
-    "uniform"(v: Key) -> Bool = r.is_uniform(r.leaves.keys[v].branch);
+    "uniform"(v: Key) -> Bool = r.is_uniform(r.leaves.branches.keys[v].branch);
     /// Its branch carries `!structurizecfg.uniform`.
-    "marked"(c: Cond) -> Bool = r.leaves.conds[c].branch.marked;
+    "marked"(c: Cond) -> Bool = r.leaves.branches.conds[c].branch.marked;
     /// The same for a switch.
-    "marked"(v: Key) -> Bool = r.leaves.keys[v].branch.marked;
+    "marked"(v: Key) -> Bool = r.leaves.branches.keys[v].branch.marked;
     /// With that mark, which promises that all lanes agree.
     [First] "mark"(c: Cond) -> Cond = r.leaves.altered(c, |cond| cond.branch.marked = true);
     /// The same for a switch.
     [First] "mark"(v: Key) -> Key = {
-        let key = r.leaves.keys[v];
-        r.leaves.keys.push(Key { branch: Branch { marked: true, ..key.branch }, ..key })
+        let key = r.leaves.branches.keys[v];
+        r.leaves.branches.keys.push(Key { branch: Branch { marked: true, ..key.branch }, ..key })
     };
     /// In the input, the smallest single-entry, single-exit region around its branch has only uniform branches,
     /// and either only uniform subregions or, if `relaxed`, one branch of its own.
-    "in_uniform_region"(c: Cond, relaxed: Bool) -> Bool = r.is_skipped(r.leaves.conds[c].branch, relaxed);
+    "in_uniform_region"(c: Cond, relaxed: Bool) -> Bool = r.is_skipped(r.leaves.branches.conds[c].branch, relaxed);
     /// The same for a switch.
-    "in_uniform_region"(v: Key, relaxed: Bool) -> Bool = r.is_skipped(r.leaves.keys[v].branch, relaxed);
+    "in_uniform_region"(v: Key, relaxed: Bool) -> Bool = r.is_skipped(r.leaves.branches.keys[v].branch, relaxed);
     /// Its branch has HLSL's hint `"branch"` or `"flatten"`.
     "hinted"(c: Cond, hint: Text) -> Bool = {
-        matches!((r.leaves.pool.sites[r.leaves.conds[c].branch.site].hint, r.text(hint)), (Hint::Branch, "branch") | (Hint::Flatten, "flatten"))
+        matches!((r.leaves.pool.sites[r.leaves.branches.conds[c].branch.site].hint, r.text(hint)), (Hint::Branch, "branch") | (Hint::Flatten, "flatten"))
     };
     /// Its branch has metadata of this kind.
     "has_metadata"(c: Cond, kind: Text) -> Bool = {
-        let (cond, kind) = (r.leaves.conds[c], r.text(kind).trim_start_matches('!'));
+        let (cond, kind) = (r.leaves.branches.conds[c], r.text(kind).trim_start_matches('!'));
         let site = &r.leaves.pool.sites[cond.branch.site];
         match kind {
             "prof" => cond.weights.is_some(),
@@ -96,19 +96,19 @@ builtins! { |r|
         }
     };
     /// Its branch carries metadata whose meaning is not known.
-    "annotated"(c: Cond) -> Bool = r.leaves.pool.sites[r.leaves.conds[c].branch.site].is_annotated;
+    "annotated"(c: Cond) -> Bool = r.leaves.pool.sites[r.leaves.branches.conds[c].branch.site].is_annotated;
     /// How likely it is to hold, by `!prof`, or else 0.5.
-    "probability"(c: Cond) -> Number = r.leaves.conds[c].probability();
+    "probability"(c: Cond) -> Number = r.leaves.branches.conds[c].probability();
     /// Its value is computed before the loop with this label starts.
     "invariant"(c: Cond, l: Label) -> Bool = {
-        matches!(r.leaves.conds[c].test, Test::Value(operand) if r.is_outside(operand, r.leaves.labels[l].block) == Some(true))
+        matches!(r.leaves.branches.conds[c].test, Test::Value(operand) if r.is_outside(operand, r.leaves.labels[l].block) == Some(true))
     };
     /// The same condition but never poison, so that it can be tested where it was not.
     [First] "frozen"(c: Cond) -> Cond = r.leaves.frozen(c)?;
     /// For `if(flat(c), jump(L, m), jump(L, n))`: emit picks between the moves and writes no branch.
     [First] "flat"(c: Cond) -> Cond = r.leaves.altered(c, |cond| cond.flat = true);
     /// It came from `flat`.
-    "is_flat"(c: Cond) -> Bool = r.leaves.conds[c].flat;
+    "is_flat"(c: Cond) -> Bool = r.leaves.branches.conds[c].flat;
     /// Code that computes it now.
     [First] "evaluate"(c: Cond) -> Code = { let (code, read) = r.leaves.evaluate(c); Val::pair(code, read) };
     /// The answer that `evaluate(c)` left, to be read any number of times.
@@ -125,28 +125,28 @@ builtins! { |r|
     [Second] "case_of"(c: Cond) -> Cases = { let (key, cases) = r.leaves.as_case(c)?; Val::pair(key, cases) };
     /// Both are the same value.
     "same"(v: Key, w: Key) -> Bool = {
-        matches!((r.leaves.keys[v].subject, r.leaves.keys[w].subject), (Subject::Value(one, _), Subject::Value(two, _)) if one == two)
+        matches!((r.leaves.branches.keys[v].subject, r.leaves.branches.keys[w].subject), (Subject::Value(one, _), Subject::Value(two, _)) if one == two)
     };
     /// It is the selector, not a value of the input.
-    "is_selector"(v: Key) -> Bool = matches!(r.leaves.keys[v].subject, Subject::Selector);
+    "is_selector"(v: Key) -> Bool = matches!(r.leaves.branches.keys[v].subject, Subject::Selector);
     /// The cases of a default.
-    [First] "others"() -> Cases = r.leaves.cases.push(Cases::default());
+    [First] "others"() -> Cases = r.leaves.branches.cases.push(Cases::default());
     /// The number of values.
-    "count"(k: Cases) -> Number = r.leaves.cases[k].values.len() as f64;
+    "count"(k: Cases) -> Number = r.leaves.branches.cases[k].values.len() as f64;
     /// The key is known to have none of these values or, for a default, no other.
-    "never"(k: Cases) -> Bool = r.leaves.cases[k].never;
+    "never"(k: Cases) -> Bool = r.leaves.branches.cases[k].never;
     /// Without the values that the key is known not to have, if there are any.
     [First] "possible"(k: Cases) -> Cases = {
-        let mut cases = Some(&r.leaves.cases[k]).filter(|cases| !cases.impossible.is_empty())?.clone();
+        let mut cases = Some(&r.leaves.branches.cases[k]).filter(|cases| !cases.impossible.is_empty())?.clone();
         let impossible = std::mem::take(&mut cases.impossible);
         cases.values.retain(|case| !impossible.contains(case));
-        r.leaves.cases.push(cases)
+        r.leaves.branches.cases.push(cases)
     };
     /// The values of both.
     [First] "union"(k: Cases, j: Cases) -> Cases = r.leaves.union_of_cases(k, j)?;
     /// Some value is in both.
     "overlap"(k: Cases, j: Cases) -> Bool = {
-        let values = |cases: crate::engine::leaves::CasesId| r.leaves.cases[cases].values.iter().map(|case| r.leaves.pool.integer(Operand::Const(case.value), 64));
+        let values = |cases: crate::engine::leaves::CasesId| r.leaves.branches.cases[cases].values.iter().map(|case| r.leaves.pool.integer(Operand::Const(case.value), 64));
         values(k).any(|one| values(j).any(|two| one == two))
     };
     /// The default `d`, once it has taken over the values `k` and their `!prof` weight.

@@ -19,7 +19,7 @@ impl Context<'_, '_> {
 
     fn find(&mut self, code: CodeId, opcode: &str, from: usize) -> usize {
         let (range, leaves) = (self.leaves.items_from(code, from), &self.leaves);
-        let mut later = range.filter_map(|index| leaves.real(leaves.item(index)));
+        let mut later = range.filter_map(|index| leaves.real(leaves.codes.item(index)));
         let found = later.position(|value| leaves.pool.dialect.mnemonic(leaves.shape(value)) == opcode);
         found.map_or(leaves.codes[code].size as usize, |distance| from + distance)
     }
@@ -62,7 +62,7 @@ builtins! { |r|
     /// `a` and then `b`, under the first name that they have.
     [First] "concat"(a: Code, b: Code) -> Code = r.leaves.concat(a, b)?;
     /// The same instructions without a block of their own.
-    [First] "unnamed"(a: Code) -> Code = r.leaves.unnamed(a);
+    [First] "unnamed"(a: Code) -> Code = r.leaves.codes.unnamed(a);
     /// It can run where it did not: no side effect, load, unsafe division or call without `speculatable`.
     "speculatable"(a: Code) -> Bool = !r.has(a, Effects::GUARDED);
     /// Unnamed, and without the `noundef` promises and debug records that only held on its old path.

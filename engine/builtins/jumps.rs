@@ -47,28 +47,28 @@ builtins! { |r|
     /// The phis of its block.
     "phis"(l: Label) -> Number = r.leaves.labels[l].block.map_or(0, |block| r.leaves.analysis.body.blocks[block].phis.len()) as f64;
     /// The number of labels.
-    "count"(s: Labels) -> Number = r.leaves.members(s).len() as f64;
+    "count"(s: Labels) -> Number = r.leaves.labels.members(s).len() as f64;
     /// One of them, always the same.
-    "first"(s: Labels) -> Label = *r.leaves.members(s).first()?;
+    "first"(s: Labels) -> Label = *r.leaves.labels.members(s).first()?;
     /// The others.
-    [First] "without"(s: Labels, l: Label) -> Labels = r.leaves.without(s, l);
+    [First] "without"(s: Labels, l: Label) -> Labels = r.leaves.labels.without(s, l);
     /// The label is one of them.
-    "among"(l: Label, s: Labels) -> Bool = r.leaves.members(s).binary_search(&l).is_ok();
+    "among"(l: Label, s: Labels) -> Bool = r.leaves.labels.members(s).binary_search(&l).is_ok();
     /// No moves.
     "none"() -> Moves = MovesId::NONE;
             /// Moves that give poison to every phi of the label.
     [First] "blank"(l: Label) -> Moves = {
-        let (analysis, result) = (r.leaves.analysis, r.leaves.result.filter(|_| r.leaves.labels[l].block.is_none()));
+        let (analysis, result) = (r.leaves.analysis, r.leaves.variables.result.filter(|_| r.leaves.labels[l].block.is_none()));
         let phis = r.leaves.labels[l].block.into_iter().flat_map(|block| analysis.body.blocks[block].phis.iter().copied());
         r.leaves.moves_of(phis.chain(result).map(|phi| (phi, crate::frontend::ir::Operand::POISON)), None)
     };
     /// How many variables they assign.
-    "count"(m: Moves) -> Number = r.leaves.pairs(m).len() as f64;
+    "count"(m: Moves) -> Number = r.leaves.moves.pairs(m).len() as f64;
     /// One of those variables, counted from 0.
-    "variable"(m: Moves, index: Number) -> Value = r.leaves.typed(r.leaves.pairs(m).get(index as usize)?.0);
+    "variable"(m: Moves, index: Number) -> Value = r.leaves.typed(r.leaves.moves.pairs(m).get(index as usize)?.0);
     /// What they assign to a variable.
     "assigned"(m: Moves, v: Value) -> Value = {
-        Typed { operand: r.leaves.pairs(m).iter().find(|pair| v.operand.value() == Some(pair.0))?.1, ..v }
+        Typed { operand: r.leaves.moves.pairs(m).iter().find(|pair| v.operand.value() == Some(pair.0))?.1, ..v }
     };
     /// The moves, with `x` for the variable `v` in place of any other value.
     [First] "assign"(m: Moves, v: Value, x: Value) -> Moves = r.leaves.assigning(m, v, x)?;
@@ -88,26 +88,26 @@ builtins! { |r|
     /// They assign the same values to the same variables.
     "same"(m: Moves, n: Moves) -> Bool = {
         let is_live = |pair: &&(crate::frontend::ir::ValueId, _)| !r.leaves.is_dead(pair.0);
-        r.leaves.pairs(m).iter().filter(is_live).eq(r.leaves.pairs(n).iter().filter(is_live))
+        r.leaves.moves.pairs(m).iter().filter(is_live).eq(r.leaves.moves.pairs(n).iter().filter(is_live))
     };
     /// For the `same` moves: those of one jump that stands for both. Unlike `m`, they imply nothing by their edge.
-    [First] "common"(m: Moves, n: Moves) -> Moves = { let _ = n; r.leaves.off_edge(m) };
+    [First] "common"(m: Moves, n: Moves) -> Moves = { let _ = n; r.leaves.moves.off_edge(m) };
     /// A `select` on `c` for each of those. `c` has to be `evaluated` if there are any.
     [First] "selects"(c: Cond, m: Moves, n: Moves) -> Code = { let (code, moves) = r.leaves.select(c, m, n)?; Val::pair(code, moves) };
     /// The moves of one jump that follows those selects and stands for both.
     [Second] "selected"(c: Cond, m: Moves, n: Moves) -> Moves = { let (code, moves) = r.leaves.select(c, m, n)?; Val::pair(code, moves) };
     /// The moves `m`, and the selector is set to `l`. Until the lane arrives, only what `l` needs is kept.
-    [First] "depart"(l: Label, m: Moves) -> Moves = r.leaves.with_flow(m, Flow::Depart(l));
+    [First] "depart"(l: Label, m: Moves) -> Moves = r.leaves.moves.with_flow(m, Flow::Depart(l));
     /// Moves that say that the lanes which departed for `l` are here. A test `heading(l)` says so by itself.
-    [First] "arrive"(l: Label) -> Moves = r.leaves.with_flow(MovesId::NONE, Flow::Arrive(l));
+    [First] "arrive"(l: Label) -> Moves = r.leaves.moves.with_flow(MovesId::NONE, Flow::Arrive(l));
     /// Moves for a path that no lane takes: the selector and every variable become poison.
     "nowhere"() -> Moves = MovesId::NOWHERE;
     /// The selector holds this label.
-    [First] "heading"(l: Label) -> Cond = { let labels = r.leaves.label_set(vec![l]); r.leaves.heading(labels) };
+    [First] "heading"(l: Label) -> Cond = { let labels = r.leaves.labels.set_of(vec![l]); r.leaves.heading(labels) };
     /// The selector holds one of these labels.
     [First] "heading"(s: Labels) -> Cond = r.leaves.heading(s);
     /// The selector, as the key of a switch.
     [First] "selector"() -> Key = r.leaves.selector_key();
     /// The case of a switch on the selector for this label.
-    [First] "case_for"(l: Label) -> Cases = r.leaves.cases.push(Cases { label: Some(l), ..Cases::default() });
+    [First] "case_for"(l: Label) -> Cases = r.leaves.branches.cases.push(Cases { label: Some(l), ..Cases::default() });
 }

@@ -16,7 +16,7 @@ builtins! { |r|
     /// The same for the arms of a switch.
     "jumps"(arms: Arms, l: Label) -> Number = r.graph.facts(arms).exits.get(l).map_or(0.0, |jumps| f64::from(jumps.count));
     /// It jumps to one of these labels.
-    "leaves_for"(t: Term, s: Labels) -> Bool = r.graph.facts(t).exits.iter().any(|exit| r.leaves.members(s).binary_search(&exit.0).is_ok());
+    "leaves_for"(t: Term, s: Labels) -> Bool = r.graph.facts(t).exits.iter().any(|exit| r.leaves.labels.members(s).binary_search(&exit.0).is_ok());
     /// It has one jump to the label, and that is no arm of a branch.
     "falls_into"(t: Term, l: Label) -> Bool = r.graph.facts(t).exits.get(l).is_some_and(|jumps| jumps.count == 1 && !jumps.way.contains(Way::ARM));
     /// One of its jumps to the label is an arm of a branch.
@@ -24,7 +24,7 @@ builtins! { |r|
     /// The labels that it jumps to without binding them.
     [First] "exits"(t: Term) -> Labels = {
         let labels = r.graph.facts(t).exits.iter().map(|exit| exit.0).collect();
-        r.leaves.label_set(labels)
+        r.leaves.labels.set_of(labels)
     };
     /// How many those are.
     "ways_out"(t: Term) -> Number = r.graph.facts(t).exits.len() as f64;
@@ -77,7 +77,7 @@ builtins! { |r|
     /// The labels of a knot's members.
     [First] "labels_of"(members: Members) -> Labels = {
         let labels: Vec<Label> = r.graph.member_labels(members).collect();
-        r.leaves.label_set(labels)
+        r.leaves.labels.set_of(labels)
     };
     /// How often the edge is taken for each run of the function, by `!prof` or else by an estimate.
     "frequency"(e: Edge) -> Number = r.edges[e.raw() as usize].frequency;

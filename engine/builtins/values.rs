@@ -36,8 +36,10 @@ impl Context<'_, '_> {
     }
 
     fn note_code(&mut self, census: &mut Census, code: CodeId) {
-        for item in self.leaves.items(code) {
-            let (Item::Instruction(variable) | Item::Copy(variable, _) | Item::Test(variable, _)) = item;
+        for item in self.leaves.codes.items(code) {
+            let (Item::Instruction(variable) | Item::Copy(variable, _) | Item::Test(variable, _)) = item else {
+                continue;
+            };
             census.defined.push(variable);
             if let Item::Copy(_, operand) = item {
                 self.note_move(census, variable, operand);
@@ -82,7 +84,7 @@ impl Context<'_, '_> {
             match node.op {
                 Op::Block => self.note_code(&mut census, CodeId::from_raw(node.leaves[0])),
                 Op::Jump | Op::Loop => {
-                    for &(variable, operand) in self.leaves.pairs(MovesId::from_raw(node.leaves[1])) {
+                    for &(variable, operand) in self.leaves.moves.pairs(MovesId::from_raw(node.leaves[1])) {
                         self.note_move(&mut census, variable, operand);
                         assigned.push((node.leaves[0], variable));
                     }
@@ -91,7 +93,7 @@ impl Context<'_, '_> {
                 _ => {}
             }
         }
-        self.leaves.at_limit()
+        self.leaves.limit.reach()
     }
 }
 
@@ -130,7 +132,7 @@ builtins! { |r|
     /// One of its instructions, counted from 0.
     "instruction"(a: Code, index: Number) -> Value = {
         let first = r.leaves.items_from(a, index as usize).next()?;
-        let id = r.leaves.real(r.leaves.item(first))?;
+        let id = r.leaves.real(r.leaves.codes.item(first))?;
         r.leaves.typed(id)
     };
     /// Its first instruction that takes or gives an integer of other than 1, 8, 16, 32 or 64 bits.
@@ -140,7 +142,7 @@ builtins! { |r|
     /// The code with `x` in place of its instruction `v`, if that has no effect.
     [First] "replaced"(a: Code, v: Value, x: Value) -> Code = {
         let id = v.operand.value().filter(|&id| v.ty == x.ty && !r.leaves.effects(id).contains(Effects::WRITES))?;
-        let mut items = r.leaves.items(a);
+        let mut items = r.leaves.codes.items(a);
         *items.iter_mut().find(|item| **item == Item::Instruction(id))? = Item::Copy(id, x.operand);
         let code = r.leaves.refilled(a, items);
         r.leaves.codes[code].cost += r.leaves.floating_size(x.operand);
@@ -172,8 +174,8 @@ builtins! { |r|
 
 impl Context<'_, '_> {
     fn irregular(&mut self, code: CodeId, after: Option<ValueId>) -> Option<Typed> {
-        let (range, leaves) = (self.leaves.flattened(code), &self.leaves);
-        let mut instructions = range.filter_map(|index| leaves.real(leaves.item(index)));
+        let (range, leaves) = (self.leaves.codes.flattened(code), &self.leaves);
+        let mut instructions = range.filter_map(|index| leaves.real(leaves.codes.item(index)));
         after.into_iter().for_each(|after| _ = instructions.find(|&id| id == after));
         let is_odd = |ty: TypeId| leaves.pool.bits(ty).is_some_and(|bits| !matches!(bits, 1 | 8 | 16 | 32 | 64));
         let id = instructions
@@ -183,7 +185,7 @@ impl Context<'_, '_> {
 
     fn numbers(&self, cases: crate::engine::leaves::CasesId, key: KeyId) -> Option<Vec<f64>> {
         let ty = self.leaves.value_of_key(key)?.ty;
-        let values = self.leaves.cases[cases].values.iter();
+        let values = self.leaves.branches.cases[cases].values.iter();
         values.map(|case| self.leaves.number(Typed { operand: Operand::Const(case.value), ty })).collect()
     }
 }

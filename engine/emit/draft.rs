@@ -83,8 +83,8 @@ impl Drafter<'_, '_, '_, '_> {
     /// Puts the moves on the edge, and gives the edge that goes on. The edge's block has to be the latest one.
     fn carry(&mut self, (block, index): Source, moves: MovesId) -> Source {
         let own = self.out.sketch.leaves.moves[moves];
-        for position in 0..self.out.sketch.leaves.pairs(moves).len() {
-            let argument = self.out.read(block, self.out.sketch.leaves.pairs(moves)[position].1, false);
+        for position in 0..self.out.sketch.leaves.moves.pairs(moves).len() {
+            let argument = self.out.read(block, self.out.sketch.leaves.moves.pairs(moves)[position].1, false);
             self.terminator(block).edges[index].arguments.push(argument);
         }
         let mut source = (block, index);
@@ -129,7 +129,7 @@ impl Drafter<'_, '_, '_, '_> {
             if let Some((labels, negated)) = tested {
                 let holds = (index == 0) != negated;
                 self.out.sketch.roles[start].narrows = Some((labels, holds));
-                if let (&[label], true) = (self.out.sketch.leaves.members(labels), holds) {
+                if let (&[label], true) = (self.out.sketch.leaves.labels.members(labels), holds) {
                     self.out.sketch.roles[start].flow = Flow::Arrive(label);
                 }
                 let onward = self.end_with_jump(start);
@@ -274,7 +274,7 @@ impl Drafter<'_, '_, '_, '_> {
     }
 
     fn finish(&mut self, mut block: BlockId, moves: MovesId) {
-        let Some(result) = self.out.sketch.leaves.result else {
+        let Some(result) = self.out.sketch.leaves.variables.result else {
             self.terminator(block).exit = Exit::Return(None);
             return;
         };
@@ -288,6 +288,7 @@ impl Drafter<'_, '_, '_, '_> {
             .out
             .sketch
             .leaves
+            .moves
             .pairs(moves)
             .iter()
             .find(|pair| pair.0 == result)
@@ -317,7 +318,7 @@ impl Drafter<'_, '_, '_, '_> {
     }
 
     fn branch(&mut self, block: BlockId, id: CondId, arms: [Id; 2]) -> Option<()> {
-        let (cond, condition) = (self.out.sketch.leaves.conds[id], self.out.condition(block, id));
+        let (cond, condition) = (self.out.sketch.leaves.branches.conds[id], self.out.condition(block, id));
         let edges = [0, 1].map(|index| Edge { weight: cond.weights.map(|weights| weights[index]), ..Edge::to(block) });
         *self.terminator(block) = Terminator {
             exit: Exit::Branch(condition),
@@ -331,7 +332,7 @@ impl Drafter<'_, '_, '_, '_> {
     }
 
     fn switch(&mut self, block: BlockId, node: &Node) -> Option<()> {
-        let key = self.out.sketch.leaves.keys[KeyId::from_raw(node.leaves[0])];
+        let key = self.out.sketch.leaves.branches.keys[KeyId::from_raw(node.leaves[0])];
         let exit = match key.subject {
             Subject::Value(operand, ty) => Exit::Switch(self.out.read(block, operand, false), ty),
             Subject::Selector => Exit::Switch(self.out.selector.read(self.out.sketch, block, None), TypeId::I32),
@@ -343,7 +344,7 @@ impl Drafter<'_, '_, '_, '_> {
             let own = if arm.op == Op::Member {
                 Cases::default()
             } else {
-                self.out.sketch.leaves.cases[CasesId::from_raw(arm.leaves[0])].clone()
+                self.out.sketch.leaves.branches.cases[CasesId::from_raw(arm.leaves[0])].clone()
             };
             let cases = own.label.map_or(own.values, |label| vec![self.out.selector.case(self.out.sketch, label)]);
             if arm.op != Op::Case || !cases.is_empty() {

@@ -68,7 +68,7 @@ pub fn emit(
 
         variables.place_moves(&mut sketch);
         let cfg = Cfg::new(&sketch.body);
-        transport::share_far_phis(&mut sketch, &mut variables, &cfg);
+        transport::share_phis(&mut sketch, &mut variables, &cfg);
         let possible = selector.lower(&mut sketch, &mut variables, &cfg);
         variables.connect_reads(&mut sketch, &cfg, &possible);
         if let Some(variable) = variables.lost_definition(&mut sketch, &cfg) {

@@ -210,7 +210,6 @@ pub fn sink_into_joins(sketch: &mut Sketch<'_, '_, '_>, cfg: &Cfg, uses: &mut Us
                 || !is_cheap
                 || !shape.effects.is_empty()
                 || read.len() > 1
-                || pool.dialect.speculated(shape).is_some()
                 || !read.iter().all(|&operand| sketch.is_available(cfg, &homes, operand, join))
             {
                 continue;
@@ -219,7 +218,7 @@ pub fn sink_into_joins(sketch: &mut Sketch<'_, '_, '_>, cfg: &Cfg, uses: &mut Us
             for (source, index) in [one, two] {
                 sketch.body.blocks[source].terminator.edges[index as usize].arguments.remove(position);
             }
-            sketch.body.blocks[homes[id]].code.retain(|&other| other != id);
+            lift_out(sketch, homes[id], id);
             let at = first_free_position(sketch, join);
             sketch.body.blocks[join].code.insert(at, id);
             sketch.roles[join].has_code = true;
@@ -227,6 +226,17 @@ pub fn sink_into_joins(sketch: &mut Sketch<'_, '_, '_>, cfg: &Cfg, uses: &mut Us
             uses[id] = std::mem::take(&mut uses[phi]);
             sketch.aliases[phi] = Some(Operand::Value(id));
         }
+    }
+}
+
+/// Takes an instruction out of its block, to run for lanes that skipped it. The debug records there lose its value.
+fn lift_out(sketch: &mut Sketch<'_, '_, '_>, block: BlockId, id: ValueId) {
+    sketch.speculate(id);
+    let body = &mut sketch.body;
+    body.blocks[block].code.retain(|&other| other != id);
+    for &user in &body.blocks[block].code {
+        let reads = body.values[user].operands.iter_mut().filter(|operand| **operand == Operand::Value(id));
+        reads.for_each(|operand| *operand = Operand::POISON);
     }
 }
 

@@ -136,7 +136,7 @@ impl Selector {
         block: BlockId,
         (asked, negated): (LabelsId, bool),
     ) -> Option<Flag> {
-        let is_asked = |label: &Label| sketch.leaves.members(asked).binary_search(label).is_ok();
+        let is_asked = |label: &Label| sketch.leaves.labels.members(asked).binary_search(label).is_ok();
         // A lane that is heading elsewhere never gets to the test.
         let tested = &possible[block];
         let may_come = |label: &&Label| tested.as_ref().is_none_or(|labels| labels.contains(label));
@@ -151,7 +151,9 @@ impl Selector {
                 (Some([first, rest @ ..]), _) if rest.iter().all(|label| is_asked(label) == is_asked(first)) => {
                     Some(Operand::boolean(is_asked(first) != negated))
                 }
-                (_, Some((tested, holds))) if sketch.leaves.members(tested) == sketch.leaves.members(asked) => {
+                (_, Some((tested, holds)))
+                    if sketch.leaves.labels.members(tested) == sketch.leaves.labels.members(asked) =>
+                {
                     Some(Operand::boolean(holds != negated))
                 }
                 _ => None,
@@ -202,7 +204,7 @@ impl Selector {
         (asked, mut negated): (LabelsId, bool),
         possible: &Possible,
     ) -> Operand {
-        let mut labels = sketch.leaves.members(asked).to_vec();
+        let mut labels = sketch.leaves.labels.members(asked).to_vec();
         if let Some(possible) = possible {
             let (inside, outside): (Vec<Label>, Vec<Label>) = possible.iter().partition(|label| labels.contains(label));
             negated ^= outside.len() < inside.len();
@@ -241,7 +243,7 @@ fn possible(sketch: &Sketch<'_, '_, '_>, cfg: &Cfg) -> PerBlock<Possible> {
                 Flow::Plain => cfg.sources(block).iter().for_each(|source| unite(&mut labels, &possible[source.0])),
             }
             if let (Some(labels), Some((tested, holds))) = (&mut labels, role.narrows) {
-                labels.retain(|label| sketch.leaves.members(tested).binary_search(label).is_ok() == holds);
+                labels.retain(|label| sketch.leaves.labels.members(tested).binary_search(label).is_ok() == holds);
             }
             if labels != possible[block] {
                 changed |= sketch.body.blocks[block].successors().any(|to| cfg.rank[to] <= cfg.rank[block]);

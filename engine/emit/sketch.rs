@@ -92,6 +92,14 @@ impl<'e, 'r, 'a> Sketch<'e, 'r, 'a> {
         self.body.values.push(value)
     }
 
+    /// Lets an instruction run on a path where it did not.
+    pub fn speculate(&mut self, id: ValueId) {
+        let pool = &mut *self.leaves.pool;
+        if let Some(weaker) = pool.dialect.speculated(&pool.shapes[self.body.values[id].shape]) {
+            self.body.values[id].shape = pool.shapes.push(weaker);
+        }
+    }
+
     pub fn placeholder(&mut self) -> ValueId {
         self.add_value(Value::phi(TypeId::UNKNOWN, Name::Number(0)))
     }

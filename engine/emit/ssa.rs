@@ -111,20 +111,20 @@ impl Variables {
             .collect();
         moving.sort_unstable();
         for edges in moving.chunk_by(|one, two| one.0 == two.0) {
-            let (target, variables) = (edges[0].0, |moves| sketch.leaves.pairs(moves).iter().map(|pair| pair.0));
+            let (target, variables) = (edges[0].0, |moves| sketch.leaves.moves.pairs(moves).iter().map(|pair| pair.0));
             let is_plain = |edge: &(_, BlockId, _, _)| {
                 sketch.roles[edge.1].flow == Flow::Plain && variables(edge.3).eq(variables(edges[0].3))
             };
             if edges.len() == entering[target] && edges.iter().all(is_plain) {
-                for position in 0..sketch.leaves.pairs(edges[0].3).len() {
-                    let variable = sketch.leaves.pairs(edges[0].3)[position].0;
+                for position in 0..sketch.leaves.moves.pairs(edges[0].3).len() {
+                    let variable = sketch.leaves.moves.pairs(edges[0].3)[position].0;
                     let value = Operand::Value(self.add_phi(sketch, variable, target));
                     self.definitions.push(Definition { variable, block: target, on_entry: true, value });
                 }
                 continue;
             }
             for &(_, source, index, moves) in
-                edges.iter().filter(|edge| !sketch.leaves.pairs(edge.3).is_empty()).collect::<Vec<_>>()
+                edges.iter().filter(|edge| !sketch.leaves.moves.pairs(edge.3).is_empty()).collect::<Vec<_>>()
             {
                 let block = if sketch.body.blocks[source].terminator.exit == Exit::Jump {
                     source
@@ -132,7 +132,7 @@ impl Variables {
                     sketch.split((source, index))
                 };
                 let arguments = std::mem::take(&mut sketch.body.blocks[block].terminator.edges[0].arguments);
-                let assignments = sketch.leaves.pairs(moves).iter().zip(arguments);
+                let assignments = sketch.leaves.moves.pairs(moves).iter().zip(arguments);
                 self.definitions.extend(assignments.map(|(pair, value)| Definition {
                     variable: pair.0,
                     block,

@@ -1,10 +1,20 @@
-//! Lets the phis of far-off labels travel in shared variables.
+//! Lets the phis of different labels travel in shared variables, the *carriers*.
 //!
-//! A lane heads for one label at a time, so the phis of different labels never interfere on the way. Merging them
-//! afterwards finds that too, but first each has a phi in every flow block that it passes, which is quadratic.
+//! A lane heads for one label at a time, so those phis never interfere on the way. Apart, each needs a phi and a register of its
+//! own in every flow block that it passes:
+//!
+//! ```text
+//! if (p) { x.a = x + 1; heading = a; }              if (p) { carrier = x + 1; heading = a; }
+//! else   { x.b = x;     heading = b; }      =>      else   { carrier = x;     heading = b; }
+//! ```
+//!
+//! Phis share a carrier if they are of one *family*, which is to say that phis pass values between them. They mostly stand for one
+//! variable of the source, so a lane that leaves it alone needs no copy. Where a large function has many families, any phis of
+//! one type share, since one carrier for each family would take quadratic space.
 
 use std::collections::BTreeMap;
 
+use ena::unify::{InPlaceUnificationTable, UnifyKey};
 use hashbrown::HashMap;
 
 use super::Variable;
@@ -12,15 +22,80 @@ use super::sketch::Sketch;
 use super::ssa::{Definition, Read, Variables};
 use crate::engine::leaves::{Flow, Label};
 use crate::frontend::cfg::Cfg;
-use crate::frontend::ir::{BlockId, Name, Operand, Stem, TypeId, Value};
+use crate::frontend::ir::{BlockId, Body, Name, Operand, Stem, TypeId, Value, ValueId};
 
-/// A journey through more blocks than this is far.
+/// In a function of more blocks than this, journeys may be far.
 pub const FAR: u32 = 400;
+/// Beyond so many variables on far journeys, families are not told apart.
+const MOST_CARRIERS: usize = 64;
 
+/// Where lanes set out for one label, and where they get there. Each is in the order of the blocks.
 #[derive(Default)]
 struct Journey {
     departures: Vec<BlockId>,
     arrivals: Vec<BlockId>,
+}
+
+fn journeys(sketch: &Sketch<'_, '_, '_>, cfg: &Cfg) -> BTreeMap<Label, Journey> {
+    let mut journeys: BTreeMap<Label, Journey> = BTreeMap::new();
+    for &block in &cfg.order {
+        match sketch.roles[block].flow {
+            Flow::Depart(label) => journeys.entry(label).or_default().departures.push(block),
+            Flow::Arrive(label) => journeys.entry(label).or_default().arrivals.push(block),
+            _ => {}
+        }
+    }
+    journeys.retain(|_, journey| !journey.departures.is_empty() && !journey.arrivals.is_empty());
+    journeys
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+struct Family(u32);
+
+impl UnifyKey for Family {
+    type Value = ();
+
+    fn index(&self) -> u32 {
+        self.0
+    }
+
+    fn from_index(index: u32) -> Self {
+        Family(index)
+    }
+
+    fn tag() -> &'static str {
+        "family"
+    }
+}
+
+/// A value's number is its key.
+fn families(body: &Body) -> InPlaceUnificationTable<Family> {
+    let mut families = InPlaceUnificationTable::new();
+    body.values.iter().for_each(|_| _ = families.new_key(()));
+    for edge in body.blocks.iter().flat_map(|block| &block.terminator.edges) {
+        for (phi, argument) in body.blocks[edge.to].phis.iter().zip(&edge.arguments) {
+            argument.value().into_iter().for_each(|value| families.union(Family(phi.raw()), Family(value.raw())));
+        }
+    }
+    families
+}
+
+/// The phis for each carrier, at most one of each label. Those of one `family` may share.
+fn passengers<'j>(
+    body: &Body,
+    targets: &[(&'j Journey, BlockId)],
+    mut family: impl FnMut(ValueId) -> Option<Family>,
+) -> Vec<Vec<(&'j Journey, ValueId)>> {
+    let mut carriers: BTreeMap<(TypeId, Option<Family>, usize), Vec<_>> = BTreeMap::new();
+    for &(journey, target) in targets {
+        let mut counts: HashMap<(TypeId, Option<Family>), usize> = HashMap::new();
+        for &phi in body.blocks[target].phis.iter().filter(|&&phi| !body.values[phi].is_scalar) {
+            let (ty, family) = (body.values[phi].ty, family(phi));
+            let place = *counts.entry((ty, family)).and_modify(|count| *count += 1).or_default();
+            carriers.entry((ty, family, place)).or_default().push((journey, phi));
+        }
+    }
+    carriers.into_values().filter(|phis| phis.len() > 1).collect()
 }
 
 fn value_on_entry(
@@ -34,44 +109,27 @@ fn value_on_entry(
     Operand::Value(placeholder)
 }
 
-pub fn share_far_phis(sketch: &mut Sketch<'_, '_, '_>, variables: &mut Variables, cfg: &Cfg) {
-    if cfg.order.len() <= FAR as usize {
+pub fn share_phis(sketch: &mut Sketch<'_, '_, '_>, variables: &mut Variables, cfg: &Cfg) {
+    let (journeys, body) = (journeys(sketch, cfg), &sketch.leaves.analysis.body);
+    let target = |label: Label| sketch.leaves.labels[label].block.filter(|&block| label == Label::into_block(block));
+    let targets: Vec<_> = journeys.iter().filter_map(|(&label, journey)| Some((journey, target(label)?))).collect();
+    if targets.len() < 2 {
         return;
     }
-    let mut journeys: BTreeMap<Label, Journey> = BTreeMap::new();
-    for &block in &cfg.order {
-        match sketch.roles[block].flow {
-            Flow::Depart(label) => journeys.entry(label).or_default().departures.push(block),
-            Flow::Arrive(label) => journeys.entry(label).or_default().arrivals.push(block),
-            _ => {}
-        }
+    let mut families = families(body);
+    let mut carriers = passengers(body, &targets, |phi| Some(families.find(Family(phi.raw()))));
+    let travellers: usize = targets.iter().map(|target| body.blocks[target.1].phis.len()).sum();
+    let shared: usize = carriers.iter().map(|phis| phis.len() - 1).sum();
+    if cfg.order.len() > FAR as usize && travellers - shared > MOST_CARRIERS {
+        carriers = passengers(body, &targets, |_| None);
     }
-    // A lane that departs after the last arrival has to go round a whole knot.
-    journeys.retain(|_, Journey { departures, arrivals }| {
-        let (Some(&first), Some(&last), Some(&end)) = (departures.first(), departures.last(), arrivals.last()) else {
-            return false;
-        };
-        let round_trip = sketch.roles[end]
-            .knot
-            .filter(|_| cfg.rank[last] > cfg.rank[end])
-            .map_or(0, |header| sketch.roles[header].extent);
-        cfg.rank[end].saturating_sub(cfg.rank[first]).max(round_trip) > FAR
-    });
-    let is_departure = |definition: &&Definition| matches!(sketch.roles[definition.block].flow, Flow::Depart(label) if journeys.contains_key(&label));
+    let is_departure = |definition: &&Definition| matches!(sketch.roles[definition.block].flow, Flow::Depart(_));
     let moved: HashMap<(BlockId, Variable), Operand> =
         variables.definitions.iter().filter(is_departure).map(|own| ((own.block, own.variable), own.value)).collect();
-    let (analysis, mut carriers) = (sketch.leaves.analysis, HashMap::<(TypeId, usize), Variable>::new());
-    for (label, journey) in journeys {
-        let Some(target) = sketch.leaves.labels[label].block.filter(|&block| label == Label::into_block(block)) else {
-            continue;
-        };
-        let mut counts = HashMap::<TypeId, usize>::new();
-        for &phi in &analysis.body.blocks[target].phis {
-            let ty = analysis.body.values[phi].ty;
-            let slot = (ty, *counts.entry(ty).and_modify(|count| *count += 1).or_default());
-            let carrier = *carriers
-                .entry(slot)
-                .or_insert_with(|| sketch.leaves.add_variable(Value::phi(ty, Name::Fresh(Stem::Merged))));
+    for phis in carriers {
+        let ty = sketch.leaves.value(phis[0].1).ty;
+        let carrier = sketch.leaves.add_variable(Value::phi(ty, Name::Fresh(Stem::Merged)));
+        for (journey, phi) in phis {
             for &block in &journey.departures {
                 let value =
                     moved.get(&(block, phi)).copied().unwrap_or_else(|| value_on_entry(sketch, variables, phi, block));

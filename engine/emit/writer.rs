@@ -62,10 +62,10 @@ impl Writer<'_, '_, '_, '_> {
 
     /// Gives the block in which the code ends.
     pub fn place(&mut self, mut block: BlockId, code: CodeId) -> BlockId {
-        let items = self.sketch.leaves.flattened(code);
+        let items = self.sketch.leaves.codes.flattened(code);
         self.sketch.body.blocks[block].code.reserve(items.len());
         for index in items {
-            let (variable, value) = match self.sketch.leaves.item(index) {
+            let (variable, value) = match self.sketch.leaves.codes.item(index) {
                 Item::Instruction(variable) if self.lessons.drops_marker(self.sketch.leaves, variable) => continue,
                 Item::Instruction(variable) if self.replacements.contains_key(&variable) => {
                     (variable, self.replacement(block, variable))
@@ -78,6 +78,10 @@ impl Writer<'_, '_, '_, '_> {
                     }
                     continue;
                 }
+                Item::Unlocated(variable) => {
+                    self.unlocate(block, variable);
+                    continue;
+                }
                 Item::Copy(variable, operand) => (variable, self.read(block, operand, false)),
                 Item::Test(variable, cond) => (variable, self.condition(block, cond)),
             };
@@ -87,6 +91,14 @@ impl Writer<'_, '_, '_, '_> {
             self.sketch.body.blocks[block].terminator.site = self.sketch.leaves.codes[code].site;
         }
         block
+    }
+
+    /// Takes the debug location off the block's last instruction, unless a rule has put something else in the variable's place.
+    fn unlocate(&mut self, block: BlockId, variable: Variable) {
+        let last = self.sketch.body.blocks[block].code.last().copied();
+        if let Some(last) = last.filter(|&last| self.latest[variable] == Some((block, Operand::Value(last)))) {
+            self.sketch.speculate(last);
+        }
     }
 
     /// Ends a block with a jump to a new one, which stays.
@@ -133,7 +145,7 @@ impl Writer<'_, '_, '_, '_> {
     }
 
     pub fn condition(&mut self, block: BlockId, id: CondId) -> Operand {
-        let (first, site) = (self.sketch.body.values.next_idx(), self.sketch.leaves.conds[id].branch.site);
+        let (first, site) = (self.sketch.body.values.next_idx(), self.sketch.leaves.branches.conds[id].branch.site);
         let result = self.test(block, id);
         let added = self.sketch.body.values[first..].iter_mut();
         added.filter(|value| value.site == SiteId::NONE).for_each(|value| value.site = site);
@@ -141,7 +153,7 @@ impl Writer<'_, '_, '_, '_> {
     }
 
     fn test(&mut self, block: BlockId, id: CondId) -> Operand {
-        let cond = self.sketch.leaves.conds[id];
+        let cond = self.sketch.leaves.branches.conds[id];
         let plain = match cond.test {
             Test::Value(operand) => self.read(block, operand, false),
             Test::Frozen(inner) => {
@@ -167,7 +179,7 @@ impl Writer<'_, '_, '_, '_> {
     }
 
     fn matches(&mut self, block: BlockId, key: KeyId, cases: CasesId, negated: bool) -> Operand {
-        let Subject::Value(operand, ty) = self.sketch.leaves.keys[key].subject else {
+        let Subject::Value(operand, ty) = self.sketch.leaves.branches.keys[key].subject else {
             return Operand::boolean(negated);
         };
         let (subject, bits, runs) = (
@@ -191,7 +203,7 @@ impl Writer<'_, '_, '_, '_> {
         }
         if runs.is_empty() {
             tests.extend(
-                self.sketch.leaves.cases[cases]
+                self.sketch.leaves.branches.cases[cases]
                     .values
                     .iter()
                     .map(|case| (subject, Predicate::EQ, Operand::Const(case.value))),

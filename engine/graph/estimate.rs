@@ -68,7 +68,7 @@ impl Estimator<'_, '_, '_> {
                 }
             }
             Op::If => {
-                let cond = &leaves.conds[CondId::from_raw(node.leaves[0])];
+                let cond = &leaves.branches.conds[CondId::from_raw(node.leaves[0])];
                 facts.depth = cond.branch.block.map_or(0, depth_at);
                 // A trip of a loop is counted whole, wherever its exits are.
                 let leaves_loop = |index: usize| {
@@ -111,7 +111,7 @@ impl Estimator<'_, '_, '_> {
                 }
             }
             Op::Switch | Op::Pinned => {
-                let branch = leaves.keys[KeyId::from_raw(node.leaves[0])].branch;
+                let branch = leaves.branches.keys[KeyId::from_raw(node.leaves[0])].branch;
                 facts.depth = branch.block.map_or(0, depth_at);
                 let share = if self.has_waves && branch.divergent { 1.0 } else { 1.0 / f64::from(child(0).length) };
                 let arms = f64::from(child(0).length);
@@ -125,7 +125,7 @@ impl Estimator<'_, '_, '_> {
             Op::Case | Op::Default => {
                 if node.op == Op::Case {
                     facts = child(1).clone();
-                    facts.cost.cases += leaves.cases[CasesId::from_raw(node.leaves[0])].values.len() as u32;
+                    facts.cost.cases += leaves.branches.cases[CasesId::from_raw(node.leaves[0])].values.len() as u32;
                     facts.cost.blocks += self.clash_with_arms(node.children[0], node.children[1]).min(1);
                 }
                 facts.length += 1;

@@ -1,13 +1,12 @@
 //! Straight-line code.
 
-use std::ops::Range;
+use std::ops::{Index, IndexMut, Range};
 
-use hashbrown::HashMap;
-use index_vec::define_index_type;
+use index_vec::{IndexVec, define_index_type};
 
 use super::{CondId, Leaves};
 use crate::frontend::cfg::twins::Share;
-use crate::frontend::ir::{BlockId, Class, Effects, Opcode, Operand, SiteId, TypeId, Value, ValueId};
+use crate::frontend::ir::{BlockId, Body, Class, Effects, Opcode, Operand, SiteId, TypeId, ValueId};
 
 define_index_type! { pub struct CodeId = u32; }
 
@@ -23,6 +22,8 @@ pub enum Item {
     Copy(ValueId, Operand),
     /// Assigns the value of a condition.
     Test(ValueId, CondId),
+    /// The instruction before it has been speculated, and loses its debug location. Like a debug record, it counts for nothing.
+    Unlocated(ValueId),
 }
 
 /// Concatenation is lazy, so that merging a chain of blocks takes linear time.
@@ -70,6 +71,68 @@ impl Code {
     }
 }
 
+/// All the code of a round.
+pub struct Codes {
+    all: IndexVec<CodeId, Code>,
+    items: Vec<Item>,
+}
+
+impl Index<CodeId> for Codes {
+    type Output = Code;
+
+    fn index(&self, id: CodeId) -> &Code {
+        &self.all[id]
+    }
+}
+
+impl IndexMut<CodeId> for Codes {
+    fn index_mut(&mut self, id: CodeId) -> &mut Code {
+        &mut self.all[id]
+    }
+}
+
+impl Codes {
+    pub(super) fn for_body(body: &Body) -> Self {
+        Codes { all: IndexVec::with_capacity(2 * body.blocks.len()), items: Vec::with_capacity(2 * body.values.len()) }
+    }
+
+    pub fn push(&mut self, code: Code) -> CodeId {
+        self.all.push(code)
+    }
+
+    pub fn flattened(&mut self, code: CodeId) -> Range<usize> {
+        if let Content::Items(start, end) = self.all[code].content {
+            return start as usize..end as usize;
+        }
+        let (start, mut stack) = (self.items.len(), vec![code]);
+        while let Some(part) = stack.pop() {
+            match self.all[part].content {
+                Content::Items(start, end) => self.items.extend_from_within(start as usize..end as usize),
+                Content::Concat(first, second) => stack.extend([second, first]),
+            }
+        }
+        self.all[code].content = Content::Items(start as u32, self.items.len() as u32);
+        start..self.items.len()
+    }
+
+    pub(super) fn slice(&self, range: Range<usize>) -> &[Item] {
+        &self.items[range]
+    }
+
+    pub fn item(&self, index: usize) -> Item {
+        self.items[index]
+    }
+
+    pub fn items(&mut self, code: CodeId) -> Vec<Item> {
+        let range = self.flattened(code);
+        self.items[range].to_vec()
+    }
+
+    pub fn unnamed(&mut self, code: CodeId) -> CodeId {
+        self.all.push(Code { name: None, solid: false, ..self.all[code] })
+    }
+}
+
 impl Leaves<'_, '_> {
     pub(super) fn add_constant_code(&mut self) {
         self.code_of([]);
@@ -91,15 +154,15 @@ impl Leaves<'_, '_> {
     }
 
     pub fn code_of(&mut self, items: impl IntoIterator<Item = Item>) -> CodeId {
-        let start = self.items.len();
-        self.items.extend(items);
-        let content = Content::Items(start as u32, self.items.len() as u32);
+        let start = self.codes.items.len();
+        self.codes.items.extend(items);
+        let content = Content::Items(start as u32, self.codes.items.len() as u32);
         let mut code = Code {
             content,
             name: None,
             solid: false,
             site: SiteId::NONE,
-            length: (self.items.len() - start) as u32,
+            length: (self.codes.items.len() - start) as u32,
             is_plain: true,
             size: 0,
             cost: 0,
@@ -112,11 +175,11 @@ impl Leaves<'_, '_> {
             idle_heart: false,
             holds_region: false,
         };
-        for &item in &self.items[start..] {
+        for &item in &self.codes.items[start..] {
             code.is_plain &= self.real(item).is_some();
             if let Item::Test(_, cond) = item {
-                code.size += self.conds[cond].added;
-                code.cost += self.conds[cond].cost();
+                code.size += self.branches.conds[cond].added;
+                code.cost += self.branches.conds[cond].cost();
             } else if let Some(value) = self.real(item) {
                 code.size += 1;
                 // What feeds a branch is charged to that.
@@ -181,27 +244,12 @@ impl Leaves<'_, '_> {
         id
     }
 
-    pub fn flattened(&mut self, code: CodeId) -> Range<usize> {
-        if let Content::Items(start, end) = self.codes[code].content {
-            return start as usize..end as usize;
-        }
-        let (start, mut stack) = (self.items.len(), vec![code]);
-        while let Some(part) = stack.pop() {
-            match self.codes[part].content {
-                Content::Items(start, end) => self.items.extend_from_within(start as usize..end as usize),
-                Content::Concat(first, second) => stack.extend([second, first]),
-            }
-        }
-        self.codes[code].content = Content::Items(start as u32, self.items.len() as u32);
-        start..self.items.len()
-    }
-
     /// The items from the instruction at this position on.
     pub fn items_from(&mut self, code: CodeId, position: usize) -> Range<usize> {
-        let range = self.flattened(code);
+        let range = self.codes.flattened(code);
         let start = match self.codes[code].is_plain {
             true => range.clone().nth(position),
-            false => range.clone().filter(|&index| self.real(self.items[index]).is_some()).nth(position),
+            false => range.clone().filter(|&index| self.real(self.codes.items[index]).is_some()).nth(position),
         };
         start.unwrap_or(range.end)..range.end
     }
@@ -211,18 +259,9 @@ impl Leaves<'_, '_> {
         name.is_some_and(|block| self.analysis.body.blocks[block].code.len() == length as usize)
     }
 
-    pub fn item(&self, index: usize) -> Item {
-        self.items[index]
-    }
-
-    pub fn items(&mut self, code: CodeId) -> Vec<Item> {
-        let range = self.flattened(code);
-        self.items[range].to_vec()
-    }
-
     pub fn instructions(&mut self, code: CodeId) -> impl Iterator<Item = ValueId> {
-        let range = self.flattened(code);
-        self.items[range].iter().filter_map(|&item| self.real(item))
+        let range = self.codes.flattened(code);
+        self.codes.items[range].iter().filter_map(|&item| self.real(item))
     }
 
     pub fn concat(&mut self, first: CodeId, second: CodeId) -> Option<CodeId> {
@@ -230,8 +269,8 @@ impl Leaves<'_, '_> {
             return Some(first.max(second));
         }
         let (a, b) = (self.codes[first], self.codes[second]);
-        if a.length.max(a.cost) as usize + b.length.max(b.cost) as usize > self.room {
-            return self.at_limit();
+        if a.length.max(a.cost) as usize + b.length.max(b.cost) as usize > self.limit.room {
+            return self.limit.reach();
         }
         let from_input = |name: &BlockId| self.analysis.body.blocks[*name].origin.is_some();
         Some(self.codes.push(Code {
@@ -252,115 +291,5 @@ impl Leaves<'_, '_> {
             idle_heart: a.idle_heart || b.idle_heart,
             holds_region: a.holds_region || b.holds_region,
         }))
-    }
-
-    pub fn unnamed(&mut self, code: CodeId) -> CodeId {
-        self.codes.push(Code { name: None, solid: false, ..self.codes[code] })
-    }
-
-    /// The code as it may run on a path where it did not: without its block, debug records and promises.
-    pub fn speculated(&mut self, code: CodeId) -> CodeId {
-        if code == CodeId::NOTHING {
-            return code;
-        }
-        let mut items = Vec::new();
-        for item in self.items(code) {
-            match item {
-                Item::Instruction(value) if self.effects(value).contains(Effects::TRACER) => items.push(item),
-                Item::Instruction(_) if self.real(item).is_none() => {}
-                Item::Instruction(value) if let Some(shape) = self.pool.dialect.speculated(self.shape(value)) => {
-                    let weaker = Value { shape: self.pool.shapes.push(shape), ..self.value(value).clone() };
-                    let weaker = self.add_variable(weaker);
-                    items.extend([Item::Instruction(weaker), Item::Copy(value, Operand::Value(weaker))]);
-                }
-                item => items.push(item),
-            }
-        }
-        let speculated = self.code_of(items);
-        let (old, new) = (self.codes[code], &mut self.codes[speculated]);
-        new.site = old.site;
-        new.surplus = old.surplus - old.repeated.round() as i32;
-        new.repeated = 0.0;
-        speculated
-    }
-
-    /// The code before one of its instructions, under its name, and the code after it.
-    pub fn around(&mut self, code: CodeId, instruction: ValueId) -> Option<(CodeId, CodeId)> {
-        let items = self.items(code);
-        let at = items.iter().position(|&item| item == Item::Instruction(instruction))?;
-        let (before, after) =
-            (self.refilled(code, items[..at].iter().copied()), self.code_of(items[at + 1..].iter().copied()));
-        self.codes[after].site = std::mem::replace(&mut self.codes[before].site, SiteId::NONE);
-        Some((before, after))
-    }
-
-    /// The instruction `root` and those that nothing else uses, as far as they are free to move.
-    pub fn slice(&mut self, code: CodeId, root: Operand) -> CodeId {
-        let (range, uses) = (self.flattened(code), &self.analysis.uses);
-        // For each value that the slice reads, how many of its uses have not been met.
-        let mut open: HashMap<ValueId, u32> = root.value().map(|root| (root, 0)).into_iter().collect();
-        let mut items = Vec::new();
-        for &item in self.items[range].iter().rev() {
-            // A copy reads and assigns values in a way that their counts of uses do not show.
-            let Item::Instruction(value) = item else { break };
-            if open.get(&value) == Some(&0) && !self.effects(value).intersects(Effects::GUARDED | Effects::CONVERGENT) {
-                items.push(item);
-                for operand in self.value(value).operands.iter().filter_map(|operand| operand.value()) {
-                    let left = open.entry(operand).or_insert(uses.get(operand).copied().unwrap_or(u32::MAX));
-                    *left = left.wrapping_sub(1);
-                }
-            }
-        }
-        self.code_of(items.into_iter().rev())
-    }
-
-    /// `code` without the items of `part`, which has them in the same order.
-    pub fn difference(&mut self, code: CodeId, part: CodeId) -> CodeId {
-        let (mut items, mut unwanted) = (self.items(code), self.items(part).into_iter().peekable());
-        items.retain(|item| unwanted.next_if_eq(item).is_none());
-        self.refilled(code, items)
-    }
-
-    pub fn without_dead(&mut self, code: CodeId) -> CodeId {
-        let mut items = self.items(code);
-        items.retain(|&item| !self.real(item).is_some_and(|value| self.is_dead(value)));
-        self.refilled(code, items)
-    }
-
-    /// Up to the last instruction that may keep the next one from running.
-    pub fn until_stop(&mut self, code: CodeId) -> CodeId {
-        let mut items = self.items(code);
-        let stops = |&item: &Item| self.real(item).is_some_and(|value| self.effects(value).contains(Effects::MAY_STOP));
-        items.truncate(items.iter().rposition(stops).map_or(0, |last| last + 1));
-        self.refilled(code, items)
-    }
-
-    pub fn hearts(&mut self, code: CodeId) -> CodeId {
-        let mut items = self.items(code);
-        // A heart that has been deleted lives on as a copy of its parent, which may be one of these.
-        let mut tokens: Vec<ValueId> = Vec::new();
-        items.retain(|&item| {
-            let token = match item {
-                Item::Instruction(value) if self.effects(value).contains(Effects::HEART) => value,
-                Item::Copy(variable, Operand::Value(source)) if tokens.contains(&source) => variable,
-                _ => return false,
-            };
-            tokens.push(token);
-            true
-        });
-        self.code_of(items)
-    }
-
-    /// Each heart becomes a copy of its parent token.
-    pub fn without_hearts(&mut self, code: CodeId) -> CodeId {
-        let mut items = self.items(code);
-        for item in &mut items {
-            if let Some(heart) = self.real(*item).filter(|&value| self.effects(value).contains(Effects::HEART))
-                && let Some(&parent) = self.value(heart).operands.last()
-            {
-                *item = Item::Copy(heart, parent);
-            }
-        }
-        self.refilled(code, items)
     }
 }

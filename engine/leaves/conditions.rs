@@ -1,6 +1,6 @@
 //! What branches and switches test.
 
-use index_vec::define_index_type;
+use index_vec::{IndexVec, define_index_type};
 
 use super::{CodeId, Item, Label, LabelsId, Leaves, MovesId};
 use crate::frontend::cfg::knowledge::View;
@@ -117,6 +117,14 @@ pub struct Cases {
     pub edge: Option<(BlockId, usize)>,
 }
 
+/// What the branches and switches of a round test.
+#[derive(Default)]
+pub struct Branches {
+    pub conds: IndexVec<CondId, Cond>,
+    pub keys: IndexVec<KeyId, Key>,
+    pub cases: IndexVec<CasesId, Cases>,
+}
+
 impl Leaves<'_, '_> {
     pub fn branch_of(&self, block: BlockId) -> Branch {
         let (analysis, terminator) = (self.analysis, &self.analysis.body.blocks[block].terminator);
@@ -133,7 +141,7 @@ impl Leaves<'_, '_> {
         let edges = &self.analysis.body.blocks[block].terminator.edges;
         let weights = edges[0].weight.zip(edges[1].weight).map(Into::into);
         let cond = Cond { exact: true, weights, ..Cond::new(Test::Value(operand), self.branch_of(block)) };
-        self.conds.push(Cond {
+        self.branches.conds.push(Cond {
             chance: weights.map_or_else(|| self.guess(block, operand), |_| cond.probability() as f32),
             ..cond
         })
@@ -168,17 +176,17 @@ impl Leaves<'_, '_> {
 
     /// The same for the branch of another condition, which keeps its location, its hints and its weights.
     pub fn retested(&mut self, id: CondId, operand: Operand) -> CondId {
-        let (old, new) = (self.conds[id], self.test_of(operand));
-        let branch = &mut self.conds[new].branch;
+        let (old, new) = (self.branches.conds[id], self.test_of(operand));
+        let branch = &mut self.branches.conds[new].branch;
         (branch.site, branch.block, branch.is_erratic) =
             (old.branch.site, old.branch.block, old.branch.is_erratic && branch.divergent);
-        (self.conds[new].weights, self.conds[new].chance) = (old.weights, old.chance);
+        (self.branches.conds[new].weights, self.branches.conds[new].chance) = (old.weights, old.chance);
         new
     }
 
     /// The operand of the input's branch, whether the condition is that or its opposite.
     pub fn tested_operand(&self, id: CondId) -> Option<Operand> {
-        if let Test::Value(operand) = self.conds[id].test { Some(operand) } else { None }
+        if let Test::Value(operand) = self.branches.conds[id].test { Some(operand) } else { None }
     }
 
     /// Counts what emit will need for it.
@@ -197,30 +205,31 @@ impl Leaves<'_, '_> {
             Test::Value(_) => 0,
             Test::Both(first, second) => {
                 let (first, second) = (self.cheaper_way(first), if cond.negated { self.not(second) } else { second });
-                cond.branch.feeders = self.conds[first].branch.feeders + self.conds[second].branch.feeders;
-                1 + self.conds[first].added + self.conds[second].added
+                cond.branch.feeders =
+                    self.branches.conds[first].branch.feeders + self.branches.conds[second].branch.feeders;
+                1 + self.branches.conds[first].added + self.branches.conds[second].added
             }
             Test::Matches(key, cases) => {
                 let runs = self.runs(key, cases);
                 runs.iter().map(|&(first, count)| 2 + u32::from(count > 1 && first != 0)).sum::<u32>().saturating_sub(1)
             }
             Test::Heading(_) => 1,
-            Test::Frozen(inner) => 1 + u32::from(cond.negated) + self.conds[inner].added,
+            Test::Frozen(inner) => 1 + u32::from(cond.negated) + self.branches.conds[inner].added,
         };
-        self.conds.push(cond)
+        self.branches.conds.push(cond)
     }
 
     /// A switch's values as runs of consecutive numbers: each a start and a length. Empty for a very wide type.
     pub fn runs(&self, key: KeyId, cases: CasesId) -> Vec<(u64, u64)> {
-        let Subject::Value(_, ty) = self.keys[key].subject else { return Vec::new() };
+        let Subject::Value(_, ty) = self.branches.keys[key].subject else { return Vec::new() };
         let integer = |case: &Case| self.pool.integer(Operand::Const(case.value), self.pool.bits(ty)?);
-        let mut values: Vec<u64> = self.cases[cases].values.iter().filter_map(integer).collect();
+        let mut values: Vec<u64> = self.branches.cases[cases].values.iter().filter_map(integer).collect();
         values.sort_unstable();
         values.chunk_by(|low, high| low + 1 == *high).map(|run| (run[0], run.len() as u64)).collect()
     }
 
     pub fn not(&mut self, id: CondId) -> CondId {
-        let mut cond = self.conds[id];
+        let mut cond = self.branches.conds[id];
         if let Some(inverse) = cond.inverse {
             return inverse;
         }
@@ -237,7 +246,7 @@ impl Leaves<'_, '_> {
             weights: cond.weights.map(|[yes, no]| [no, yes]),
             ..cond
         });
-        (self.conds[id].inverse, self.conds[inverse].inverse) = (Some(inverse), Some(id));
+        (self.branches.conds[id].inverse, self.branches.conds[inverse].inverse) = (Some(inverse), Some(id));
         inverse
     }
 
@@ -245,13 +254,13 @@ impl Leaves<'_, '_> {
     pub fn cheaper_way(&mut self, id: CondId) -> CondId {
         let inverse = self.not(id);
         let key = |cond: &Cond| (cond.cost(), cond.negated);
-        if key(&self.conds[inverse]) < key(&self.conds[id]) { inverse } else { id }
+        if key(&self.branches.conds[inverse]) < key(&self.branches.conds[id]) { inverse } else { id }
     }
 
     pub fn both(&mut self, first: CondId, second: CondId) -> Option<CondId> {
-        let (a, b) = (self.conds[first], self.conds[second]);
+        let (a, b) = (self.branches.conds[first], self.branches.conds[second]);
         if a.cost() + b.cost() >= LARGEST_CONDITION {
-            return self.at_limit();
+            return self.limit.reach();
         }
         let branch = Branch {
             divergent: a.branch.divergent || b.branch.divergent,
@@ -265,7 +274,9 @@ impl Leaves<'_, '_> {
     }
 
     pub fn frozen(&mut self, id: CondId) -> Option<CondId> {
-        let cond = Some(self.conds[id]).filter(|cond| cond.cost() < LARGEST_CONDITION).or_else(|| self.at_limit())?;
+        let cond = Some(self.branches.conds[id])
+            .filter(|cond| cond.cost() < LARGEST_CONDITION)
+            .or_else(|| self.limit.reach())?;
         Some(self.priced(Cond {
             weights: cond.weights,
             chance: cond.chance,
@@ -274,13 +285,13 @@ impl Leaves<'_, '_> {
     }
 
     pub fn matches(&mut self, key: KeyId, cases: CasesId) -> CondId {
-        let Key { subject, branch } = self.keys[key];
-        if let (Subject::Selector, Some(label)) = (subject, self.cases[cases].label) {
-            let labels = self.label_set(vec![label]);
+        let Key { subject, branch } = self.branches.keys[key];
+        if let (Subject::Selector, Some(label)) = (subject, self.branches.cases[cases].label) {
+            let labels = self.labels.set_of(vec![label]);
             return self.heading(labels);
         }
         // The key's own instructions are charged to the rest of the switch.
-        let weight: Option<u64> = self.cases[cases].values.iter().map(|case| case.weight.map(u64::from)).sum();
+        let weight: Option<u64> = self.branches.cases[cases].values.iter().map(|case| case.weight.map(u64::from)).sum();
         let total = self.pool.sites[branch.site]
             .profile
             .as_ref()
@@ -296,18 +307,18 @@ impl Leaves<'_, '_> {
     }
 
     pub fn selector_key(&mut self) -> KeyId {
-        self.keys.push(Key { subject: Subject::Selector, branch: Branch::ADDED })
+        self.branches.keys.push(Key { subject: Subject::Selector, branch: Branch::ADDED })
     }
 
     pub fn altered(&mut self, id: CondId, alter: impl FnOnce(&mut Cond)) -> CondId {
-        let mut cond = Cond { inverse: None, ..self.conds[id] };
+        let mut cond = Cond { inverse: None, ..self.branches.conds[id] };
         alter(&mut cond);
-        self.conds.push(cond)
+        self.branches.conds.push(cond)
     }
 
     /// Code that computes the condition now, and a condition that reads the answer later.
     pub fn evaluate(&mut self, id: CondId) -> (CodeId, CondId) {
-        let (cond, cheaper) = (self.conds[id], self.cheaper_way(id));
+        let (cond, cheaper) = (self.branches.conds[id], self.cheaper_way(id));
         let variable = self.add_variable(Value::phi(TypeId::I1, Name::Fresh(Stem::Test)));
         let read = Cond::new(Test::Value(Operand::Value(variable)), Branch { feeders: 0, ..cond.branch });
         (
@@ -317,13 +328,15 @@ impl Leaves<'_, '_> {
     }
 
     pub fn evaluate_key(&mut self, id: KeyId) -> (CodeId, KeyId) {
-        let Key { subject: Subject::Value(operand, ty), branch } = self.keys[id] else { return (CodeId::NOTHING, id) };
+        let Key { subject: Subject::Value(operand, ty), branch } = self.branches.keys[id] else {
+            return (CodeId::NOTHING, id);
+        };
         let variable = self.add_variable(Value::phi(ty, Name::Fresh(Stem::Test)));
         let code = self.code_of([Item::Copy(variable, operand)]);
         self.codes[code].cost = branch.feeders;
         (
             code,
-            self.keys.push(Key {
+            self.branches.keys.push(Key {
                 subject: Subject::Value(Operand::Value(variable), ty),
                 branch: Branch { feeders: 0, ..branch },
             }),
@@ -332,7 +345,7 @@ impl Leaves<'_, '_> {
 
     /// Whether the condition is known to hold: where it stands, or for the lanes that come by `moves`.
     pub fn holds(&mut self, id: CondId, moves: Option<MovesId>) -> bool {
-        let cond = self.conds[id];
+        let cond = self.branches.conds[id];
         let (Test::Value(operand), Some((block, _))) = (cond.test, cond.false_edge()) else { return false };
         let outcome = match moves {
             None => {
@@ -340,7 +353,7 @@ impl Leaves<'_, '_> {
                 knowledge.outcome(pool, operand, View::at(block))
             }
             Some(moves) => {
-                let bindings = self.pairs(moves).to_vec();
+                let bindings = self.moves.pairs(moves).to_vec();
                 self.moves[moves].from.and_then(|from| self.outcome_along(operand, from, &bindings))
             }
         };
@@ -375,7 +388,7 @@ impl Leaves<'_, '_> {
 
     /// For a condition that is `key == constant`, the key and that one case.
     pub fn as_case(&mut self, id: CondId) -> Option<(KeyId, CasesId)> {
-        let cond = self.conds[id];
+        let cond = self.branches.conds[id];
         let Test::Value(Operand::Value(value)) = cond.test else { return None };
         let (shape, &[key, Operand::Const(constant)]) = (self.shape(value), &self.value(value).operands[..]) else {
             return None;
@@ -389,21 +402,25 @@ impl Leaves<'_, '_> {
         }
         let branch = Branch { feeders: cond.branch.feeders.saturating_sub(1), ..cond.branch };
         let cases = Cases { values: vec![Case { value: constant, weight: None }], ..Cases::default() };
-        Some((self.keys.push(Key { subject: Subject::Value(key, ty), branch }), self.cases.push(cases)))
+        Some((
+            self.branches.keys.push(Key { subject: Subject::Value(key, ty), branch }),
+            self.branches.cases.push(cases),
+        ))
     }
 
     pub fn union_of_cases(&mut self, first: CasesId, second: CasesId) -> Option<CasesId> {
-        let values = [&self.cases[first].values[..], &self.cases[second].values[..]].concat();
-        (values.len() <= self.room)
-            .then(|| self.cases.push(Cases { values, ..Cases::default() }))
-            .or_else(|| self.at_limit())
+        let values = [&self.branches.cases[first].values[..], &self.branches.cases[second].values[..]].concat();
+        (values.len() <= self.limit.room)
+            .then(|| self.branches.cases.push(Cases { values, ..Cases::default() }))
+            .or_else(|| self.limit.reach())
     }
 
     /// A default that takes over the values of `cases`, and their weight.
     pub fn as_default(&mut self, cases: CasesId, default: CasesId) -> CasesId {
         let add = |sum: u32, case: &Case| Some(sum.saturating_add(case.weight?));
-        let weight =
-            self.cases[default].weight.and_then(|weight| self.cases[cases].values.iter().try_fold(weight, add));
-        self.cases.push(Cases { weight, ..Cases::default() })
+        let weight = self.branches.cases[default]
+            .weight
+            .and_then(|weight| self.branches.cases[cases].values.iter().try_fold(weight, add));
+        self.branches.cases.push(Cases { weight, ..Cases::default() })
     }
 }

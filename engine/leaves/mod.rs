@@ -5,92 +5,84 @@
 
 mod code;
 mod conditions;
+mod editing;
+mod labels;
 mod moves;
 mod values;
 
-pub use code::{Code, CodeId, Item};
-pub use conditions::{Branch, Cases, CasesId, Cond, CondId, Key, KeyId, Subject, Test};
-use index_vec::IndexVec;
-pub use moves::{Flow, Label, LabelInfo, LabelsId, Moves, MovesId};
-pub use values::Typed;
+pub use code::{Code, CodeId, Codes, Item};
+pub use conditions::{Branch, Branches, Cases, CasesId, CondId, Key, KeyId, Subject, Test};
+pub use labels::{Label, LabelInfo, Labels, LabelsId};
+pub use moves::{Flow, MoveLists, MovesId};
+pub use values::{Typed, Variables};
 
 use super::analysis::Analysis;
 use crate::frontend::cfg::knowledge::Knowledge;
-use crate::frontend::ir::{Effects, Operand, Pool, Shape, Value, ValueId};
+use crate::frontend::ir::{Body, Effects, Operand, Pool, Shape, Value, ValueId};
 
+/// The stores of one round. Each has the operations that need it alone, and `Leaves` has those that need several.
 pub struct Leaves<'r, 'a> {
     pub pool: &'r mut Pool<'a>,
     pub analysis: &'r Analysis<'r>,
     knowledge: Option<Knowledge<'r>>,
-    /// The most items or cases in one leaf. A rule can double a leaf with each node, which no budget of nodes bounds.
+    pub variables: Variables,
+    pub codes: Codes,
+    pub branches: Branches,
+    pub moves: MoveLists,
+    pub labels: Labels,
+    pub limit: Limit,
+}
+
+/// A rule can double a leaf with each node, which no budget of nodes bounds.
+pub struct Limit {
+    /// The most items or cases in one leaf.
     room: usize,
-    /// A built-in has had nothing to give only because of such a limit.
-    pub is_at_limit: bool,
-    /// The variables that rules added, numbered on from the body's.
-    added: Vec<Value>,
-    items: Vec<Item>,
-    pairs: Vec<(ValueId, Operand)>,
-    pub codes: IndexVec<CodeId, Code>,
-    pub conds: IndexVec<CondId, Cond>,
-    pub keys: IndexVec<KeyId, Key>,
-    pub cases: IndexVec<CasesId, Cases>,
-    pub moves: IndexVec<MovesId, Moves>,
-    pub labels: IndexVec<Label, LabelInfo>,
-    pub label_sets: IndexVec<LabelsId, moves::LabelSet>,
-    /// The variable that holds what the function returns.
-    pub result: Option<ValueId>,
-    built: values::Built,
-    /// The variable that carries a phi's value from where two jumps meet.
-    carriers: hashbrown::HashMap<(ValueId, MovesId, MovesId), ValueId>,
+    /// A built-in has had nothing to give only because of a limit.
+    pub is_reached: bool,
+}
+
+impl Limit {
+    fn for_body(body: &Body) -> Self {
+        let edges = body.blocks.iter().flat_map(|block| &block.terminator.edges);
+        let size = body.values.len() + edges.map(|edge| 1 + edge.cases.len()).sum::<usize>();
+        Limit { room: (8 * size + 1000).min(u32::MAX as usize / 4), is_reached: false }
+    }
+
+    /// What an operation gives that has come to a limit.
+    pub fn reach<T>(&mut self) -> Option<T> {
+        self.is_reached = true;
+        None
+    }
 }
 
 impl<'r, 'a> Leaves<'r, 'a> {
     pub fn new(pool: &'r mut Pool<'a>, analysis: &'r Analysis<'r>) -> Self {
-        let blocks = analysis.body.blocks.len();
-        let edges = analysis.body.blocks.iter().flat_map(|block| &block.terminator.edges);
-        let size = analysis.body.values.len() + edges.map(|edge| 1 + edge.cases.len()).sum::<usize>();
         let mut leaves = Leaves {
             pool,
             analysis,
             knowledge: None,
-            room: (8 * size + 1000).min(u32::MAX as usize / 4),
-            is_at_limit: false,
-            added: Vec::new(),
-            items: Vec::with_capacity(2 * analysis.body.values.len()),
-            pairs: Vec::with_capacity(4 * blocks),
-            codes: IndexVec::with_capacity(2 * blocks),
-            conds: IndexVec::with_capacity(2 * blocks),
-            keys: IndexVec::new(),
-            cases: IndexVec::new(),
-            moves: IndexVec::with_capacity(2 * blocks),
-            labels: IndexVec::with_capacity(2 * blocks + 8),
-            label_sets: IndexVec::new(),
-            result: None,
-            built: values::Built::default(),
-            carriers: hashbrown::HashMap::new(),
+            variables: Variables::default(),
+            codes: Codes::for_body(&analysis.body),
+            branches: Branches::default(),
+            moves: MoveLists::new(analysis.body.blocks.len()),
+            labels: Labels::new(analysis),
+            limit: Limit::for_body(&analysis.body),
         };
         leaves.add_constant_code();
-        leaves.add_constant_labels();
         leaves
     }
 
-    /// What an operation gives that has come to a limit.
-    pub fn at_limit<T>(&mut self) -> Option<T> {
-        self.is_at_limit = true;
-        None
-    }
-
     pub fn variable_count(&self) -> usize {
-        self.analysis.body.values.len() + self.added.len()
+        self.analysis.body.values.len() + self.variables.added.len()
     }
 
     pub fn value(&self, id: ValueId) -> &Value {
         let own = &self.analysis.body.values;
-        own.get(id).unwrap_or_else(|| &self.added[id.index() - own.len()])
+        own.get(id).unwrap_or_else(|| &self.variables.added[id.index() - own.len()])
     }
 
     pub fn add_variable(&mut self, value: Value) -> ValueId {
-        self.added.push(value);
+        self.variables.added.push(value);
         ValueId::new(self.variable_count() - 1)
     }
 

@@ -1,51 +1,18 @@
-//! Labels, sets of labels, and the parallel moves that a jump makes.
+//! The parallel moves that a jump makes.
 
-use std::rc::Rc;
+use std::ops::{Index, IndexMut};
 
-use index_vec::define_index_type;
+use hashbrown::HashMap;
+use index_vec::{IndexVec, define_index_type};
 
-use super::{CodeId, CondId, Item, Leaves, Test, Typed};
-use crate::frontend::cfg::Purpose;
-use crate::frontend::ir::{BlockId, Effects, Name, Opcode, Operand, Stem, TypeId, Value, ValueId};
+use super::{CodeId, CondId, Item, Label, Leaves, Test, Typed};
+use crate::frontend::ir::{BlockId, Name, Opcode, Operand, Stem, TypeId, Value, ValueId};
 
-define_index_type! { pub struct Label = u32; }
-define_index_type! { pub struct LabelsId = u32; }
 define_index_type! { pub struct MovesId = u32; }
-
-impl Label {
-    /// Bound by the function itself: a jump to it returns.
-    pub const RETURN: Label = Label::from_raw_unchecked(0);
-    /// For any rule to bind. An inner binder hides an outer one.
-    pub const NEXT: Label = Label::from_raw_unchecked(1);
-
-    pub fn into_block(block: BlockId) -> Label {
-        Label::new(2 + 2 * block.index())
-    }
-
-    pub fn round_loop(header: BlockId) -> Label {
-        Label::new(3 + 2 * header.index())
-    }
-}
 
 impl MovesId {
     pub const NONE: MovesId = MovesId::from_raw_unchecked(0);
     pub const NOWHERE: MovesId = MovesId::from_raw_unchecked(1);
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct LabelInfo {
-    pub block: Option<BlockId>,
-    pub is_loop: bool,
-    pub purpose: Purpose,
-    /// Phis that a join of this label will need although no move says so.
-    pub hidden_phis: u32,
-}
-
-/// A sorted list without its first `skip` labels, so that taking one off is cheap.
-#[derive(Clone)]
-pub struct LabelSet {
-    labels: Rc<[Label]>,
-    skip: usize,
 }
 
 /// What a jump does to the selector, which holds the label that a lane is heading for.
@@ -74,102 +41,54 @@ pub struct Moves {
     pub flow: Flow,
 }
 
-impl Leaves<'_, '_> {
-    pub(super) fn add_constant_labels(&mut self) {
-        self.labels.extend([LabelInfo::default(); 2]);
-        for block in self.analysis.body.blocks.indices() {
-            let plain = LabelInfo { block: Some(block), ..LabelInfo::default() };
-            let purpose = self.analysis.nesting.places[block].purpose;
-            self.labels.extend([LabelInfo { purpose, ..plain }, LabelInfo { is_loop: true, ..plain }]);
-        }
-        let none = self.moves_of([], None);
-        self.with_flow(none, Flow::Nowhere);
+/// All the moves of a round.
+pub struct MoveLists {
+    all: IndexVec<MovesId, Moves>,
+    pairs: Vec<(ValueId, Operand)>,
+    /// The variable that carries a phi's value from where two jumps meet.
+    carriers: HashMap<(ValueId, MovesId, MovesId), ValueId>,
+}
+
+impl Index<MovesId> for MoveLists {
+    type Output = Moves;
+
+    fn index(&self, id: MovesId) -> &Moves {
+        &self.all[id]
+    }
+}
+
+impl IndexMut<MovesId> for MoveLists {
+    fn index_mut(&mut self, id: MovesId) -> &mut Moves {
+        &mut self.all[id]
+    }
+}
+
+impl MoveLists {
+    /// With the two constants.
+    pub(super) fn new(blocks: usize) -> Self {
+        let none = Moves { pairs: (0, 0), phis: 0, flags: 0, added: 0, from: None, via: None, flow: Flow::Plain };
+        let mut all = IndexVec::with_capacity(2 * blocks);
+        all.extend([none, Moves { flow: Flow::Nowhere, ..none }]);
+        MoveLists { all, pairs: Vec::with_capacity(4 * blocks), carriers: HashMap::new() }
     }
 
-    /// The trips of the loop with this label, if it is known to take fewer than `usual`.
-    pub fn trips(&self, label: Label, usual: f64) -> f64 {
-        self.labels[label]
-            .block
-            .and_then(|header| self.analysis.most_trips[header])
-            .map_or(usual, |most| usual.min(most as f64))
-    }
-
-    pub fn moves_of(
-        &mut self,
-        pairs: impl IntoIterator<Item = (ValueId, Operand)>,
-        from: Option<(BlockId, u32)>,
-    ) -> MovesId {
-        let start = self.pairs.len() as u32;
-        self.pairs.extend(pairs);
-        let end = self.pairs.len() as u32;
-        let added = self.pairs[start as usize..].iter().map(|pair| self.floating_size(pair.1)).sum();
-        let flags =
-            self.pairs[start as usize..].iter().filter(|pair| self.value(pair.0).ty == TypeId::I1).count() as u16;
-        self.moves.push(Moves {
-            pairs: (start, end),
-            phis: end - start,
-            flags,
-            added,
-            from,
-            via: None,
-            flow: Flow::Plain,
-        })
+    pub fn push(&mut self, moves: Moves) -> MovesId {
+        self.all.push(moves)
     }
 
     pub fn pairs(&self, moves: MovesId) -> &[(ValueId, Operand)] {
-        let (start, end) = self.moves[moves].pairs;
+        let (start, end) = self.all[moves].pairs;
         &self.pairs[start as usize..end as usize]
     }
 
     pub fn with_flow(&mut self, id: MovesId, flow: Flow) -> MovesId {
-        let moves = self.moves[id];
-        self.moves.push(Moves { flow, phis: moves.phis + u32::from(matches!(flow, Flow::Depart(_))), ..moves })
-    }
-
-    /// The moves, with this value for the variable in place of any other.
-    pub fn assigning(&mut self, id: MovesId, variable: Typed, value: Typed) -> Option<MovesId> {
-        let target = variable.operand.value().filter(|&target| self.shape(target).opcode == Opcode::Phi)?;
-        if variable.ty != value.ty || target < self.analysis.body.parameters {
-            return None;
-        }
-        let (old, mut pairs) = (self.moves[id], self.pairs(id).to_vec());
-        let is_new = !pairs.iter().any(|pair| pair.0 == target);
-        pairs.iter_mut().filter(|pair| pair.0 == target).for_each(|pair| pair.1 = value.operand);
-        pairs.extend(is_new.then_some((target, value.operand)));
-        let new = self.moves_of(pairs, None);
-        let added = old.added + self.uncharged(value.operand);
-        self.moves[new] = Moves { phis: old.phis + u32::from(is_new), added, flow: old.flow, ..self.moves[new] };
-        Some(new)
-    }
-
-    /// For two jumps that are to meet before their label: the moves with which `first` gets there, and those of the one
-    /// jump that goes on. A new variable carries each value in which they differ. Poison agrees with a constant.
-    pub fn split_moves(&mut self, first: MovesId, second: MovesId) -> (MovesId, MovesId) {
-        let (mut apart, mut onward) = (Vec::new(), Vec::new());
-        for (variable, own, other) in self.side_by_side(first, second).collect::<Vec<_>>() {
-            let value = match (own, other) {
-                (Operand::POISON, constant @ Operand::Const(_)) | (constant @ Operand::Const(_), Operand::POISON) => {
-                    constant
-                }
-                _ if other == own => own,
-                _ if self.is_dead(variable) => continue,
-                _ => {
-                    let key = (variable, first.min(second), first.max(second));
-                    let phi = Value::phi(self.value(variable).ty, self.value(variable).name.derived());
-                    let carrier = self.carriers.get(&key).copied().unwrap_or_else(|| self.add_variable(phi));
-                    self.carriers.insert(key, carrier);
-                    apart.push((carrier, own));
-                    Operand::Value(carrier)
-                }
-            };
-            onward.push((variable, value));
-        }
-        (self.moves_of(apart, None), self.moves_of(onward, None))
+        let moves = self.all[id];
+        self.all.push(Moves { flow, phis: moves.phis + u32::from(matches!(flow, Flow::Depart(_))), ..moves })
     }
 
     /// The same moves, with nothing known about where they come from.
     pub fn off_edge(&mut self, id: MovesId) -> MovesId {
-        self.moves.push(Moves { from: None, ..self.moves[id] })
+        self.all.push(Moves { from: None, ..self.all[id] })
     }
 
     /// What `moves` gives to `variable`. The moves of one label list their variables in one order.
@@ -195,6 +114,71 @@ impl Leaves<'_, '_> {
             .filter(move |(position, pair)| self.assigned(first, *position, pair.0).is_none());
         of_first.chain(of_second.map(|(_, &(variable, other))| (variable, Operand::Value(variable), other)))
     }
+}
+
+impl Leaves<'_, '_> {
+    pub fn moves_of(
+        &mut self,
+        pairs: impl IntoIterator<Item = (ValueId, Operand)>,
+        from: Option<(BlockId, u32)>,
+    ) -> MovesId {
+        let start = self.moves.pairs.len() as u32;
+        self.moves.pairs.extend(pairs);
+        let end = self.moves.pairs.len() as u32;
+        let added = self.moves.pairs[start as usize..].iter().map(|pair| self.floating_size(pair.1)).sum();
+        let flags =
+            self.moves.pairs[start as usize..].iter().filter(|pair| self.value(pair.0).ty == TypeId::I1).count() as u16;
+        self.moves.push(Moves {
+            pairs: (start, end),
+            phis: end - start,
+            flags,
+            added,
+            from,
+            via: None,
+            flow: Flow::Plain,
+        })
+    }
+
+    /// The moves, with this value for the variable in place of any other.
+    pub fn assigning(&mut self, id: MovesId, variable: Typed, value: Typed) -> Option<MovesId> {
+        let target = variable.operand.value().filter(|&target| self.shape(target).opcode == Opcode::Phi)?;
+        if variable.ty != value.ty || target < self.analysis.body.parameters {
+            return None;
+        }
+        let (old, mut pairs) = (self.moves[id], self.moves.pairs(id).to_vec());
+        let is_new = !pairs.iter().any(|pair| pair.0 == target);
+        pairs.iter_mut().filter(|pair| pair.0 == target).for_each(|pair| pair.1 = value.operand);
+        pairs.extend(is_new.then_some((target, value.operand)));
+        let new = self.moves_of(pairs, None);
+        let added = old.added + self.uncharged(value.operand);
+        self.moves[new] = Moves { phis: old.phis + u32::from(is_new), added, flow: old.flow, ..self.moves[new] };
+        Some(new)
+    }
+
+    /// For two jumps that are to meet before their label: the moves with which `first` gets there, and those of the one
+    /// jump that goes on. A new variable carries each value in which they differ. Poison agrees with a constant.
+    pub fn split_moves(&mut self, first: MovesId, second: MovesId) -> (MovesId, MovesId) {
+        let (mut apart, mut onward) = (Vec::new(), Vec::new());
+        for (variable, own, other) in self.moves.side_by_side(first, second).collect::<Vec<_>>() {
+            let value = match (own, other) {
+                (Operand::POISON, constant @ Operand::Const(_)) | (constant @ Operand::Const(_), Operand::POISON) => {
+                    constant
+                }
+                _ if other == own => own,
+                _ if self.is_dead(variable) => continue,
+                _ => {
+                    let key = (variable, first.min(second), first.max(second));
+                    let phi = Value::phi(self.value(variable).ty, self.value(variable).name.derived());
+                    let carrier = self.moves.carriers.get(&key).copied().unwrap_or_else(|| self.add_variable(phi));
+                    self.moves.carriers.insert(key, carrier);
+                    apart.push((carrier, own));
+                    Operand::Value(carrier)
+                }
+            };
+            onward.push((variable, value));
+        }
+        (self.moves_of(apart, None), self.moves_of(onward, None))
+    }
 
     /// The variables that the two leave with different values, with those values. Lanes that are bound for different
     /// labels, or for none, do not read each other's.
@@ -203,7 +187,7 @@ impl Leaves<'_, '_> {
             (Flow::Depart(one), Flow::Depart(other)) => one != other,
             flows => flows.0 == Flow::Nowhere || flows.1 == Flow::Nowhere,
         };
-        self.side_by_side(first, second).filter(move |&(variable, one, other)| {
+        self.moves.side_by_side(first, second).filter(move |&(variable, one, other)| {
             let is_unread = |value: Operand| value == Operand::POISON || are_apart && value == Operand::Value(variable);
             self.analysis.uses.get(variable) != Some(&0) && one != other && !is_unread(one) && !is_unread(other)
         })
@@ -211,12 +195,12 @@ impl Leaves<'_, '_> {
 
     /// Code that picks between two jumps to one label, and the moves of the one jump that is left.
     pub fn select(&mut self, id: CondId, first: MovesId, second: MovesId) -> Option<(CodeId, MovesId)> {
-        let (cond, differences): (_, Vec<_>) = (self.conds[id], self.differences(first, second).collect());
+        let (cond, differences): (_, Vec<_>) = (self.branches.conds[id], self.differences(first, second).collect());
         if self.moves[first].flow != self.moves[second].flow {
             return None;
         }
         let known = |(variable, one, other)| (variable, if one == Operand::POISON { other } else { one });
-        let mut pairs: Vec<_> = self.side_by_side(first, second).map(known).collect();
+        let mut pairs: Vec<_> = self.moves.side_by_side(first, second).map(known).collect();
         let mut items = Vec::new();
         for (variable, one, other) in differences {
             let (Test::Value(test), true) = (cond.test, self.pool.types[self.value(variable).ty].has_select) else {
@@ -244,7 +228,7 @@ impl Leaves<'_, '_> {
 
     /// The moves as code.
     pub fn copies(&mut self, moves: MovesId) -> CodeId {
-        let mut pairs = self.pairs(moves).to_vec();
+        let mut pairs = self.moves.pairs(moves).to_vec();
         let mut items = Vec::new();
         // They are parallel, so a variable that is both read and written is saved first.
         for position in 0..pairs.len() {
@@ -268,22 +252,26 @@ impl Leaves<'_, '_> {
         let resolve = |copies: &[(ValueId, Operand)], operand: Operand| {
             copies.iter().rfind(|copy| Operand::Value(copy.0) == operand).map_or(operand, |copy| copy.1)
         };
-        for index in self.flattened(code) {
-            match self.item(index) {
+        for index in self.codes.flattened(code) {
+            match self.codes.item(index) {
                 // A floating value reads its operands where it is computed, so it cannot pass a copy.
                 Item::Copy(_, operand) if self.floating_size(operand) > 0 || self.moves[id].added > 0 => return None,
                 Item::Copy(variable, operand) => copies.push((variable, resolve(&copies, operand))),
                 Item::Test(..) => return None,
-                Item::Instruction(_) => {}
+                Item::Instruction(_) | Item::Unlocated(_) => {}
             }
         }
         let mut moves = Moves { via: self.codes[code].name, ..self.moves[id] };
         if !copies.is_empty() {
             let mut pairs: Vec<_> =
-                self.pairs(id).iter().map(|&(variable, operand)| (variable, resolve(&copies, operand))).collect();
+                self.moves.pairs(id).iter().map(|&(variable, operand)| (variable, resolve(&copies, operand))).collect();
             // A variable that only these moves read is done with.
             let reads = |variable: ValueId| {
-                self.pairs(id).iter().filter(|pair| pair.1 == Operand::Value(variable) && !self.is_dead(pair.0)).count()
+                self.moves
+                    .pairs(id)
+                    .iter()
+                    .filter(|pair| pair.1 == Operand::Value(variable) && !self.is_dead(pair.0))
+                    .count()
             };
             let is_read_later = |variable: ValueId| {
                 self.analysis.uses.get(variable).is_none_or(|&uses| uses as usize > reads(variable))
@@ -294,53 +282,5 @@ impl Leaves<'_, '_> {
             moves.pairs = self.moves[composed].pairs;
         }
         Some(self.moves.push(moves))
-    }
-
-    /// A new label for the code that runs when the condition holds.
-    pub fn arm_label(&mut self, cond: CondId) -> Label {
-        let target = |(block, edge): (BlockId, usize)| self.analysis.body.blocks[block].terminator.edges[1 - edge].to;
-        let block = self.conds[cond].false_edge().map(target);
-        self.labels.push(LabelInfo { block, ..LabelInfo::default() })
-    }
-
-    /// How many values of the label's block are used beyond it and its own edges.
-    pub fn escaping_values(&self, label: Label) -> u32 {
-        let (body, Some(id)) = (&self.analysis.body, self.labels[label].block) else { return 0 };
-        let block = &body.blocks[id];
-        let mut local: Vec<Operand> = block.terminator.operand().into_iter().collect();
-        local.extend(
-            block
-                .code
-                .iter()
-                .filter(|&&value| self.analysis.uses[value] > 0)
-                .flat_map(|&value| &body.values[value].operands),
-        );
-        local.extend(block.terminator.edges.iter().flat_map(|edge| &edge.arguments));
-        let escapes = |&&value: &&ValueId| {
-            let in_itself = self.effects(value).contains(Effects::WRITES);
-            self.analysis.uses[value] as usize
-                > usize::from(in_itself) + local.iter().filter(|&&operand| operand == Operand::Value(value)).count()
-        };
-        let may_have_phi = |&&value: &&ValueId| !self.effects(value).intersects(Effects::TOKEN);
-        block.phis.iter().chain(&block.code).filter(may_have_phi).filter(escapes).count() as u32
-    }
-
-    pub fn label_set(&mut self, mut labels: Vec<Label>) -> LabelsId {
-        labels.sort_unstable();
-        self.label_sets.push(LabelSet { labels: labels.into(), skip: 0 })
-    }
-
-    pub fn members(&self, set: LabelsId) -> &[Label] {
-        &self.label_sets[set].labels[self.label_sets[set].skip..]
-    }
-
-    pub fn without(&mut self, set: LabelsId, label: Label) -> LabelsId {
-        match self.members(set).binary_search(&label) {
-            Err(_) => set,
-            Ok(0) => {
-                self.label_sets.push(LabelSet { skip: self.label_sets[set].skip + 1, ..self.label_sets[set].clone() })
-            }
-            Ok(_) => self.label_set(self.members(set).iter().copied().filter(|&other| other != label).collect()),
-        }
     }
 }

@@ -30,8 +30,13 @@ impl Typed {
     }
 }
 
+/// The variables that a round has besides the body's values.
 #[derive(Default)]
-pub struct Built {
+pub struct Variables {
+    /// They are numbered on from the body's.
+    pub(super) added: Vec<Value>,
+    /// The one that holds what the function returns.
+    pub result: Option<ValueId>,
     /// So that the same operation on the same operands is one value.
     known: HashMap<(ShapeId, Operands), ValueId>,
     /// The floating ones, each with the number of instructions that it takes.
@@ -51,7 +56,7 @@ impl Leaves<'_, '_> {
     /// The instructions that emit adds where it is read.
     pub fn floating_size(&self, operand: Operand) -> u32 {
         let added = operand.value().filter(|_| !self.is_imported(operand));
-        added.and_then(|id| self.built.sizes.get(&id)).copied().unwrap_or(0)
+        added.and_then(|id| self.variables.sizes.get(&id)).copied().unwrap_or(0)
     }
 
     /// The instructions that it takes and that the cost of no code includes: floating ones, and those of a condition.
@@ -115,14 +120,14 @@ impl Leaves<'_, '_> {
 
     fn make(&mut self, shape: ShapeId, ty: TypeId, operands: Operands) -> Option<Typed> {
         let size = 1 + operands.iter().map(|&operand| self.floating_size(operand)).sum::<u32>();
-        let key = Some((shape, operands)).filter(|_| size <= LARGEST).or_else(|| self.at_limit())?;
-        if let Some(&known) = self.built.known.get(&key) {
+        let key = Some((shape, operands)).filter(|_| size <= LARGEST).or_else(|| self.limit.reach())?;
+        if let Some(&known) = self.variables.known.get(&key) {
             return Some(self.typed(known));
         }
         let id = self.add_variable(Value::new(shape, ty, Name::Fresh(Stem::Test), &key.1));
-        self.built.known.insert(key, id);
+        self.variables.known.insert(key, id);
         if (self.effects(id) - Effects::SLOW).is_empty() {
-            self.built.sizes.insert(id, size);
+            self.variables.sizes.insert(id, size);
         }
         Some(self.typed(id))
     }
@@ -227,7 +232,7 @@ impl Leaves<'_, '_> {
     }
 
     pub fn value_of_cond(&mut self, id: CondId) -> Option<Typed> {
-        let cond = self.conds[id];
+        let cond = self.branches.conds[id];
         let plain = match cond.test {
             Test::Value(operand) => Typed { operand, ty: TypeId::I1 },
             Test::Both(first, second) => {
@@ -240,7 +245,7 @@ impl Leaves<'_, '_> {
             }
             Test::Matches(key, cases) => {
                 let (key, mut any) = (self.value_of_key(key)?, None);
-                for case in self.cases[cases].values.clone() {
+                for case in self.branches.cases[cases].values.clone() {
                     let equal = self.operation(
                         Opcode::ICmp,
                         Predicate::EQ,
@@ -259,7 +264,11 @@ impl Leaves<'_, '_> {
     }
 
     pub fn value_of_key(&self, id: KeyId) -> Option<Typed> {
-        if let Subject::Value(operand, ty) = self.keys[id].subject { Some(Typed { operand, ty }) } else { None }
+        if let Subject::Value(operand, ty) = self.branches.keys[id].subject {
+            Some(Typed { operand, ty })
+        } else {
+            None
+        }
     }
 
     /// Whether all lanes agree on it, wherever it is read. Lanes may leave a loop with the values of different trips.

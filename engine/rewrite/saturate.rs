@@ -293,7 +293,7 @@ impl<'r, 'a> Round<'r, 'a> {
         if is_detour && self.builder.is_on_detour {
             return false;
         }
-        self.context.leaves.is_at_limit = false;
+        self.context.leaves.limit.is_reached = false;
         self.builder.is_on_detour |= is_detour;
         let result = self.clauses(&rule.equation, frame).and_then(|()| match rule.kind {
             RuleKind::Forbid | RuleKind::Allow | RuleKind::Cost => self.evaluate(&rule.equation.result, frame),
@@ -319,7 +319,7 @@ impl<'r, 'a> Round<'r, 'a> {
                 if stop == Stop::OutOfSteps && matches!(kind, RuleKind::Required | RuleKind::Lowering) {
                     self.builder.misrule.get_or_insert(Misrule::Endless(id));
                 } else if matches!(kind, RuleKind::Forbid | RuleKind::Allow | RuleKind::Cost)
-                    && (stop == Stop::OutOfSteps || self.context.leaves.is_at_limit)
+                    && (stop == Stop::OutOfSteps || self.context.leaves.limit.is_reached)
                 {
                     self.builder.misrule.get_or_insert(Misrule::Undecided(id));
                 }

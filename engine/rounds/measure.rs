@@ -57,9 +57,9 @@ pub fn measure(
     let tree = import(&mut round.context.leaves);
     round.trace_into(trace);
     // LLVM's back end also takes a branch without a mark, if its analysis finds it uniform.
-    let conds = round.context.leaves.conds.iter_mut().map(|cond| &mut cond.branch);
+    let conds = round.context.leaves.branches.conds.iter_mut().map(|cond| &mut cond.branch);
     conds
-        .chain(round.context.leaves.keys.iter_mut().map(|key| &mut key.branch))
+        .chain(round.context.leaves.branches.keys.iter_mut().map(|key| &mut key.branch))
         .for_each(|branch| branch.marked |= !branch.divergent);
     let measured = measure_term(&mut round, &tree, true);
     drop(round);

@@ -6,95 +6,30 @@
 
 mod audit;
 pub mod measure;
+mod outcome;
+mod round;
 mod schedule;
 
 use std::borrow::Cow;
 
 use self::audit::audit;
 use self::measure::{Illegal, first_analysis, measure_term};
+pub use self::outcome::{Optimised, Refusal, Unfit, Watch};
+use self::round::saturate_and_emit;
 use self::schedule::{LOWERINGS, REPAIRS, Schedule, schedule};
 use super::analysis::Analysis;
-use super::carriers::{self, Uncarried};
+use super::carriers;
 use super::cost::Cost;
-use super::emit::{Flaw, emit};
 use super::leaves::Leaves;
-use super::rewrite::{Layout, Misrule, Mode, Round, Simplified};
+use super::rewrite::{Layout, Misrule, Mode, Round};
 use super::rulebook::{Effort, Rulebook, Strategy};
 use super::size::Size;
-use super::term::import::{Tree, import};
-use super::trace::{Fate, Trace};
+use super::term::import::import;
+use super::trace::Fate;
 use crate::frontend::cfg::uniformity::{Joins, Model};
 use crate::frontend::cfg::validate::Violation;
-use crate::frontend::cfg::{Cfg, Constructs, PerBlock, Tokens, scalars};
-use crate::frontend::dsl::RuleId;
-use crate::frontend::ir::{BlockId, Body, Effects, Function, LoopIdentity, Name, Opcode, Shape, SiteId, TypeId, Value};
-
-/// What the caller wants to see of the rounds, and how it limits them.
-#[derive(Default)]
-pub struct Watch {
-    pub trace: Option<Trace>,
-    /// Puts a debug record without text into each block of the input, to show where the block's contents end up.
-    pub marks_blocks: bool,
-    /// How many more optional rewrites are allowed.
-    pub quota: Option<usize>,
-    /// The last optional rewrite, and the input block where it happened.
-    pub last_rewrite: Option<(RuleId, Option<BlockId>)>,
-    /// Checks every round's result, to find the round that went wrong.
-    audits_rounds: bool,
-}
-
-impl Watch {
-    pub fn new(trace: Option<Trace>, quota: Option<usize>) -> Self {
-        Watch { trace, quota, ..Watch::default() }
-    }
-}
-
-/// Why a module's consumer would not take a body, although no `forbid` holds in it.
-#[derive(Clone, Debug)]
-pub enum Unfit {
-    Uncarried(Uncarried),
-    /// An operand of the instruction at this offset has to be uniform.
-    Divergent(Option<u32>),
-    Unstructured(&'static str),
-}
-
-impl Unfit {
-    pub fn reason(&self) -> &'static str {
-        match self {
-            Unfit::Uncarried(_) => "it needs a phi of a type that has none",
-            Unfit::Divergent(_) => "an operand that has to be uniform would be divergent",
-            Unfit::Unstructured(flaw) => flaw,
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub enum Refusal {
-    Illegal(Illegal),
-    Unfit(Unfit),
-    Misrule(Misrule),
-    /// The result failed the audit. The rules are those of the first round that fails it.
-    Wrong {
-        at: Option<u32>,
-        message: String,
-        rules: Vec<RuleId>,
-    },
-}
-
-#[derive(Default)]
-pub struct Optimised {
-    pub was_illegal: bool,
-    /// `None` if the function stays as it is.
-    pub body: Option<Body>,
-    /// Per block of the result: its jump need not be written.
-    pub falls: PerBlock<bool>,
-    /// One entry for each rewrite that the result rests on.
-    pub used: Vec<RuleId>,
-    pub nodes: usize,
-    pub rounds: usize,
-    /// It hit its budget, and this rule had made the most rewrites.
-    pub over_budget: Option<Option<RuleId>>,
-}
+use crate::frontend::cfg::{Cfg, Constructs, Tokens, scalars};
+use crate::frontend::ir::{Body, Effects, Function, LoopIdentity, Name, Opcode, Shape, SiteId, TypeId, Value};
 
 struct Version<'b> {
     analysis: Analysis<'b>,
@@ -175,7 +110,7 @@ impl<'b> Rounds<'b, '_> {
     fn run(mut self, cfg: Cfg) -> Result<Optimised, Refusal> {
         let analysis = first_analysis(self.book, self.function, self.input, cfg, self.model);
         let input = Version { analysis, used: 0, round: 0 };
-        let (legal, polishes) = match self.measure(&input) {
+        let (legal, polishes) = match self.measure(&input.analysis) {
             (cost, None) => (Legal { version: input, cost }, self.schedule.optimise),
             (_, Some(illegal)) if self.function.frozen.is_some() => return Err(Refusal::Illegal(illegal)),
             (_, Some(illegal)) => {
@@ -201,7 +136,7 @@ impl<'b> Rounds<'b, '_> {
             let Some(fault) = illegal.take_if(|illegal| illegal.may_be_lowered) else { return Ok((version, illegal)) };
             version =
                 self.round(&mut version, Mode { lowering: true, ..Mode::NONE })?.ok_or(Refusal::Illegal(fault))?;
-            illegal = self.measure(&version).1;
+            illegal = self.measure(&version.analysis).1;
         }
         illegal.map_or(Ok((version, None)), |illegal| Err(Refusal::Illegal(illegal)))
     }
@@ -236,13 +171,13 @@ impl<'b> Rounds<'b, '_> {
                     None => is_stuck = true,
                 }
             }
-            match self.measure(&version) {
+            match self.measure(&version.analysis) {
                 (cost, None) => return Ok(Legal { version, cost }),
                 (_, Some(fault)) if is_stuck && !fault.may_be_lowered => return Err(Refusal::Illegal(fault)),
                 (_, Some(fault)) => (version, illegal) = self.lower(version, fault)?,
             }
         }
-        match self.measure(&version) {
+        match self.measure(&version.analysis) {
             (cost, None) => Ok(Legal { version, cost }),
             (_, Some(fault)) => Err(Refusal::Illegal(fault)),
         }
@@ -283,8 +218,8 @@ impl<'b> Rounds<'b, '_> {
     }
 
     /// The cost of a body as it stands, and what is forbidden in it.
-    fn measure(&mut self, version: &Version<'_>) -> (Cost, Option<Illegal>) {
-        let mut round = Round::new(self.book, Leaves::new(&mut self.function.pool, &version.analysis));
+    fn measure(&mut self, analysis: &Analysis<'_>) -> (Cost, Option<Illegal>) {
+        let mut round = Round::new(self.book, Leaves::new(&mut self.function.pool, analysis));
         let tree = import(&mut round.context.leaves);
         let measured = measure_term(&mut round, &tree, self.book.has_forbids());
         self.misrule = self.misrule.or(round.builder.misrule);
@@ -388,57 +323,4 @@ impl<'b> Rounds<'b, '_> {
         }
         Ok(self.result)
     }
-}
-
-/// One round. `None` if extraction leaves the term as it is.
-fn saturate_and_emit<'r>(
-    mut round: Round<'r, '_>,
-    tree: &Tree,
-    mode: Mode,
-    watch: &'r mut Watch,
-    result: &mut Optimised,
-) -> Result<Option<Body>, Refusal> {
-    round.trace_into(watch.trace.as_mut());
-    round.builder.quota = watch.quota.unwrap_or(usize::MAX);
-    let book = round.context.book;
-    let root = round.run(tree, mode, book.budget.unwrap_or(schedule(book.effort).growth * tree.len() + 1000));
-    let Simplified { replacements, mut rules } =
-        if mode.optional { round.simplify_values() } else { Simplified::default() };
-    let (saturation, graph, extractor) = (&round.builder, &round.context.graph, round.context.extractor());
-    watch.quota = watch.quota.map(|_| saturation.quota);
-    watch.last_rewrite = saturation.last_rewrite.or(watch.last_rewrite);
-    if let Some(misrule) = saturation.misrule {
-        return Err(Refusal::Misrule(misrule));
-    }
-    result.nodes = result.nodes.max(graph.len());
-    result.rounds += 1;
-    if saturation.over_budget {
-        // A replacing rule only tidies up what the others have made.
-        let adds_forms = |&rule: &RuleId| book.program().rules[rule].kind != crate::frontend::dsl::RuleKind::Replacing;
-        result.over_budget.get_or_insert_with(|| extractor.busiest_rule(adds_forms));
-    }
-    let used = extractor.used_applications(root);
-    rules.extend(used.iter().map(|&index| graph.applications[index as usize].rule));
-    if let Some(tracer) = &mut round.tracer {
-        tracer.trace.settle(&used);
-    }
-    let Some(&blamed) = rules.last() else { return Ok(None) };
-    result.used.extend(&rules);
-    // A term can share its subterms, so a small e-graph may stand for an enormous function.
-    if graph.facts(root).cost.blocks as usize > 200 * tree.len() + 100_000 {
-        return Err(Refusal::Misrule(Misrule::Endless(blamed)));
-    }
-    let weights = *extractor.weights;
-    emit(&mut round.context.leaves, &round.context.graph, root, &replacements, &weights).map(Some).map_err(|flaw| {
-        match flaw {
-            Flaw::EscapingLabel => Refusal::Misrule(Misrule::EscapingLabel(blamed)),
-            Flaw::LostDefinition(name) => {
-                let message =
-                    format!("`%{}` is still used, but its definition is gone", name.plain(round.context.leaves.pool));
-                rules.sort_unstable();
-                rules.dedup();
-                Refusal::Wrong { at: None, message, rules }
-            }
-        }
-    })
 }

@@ -36,8 +36,8 @@ fn may_pass(moved: Effects, passed: Effects) -> bool {
 
 fn arm_of(leaves: &mut Leaves<'_, '_>, code: CodeId) -> Arm {
     let mut arm = Arm::default();
-    for index in leaves.flattened(code) {
-        match leaves.item(index) {
+    for index in leaves.codes.flattened(code) {
+        match leaves.codes.item(index) {
             Item::Test(..) => break,
             Item::Copy(variable, operand) => arm.aliases.push((variable, operand)),
             item => arm.staying.extend(leaves.real(item)),
@@ -122,12 +122,12 @@ fn head_without(leaves: &mut Leaves<'_, '_>, codes: &[CodeId], staying: &[ValueI
 /// `code` without its share of `head`, if it has a share in every instruction of it.
 pub fn after_head(leaves: &mut Leaves<'_, '_>, code: CodeId, head: CodeId) -> Option<CodeId> {
     let copied = |item: Item| if let Item::Copy(twin, _) = item { Some(twin) } else { None };
-    let hoisted = leaves.flattened(head);
-    let mut items = leaves.items(code);
+    let hoisted = leaves.codes.flattened(head);
+    let mut items = leaves.codes.items(code);
     let before = items.len();
     let own: SmallVec<[ValueId; 16]> = items.iter().filter_map(|&item| leaves.real(item)).take(WINDOW).collect();
     let twins: SmallVec<[ValueId; 16]> =
-        hoisted.filter_map(|index| copied(leaves.item(index))).filter(|twin| own.contains(twin)).collect();
+        hoisted.filter_map(|index| copied(leaves.codes.item(index))).filter(|twin| own.contains(twin)).collect();
     items.retain(|item| !matches!(item, Item::Instruction(value) if twins.contains(value)));
     (before - items.len() == leaves.codes[head].size as usize).then(|| leaves.refilled(code, items))
 }

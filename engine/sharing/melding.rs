@@ -127,7 +127,7 @@ fn alignment(leaves: &Leaves<'_, '_>, arms: &[Vec<Item>; 2]) -> Vec<[ValueId; 2]
 
 /// The operands of the instruction that stands for both, or `None` if one would vary that may not.
 fn joint_operands(leaves: &mut Leaves<'_, '_>, meld: &mut Meld, twins: [ValueId; 2], cond: CondId) -> Option<Operands> {
-    let cond = leaves.conds[cond];
+    let cond = leaves.branches.conds[cond];
     let (Test::Value(test), mut operands) = (cond.test, Operands::new()) else { return None };
     for index in 0..leaves.value(twins[0]).operands.len() {
         let sides = twins.map(|twin| meld.resolve(leaves.value(twin).operands[index]));
@@ -156,7 +156,7 @@ pub fn meld(leaves: &mut Leaves<'_, '_>, cond: CondId, codes: [CodeId; 2]) -> Op
     if codes.iter().any(|&code| leaves.codes[code].size == 0) {
         return None;
     }
-    let items = codes.map(|code| leaves.items(code));
+    let items = codes.map(|code| leaves.codes.items(code));
     let (mut meld, mut taken, mut kept) = (Meld::default(), [0, 0], None);
     for twins in alignment(leaves, &items) {
         for side in 0..2 {
@@ -164,7 +164,7 @@ pub fn meld(leaves: &mut Leaves<'_, '_>, cond: CondId, codes: [CodeId; 2]) -> Op
                 + items[side][taken[side]..].iter().position(|&item| item == Item::Instruction(twins[side]))?;
             let between = leaves.code_of(items[side][taken[side]..end].iter().copied());
             let between = leaves.speculated(between);
-            for item in leaves.items(between) {
+            for item in leaves.codes.items(between) {
                 match item {
                     Item::Copy(variable, operand) => drop(meld.aliases.insert(variable, meld.resolve(operand))),
                     Item::Instruction(value) => {
@@ -175,7 +175,7 @@ pub fn meld(leaves: &mut Leaves<'_, '_>, cond: CondId, codes: [CodeId; 2]) -> Op
                             .any(|&operand| meld.varying.contains(&meld.resolve(operand)));
                         meld.varying.extend(varies.then_some(Operand::Value(value)));
                     }
-                    Item::Test(..) => {}
+                    Item::Test(..) | Item::Unlocated(_) => {}
                 }
                 meld.items.push(item);
             }

@@ -231,7 +231,10 @@ impl Tails {
             }
             None if label == Label::RETURN => {
                 let returns = |block: &BlockId| matches!(analysis.body.blocks[*block].terminator.exit, Exit::Return(_));
-                (analysis.cfg.order.iter().copied().filter(returns).collect(), leaves.result.into_iter().collect())
+                (
+                    analysis.cfg.order.iter().copied().filter(returns).collect(),
+                    leaves.variables.result.into_iter().collect(),
+                )
             }
             _ => return None,
         };
@@ -274,7 +277,7 @@ impl Tails {
     ) -> Option<(CodeId, MovesId)> {
         let block = leaves.moves[moves].from?.0;
         let (given_up, entering) = self.shared(leaves, tail)?.entries.get(&block)?.clone();
-        let (mut items, mut wanted) = (leaves.items(code), given_up.iter().peekable());
+        let (mut items, mut wanted) = (leaves.codes.items(code), given_up.iter().peekable());
         let mut kept = Vec::new();
         while let Some(&&next) = wanted.peek() {
             match items.pop()? {

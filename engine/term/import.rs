@@ -72,7 +72,7 @@ impl Importer<'_, '_, '_> {
     fn arms(&mut self, id: BlockId, mut cases: Vec<Cases>) -> Id {
         let mut arms = None;
         while let Some(own) = cases.pop() {
-            let own = self.leaves.cases.push(Cases { edge: Some((id, cases.len())), ..own });
+            let own = self.leaves.branches.cases.push(Cases { edge: Some((id, cases.len())), ..own });
             let term = self.arm(id, cases.len());
             arms = Some(match arms {
                 None => self.add(Op::Default, &[own.raw()], &[term]),
@@ -103,7 +103,7 @@ impl Importer<'_, '_, '_> {
     fn terminator(&mut self, id: BlockId) -> Id {
         let terminator = &self.leaves.analysis.body.blocks[id].terminator;
         let key = |leaves: &mut Leaves<'_, '_>, subject: Subject| {
-            leaves.keys.push(Key { subject, branch: leaves.branch_of(id) }).raw()
+            leaves.branches.keys.push(Key { subject, branch: leaves.branch_of(id) }).raw()
         };
         match terminator.exit {
             Exit::Jump => self.arm(id, 0),
@@ -121,9 +121,10 @@ impl Importer<'_, '_, '_> {
                 let pair = result.map(|(operand, ty)| {
                     let variable = self
                         .leaves
+                        .variables
                         .result
                         .unwrap_or_else(|| self.leaves.add_variable(Value::phi(ty, Name::Fresh(Stem::Merged))));
-                    (*self.leaves.result.insert(variable), operand)
+                    (*self.leaves.variables.result.insert(variable), operand)
                 });
                 let moves = self.leaves.moves_of(pair, Some((id, 0)));
                 self.add(Op::Jump, &[Label::RETURN.raw(), moves.raw()], &[])
@@ -175,7 +176,7 @@ impl Importer<'_, '_, '_> {
         let analysis = self.leaves.analysis;
         let block = &analysis.body.blocks[id];
         let copies: Vec<Item> =
-            self.leaves.pairs(entering).iter().map(|&(phi, operand)| Item::Copy(phi, operand)).collect();
+            self.leaves.moves.pairs(entering).iter().map(|&(phi, operand)| Item::Copy(phi, operand)).collect();
         let code = self.leaves.code_of(copies.into_iter().chain(block.code.iter().copied().map(Item::Instruction)));
         let is_unused_heart =
             |&value: &ValueId| self.leaves.effects(value).contains(Effects::HEART) && analysis.uses[value] == 1;

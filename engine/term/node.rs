@@ -54,9 +54,9 @@ impl Node {
     pub fn block(&self, leaves: &Leaves<'_, '_>) -> Option<BlockId> {
         let origin = |block: BlockId| leaves.analysis.body.blocks[block].origin;
         match self.op {
-            Op::If => leaves.pool.sites[leaves.conds[CondId::from_raw(self.leaves[0])].branch.site].block,
+            Op::If => leaves.pool.sites[leaves.branches.conds[CondId::from_raw(self.leaves[0])].branch.site].block,
             Op::Switch | Op::Pinned | Op::Leave => {
-                leaves.pool.sites[leaves.keys[KeyId::from_raw(self.leaves[0])].branch.site].block
+                leaves.pool.sites[leaves.branches.keys[KeyId::from_raw(self.leaves[0])].branch.site].block
             }
             Op::Join | Op::Loop | Op::Jump | Op::Member => {
                 origin(leaves.labels[Label::from_raw(self.leaves[0])].block?)

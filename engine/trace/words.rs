@@ -30,8 +30,8 @@ impl Narrator<'_, '_, '_> {
         let leaves = &self.context.leaves;
         let block = match ty {
             Type::Code => leaves.codes[CodeId::from(value)].name,
-            Type::Cond => leaves.conds[CondId::from(value)].branch.block,
-            Type::Key => leaves.keys[KeyId::from(value)].branch.block,
+            Type::Cond => leaves.branches.conds[CondId::from(value)].branch.block,
+            Type::Key => leaves.branches.keys[KeyId::from(value)].branch.block,
             Type::Label => leaves.labels[Label::from(value)].block,
             Type::Moves => leaves.moves[MovesId::from(value)].from.map(|from| from.0),
             Type::Value => Typed::from(value)
@@ -58,7 +58,7 @@ impl Narrator<'_, '_, '_> {
             let value = frame[slot];
 
             if ty == Type::Code {
-                let items = self.context.leaves.items(value.into()).into_iter();
+                let items = self.context.leaves.codes.items(value.into()).into_iter();
                 let code =
                     items.filter_map(|item| if let Item::Instruction(value) = item { Some(value) } else { None });
                 blocks.extend(marks(self.context.leaves.pool, &analysis.body, code));

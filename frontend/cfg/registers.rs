@@ -32,7 +32,8 @@ pub struct Registers {
 
 /// `None` if so many values live so long that it would take more than linear time.
 pub fn find(pool: &Pool<'_>, body: &Body, cfg: &Cfg, nesting: &Nesting, uniformity: &Uniformity) -> Option<Registers> {
-    let width = |value: ValueId| if uniformity.values[value].is_some() { words(pool, body.values[value].ty) } else { 0 };
+    let width =
+        |value: ValueId| if uniformity.values[value].is_some() { words(pool, body.values[value].ty) } else { 0 };
     let code = |block: BlockId| {
         body.blocks[block].code.iter().copied().filter(|&value| !body.effects(pool, value).contains(Effects::DEBUG))
     };
@@ -41,7 +42,8 @@ pub fn find(pool: &Pool<'_>, body: &Body, cfg: &Cfg, nesting: &Nesting, uniformi
     let mut ends: Vec<(ValueId, BlockId)> = Vec::new();
     for &block in &cfg.order {
         let terminator = &body.blocks[block].terminator;
-        let passed = terminator.edges.iter().flat_map(|edge| edge.arguments.iter().copied()).chain(terminator.operand());
+        let passed =
+            terminator.edges.iter().flat_map(|edge| edge.arguments.iter().copied()).chain(terminator.operand());
         ends.extend(passed.filter_map(Operand::value).map(|value| (value, block)));
         let read = code(block).flat_map(|user| &body.values[user].operands).filter_map(|operand| operand.value());
         for value in read.filter(|&value| homes[value] != block && width(value) > 0) {

@@ -152,7 +152,10 @@ impl Checker<'_> {
             Kind::define => FunctionKind::Define,
             Kind::guard => FunctionKind::Guard,
             _ => FunctionKind::Helper(
-                syntax.part(Kind::otherwise).zip(subject).and_then(|(line, ty)| self.otherwise(line.name(), ty, result)),
+                syntax
+                    .part(Kind::otherwise)
+                    .zip(subject)
+                    .and_then(|(line, ty)| self.otherwise(line.name(), ty, result)),
             ),
         };
         let (name, place) = (self.unique(syntax.name(), false), self.place(syntax.name()));

@@ -18,6 +18,9 @@ pub trait Dialect: Semantics + Send + Sync {
     /// The instruction as it may run on a path where it did not. `None` if it may as it is.
     fn speculated<'a>(&self, shape: &Shape<'a>) -> Option<Shape<'a>>;
 
+    /// Whether that takes more from it than its debug location.
+    fn relies_on_path(&self, shape: &Shape<'_>) -> bool;
+
     /// The comparison with another predicate.
     fn with_predicate<'a>(&self, shape: &Shape<'a>, predicate: Predicate) -> Shape<'a>;
 

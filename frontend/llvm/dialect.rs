@@ -148,6 +148,11 @@ impl Dialect for Llvm<'_> {
         Some(edited(shape, |_, piece| without_trapping_attributes(piece), attach))
     }
 
+    fn relies_on_path(&self, shape: &Shape<'_>) -> bool {
+        has_trapping_attribute(shape)
+            || attachments(shape).any(|(kind, _)| kind != "!dbg" && !lists_kind(&FACTS.speculable, kind))
+    }
+
     fn with_predicate<'a>(&self, shape: &Shape<'a>, predicate: Predicate) -> Shape<'a> {
         let swap = |word: &str| {
             if word.trim() == shape.predicate.name() { format!("{} ", predicate.name()) } else { word.to_owned() }

@@ -50,6 +50,10 @@ impl Dialect for Spirv {
         None
     }
 
+    fn relies_on_path(&self, _: &Shape<'_>) -> bool {
+        false
+    }
+
     fn with_predicate<'a>(&self, shape: &Shape<'a>, predicate: Predicate) -> Shape<'a> {
         let (old, mut new) = (self.mnemonic(shape), Shape { predicate, ..shape.clone() });
         let name = op_for(shape.opcode, predicate, false).map_or_else(String::new, |op| format!("Op{op:?}"));

@@ -53,6 +53,37 @@ fn faults_in_instructions_are_reported() {
 }
 
 #[test]
+fn helpers_combine_what_they_give_for_the_children_and_forms_compete() {
+    let shell = Shell::new();
+    shell.write(
+        "in.ll",
+        "define void @f(i32 %x, i1 %p, ptr %m) {\nentry:\n  switch i32 %x, label %done [ i32 0, label %a  i32 1, label %b ]\n\
+         a:\n  store i32 1, ptr %m\n  store i32 2, ptr %m\n  br i1 %p, label %done, label %done\n\
+         b:\n  store i32 3, ptr %m\n  br label %done\ndone:\n  ret void\n}\n",
+    );
+    shell.write(
+        "folds.rules",
+        r#"helper stores(t: term) -> number | block(a, rest) => count(a, "store") + stores(rest) otherwise sum
+           helper branches(t: term) -> bool | if(_, _, _) => true otherwise any
+           helper is_straight(t: term) -> bool | if(_, _, _) => false otherwise all
+           helper first_stores(t: term) -> number | block(a, _) => size(a) given size(a) > 0 otherwise first
+           forbid folded function(t) because "every helper is right"
+               given stores(t) == 3 and branches(t) and not is_straight(t) and first_stores(t) == 2"#,
+    );
+    shell.fails("eqflow opt in.ll --rules ./folds.rules", 1, &["every helper is right"]);
+    for forms in ["if(c, t, t), t", "t, if(c, t, t)", "jump(sole_exit(unreachable), none), t"] {
+        shell.write("forms.rules", &format!("replacing rule pick if(c, t @ jump(_, _), _) => cheaper({forms})"));
+        shell.ok("eqflow opt in.ll --rules ./forms.rules -o out.ll; ! grep 'br i1' out.ll");
+    }
+    shell.write(
+        "bad.rules",
+        "helper one(t: term) -> bool | _ => true otherwise sum\nhelper two(x: value) -> bool | _ => true otherwise any\n\
+         helper three(t: term) -> bool | _ => true otherwise every\n",
+    );
+    shell.fails("eqflow check bad.rules", 1, &["gives a `number`, not a `bool`", "takes a `term`", "is followed by"]);
+}
+
+#[test]
 fn a_wrong_equality_is_refuted() {
     let shell = Shell::new();
     shell.write("wrong.rules", "equality wraps icmp(\"slt\", sub(x, y), 0) => icmp(\"slt\", x, y)\n");

@@ -18,12 +18,29 @@ fn a_c_program_prints_the_same_and_debug_information_changes_nothing() {
     let expected = shell.ok("lli-22 g0.ll");
     for target in TARGETS {
         let flow = |g: &str| {
-            let printed = shell.ok(&format!("eqflow opt {g}.ll --target {target} -o out.ll; opt-22 -passes=verify -disable-upgrade-debug-info -disable-output out.ll; lli-22 out.ll"));
+            let printed = shell.ok(&format!("eqflow opt {g}.ll --target {target} --require agree -o out.ll; opt-22 -passes=verify -disable-upgrade-debug-info -disable-output out.ll; lli-22 out.ll"));
             assert_eq!(printed, expected);
             shell.ok("grep -o '^  \\(br\\|switch\\) [^!]*' out.ll | sed 's/, $//'")
         };
         assert_eq!(flow("g0"), flow("g"));
         shell.ok("grep -q '#dbg_value(i32 %' out.ll; grep -q '!llvm.loop' out.ll");
+    }
+}
+
+#[test]
+fn the_repair_of_an_irreducible_cycle_is_proved_and_a_fault_in_it_is_not() {
+    let shell = Shell::new();
+    shell.ok("clang-22 -Xclang -disable-O0-optnone -S -emit-llvm \"$ROOT/tests/programs/control.c\" -o - | opt-22 -S -passes=mem2reg -o in.ll");
+    let verdict = |file: &str| {
+        let json = shell.json(&format!("eqflow verify in.ll {file} --format json || true"));
+        let functions = json["functions"].as_array().unwrap();
+        functions.iter().find(|function| function["name"] == "churn").unwrap()["verdict"].clone()
+    };
+    for target in ["amdgpu", "vulkan"] {
+        shell.ok(&format!("eqflow opt in.ll --target {target} --rules structurizecfg --no-verify -o out.ll"));
+        assert_eq!(verdict("out.ll"), "proved");
+        shell.ok("sed 's/\\(%merged[.0-9]* = phi i32 \\[\\) 0,/\\1 1,/' out.ll > wrong.ll; ! cmp -s out.ll wrong.ll");
+        assert_eq!(verdict("wrong.ll"), "differ");
     }
 }
 

@@ -8,6 +8,7 @@ use super::Prover;
 use super::choices::Pick;
 use super::facts::{Effort, Facts};
 use super::formulas::Formula;
+use super::lockstep::Stretch;
 use super::terms::{Arguments, LARGE, Node, Term};
 use crate::frontend::ir::Opcode;
 use crate::verify::program::{Argument, Slot};
@@ -88,6 +89,8 @@ pub struct State {
     /// Some integers that it has passed as `noundef`, the latest first.
     pub defined: Vec<Term>,
     pub picks: Vec<Pick>,
+    /// In [`super::lockstep`]: what the first version has done since the last join, and the second has not.
+    pub owed: Stretch,
     /// The second version waits before this instruction until the first has come to this block, unless it is urged on.
     pub awaited: (Slot, usize),
     pub is_urged: bool,
@@ -102,7 +105,7 @@ pub struct State {
 impl State {
     /// What copying it costs. The budget bounds the memory only if this counts all that can grow.
     pub fn weight(&self) -> usize {
-        1 + (self.values.0.len() + self.done.len() + self.picks.len()) / 16
+        1 + (self.values.0.len() + self.done.len() + self.picks.len() + self.owed.len()) / 16
     }
 }
 

@@ -22,7 +22,7 @@ const MOST_UNROLLED: u32 = 256;
 /// The most trips that the first version takes to catch up.
 const MOST_PEELED: u32 = 8;
 /// The most branches of its own that the second version takes on the way to one header.
-const MOST_FORKS: usize = 16;
+pub const MOST_FORKS: usize = 16;
 
 fn depth(program: &Program, block: usize) -> usize {
     program.loops.around(block).count()
@@ -120,7 +120,7 @@ impl Prover<'_> {
     }
 
     /// Each way on from the second version's branch, unless that may be on poison.
-    fn ways(&mut self, state: &State) -> Option<Vec<State>> {
+    pub(super) fn ways(&mut self, state: &State) -> Option<Vec<State>> {
         let block = &self.pair.second.blocks[state.position.second.block];
         let conditions = self.conditions(state, block);
         let any = conditions.iter().fold(Formula::FALSE, |any, &own| self.terms.formulas.or(any, own));

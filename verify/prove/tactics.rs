@@ -6,6 +6,8 @@ use crate::verify::program::Pair;
 /// How one attempt keeps the versions together. Any tactic is sound.
 #[derive(Clone, Copy)]
 pub struct Tactic {
+    /// It goes by [`super::dataflow`], in [`super::lockstep`], and not by guesses at invariants.
+    pub flows: bool,
     /// The loops are brought level by [`steps`].
     pub is_out_of_step: bool,
     /// The first version takes trips alone until the second has come to its loop, which is likely to be peeled.
@@ -24,6 +26,7 @@ pub struct Tactic {
 pub fn prove(pair: &Pair, effort: usize) -> Result<(), Gap> {
     let is_out_of_step = steps::is_reshaped(pair);
     let usual = Tactic {
+        flows: false,
         is_out_of_step,
         catches_up: false,
         dispatches: pair.first.is_irreducible.contains(&true),
@@ -31,10 +34,16 @@ pub fn prove(pair: &Pair, effort: usize) -> Result<(), Gap> {
         kept_apart: 0,
         persists: false,
     };
+    let flowing = Tactic { flows: true, is_out_of_step: false, waits: false, ..usual };
+    // Where it does, that is the quickest way. Where it does not, it mostly finds that out soon.
+    let is_irreducible = usual.dispatches;
+    let share = if is_irreducible { 5 } else { usize::from(!is_out_of_step) };
+    let Err(flow_gap) = attempt(pair, effort * share, flowing) else { return Ok(()) };
     let Err(gap) = attempt(pair, effort * if is_out_of_step { 5 } else { 3 }, usual) else { return Ok(()) };
     // Each with its share of the effort. The solver is slow, so the usual tactic only asks it when another has failed too.
     let peeled = Tactic { is_out_of_step: false, catches_up: true, persists: true, ..usual };
     let others = [
+        (if flow_gap.is_spent && !is_irreducible { 5 } else { 0 }, flowing),
         (1, Tactic { waits: false, kept_apart: 4, persists: true, ..usual }),
         (if gap.is_open { 3 } else { 0 }, Tactic { persists: true, ..usual }),
         (1, Tactic { is_out_of_step: !is_out_of_step, dispatches: false, waits: false, persists: true, ..usual }),

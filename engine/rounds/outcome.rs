@@ -1,0 +1,76 @@
+//! What the caller asks of the rounds, and what they give back.
+
+use super::measure::Illegal;
+use crate::engine::carriers::Uncarried;
+use crate::engine::rewrite::Misrule;
+use crate::engine::trace::Trace;
+use crate::frontend::cfg::PerBlock;
+use crate::frontend::dsl::RuleId;
+use crate::frontend::ir::{BlockId, Body};
+
+/// What the caller wants to see of the rounds, and how it limits them.
+#[derive(Default)]
+pub struct Watch {
+    pub trace: Option<Trace>,
+    /// Puts a debug record without text into each block of the input, to show where the block's contents end up.
+    pub marks_blocks: bool,
+    /// How many more optional rewrites are allowed.
+    pub quota: Option<usize>,
+    /// The last optional rewrite, and the input block where it happened.
+    pub last_rewrite: Option<(RuleId, Option<BlockId>)>,
+    /// Checks every round's result, to find the round that went wrong.
+    pub(super) audits_rounds: bool,
+}
+
+impl Watch {
+    pub fn new(trace: Option<Trace>, quota: Option<usize>) -> Self {
+        Watch { trace, quota, ..Watch::default() }
+    }
+}
+
+/// Why a module's consumer would not take a body, although no `forbid` holds in it.
+#[derive(Clone, Debug)]
+pub enum Unfit {
+    Uncarried(Uncarried),
+    /// An operand of the instruction at this offset has to be uniform.
+    Divergent(Option<u32>),
+    Unstructured(&'static str),
+}
+
+impl Unfit {
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Unfit::Uncarried(_) => "it needs a phi of a type that has none",
+            Unfit::Divergent(_) => "an operand that has to be uniform would be divergent",
+            Unfit::Unstructured(flaw) => flaw,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Refusal {
+    Illegal(Illegal),
+    Unfit(Unfit),
+    Misrule(Misrule),
+    /// The result failed the audit. The rules are those of the first round that fails it.
+    Wrong {
+        at: Option<u32>,
+        message: String,
+        rules: Vec<RuleId>,
+    },
+}
+
+#[derive(Default)]
+pub struct Optimised {
+    pub was_illegal: bool,
+    /// `None` if the function stays as it is.
+    pub body: Option<Body>,
+    /// Per block of the result: its jump need not be written.
+    pub falls: PerBlock<bool>,
+    /// One entry for each rewrite that the result rests on.
+    pub used: Vec<RuleId>,
+    pub nodes: usize,
+    pub rounds: usize,
+    /// It hit its budget, and this rule had made the most rewrites.
+    pub over_budget: Option<Option<RuleId>>,
+}
