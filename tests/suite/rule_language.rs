@@ -72,7 +72,7 @@ fn helpers_combine_what_they_give_for_the_children_and_forms_compete() {
     );
     shell.fails("eqflow opt in.ll --rules ./folds.rules", 1, &["every helper is right"]);
     for forms in ["if(c, t, t), t", "t, if(c, t, t)", "jump(sole_exit(unreachable), none), t"] {
-        shell.write("forms.rules", &format!("replacing rule pick if(c, t @ jump(_, _), _) => cheaper({forms})"));
+        shell.write("forms.rules", format!("replacing rule pick if(c, t @ jump(_, _), _) => cheaper({forms})"));
         shell.ok("eqflow opt in.ll --rules ./forms.rules -o out.ll; ! grep 'br i1' out.ll");
     }
     shell.write(

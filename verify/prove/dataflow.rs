@@ -73,7 +73,7 @@ impl Prover<'_> {
         flow.deliver(0, std::mem::take(&mut self.waiting).into_values().flatten());
         while let Some((block, news)) = flow.open.pop_first().filter(|_| self.terms.formulas.fuel > 0) {
             if !self.is_cut[block] {
-                self.pass_join(&flow.joins[block]);
+                self.pass_join(&mut flow.joins[block], block);
             } else if news == News::Arrivals {
                 self.enter_loop(&mut flow, block);
             } else if !self.take_returns(&mut flow.joins[block]) {
@@ -94,8 +94,13 @@ impl Prover<'_> {
         groups
     }
 
-    fn pass_join(&mut self, join: &Join) {
-        for mut states in self.arrivals(join).into_values() {
+    fn pass_join(&mut self, join: &mut Join, block: usize) {
+        let arrivals = self.arrivals(join);
+        // Outside loops, nothing more can come.
+        if self.pair.first.loops.innermost[block].is_none() {
+            join.arrivals.clear();
+        }
+        for mut states in arrivals.into_values() {
             if !self.threads(&mut states) {
                 let summary = self.summarise(states);
                 self.walk(summary.state);

@@ -29,6 +29,7 @@ mod follow;
 mod formulas;
 mod invariants;
 mod joins;
+mod lifetimes;
 mod lockstep;
 mod rotation;
 mod selects;
@@ -53,6 +54,7 @@ use self::facts::{Effort, Facts};
 use self::follow::Halt;
 use self::formulas::Formula;
 use self::invariants::{Invariant, Lessons};
+use self::lifetimes::Lifetimes;
 use self::lockstep::Stretch;
 use self::state::{Done, MEMORY, Point, Position, State, Values};
 use self::tactics::Tactic;
@@ -102,6 +104,8 @@ struct Prover<'p> {
     is_thorough: bool,
     tactic: Tactic,
     joins: Option<joins::Joins>,
+    /// Only for [`dataflow`].
+    lifetimes: Lifetimes,
     inserted: hashbrown::HashSet<selects::Look>,
     /// For some loop headers of the second version, the number of their first trip.
     starts: HashMap<usize, u32>,
@@ -133,6 +137,7 @@ fn attempt(pair: &Pair, effort: usize, tactic: Tactic) -> Result<(), Gap> {
         is_thorough: false,
         tactic,
         joins: tactic.waits.then(|| joins::Joins::new(pair)),
+        lifetimes: if tactic.flows { Lifetimes::new(pair) } else { Lifetimes::default() },
         latitudes: choices::Latitudes::default(),
         waiting: BTreeMap::new(),
         invariants: HashMap::new(),

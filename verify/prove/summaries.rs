@@ -48,7 +48,11 @@ impl Prover<'_> {
     pub(super) fn summarise(&mut self, mut states: Vec<State>) -> Summary {
         let others: Vec<_> = states[1..].iter().map(|state| &state.values).collect();
         for slot in states[0].values.differences(&others) {
-            states.iter_mut().for_each(|state| self.settle_flag(state, slot));
+            if self.lifetimes.is_dead(slot, states[0].position) {
+                states[0].values.set(slot, Term::NONE);
+            } else {
+                states.iter_mut().for_each(|state| self.settle_flag(state, slot));
+            }
         }
         let mut summary = Summary::of(states.swap_remove(0));
         for state in &states {
