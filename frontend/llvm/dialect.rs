@@ -138,7 +138,7 @@ impl Dialect for Llvm<'_> {
 
     fn speculated<'a>(&self, shape: &Shape<'a>) -> Option<Shape<'a>> {
         let stays = |kind: &str| lists_kind(&FACTS.speculable, kind);
-        if !has_trapping_attribute(shape) && attachments(shape).all(|(kind, _)| stays(kind)) {
+        if !self.relies_on_path(shape) && attachments(shape).all(|(kind, _)| kind != "!dbg") {
             return None;
         }
         let attach = |kind: &str, node: &str| match kind {

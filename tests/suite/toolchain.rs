@@ -17,12 +17,15 @@ fn a_c_program_prints_the_same_and_debug_information_changes_nothing() {
     shell.ok("for g in g0 g; do clang-22 -$g -Xclang -disable-O0-optnone -S -emit-llvm \"$ROOT/tests/programs/control.c\" -o - | opt-22 -S -passes=mem2reg -o $g.ll; done");
     let expected = shell.ok("lli-22 g0.ll");
     for target in TARGETS {
-        let flow = |g: &str| {
-            let printed = shell.ok(&format!("eqflow opt {g}.ll --target {target} --require agree -o out.ll; opt-22 -passes=verify -disable-upgrade-debug-info -disable-output out.ll; lli-22 out.ll"));
+        let flow = |g: &str, flags: &str| {
+            let printed = shell.ok(&format!("eqflow opt {g}.ll --target {target} {flags} -o out.ll; opt-22 -passes=verify -disable-upgrade-debug-info -disable-output out.ll; lli-22 out.ll"));
             assert_eq!(printed, expected);
             shell.ok("grep -o '^  \\(br\\|switch\\) [^!]*' out.ll | sed 's/, $//'")
         };
-        assert_eq!(flow("g0"), flow("g"));
+        // A fallback could hide a difference in the full result.
+        for flags in ["", "--require agree"] {
+            assert_eq!(flow("g0", flags), flow("g", flags));
+        }
         shell.ok("grep -q '#dbg_value(i32 %' out.ll; grep -q '!llvm.loop' out.ll");
     }
 }

@@ -103,6 +103,13 @@ pub struct State {
 }
 
 impl State {
+    /// Forgets the guarded operations and the `noundef` operands that `other` has not passed too.
+    pub fn keep_what_both_have_done(&mut self, other: &State) {
+        let what = |done: &Done| (done.result, done.operation);
+        self.done.retain(|done| other.done.iter().any(|theirs| what(theirs) == what(done)));
+        self.defined.retain(|term| other.defined.contains(term));
+    }
+
     /// What copying it costs. The budget bounds the memory only if this counts all that can grow.
     pub fn weight(&self) -> usize {
         1 + (self.values.0.len() + self.done.len() + self.picks.len() + self.owed.len()) / 16
@@ -321,11 +328,7 @@ impl Prover<'_> {
             merged.insert(terms, term);
             state.values.set(slot, term);
         }
-        let has_done = |other: &State, done: &Done| {
-            other.done.iter().any(|own| (own.result, own.operation) == (done.result, done.operation))
-        };
-        state.done.retain(|done| states[1..].iter().all(|other| has_done(other, done)));
-        state.defined.retain(|term| states[1..].iter().all(|other| other.defined.contains(term)));
+        states[1..].iter().for_each(|other| state.keep_what_both_have_done(other));
         state.is_entering = states.iter().all(|state| state.is_entering);
         state.has_moved = states.iter().all(|state| state.has_moved);
         state.unrolled = states.iter().map(|state| state.unrolled).max().unwrap_or(0);

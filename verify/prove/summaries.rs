@@ -16,7 +16,7 @@ use hashbrown::{HashMap, HashSet};
 use super::Prover;
 use super::facts::Effort;
 use super::formulas::Formula;
-use super::state::{Done, State};
+use super::state::State;
 use super::terms::{Node, Term};
 use crate::verify::program::Slot;
 use crate::verify::vocabulary::Sort;
@@ -101,9 +101,7 @@ impl Prover<'_> {
             own.facts = facts.into_iter().rev().fold(shared, |all, fact| self.terms.assume(&all, fact));
         }
         let known = own.done.len() + own.defined.len();
-        let what = |done: &Done| (done.result, done.operation);
-        own.done.retain(|done| other.done.iter().any(|theirs| what(theirs) == what(done)));
-        own.defined.retain(|term| other.defined.contains(term));
+        own.keep_what_both_have_done(other);
         loses_facts || own.done.len() + own.defined.len() < known
     }
 
