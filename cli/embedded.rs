@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 
 use clap::Parser;
 
-use super::files::{self, Input};
+use super::collected;
+use super::files::Input;
 use super::opt::{Choices, describe};
 use crate::driver::{Job, pieces};
 use crate::engine::trace::Trace;
 use crate::explain::{Verdict, remarks};
 use crate::frontend::diagnostic::Error;
+use crate::frontend::dsl::target::Target;
 use crate::frontend::module::Module;
 
 #[derive(Parser)]
@@ -102,7 +104,7 @@ impl Flags {
         let Some(path) = &self.save_input else { return Ok(()) };
         let own = Path::new(name).file_name().unwrap_or("module".as_ref());
         let path = if path.is_dir() { path.join(own).with_added_extension("ll") } else { path.clone() };
-        files::write_plainly(&path, &[module])
+        collected::save_module(&path, module)
     }
 
     /// An error is about the flags. A module that cannot be read comes back as it is, with a warning.
@@ -121,7 +123,9 @@ impl Flags {
             Err(error) => return unread(error),
         };
         match input.module() {
-            Ok(module) => self.optimise(&module, wants_remarks, warning).map_err(|error| one_line(&error)),
+            Ok(module) => {
+                self.optimise(&module, &input.bytes, wants_remarks, warning).map_err(|error| one_line(&error))
+            }
             Err(error) => unread(error),
         }
     }
@@ -129,6 +133,7 @@ impl Flags {
     fn optimise(
         &self,
         module: &Module<'_>,
+        bytes: &[u8],
         wants_remarks: bool,
         warning: impl Fn(&Error) -> Message,
     ) -> Result<Outcome, Error> {
@@ -148,7 +153,11 @@ impl Flags {
             module.definitions.iter().map(|_| None).collect()
         };
 
-        let (mut fates, mut messages, is_complete) = (Vec::new(), Vec::new(), book.omissions().next().is_none());
+        // The rules of another target may leave out what this module's back end needs.
+        let native = Target::of_triple(module.triple);
+        let is_complete =
+            book.omissions().next().is_none() && (native.needs.is_empty() || native.name == book.target.name);
+        let (mut fates, mut messages) = (Vec::new(), Vec::new());
         for (index, (definition, report)) in module.definitions.iter().zip(&reports).enumerate() {
             let fate = report.as_ref().map(|report| Fate {
                 is_changed: report.written.is_some(),
@@ -183,7 +192,7 @@ impl Flags {
             }
         }
         if let Some(path) = &self.choices.remarks {
-            files::write_plainly(path, &[remarks::yaml(&book, module, &reports)?])?;
+            collected::save_remarks(path, bytes, &remarks::yaml(&book, module, &reports)?)?;
         }
         if self.choices.stats {
             messages.push(Message {

@@ -113,7 +113,7 @@ fn followed(path: &Path) -> Option<PathBuf> {
     None
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
 }
 

@@ -2,6 +2,7 @@
 
 mod bench;
 mod check;
+mod collected;
 mod contest;
 pub mod embedded;
 mod files;

@@ -15,6 +15,7 @@ use crate::driver::{Job, Statistics, pieces};
 use crate::engine::trace::Trace;
 use crate::explain::remarks;
 use crate::frontend::diagnostic::Error;
+use crate::frontend::dsl::Origin;
 use crate::frontend::spelling::misspellings;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -33,7 +34,7 @@ enum Emit {
   clang -S -emit-llvm -O1 a.c -o - | eqflow opt - --emit listing")]
 pub struct Opt {
     /// LLVM IR as text or bitcode, SPIR-V, or - for standard input
-    #[arg(required_unless_present = "print_pipeline")]
+    #[arg(required_unless_present_any = ["print_pipeline", "print_files"])]
     input: Option<PathBuf>,
     /// Where to write; it may be the input [default: standard output]
     #[arg(short, long, value_name = "OUT")]
@@ -46,6 +47,9 @@ pub struct Opt {
     /// Print the rule list in full, and stop
     #[arg(long)]
     print_pipeline: bool,
+    /// Print the files that the flags make it read, for the key of a cache, and stop
+    #[arg(long)]
+    print_files: bool,
 }
 
 /// The flags that a compiler's plug-in takes too.
@@ -106,6 +110,10 @@ impl Opt {
         let book = settings.rulebook()?;
         if self.print_pipeline {
             return files::print(&book.pipeline.list()).map(|()| true);
+        }
+        if self.print_files {
+            let sets = book.program().sets.iter().filter(|set| matches!(set.origin, Origin::File(_)));
+            return files::print(&sets.map(|set| format!("{}\n", set.file)).collect::<String>()).map(|()| true);
         }
         if self.emit == Emit::Listing && !module.is_text() {
             return Err(Error::usage("`--emit listing` is for LLVM IR"));

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{Attempt, Job, Report, Requirement};
 use crate::engine::rulebook::{Effort, Rulebook};
 use crate::frontend::diagnostic::Error;
-use crate::frontend::dsl::{Origin, RuleId};
+use crate::frontend::dsl::RuleId;
 use crate::frontend::module::{Definition, Module};
 use crate::verify::{Trial, Verdict, Version, verdict};
 
@@ -31,11 +31,6 @@ impl Ambition {
 }
 
 impl Rulebook {
-    fn is_bold(&self, rule: RuleId) -> bool {
-        let (program, rule) = (self.program(), &self.program().rules[rule]);
-        rule.kind.is_optional() && (rule.leaves_ssa || matches!(program.sets[rule.place.set].origin, Origin::File(_)))
-    }
-
     pub(super) fn with_ambition(&self, ambition: Ambition) -> Rulebook {
         let is_out = |rule: RuleId| {
             self.is_bold(rule) || ambition == Ambition::RepairOnly && self.program().rules[rule].kind.is_optional()

@@ -97,8 +97,12 @@ impl Rulebook {
                 let help = format!("{reason}, and {why}; `--keep-going` leaves such functions as they are");
                 (site.and_then(|site| function.pool.sites[site].at), message, help)
             }
-            Refusal::Unfit(unfit @ (Unfit::Divergent(_) | Unfit::Unstructured(_))) => (
-                if let Unfit::Divergent(at) = unfit { *at } else { None },
+            Refusal::Unfit(unfit @ (Unfit::Divergent(_) | Unfit::Unstructured(_) | Unfit::Untied(..))) => (
+                match *unfit {
+                    Unfit::Divergent(at) => at,
+                    Unfit::Untied(at, _) => Some(at),
+                    _ => None,
+                },
                 format!("`@{name}` has no legal form for {}: after its repair, {}", self.target.name, unfit.reason()),
                 "`--keep-going` leaves such functions as they are".to_owned(),
             ),

@@ -52,11 +52,6 @@ struct Cycle {
     way_out: Option<BlockId>,
 }
 
-/// Whether lanes meet at this instruction by the trips of the loops around it, rather than by a token.
-pub fn depends_on_nest(effects: Effects) -> bool {
-    effects.contains(Effects::CONVERGENT) && !effects.intersects(Effects::CONTROLLED | Effects::ENTRY)
-}
-
 impl<'b> Analysis<'b> {
     /// `cfg` is that of `body`.
     pub fn new(function: &Function<'_>, body: Cow<'b, Body>, cfg: Cfg, model: Model, joins: Joins) -> Self {
@@ -190,7 +185,7 @@ impl<'b> Analysis<'b> {
         let mut cycles = std::mem::take(&mut self.cycles);
         for &id in self.cfg.order.iter().filter(|&&id| self.nesting.depth(id) > 0) {
             let block = &self.body.blocks[id];
-            if block.instructions().any(|value| depends_on_nest(self.body.effects(pool, value))) {
+            if block.instructions().any(|value| self.body.effects(pool, value).depends_on_nest()) {
                 self.cycles_around(id)
                     .take_while(|&cycle| !std::mem::replace(&mut cycles[cycle].nest_matters, true))
                     .count();

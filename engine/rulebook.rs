@@ -7,7 +7,7 @@ use super::gate::Gate;
 use super::term::outline::Outline;
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::target::{Target, Weights};
-use crate::frontend::dsl::{Expr, Op, Program, RuleId, RuleKind};
+use crate::frontend::dsl::{Expr, Op, Origin, Program, RuleId, RuleKind};
 use crate::frontend::ir::{Function, Opcode, ValueId};
 
 /// How much time to spend on a smaller result. Every level gives a right and legal one.
@@ -151,6 +151,12 @@ impl Rulebook {
         let is_lacking = |&value: &ValueId| is_lacking(&function.pool, &function.body.values[value]);
         !self.pipeline.sets.is_empty()
             && (function.body.blocks.len() > 1 || function.body.blocks[0].code.iter().any(is_lacking))
+    }
+
+    /// Whether an optional rule copies code, makes a loop, or comes from a user's file.
+    pub fn is_bold(&self, rule: RuleId) -> bool {
+        let (program, rule) = (self.program(), &self.program().rules[rule]);
+        rule.kind.is_optional() && (rule.leaves_ssa || matches!(program.sets[rule.place.set].origin, Origin::File(_)))
     }
 
     /// Whether the set of a `forbid` has lowering rules that are on.

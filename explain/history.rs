@@ -220,7 +220,7 @@ pub fn verdict_of(book: &Rulebook, fate: &Fate) -> Verdict {
         Fate::Rejected { clauses, .. } if matches!(book.program().clauses[clauses[0]].expr, Expr::Option(_)) => {
             Verdict::Disabled
         }
-        Fate::Rejected { .. } => Verdict::Rejected,
+        Fate::Rejected { .. } | Fate::Refused(_) => Verdict::Rejected,
         Fate::Unfit { .. } => Verdict::NoMatch,
         Fate::OutOfBudget => Verdict::OutOfBudget,
         Fate::Flagged { .. } | Fate::Forbidden(_) | Fate::Dropped(_) => Verdict::Forbidden,
@@ -243,6 +243,7 @@ pub fn reason_of(book: &Rulebook, event: &Event) -> String {
         Fate::Forbidden(forbid) => {
             format!("its result breaks the forbid {}: {}", book.cite(*forbid), program.rules[*forbid].reason)
         }
+        Fate::Refused(reason) => (*reason).to_owned(),
         Fate::Dropped(reason) => format!("the result of its round is of no use: {reason}"),
         Fate::Dearer { .. } => "its result costs no less than the form that was chosen".to_owned(),
         Fate::Offered | Fate::Superseded => "a rule further out gave a cheaper form without it".to_owned(),

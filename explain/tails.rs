@@ -37,8 +37,14 @@ impl History<'_, '_> {
     fn obstacle(&self, pair: [ValueId; 2], earlier: [&[ValueId]; 2]) -> Option<String> {
         let (pool, body) = (&self.function.pool, &self.function.body);
         let effects = body.effects(pool, pair[0]) | body.effects(pool, pair[1]);
-        if effects.intersects(Effects::CONVERGENT | Effects::NO_MERGE | Effects::TAIL) {
-            let what = if effects.contains(Effects::CONVERGENT) { "is convergent" } else { "may not be merged" };
+        if effects.intersects(Effects::CONVERGENT | Effects::TIED | Effects::NO_MERGE | Effects::TAIL) {
+            let what = if effects.contains(Effects::CONVERGENT) {
+                "is convergent"
+            } else if effects.contains(Effects::TIED) {
+                "is tied to the wave"
+            } else {
+                "may not be merged"
+            };
             return Some(format!("{} {what}", self.quote(pair[0])));
         }
         let [one, two] = pair.map(|value| &body.values[value]);

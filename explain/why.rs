@@ -181,7 +181,7 @@ impl History<'_, '_> {
             self.events_of(block).filter(|event| event.fate != Fate::Applied && is_relevant(event)).collect();
         let weight = |event: &Event| match event.fate {
             Fate::Forbidden(_) => 0,
-            Fate::Rejected { .. } | Fate::OutOfBudget => 1,
+            Fate::Rejected { .. } | Fate::Refused(_) | Fate::OutOfBudget => 1,
             Fate::Flagged { .. } | Fate::Dearer { .. } => 2,
             _ => 3,
         };

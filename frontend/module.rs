@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 
-use super::cfg::{Cfg, scalars, validate};
+use super::cfg::{Cfg, scalars, ties, validate};
 use super::diagnostic::{Error, Fault, Source, SourceLine, decode, nearest};
 use super::ir::{BlockId, Body, Function, Launch, Surroundings};
 pub use super::llvm::{Definition, MAX_MODULE_BYTES};
@@ -104,6 +104,7 @@ impl<'a> Module<'a> {
             .map_err(|violation| self.error(definition, violation.at, violation.message))?;
         if self.has_lanes() {
             scalars::bind(&mut function, &cfg);
+            ties::bind(&mut function, &cfg);
         }
         Ok((function, cfg))
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-const SOURCES: [&str; 3] = ["plugin.cpp", "optimise.cpp", "transplant.cpp"];
+const SOURCES: [&str; 4] = ["plugin.cpp", "cache.cpp", "optimise.cpp", "transplant.cpp"];
 
 fn ask(program: &str, question: &str) -> Option<String> {
     let output = Command::new(program).arg(question).output().ok().filter(|output| output.status.success())?;

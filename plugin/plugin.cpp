@@ -9,7 +9,12 @@
 #include "shim.h"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/UniformityAnalysis.h>
 #include <llvm/CodeGen/TargetPassConfig.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/PassManager.h>
 #include <llvm/PassInfo.h>
@@ -61,6 +66,35 @@ std::vector<Function *> runEqflow(Module &M, const std::string &Options) {
   return eqflow::optimise(M, Options);
 }
 
+/// AMDGPU's GlobalISel makes a lane mask of every frozen `i1`. A uniform branch on it then reads the bit of lane 0, which may
+/// be off. So a uniform one is read from the first lane that is on.
+struct FrozenFlags : FunctionPass {
+  static inline char ID = 0;
+  FrozenFlags() : FunctionPass(ID) {}
+  StringRef getPassName() const override { return "eqflow's frozen flags"; }
+  void getAnalysisUsage(AnalysisUsage &Usage) const override { Usage.addRequired<UniformityInfoWrapperPass>(); }
+
+  bool runOnFunction(Function &F) override {
+    const UniformityInfo &Uniformity = getAnalysis<UniformityInfoWrapperPass>().getUniformityInfo();
+    bool HasTokens = any_of(instructions(F), IsaPred<ConvergenceControlInst>);
+    SmallVector<Instruction *> Flags;
+    for (Instruction &I : instructions(F))
+      if (isa<FreezeInst>(I) && I.getType()->isIntegerTy(1) && Uniformity.isUniform(&I))
+        Flags.push_back(&I);
+    for (Instruction *Flag : Flags) {
+      IRBuilder<> Builder(Flag);
+      SmallVector<OperandBundleDef> Token;
+      if (HasTokens)
+        Token.emplace_back("convergencectrl", Builder.CreateIntrinsic(Intrinsic::experimental_convergence_anchor, {}));
+      Value *Wide = Builder.CreateZExt(Builder.CreateFreeze(Flag->getOperand(0)), Builder.getInt32Ty());
+      Function *Read = Intrinsic::getOrInsertDeclaration(F.getParent(), Intrinsic::amdgcn_readfirstlane, Wide->getType());
+      Flag->replaceAllUsesWith(Builder.CreateIsNotNull(Builder.CreateCall(Read, Wide, Token)));
+      Flag->eraseFromParent();
+    }
+    return !Flags.empty();
+  }
+};
+
 /// eqflow in a code generator, with the passes that it stands in for.
 struct Structurer : ModulePass {
   static inline char ID = 0;
@@ -99,8 +133,11 @@ public:
     const PassInfo *Info = Pass::lookupPassInfo(P->getPassID());
     if (!Info || !is_contained(Structuring, Info->getPassArgument()))
       return Passes.add(P);
-    if (!Own)
+    if (!Own) {
       Passes.add(Own = new Structurer(Target));
+      if (Target.Options.EnableGlobalISel)
+        Passes.add(new FrozenFlags);
+    }
     Own->HeldBack.emplace_back(P);
   }
 };
@@ -114,6 +151,7 @@ template <legacy::PassManagerBase *TargetPassConfig::*Member> struct Accessor {
 template struct Accessor<&TargetPassConfig::PM>;
 
 RegisterTargetPassConfigCallback OnCodeGenerator([](TargetMachine &Target, legacy::PassManagerBase &Passes, TargetPassConfig *Config) {
+  eqflow::keepOutOfCache();
   if (!concerns(Target.getTargetTriple()))
     return;
   if (Target.getTargetTriple().isAMDGCN()) {

@@ -18,4 +18,7 @@ std::vector<llvm::Function *> optimise(llvm::Module &M, const std::string &Optio
 std::vector<std::pair<llvm::Function *, std::string>> transplant(llvm::Module &M, llvm::StringRef Text,
                                                                  llvm::ArrayRef<llvm::Function *> Functions);
 
+/// If a code generator is about to write an entry of ThinLTO's cache, that entry goes when the link ends.
+void keepOutOfCache();
+
 } // namespace eqflow

@@ -4,6 +4,7 @@
 
 #include <llvm/AsmParser/LLParser.h>
 #include <llvm/AsmParser/SlotMapping.h>
+#include <llvm/IR/Intrinsics.h>
 #include <llvm/IR/TypeFinder.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -62,11 +63,14 @@ void mapGlobals(Module &M, Module &New, ValueToValueMapTy &Map, Types &Mapper) {
   for (GlobalValue &Theirs : New.global_values()) {
     if (!Theirs.hasName())
       continue;
-    Value *Own = M.getNamedValue(Theirs.getName());
-    // eqflow may call an intrinsic that the module did not.
-    if (auto *Added = dyn_cast<Function>(&Theirs); Added && !Own)
-      Own = M.getOrInsertFunction(Added->getName(), cast<FunctionType>(Mapper.remapType(Added->getFunctionType())), Added->getAttributes()).getCallee();
-    Map[&Theirs] = Own;
+    // An intrinsic's name spells its types, which the parser has renamed. And eqflow may call one that the module did not.
+    auto *Callee = dyn_cast<Function>(&Theirs);
+    Intrinsic::ID ID = Callee ? Callee->getIntrinsicID() : Intrinsic::not_intrinsic;
+    SmallVector<Type *> Overloads;
+    if (ID && Intrinsic::getIntrinsicSignature(ID, cast<FunctionType>(Mapper.remapType(Callee->getFunctionType())), Overloads))
+      Map[&Theirs] = Intrinsic::getOrInsertDeclaration(&M, ID, Overloads);
+    else
+      Map[&Theirs] = M.getNamedValue(Theirs.getName());
   }
 }
 

@@ -30,7 +30,7 @@ pub struct Instruction {
     pub arguments: SmallVec<[Argument; 3]>,
     /// Which argument is its convergence token.
     pub token: Option<usize>,
-    /// For a convergent operation without a token: the trips of the loops around it, as one value. For a heart, those of its loop.
+    /// For a tied instruction without a token: the trips of the loops around it, as one value. For a heart, those of its loop.
     pub trips: Option<Argument>,
     /// It is a heart that heads no loop, and so only another name for its parent token.
     pub is_idle_heart: bool,
@@ -115,10 +115,6 @@ struct Lowering<'l, 'a> {
     constants: HashMap<(Operand, TypeId), u32>,
     constructs: Option<Constructs>,
     is_used: Vec<bool>,
-}
-
-fn depends_on_nest(effects: Effects) -> bool {
-    effects.contains(Effects::CONVERGENT) && !effects.intersects(Effects::CONTROLLED | Effects::ENTRY)
 }
 
 impl Lowering<'_, '_> {
@@ -267,6 +263,7 @@ impl Lowering<'_, '_> {
     /// such loop gets a phi that tells its trips apart, and the operation gets that as one more argument. So does a
     /// heart, whose token is made of its parent and the trip of its own loop.
     fn count_trips(&mut self, program: &mut Program) {
+        let has_tokens = self.pool.shapes.iter().any(|shape| shape.effects.intersects(Effects::TOKEN));
         let has_knots = program.is_irreducible.contains(&true);
         let in_knot: Vec<bool> =
             (0..program.blocks.len()).map(|block| has_knots && program.lies_in_knot(block)).collect();
@@ -290,7 +287,11 @@ impl Lowering<'_, '_> {
                 .code
                 .iter_mut()
                 .filter(|call| {
-                    !call.is_added_ballot && depends_on_nest(self.vocabulary.operations[call.operation].effects)
+                    let effects = self.vocabulary.operations[call.operation].effects;
+                    // Tokens may draw code into a loop, and only an event has a place in the order.
+                    let is_loose =
+                        !effects.contains(Effects::CONVERGENT) && (has_tokens || !effects.contains(Effects::WRITES));
+                    !call.is_added_ballot && effects.depends_on_nest() && !is_loose
                 })
                 .peekable();
             if calls.peek().is_none() {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes as c
 import functools
 import hashlib
+import os
 import re
 import struct
 import subprocess
@@ -24,12 +25,14 @@ class Region(c.Structure):
 
 
 @functools.cache
-def emulator() -> c.CDLL:
+def emulator(lanes: int) -> c.CDLL:
     source = Path(__file__).with_name("gfx10.cpp")
-    library = CACHE / f"gfx10-{hashlib.sha1(source.read_bytes()).hexdigest()[:10]}.so"
+    library = CACHE / f"gfx10-{lanes}-{hashlib.sha1(source.read_bytes()).hexdigest()[:10]}.so"
     if not library.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
-        run("clang++-22", "-std=c++20", "-O1", "-w", "-fwrapv", "-ffp-contract=off", "-shared", "-fPIC", source, "-o", library)
+        partial = library.with_suffix(f".{os.getpid()}")
+        run("clang++-22", "-std=c++20", f"-DWAVE={lanes}", "-O1", "-w", "-fwrapv", "-ffp-contract=off", "-shared", "-fPIC", source, "-o", partial)
+        partial.rename(library)
     loaded = c.CDLL(str(library))
     loaded.load.restype, loaded.launch.restype = c.c_void_p, c.c_char_p
     return loaded
@@ -59,8 +62,14 @@ class Outcome:
     lanes: int
     jumps: int
     memory: int
-    buffers: list[bytearray]
+    misses: int
+    buffers: list[bytearray | memoryview]
     pixels: bytes
+
+    @property
+    def load(self) -> int:
+        """A rough guide to time at full occupancy."""
+        return self.issued + 3 * self.memory
 
 
 class Program:
@@ -78,7 +87,17 @@ class Program:
             struct.pack_into("<Q", self.image, int(at, 16), int(value, 16))
         self.descriptors = {name: int(at, 16) for at, name in re.findall(r"(?m)^ *\d+: (\w+) .* (\S+)\.kd$", report)}
         self.kernels = {kernel.name: kernel for kernel in map(self.described, report.split("\n  - ")[1:]) if kernel}
-        self.machine = c.c_void_p(emulator().load(run("llvm-objdump-22", "-d", linked).encode()))
+        self.lanes = int(re.findall(r"\.wavefront_size: +(\d+)", report)[0])
+        self.emulator, self.linked = emulator(self.lanes), linked
+        self.listing = run("llvm-objdump-22", "-d", f"--mattr=+wavefrontsize{self.lanes}", linked)
+        self.machine = c.c_void_p(self.emulator.load(self.listing.encode()))
+
+    def profile(self) -> list[tuple[int, int, int, str]]:
+        """Each instruction's address, how often it has been issued, the sum of its active lanes, and its text."""
+        at = c.POINTER(c.c_uint64 * 3)()
+        count = self.emulator.profile(self.machine, c.byref(at))
+        texts = [line.split("//")[0].strip() for line in self.listing.splitlines() if line.startswith("\t") and "//" in line]
+        return [(at[n][0], at[n][1], at[n][2], texts[n]) for n in range(count)]
 
     @staticmethod
     def described(text: str) -> Kernel | None:
@@ -93,8 +112,8 @@ class Program:
         group = re.search(r"reqd_workgroup_size:\s+- (\d+)\s+- (\d+)", text)
         return Kernel(field(text, "symbol")[:-3], arguments, group and (int(group[1]), int(group[2])), int(field(text, "vgpr_count")))
 
-    def launch(self, name: str, values: list[bytes | bytearray], groups: tuple[int, int], size: tuple[int, int], noisy: bool = False, limit: int = 50_000_000) -> Outcome:
-        """A bytearray is a buffer, whose address is passed; bytes are passed as they are."""
+    def launch(self, name: str, values: list[bytes | bytearray | memoryview], groups: tuple[int, int], size: tuple[int, int], noisy: bool = False, limit: int = 50_000_000) -> Outcome:
+        """Bytes are passed as they are. A buffer is passed by its address: a bytearray is copied, and a memoryview changed in place."""
         at = self.descriptors[name]
         _lds, _, length, _, entry = struct.unpack_from("<IIIIq", self.image, at)
         resources, properties = struct.unpack_from("<IH", self.image, at + 52)
@@ -102,10 +121,11 @@ class Program:
         kernarg, given, buffers = bytearray(length + 64), iter(values), []
         for argument in self.kernels[name].arguments:
             value = hidden.get(argument.kind[7:], 0).to_bytes(argument.size, "little") if argument.kind.startswith("hidden") else next(given)
-            if isinstance(value, bytearray):
-                buffers.append(bytearray(value))
+            if not isinstance(value, bytes):
+                buffers.append(bytearray(value) if isinstance(value, bytearray) else value)
                 value = struct.pack("<Q", HEAP + (len(buffers) << 36))
-            kernarg[argument.offset : argument.offset + argument.size] = value
+            assert len(value) <= argument.size, argument
+            kernarg[argument.offset : argument.offset + len(value)] = value
         packet = bytearray(struct.pack("<6H3I40x", 0, 2, *size, 1, 0, groups[0] * size[0], groups[1] * size[1], 1))
         memory = [*((HEAP + (n + 1 << 36), buffer) for n, buffer in enumerate(buffers)), (KERNARG, kernarg), (0, bytearray(self.image)), (PACKET, packet)]
         regions = (Region * len(memory))(*(Region(base, len(data), c.addressof(c.c_char.from_buffer(data))) for base, data in memory))
@@ -113,6 +133,6 @@ class Program:
         presets = [word for bit, words in enumerate(offered) if properties >> bit & 1 for word in words]
         ids = [resources >> bit & 1 for bit in (7, 8, 9)]
         asked = struct.pack("<QQ26I", at + entry, limit, *groups, *size, *ids, 65536, noisy, len(presets), *presets, *[0] * (16 - len(presets)))
-        counts, pixels = (c.c_uint64 * 6)(), (c.c_uint32 * (5 << 15))()
-        fault = emulator().launch(self.machine, asked, regions, len(memory), counts, pixels, c.c_uint64(1 << 15)).decode()
-        return Outcome(fault, counts[0], counts[1], counts[2], counts[3], counts[4], buffers, bytes(pixels)[: 20 * counts[5]])
+        counts, pixels = (c.c_uint64 * 7)(), (c.c_uint32 * (5 << 15))()
+        fault = self.emulator.launch(self.machine, asked, regions, len(memory), counts, pixels, c.c_uint64(1 << 15)).decode()
+        return Outcome(fault, counts[0], counts[1], counts[2], counts[3], counts[4], counts[5], buffers, bytes(pixels)[: 20 * counts[6]])

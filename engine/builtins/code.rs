@@ -87,8 +87,8 @@ builtins! { |r|
     [First] "hearts"(a: Code) -> Code = r.leaves.hearts(a);
     /// Each heart becomes a copy of its parent token.
     [First] "without_hearts"(a: Code) -> Code = r.leaves.without_hearts(a);
-    /// It holds nothing convergent, `noduplicate` or unique, such as an `alloca`.
-    "duplicable"(a: Code) -> Bool = !r.has(a, Effects::CONVERGENT | Effects::NO_DUPLICATE);
+    /// It holds nothing tied to the wave, `noduplicate` or unique, such as an `alloca`.
+    "duplicable"(a: Code) -> Bool = !r.has(a, Effects::CONVERGENT | Effects::TIED | Effects::NO_DUPLICATE);
     /// It holds an instruction without effects that nothing uses.
     "has_dead"(a: Code) -> Bool = r.leaves.codes[a].dead > 0;
     /// Without those instructions.

@@ -10,6 +10,11 @@ builtins! { |r|
     "next"() -> Label = Label::NEXT;
     /// A jump to it starts a loop again.
     "is_loop"(l: Label) -> Bool = r.leaves.labels[l].is_loop;
+    /// Its loop is marked `"nounroll"`; or `"nonforced"`, against any transform; or with a `"promise"`, such as `mustprogress`.
+    "hinted"(l: Label, hint: Text) -> Bool = {
+        let wanted = crate::frontend::ir::LoopMarks::from_name(&r.text(hint).to_uppercase())?;
+        r.leaves.loop_marks(l).intersects(wanted)
+    };
     /// How many loops its block lies in.
     "depth"(l: Label) -> Number = f64::from(r.leaves.labels[l].block.map_or(0, |block| r.leaves.analysis.nesting.depth(block)));
     /// It is a member of a knot.
@@ -26,8 +31,8 @@ builtins! { |r|
     "observed"(l: Label) -> Bool = r.leaves.labels[l].block.is_some_and(|block| r.leaves.analysis.is_observed(block));
     /// Some jump to it decides the branch that ends its block.
     "decided"(l: Label) -> Bool = r.leaves.is_decided(l);
-    /// A new label of the same kind, the same one for the same argument.
-    [First] "fresh"(l: Label) -> Label = r.leaves.labels.push(r.leaves.labels[l]);
+    /// A new label of the same kind, the same one for the same argument. Its loop is a new one, without the promises of the old.
+    [First] "fresh"(l: Label) -> Label = r.leaves.labels.push(LabelInfo { is_remade: true, ..r.leaves.labels[l] });
     /// A new label for what runs when `c` holds.
     [First] "fresh"(c: Cond) -> Label = r.leaves.arm_label(c);
     /// A new label for the default of a switch.
@@ -35,10 +40,11 @@ builtins! { |r|
     /// A new label for a `loop` through these labels.
     [First] "fresh"(s: Labels) -> Label = { let _ = s; r.leaves.labels.push(LabelInfo { is_loop: true, ..LabelInfo::default() }) };
     /// A new label for jumps that skip the block of `from`. Its binder is charged a phi for each value that
-    /// this block defines for later ones.
+    /// this block defines for later ones. If that block heads the loop of `l`, it is the same loop, entered further on.
     [First] "past"(l: Label, from: Label) -> Label = {
-        let hidden_phis = r.leaves.escaping_values(from);
-        r.leaves.labels.push(LabelInfo { hidden_phis, ..r.leaves.labels[l] })
+        let (hidden_phis, own) = (r.leaves.escaping_values(from), r.leaves.labels[l]);
+        let is_remade = own.is_remade && own.block != r.leaves.labels[from].block;
+        r.leaves.labels.push(LabelInfo { hidden_phis, is_remade, ..own })
     };
         /// A new label of the same kind, whose binder is charged this many phis besides those that moves assign.
     [First] "carrying"(l: Label, phis: Number) -> Label = {

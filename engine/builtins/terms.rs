@@ -7,10 +7,7 @@ use crate::frontend::ir::Effects;
 
 builtins! { |r|
     /// Its instructions, phis and terminators.
-    "size"(t: Term) -> Number = {
-        let cost = r.graph.facts(t).cost;
-        f64::from(cost.instructions) + f64::from(cost.phis) + f64::from(cost.blocks)
-    };
+    "size"(t: Term) -> Number = r.graph.facts(t).size();
     /// How many jumps to the label it has.
     "jumps"(t: Term, l: Label) -> Number = r.graph.facts(t).exits.get(l).map_or(0.0, |jumps| f64::from(jumps.count));
     /// The same for the arms of a switch.
@@ -38,10 +35,12 @@ builtins! { |r|
     "enters_loop"(t: Term) -> Bool = r.graph.facts(t).start == Start::Loop;
     /// It holds a convergent operation.
     "convergent"(t: Term) -> Bool = r.graph.facts(t).effects.contains(Effects::CONVERGENT);
-    /// It holds nothing convergent, `noduplicate` or unique.
-    "duplicable"(t: Term) -> Bool = !r.graph.facts(t).effects.intersects(Effects::CONVERGENT | Effects::NO_DUPLICATE);
+    /// It holds something that is [tied to the wave](language.md#what-is-tied-to-the-wave), as a convergent operation is.
+    "tied"(t: Term) -> Bool = r.graph.facts(t).is_tied();
+    /// It holds nothing tied to the wave, `noduplicate` or unique.
+    "duplicable"(t: Term) -> Bool = !r.graph.facts(t).is_tied() && !r.graph.facts(t).effects.contains(Effects::NO_DUPLICATE);
     /// It holds an atomic, a volatile access, or a call that may not return: something that may wait for another lane.
-    "may_wait"(t: Term) -> Bool = r.graph.facts(t).effects.contains(Effects::MAY_STOP);
+    "may_wait"(t: Term) -> Bool = r.graph.facts(t).effects.intersects(Effects::MAY_STOP | Effects::TIED);
     /// A rule has copied code or made a loop in its cheapest form. Helpers only see that form in the next round.
     "pending"(t: Term) -> Bool = r.graph.facts(t).is_sealed;
     /// It holds a loop.

@@ -41,6 +41,15 @@ pub struct Facts {
 }
 
 impl Facts {
+    pub fn is_tied(&self) -> bool {
+        self.effects.intersects(Effects::CONVERGENT | Effects::TIED)
+    }
+
+    /// Its instructions, phis and terminators.
+    pub fn size(&self) -> f64 {
+        f64::from(self.cost.instructions) + f64::from(self.cost.phis) + f64::from(self.cost.blocks)
+    }
+
     pub fn include(&mut self, other: &Facts, share: Share, way: Way) {
         self.cost += other.cost.scaled(share);
         if share.wave == 1.0 {

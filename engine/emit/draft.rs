@@ -13,7 +13,7 @@ use crate::engine::term::Node;
 use crate::frontend::cfg::Purpose;
 use crate::frontend::deeper;
 use crate::frontend::dsl::{Op, RuleId};
-use crate::frontend::ir::{BlockId, Construct, Edge, Exit, Operand, Terminator, TypeId};
+use crate::frontend::ir::{BlockId, Construct, Edge, Exit, LoopIdentity, Operand, Terminator, TypeId};
 
 enum Binding {
     /// The jumps so far to a block that does not exist yet.
@@ -261,8 +261,10 @@ impl Drafter<'_, '_, '_, '_> {
             self.keep(header);
             self.merging.take().into_iter().for_each(|construct| self.set_merge(construct, Some(header)));
         }
-        self.out.sketch.body.blocks[header].heads =
-            old.and_then(|old| self.out.sketch.leaves.analysis.body.blocks[old].heads);
+        let (leaves, blocks) = (&self.out.sketch.leaves, &mut self.out.sketch.body.blocks);
+        let remade =
+            |own: LoopIdentity| LoopIdentity { is_remade: own.is_remade || leaves.labels[label].is_remade, ..own };
+        blocks[header].heads = old.and_then(|old| leaves.analysis.body.blocks[old].heads).map(remade);
         let outer = (self.knot, self.header);
         let carries_lanes =
             old.is_none() || self.out.sketch.leaves.moves[MovesId::from_raw(node.leaves[1])].flow != Flow::Plain;

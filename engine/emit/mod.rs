@@ -7,6 +7,7 @@
 mod blocks;
 mod dead;
 mod draft;
+mod masks;
 mod negations;
 mod presets;
 mod repeat;
@@ -103,6 +104,9 @@ fn tidy(mut sketch: Sketch<'_, '_, '_>, variables: &Variables, has_selector: boo
         presets::preset_phis(&mut sketch, &cfg);
     }
     let mut uses = dead::drop_dead(&mut sketch, &cfg);
+    if sketch.leaves.pool.has_lane_masks && masks::keep_across_exits(&mut sketch, &cfg) {
+        uses = dead::drop_dead(&mut sketch, &cfg);
+    }
     negations::fold_negations(&mut sketch, &cfg, &mut uses);
     if has_selector {
         presets::sink_into_joins(&mut sketch, &cfg, &mut uses);

@@ -8,7 +8,7 @@ use index_vec::{IndexVec, define_index_type};
 use super::{CondId, Leaves};
 use crate::engine::analysis::Analysis;
 use crate::frontend::cfg::Purpose;
-use crate::frontend::ir::{BlockId, Effects, Operand, ValueId};
+use crate::frontend::ir::{BlockId, Effects, LoopMarks, Operand, ValueId};
 
 define_index_type! { pub struct Label = u32; }
 define_index_type! { pub struct LabelsId = u32; }
@@ -32,6 +32,8 @@ impl Label {
 pub struct LabelInfo {
     pub block: Option<BlockId>,
     pub is_loop: bool,
+    /// Its loop is not that of its block, though it may take its place.
+    pub is_remade: bool,
     pub purpose: Purpose,
     /// Phis that a join of this label will need although no move says so.
     pub hidden_phis: u32,
@@ -99,6 +101,15 @@ impl Leaves<'_, '_> {
             .block
             .and_then(|header| self.analysis.most_trips[header])
             .map_or(usual, |most| usual.min(most as f64))
+    }
+
+    /// What the back edges of the loop with this label say of it.
+    pub fn loop_marks(&self, label: Label) -> LoopMarks {
+        let (blocks, Some(header)) = (&self.analysis.body.blocks, self.labels[label].block) else {
+            return LoopMarks::empty();
+        };
+        let latches = self.analysis.cfg.latches(header).map(|(latch, _)| blocks[latch].terminator.site);
+        latches.chain(blocks[header].heads.map(|own| own.latch)).map(|site| self.pool.sites[site].loop_marks).collect()
     }
 
     /// A new label for the code that runs when the condition holds.

@@ -12,15 +12,15 @@ use super::evaluate::{Builder, Evaluator, Scope};
 use crate::engine::builtins::Context;
 use crate::engine::graph::matching::{Match, Sight};
 use crate::engine::graph::{Application, Graph, Members};
-use crate::engine::leaves::Leaves;
+use crate::engine::leaves::{Label, Leaves};
 use crate::engine::rulebook::{Rulebook, Rules, Strategy};
 use crate::engine::term::import::Tree;
 use crate::engine::term::outline::Outline;
 use crate::engine::term::{Node, Tier};
-use crate::engine::trace::{Stop, Trace, Tracer};
+use crate::engine::trace::{Fate, Stop, Trace, Tracer};
 use crate::frontend::deeper;
-use crate::frontend::dsl::{RuleId, RuleKind};
-use crate::frontend::ir::BlockId;
+use crate::frontend::dsl::{Op, RuleId, RuleKind};
+use crate::frontend::ir::{BlockId, LoopMarks};
 
 /// The most alternatives that a class keeps, unless a further one is the cheapest.
 const CLASS_SIZE: usize = 6;
@@ -40,10 +40,13 @@ pub struct Mode {
     pub lowering: bool,
     /// The function is illegal, and a repair follows.
     pub preparing: bool,
+    /// The round has upset something that is tied to the wave, and runs again. Bold rules now keep off such code.
+    pub is_wary: bool,
 }
 
 impl Mode {
-    pub const NONE: Mode = Mode { optional: false, forbids: false, required: false, lowering: false, preparing: false };
+    pub const NONE: Mode =
+        Mode { optional: false, forbids: false, required: false, lowering: false, preparing: false, is_wary: false };
 }
 
 /// A fault of a rule that ends the run.
@@ -60,6 +63,8 @@ pub struct Saturation {
     pub misrule: Option<Misrule>,
     /// How many more optional rewrites are allowed, and the last one with the input block where it happened.
     pub quota: usize,
+    /// How many more instructions copies of loops may add.
+    pub room: f64,
     pub last_rewrite: Option<(RuleId, Option<BlockId>)>,
     /// The nodes from which optional rules stop, and those from which all do.
     pub(super) budget: usize,
@@ -104,6 +109,7 @@ impl<'r, 'a> Round<'r, 'a> {
             mode,
             misrule: None,
             quota,
+            room: f64::INFINITY,
             last_rewrite: None,
             budget: 0,
             hard_cap: 0,
@@ -342,6 +348,27 @@ impl<'r, 'a> Round<'r, 'a> {
         below.any(|node| self.context.graph.best(node.class) != node.member)
     }
 
+    /// Why the engine turns a result down, whatever its rule's guards have said. Otherwise a copy of a loop takes its room.
+    fn objection(&mut self, id: RuleId, root: Id, result: Id) -> Option<&'static str> {
+        let (Context { book, graph, leaves, .. }, extractor) = (&self.context, self.context.extractor());
+        let (old, new, node) = (&graph.entry(root).facts, &graph.entry(result).facts, graph.node(root));
+        if !book.is_bold(id) || book.strategy == Strategy::Force(id) {
+            return None;
+        } else if self.builder.mode.is_wary && old.is_tied() {
+            return Some("it holds something that is tied to the wave, which a rule of this round has upset");
+        } else if node.op != Op::Loop || !book.program().rules[id].leaves_ssa {
+            return None;
+        } else if leaves.loop_marks(Label::from_raw(node.leaves[0])).contains(LoopMarks::NONFORCED) {
+            return Some("the loop is marked `llvm.loop.disable_nonforced`");
+        }
+        let growth = (new.size() - old.size()).max(0.0);
+        if growth > self.builder.room.max(0.0) {
+            return Some("the function has no room for further copies of loops; `--weight copies=X` gives it more");
+        }
+        self.builder.room -= if extractor.cost(result) < extractor.cost(root) { growth } else { 0.0 };
+        None
+    }
+
     /// Puts a rewrite's result into the class of its left side. Its premises are those from `premises` on.
     fn offer(
         &mut self,
@@ -353,6 +380,10 @@ impl<'r, 'a> Round<'r, 'a> {
     ) -> bool {
         let (kind, strategy) = (self.program().rules[id].kind, self.strategy());
         let mut result = self.context.graph.closed(result);
+        if let Some(reason) = self.objection(id, root, self.context.graph.best(result)) {
+            self.note(found.frame, |tracer, moment| tracer.note_answer(moment, id, Fate::Refused(reason)));
+            return false;
+        }
         if kind == RuleKind::Optional {
             result = self.repaired(root, result);
         }

@@ -12,11 +12,11 @@ mod schedule;
 
 use std::borrow::Cow;
 
-use self::audit::audit;
+use self::audit::{Demand, audit, untied};
 use self::measure::{Illegal, first_analysis, measure_term};
 pub use self::outcome::{Optimised, Refusal, Unfit, Watch};
 use self::round::saturate_and_emit;
-use self::schedule::{LOWERINGS, REPAIRS, Schedule, schedule};
+use self::schedule::{FREE_COPIES, LOWERINGS, REPAIRS, Schedule, schedule};
 use super::analysis::Analysis;
 use super::carriers;
 use super::cost::Cost;
@@ -26,9 +26,11 @@ use super::rulebook::{Effort, Rulebook, Strategy};
 use super::size::Size;
 use super::term::import::import;
 use super::trace::Fate;
+use crate::frontend::cfg::ties::Turns;
 use crate::frontend::cfg::uniformity::{Joins, Model};
 use crate::frontend::cfg::validate::Violation;
 use crate::frontend::cfg::{Cfg, Constructs, Tokens, scalars};
+use crate::frontend::dsl::target::Price;
 use crate::frontend::ir::{Body, Effects, Function, LoopIdentity, Name, Opcode, Shape, SiteId, TypeId, Value};
 
 struct Version<'b> {
@@ -54,6 +56,7 @@ fn annotate(function: &mut Function<'_>, cfg: &Cfg, marks_blocks: bool) {
             header,
             latch: latch.unwrap_or(SiteId::NONE),
             latches: cfg.latches(header).count() as u32,
+            is_remade: false,
         });
     }
     let uses = crate::frontend::cfg::live_uses(body, pool, cfg, false);
@@ -83,7 +86,8 @@ pub fn optimise(
     let (input, quota) = (std::mem::take(&mut function.body), watch.quota);
     let mut run = |watch: &mut Watch, cfg: Cfg| {
         let (schedule, result) = (schedule(book.effort), Optimised::default());
-        Rounds { book, schedule, function, input: &input, model, watch, result, misrule: None }.run(cfg)
+        let turns = book.target.reconverges_by_loop_nest.then(|| Turns::of(&function.pool, &input, &cfg)).flatten();
+        Rounds { book, schedule, function, input: &input, turns, model, watch, result, misrule: None }.run(cfg)
     };
     let mut outcome = run(watch, cfg);
     if let Err(Refusal::Wrong { .. }) = outcome {
@@ -98,6 +102,7 @@ struct Rounds<'b, 'a> {
     schedule: Schedule,
     function: &'b mut Function<'a>,
     input: &'b Body,
+    turns: Option<Turns>,
     model: Model,
     watch: &'b mut Watch,
     result: Optimised,
@@ -233,15 +238,22 @@ impl<'b> Rounds<'b, '_> {
         if mode.required {
             version.analysis.nest(&self.function.pool, Tokens::OpenScopes);
         }
+        let room = self.room(version.analysis.whole());
         let mut round = Round::new(self.book, Leaves::new(&mut self.function.pool, &version.analysis));
         let tree = import(&mut round.context.leaves);
+        round.builder.room = room;
         let Some(body) = saturate_and_emit(round, &tree, mode, self.watch, &mut self.result)? else {
             if mode.required {
                 version.analysis.nest(&self.function.pool, Tokens::ExtendLoops);
             }
             return Ok(None);
         };
-        match self.analyse(body) {
+        let is_bold = self.result.used[used..].iter().any(|&rule| self.book.is_bold(rule));
+        let is_strict = is_bold && !mode.is_wary;
+        let demand = if is_strict { Demand::OfAllLoops } else { Demand::OfAll };
+        // A rule that is forced is being tested, so what it breaks is an error of the audit.
+        let is_checked = mode.optional && !matches!(self.book.strategy, Strategy::Force(_));
+        match self.analyse(body, is_checked.then_some((&version.analysis, demand))) {
             Ok(analysis) => {
                 if self.watch.audits_rounds {
                     self.audit(analysis.whole(), used)?;
@@ -255,7 +267,10 @@ impl<'b> Rounds<'b, '_> {
                     .trace
                     .iter_mut()
                     .for_each(|trace| trace.discard(first_round, &Fate::Dropped(unfit.reason())));
-                Ok(None)
+                match unfit {
+                    Unfit::Untied(..) if is_strict => self.round(version, Mode { is_wary: true, ..mode }),
+                    _ => Ok(None),
+                }
             }
         }
     }
@@ -264,9 +279,19 @@ impl<'b> Rounds<'b, '_> {
         self.watch.trace.as_ref().map_or(0, |trace| trace.round)
     }
 
-    /// The analysis of a round's result, unless the module's consumer would not take that.
-    fn analyse(&self, body: Body) -> Result<Analysis<'b>, Unfit> {
+    /// How much more a body may grow by copies of loops.
+    fn room(&self, body: &Body) -> f64 {
+        let [input, now] = [self.input, body].map(|body| Size::of(&self.function.pool, body).instructions as f64);
+        (input * self.book.weights.price(Price::Copies)).max(FREE_COPIES) - (now - input).max(0.0)
+    }
+
+    /// The analysis of a round's result, unless the wave or the module's consumer would not take that.
+    fn analyse(&self, body: Body, earlier: Option<(&Analysis<'_>, Demand)>) -> Result<Analysis<'b>, Unfit> {
         let (pool, cfg) = (&self.function.pool, Cfg::new(&body));
+        let moved = earlier.and_then(|(old, demand)| untied(pool, (&old.body, &old.cfg), (&body, &cfg), demand));
+        let late = || self.turns.as_ref()?.overtaken(pool, &body, &cfg);
+        let late = || Some((late()?, "lanes may wait for an instruction that would now run after them"));
+        moved.or_else(late).map_or(Ok(()), |(at, flaw)| Err(Unfit::Untied(at, flaw)))?;
         carriers::find(pool, self.input, &body).map_or(Ok(()), |value| Err(Unfit::Uncarried(value)))?;
         body.is_structured.then(|| Constructs::new(&body, &cfg)).transpose().map_err(Unfit::Unstructured)?;
         let analysis = Analysis::new(self.function, Cow::Owned(body), cfg, self.model, Joins::Exact);

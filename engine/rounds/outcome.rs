@@ -35,6 +35,8 @@ pub enum Unfit {
     /// An operand of the instruction at this offset has to be uniform.
     Divergent(Option<u32>),
     Unstructured(&'static str),
+    /// The instruction at this offset is tied to the wave, and this has happened to it.
+    Untied(u32, &'static str),
 }
 
 impl Unfit {
@@ -42,7 +44,7 @@ impl Unfit {
         match self {
             Unfit::Uncarried(_) => "it needs a phi of a type that has none",
             Unfit::Divergent(_) => "an operand that has to be uniform would be divergent",
-            Unfit::Unstructured(flaw) => flaw,
+            Unfit::Unstructured(flaw) | Unfit::Untied(_, flaw) => flaw,
         }
     }
 }

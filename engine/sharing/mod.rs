@@ -9,7 +9,7 @@ pub mod tails;
 use super::leaves::Leaves;
 use crate::frontend::ir::{Effects, Operands, Shape, TypeId, Value, ValueId};
 
-const UNMERGEABLE: Effects = Effects::NO_MERGE.union(Effects::CONVERGENT).union(Effects::TAIL);
+const UNMERGEABLE: Effects = Effects::NO_MERGE.union(Effects::CONVERGENT).union(Effects::TIED).union(Effects::TAIL);
 
 /// One instruction for several that are alike, on `operands`.
 fn merged(leaves: &mut Leaves<'_, '_>, twins: &[ValueId], operands: Operands) -> ValueId {

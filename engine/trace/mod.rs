@@ -43,6 +43,8 @@ pub enum Fate {
         reason: String,
     },
     OutOfBudget,
+    /// The engine has turned the result down, for this reason.
+    Refused(&'static str),
     /// A `forbid` held.
     Flagged {
         reason: String,

@@ -1,7 +1,7 @@
 //! Says in the user's names what a rule has matched, and what a guard has met.
 
 use super::{Note, marks};
-use crate::engine::analysis::depends_on_nest;
+
 use crate::engine::builtins::{Context, Evidence};
 use crate::engine::leaves::{CodeId, CondId, Item, KeyId, Label, MovesId, Typed};
 use crate::engine::sharing::tails::TailId;
@@ -191,8 +191,8 @@ impl Narrator<'_, '_, '_> {
                     .filter(|&&other| outermost.is_some_and(|scope| analysis.nesting.contains(scope, other)));
                 let calls = inside
                     .flat_map(|&other| analysis.body.blocks[other].instructions())
-                    .filter(|&value| depends_on_nest(self.context.leaves.effects(value)));
-                calls.take(2).map(|call| on(call, "the loops around this call decide which lanes meet at it")).collect()
+                    .filter(|&value| self.context.leaves.effects(value).depends_on_nest());
+                calls.take(2).map(|call| on(call, "the loops around this decide which lanes meet at it")).collect()
             }
         };
         self.context.evidence.iter().flatten().flat_map(explain).collect()

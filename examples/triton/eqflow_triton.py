@@ -1,6 +1,8 @@
 """Runs eqflow on the LLVM IR of every Triton kernel: `import eqflow_triton; eqflow_triton.enable()`."""
 
 import hashlib
+import os
+import shutil
 import subprocess
 from collections.abc import Callable
 from typing import Any
@@ -13,8 +15,21 @@ Stage = Callable[[Any, dict[str, Any]], str]
 def enable(*flags: str, program: str = "eqflow") -> None:
     """`flags` are those of `eqflow opt`. Its warnings and errors go to standard error."""
     command = [program, "opt", "-", "--keep-going", *flags]
-    version = subprocess.run([program, "--version"], capture_output=True, text=True, check=True).stdout
-    key = " ".join([version, *command])
+    files: list[str] = []
+    seen = ""
+
+    def stamps() -> str:
+        """Triton asks at every launch, so this has to be quick."""
+        return str([(path, os.stat(path).st_mtime_ns, os.stat(path).st_size) for path in files])
+
+    def key() -> str:
+        """It changes with the flags, with eqflow, and with every file that eqflow reads."""
+        nonlocal files, seen
+        if stamps() != seen:
+            listed = subprocess.run([program, "opt", "--print-files", *flags], stdout=subprocess.PIPE, text=True, check=True).stdout
+            files = [shutil.which(program) or program, *listed.splitlines()]
+            seen = stamps()
+        return " ".join([*command, seen])
 
     def hook(backend: Any = None, stages: dict[str, Stage] | None = None, *_: Any) -> tuple[str, str]:
         if stages is not None:
@@ -26,6 +41,6 @@ def enable(*flags: str, program: str = "eqflow") -> None:
 
             stages["llir"] = optimise
         # Triton also calls the hook without arguments, for the key of its cache.
-        return key, hashlib.sha256(key.encode()).hexdigest()
+        return key(), hashlib.sha256(key().encode()).hexdigest()
 
     knobs.runtime.add_stages_inspection_hook = hook

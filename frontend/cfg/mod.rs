@@ -11,6 +11,7 @@ mod pieces;
 pub mod regions;
 pub mod registers;
 pub mod scalars;
+pub mod ties;
 pub mod trips;
 pub mod twins;
 pub mod uniformity;
@@ -19,6 +20,6 @@ pub mod validate;
 
 pub use constructs::{Constructs, Purpose};
 pub use graph::{Cfg, PerBlock, per_block};
-pub use nesting::{Nesting, Scope, ScopeId, ScopeKind, Step, Tokens, Unit};
+pub use nesting::{Nesting, ScopeId, ScopeKind, Step, Tokens, Unit};
 pub use pieces::split_at_token_changes;
 pub use uses::live_uses;

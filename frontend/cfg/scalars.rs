@@ -36,7 +36,7 @@ pub fn bind(function: &mut Function<'_>, cfg: &Cfg) {
     }
     let nesting = Nesting::new(pool, body, cfg, Tokens::Ignored);
     let (uniformity, homes) = (Uniformity::new(function, body, cfg, &nesting, Model::Wave, Joins::Blind), body.homes());
-    let (mut sure, mut likely, mut bound) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut sure, mut likely, mut bound, mut tied) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (block, id, index) in uses {
         let (value, operand) = (&function.body.values[id], function.body.values[id].operands[index]);
         let may_be_uniform = is_reloaded(&function.pool, &function.body, operand);
@@ -50,11 +50,22 @@ pub fn bind(function: &mut Function<'_>, cfg: &Cfg) {
                 likely.push(operand);
             }
             _ if is_uniform || may_be_uniform => {
-                hole.role = Role::Fixed;
+                // Lanes on different trips would bring different values.
+                let is_of_a_loop = operand.value().is_some_and(|value| nesting.depth(homes[value]) > 0);
+                tied.extend(
+                    (std::mem::replace(&mut hole.role, Role::Fixed) == Role::Fixed && is_of_a_loop)
+                        .then_some(value.shape),
+                );
                 likely.push(operand);
             }
             _ => {}
         }
+    }
+    for shape in tied {
+        let effects = &mut function.pool.shapes[shape].effects;
+        // Arithmetic wants no scalar register, and a convergent operation is tied already.
+        let is_access = effects.intersects(Effects::GUARDED | Effects::SLOW) && !effects.contains(Effects::CONVERGENT);
+        *effects |= if is_access { Effects::TIED | Effects::GUARDED } else { Effects::empty() };
     }
     pin(function, cfg, sure, Role::Uniform);
     pin(function, cfg, likely, Role::Fixed);

@@ -7,7 +7,7 @@ use super::syntax::{self, Kind};
 use crate::frontend::diagnostic::{Error, Fault, nearest};
 
 /// The terms of the cost, and then each [`Price`].
-pub const WEIGHT_NAMES: [&str; TERMS + 8] = [
+pub const WEIGHT_NAMES: [&str; TERMS + 9] = [
     "instruction",
     "phi",
     "block",
@@ -25,6 +25,7 @@ pub const WEIGHT_NAMES: [&str; TERMS + 8] = [
     "trips",
     "lanes.erratic",
     "lanes.coherent",
+    "copies",
 ];
 pub const TERMS: usize = 9;
 
@@ -39,6 +40,7 @@ pub enum Price {
     Trips,
     ErraticLanes,
     CoherentLanes,
+    Copies,
 }
 
 /// What one unit of each term of the cost counts, in the order of [`WEIGHT_NAMES`].
@@ -47,7 +49,7 @@ pub struct Weights(pub [f64; WEIGHT_NAMES.len()]);
 
 /// The weights of a target that names none.
 const SIZE: Weights =
-    Weights([1.0, 1.0, 1.0, 0.1, 0.05, 0.0, 0.05, 0.02, 0.0, 10.0, 0.5, 2.0, 1.0, 3.0, 8.0, 2.0, 1.0]);
+    Weights([1.0, 1.0, 1.0, 0.1, 0.05, 0.0, 0.05, 0.02, 0.0, 10.0, 0.5, 2.0, 1.0, 3.0, 8.0, 2.0, 1.0, 0.5]);
 
 impl Weights {
     pub fn work(&self) -> f64 {

@@ -201,6 +201,8 @@ pub struct LoopIdentity {
     pub latch: SiteId,
     /// How many back edges it has. If they disagree, each keeps its own for as long as there are that many.
     pub latches: u32,
+    /// A rule has made a loop with other trips in its place, for which its promises need not hold.
+    pub is_remade: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -89,6 +89,12 @@ impl Range {
         value.wrapping_sub(self.first) & self.mask <= self.extent
     }
 
+    /// The other values, if there are any.
+    pub fn complement(self) -> Option<Self> {
+        let first = self.first.wrapping_add(self.extent).wrapping_add(1) & self.mask;
+        Some(Range { first, extent: (self.mask - self.extent).checked_sub(1)?, ..self })
+    }
+
     pub fn overlaps(self, other: Range) -> bool {
         self.contains(other.first) || other.contains(self.first)
     }

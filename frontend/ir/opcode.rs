@@ -147,6 +147,20 @@ impl Predicate {
         if self.0.is_multiple_of(2) { even } else { odd }
     }
 
+    /// The predicate for the same operands in the other order.
+    pub fn swapped(self) -> Self {
+        let mirrored: String = self
+            .name()
+            .chars()
+            .map(|letter| match letter {
+                'l' => 'g',
+                'g' => 'l',
+                other => other,
+            })
+            .collect();
+        Self::named(&mirrored).unwrap_or(self)
+    }
+
     /// The predicate that holds exactly when this one does not.
     pub fn inverse(self, opcode: Opcode) -> Self {
         let other = match (opcode, self.name()) {

@@ -45,6 +45,19 @@ pub enum Hint {
     Flatten,
 }
 
+bitflags::bitflags! {
+    /// What a loop's back edge says that bears on rewriting the loop.
+    #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+    pub struct LoopMarks: u8 {
+        /// No trip is to be copied.
+        const NOUNROLL = 1;
+        /// The loop is to be transformed in no way.
+        const NONFORCED = 1 << 1;
+        /// Something holds of its trips, which need not hold of another loop's.
+        const PROMISE = 1 << 2;
+    }
+}
+
 /// Whether the smallest single-entry, single-exit region around a branch passes each of two tests.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 pub struct Skipped {
@@ -69,6 +82,7 @@ pub struct Site<'a> {
     pub profile: Option<Profile<'a>>,
     /// What it says of the loop whose latch it is. Equal texts say the same.
     pub loop_node: Option<Cow<'a, str>>,
+    pub loop_marks: LoopMarks,
     pub uniform_node: Option<&'a str>,
     pub hint: Hint,
     /// It carries something whose meaning is not known, so it has to stay a branch.
@@ -102,6 +116,8 @@ type Signature = (Opcode, Predicate, SmallVec<[TypeId; 3]>, TypeId);
 pub struct Pool<'a> {
     pub dialect: Arc<dyn Dialect + 'a>,
     pub keeps_origins: bool,
+    /// In its back end, a comparison gives one mask for the wave, with zeros for the lanes that are off.
+    pub has_lane_masks: bool,
     pub types: IndexVec<TypeId, Type<'a>>,
     type_ids: HashMap<Cow<'a, str>, TypeId>,
     constants: IndexVec<ConstId, Constant<'a>>,
@@ -118,6 +134,7 @@ impl<'a> Pool<'a> {
         let mut pool = Pool {
             dialect,
             keeps_origins: false,
+            has_lane_masks: false,
             types: IndexVec::with_capacity(16),
             type_ids: HashMap::with_capacity(16),
             constants: IndexVec::with_capacity(28),

@@ -62,6 +62,10 @@ bitflags! {
         const OF_LANES = 1 << 20;
         /// Any of its operands that is not free may be wanted in a scalar register; if it writes, any at all.
         const TAKES_SCALARS = 1 << 21;
+        /// It is not convergent, but belongs to the wave all the same. See [`crate::frontend::cfg::ties`].
+        const TIED = 1 << 22;
+        /// It calls a function of which the module shows nothing. That may be how lanes wait for each other.
+        const FOREIGN = 1 << 23;
 
         const BOUND = Self::OF_LANES.bits() | Self::CONVERGENT.bits() | Self::GUARDED.bits();
         const TOKEN = Self::ENTRY.bits() | Self::HEART.bits() | Self::ANCHOR.bits();
@@ -149,5 +153,13 @@ impl Shape<'_> {
 
     pub fn operand_with(&self, role: Role) -> Option<usize> {
         self.holes.iter().position(|hole| hole.role == role)
+    }
+}
+
+impl Effects {
+    /// Whether lanes meet at the instruction by the trips of the loops around it, rather than by a token.
+    pub fn depends_on_nest(self) -> bool {
+        self.contains(Effects::TIED)
+            || self.contains(Effects::CONVERGENT) && !self.intersects(Effects::CONTROLLED | Effects::ENTRY)
     }
 }

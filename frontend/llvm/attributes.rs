@@ -7,7 +7,7 @@ use super::lexer::{Kind, Lexer};
 
 bitflags! {
     #[derive(Clone, Copy, Default, Debug, PartialEq, Eq)]
-    pub struct Attributes: u16 {
+    pub struct Attributes: u32 {
         const CONVERGENT = 1;
         const SPECULATABLE = 1 << 1;
         const NO_MEMORY = 1 << 2;
@@ -26,6 +26,9 @@ const SCALAR_PARAMETER = 1 << 12;
         /// The module has its body.
         const DEFINED = 1 << 13;
 const OPT_SIZE = 1 << 14;
+        const NO_SYNC = 1 << 15;
+        /// It writes nothing that the module cannot reach, such as the rounding mode.
+        const KEEPS_HIDDEN_STATE = 1 << 16;
     }
 }
 
@@ -39,6 +42,7 @@ impl Attributes {
             "readonly" => Self::READ_ONLY,
             "willreturn" => Self::WILL_RETURN,
             "nounwind" => Self::NO_UNWIND,
+            "nosync" => Self::NO_SYNC,
             "noduplicate" | "returns_twice" => Self::NO_DUPLICATE,
             "nomerge" => Self::NO_MERGE,
             "optnone" => Self::OPT_NONE,
@@ -50,7 +54,8 @@ impl Attributes {
             "memory" if lexer.ahead.is(b'(') => {
                 let rest = &lexer.text[lexer.token.end as usize..];
                 match rest.split(')').next().unwrap_or(rest) {
-                    access if access.contains("write") => Self::empty(),
+                    access if writes_hidden_state(access) => Self::empty(),
+                    access if access.contains("write") => Self::KEEPS_HIDDEN_STATE,
                     access if access.contains("read") => Self::READ_ONLY,
                     _ => Self::NO_MEMORY,
                 }
@@ -74,4 +79,11 @@ impl Attributes {
         }
         found
     }
+}
+
+/// `access` is what follows the word `memory`, up to the closing bracket.
+fn writes_hidden_state(access: &str) -> bool {
+    let mut parts = access.split(',');
+    let own = parts.clone().find(|part| part.contains("inaccessiblemem")).or(parts.find(|part| !part.contains(':')));
+    own.is_some_and(|part| part.contains("write"))
 }

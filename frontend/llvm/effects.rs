@@ -81,6 +81,32 @@ fn of_call(attributes: Attributes) -> Effects {
     effects
 }
 
+/// How an instruction belongs to the wave. Only a table or a declaration makes a call free of it.
+fn tie(shape: &Shape<'_>, effects: Effects, reading: &Reading<'_>) -> Effects {
+    let (has, lists) = (|wanted: Attributes| reading.attributes.contains(wanted), reading.callee.lists);
+    let is_free = match shape.opcode {
+        Opcode::Load | Opcode::Store => !reading.is_ordered,
+        Opcode::Atomic | Opcode::Fence => false,
+        Opcode::Call | Opcode::Invoke if reading.name.is_none() => false,
+        Opcode::Call | Opcode::Invoke if has(Attributes::NO_MEMORY) => true,
+        Opcode::Call | Opcode::Invoke if reading.intrinsic().is_some() => {
+            lists.intersects(Lists::ARITHMETIC | Lists::FREE | Lists::ADDRESSES | Lists::PER_LANE)
+        }
+        Opcode::Call | Opcode::Invoke => {
+            let keeps_state = reading.attributes.intersects(Attributes::READ_ONLY | Attributes::KEEPS_HIDDEN_STATE);
+            let is_free = has(Attributes::NO_SYNC) && keeps_state;
+            if !is_free && !has(Attributes::DEFINED) && !effects.contains(Effects::CONVERGENT) {
+                return if effects.contains(Effects::WRITES) { Effects::FOREIGN } else { Effects::empty() };
+            }
+            is_free
+        }
+        _ => true,
+    };
+    // What is only assumed to be convergent may turn out not to be, and is tied then.
+    let is_convergent = effects.contains(Effects::CONVERGENT) && !effects.contains(Effects::ASSUMED);
+    if is_free || is_convergent { Effects::empty() } else { Effects::TIED | Effects::GUARDED }
+}
+
 pub fn effects(shape: &Shape<'_>, operands: &[Operand], pool: &Pool<'_>, reading: &Reading<'_>) -> Effects {
     let mut effects = match shape.opcode {
         opcode if opcode.is_division() => {
@@ -136,7 +162,7 @@ pub fn effects(shape: &Shape<'_>, operands: &[Operand], pool: &Pool<'_>, reading
     if !effects.contains(Effects::GUARDED) && attachments(shape).any(|(kind, _)| !lists_kind(&FACTS.advisory, kind)) {
         effects |= Effects::GUARDED;
     }
-    effects
+    if reading.is_for_lanes { effects | tie(shape, effects, reading) } else { effects }
 }
 
 /// In a function with tokens, every convergent operation has one. So what was only assumed to be convergent is not.

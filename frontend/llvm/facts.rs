@@ -46,6 +46,7 @@ bitflags! {
         const WITHOUT_IMMEDIATES = 1 << 9;
         const BALLOTS = 1 << 10;
         const ADDRESSES = 1 << 11;
+const PER_LANE = 1 << 12;
     }
 }
 
@@ -62,6 +63,7 @@ pub struct Facts {
     pub advisory: Vec<String>,
     pub speculable: Vec<String>,
     pub on_branches: Vec<String>,
+    pub loop_hints: Vec<String>,
     pub opcodes: Vec<String>,
     pub attributes: Vec<String>,
     callees: std::collections::BTreeMap<String, Vec<String>>,

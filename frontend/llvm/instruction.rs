@@ -40,7 +40,8 @@ impl<'a> Reader<'_, 'a> {
         successors: &mut Vec<BlockId>,
     ) -> Result<ValueId, Fault> {
         let (head, mnemonic) = (self.lexer.token, self.lexer.word());
-        let mut reading = Reading { attributes: Attributes::at(&self.lexer), ..Reading::default() };
+        let (attributes, is_for_lanes) = (Attributes::at(&self.lexer), self.module.has_lanes());
+        let mut reading = Reading { attributes, is_for_lanes, ..Reading::default() };
         self.lexer.next();
         if opcode == Opcode::Call && mnemonic != "call" || mnemonic == "atomicrmw" {
             while self.lexer.word() == "volatile" {
@@ -200,7 +201,7 @@ impl<'a> Reader<'_, 'a> {
             reading.attributes |= self.global(token).unwrap_or_default();
             reading.name = Some(name);
             reading.callee = FACTS.callee(name);
-            reading.is_for_lanes = self.module.has_lanes();
+
             reading.may_take_scalars = reading.attributes.contains(Attributes::DEFINED) && self.module.has_scalar_uses;
         }
     }

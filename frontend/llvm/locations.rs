@@ -1,11 +1,13 @@
-//! Source locations: where a `!dbg` points, and what it becomes when instructions are merged or moved.
+//! Metadata: what a loop is marked with, where a `!dbg` points, and what it becomes when instructions are merged or moved.
 
 use std::iter::successors;
 
 use hashbrown::HashMap;
 
+use super::facts::FACTS;
 use super::lexer::{Kind, Lexer, canonical};
 use crate::frontend::diagnostic::SourceLine;
+use crate::frontend::ir::LoopMarks;
 
 /// Metadata may be damaged into a cycle, so no chain is followed further than this.
 const LONGEST_CHAIN: usize = 256;
@@ -70,6 +72,24 @@ impl Metadata<'_> {
             let caller = caller.map_or_else(String::new, |caller| format!(", inlinedAt: {caller}"));
             Some(format!("!DILocation(line: {}{column}, scope: {scope}{caller})", line.unwrap_or("0")))
         })
+    }
+
+    /// The nodes that a loop's node lists, each as its text.
+    fn loop_properties<'s>(&'s self, definition: &'s str) -> impl Iterator<Item = &'s str> {
+        let words = definition.split(['{', '}', ',', ' ']).filter_map(|word| self.0.get(word).copied());
+        words.chain([definition])
+    }
+
+    /// What the node of a loop with this text says. A property that is not known to be a hint is a promise.
+    pub fn loop_marks(&self, definition: &str) -> LoopMarks {
+        let mark = |name: &str| match name {
+            "llvm.loop.unroll.disable" => LoopMarks::NOUNROLL,
+            "llvm.loop.disable_nonforced" => LoopMarks::NONFORCED,
+            _ if FACTS.loop_hints.iter().any(|hint| name.starts_with(hint)) => LoopMarks::empty(),
+            _ => LoopMarks::PROMISE,
+        };
+        let tuples = self.loop_properties(definition).filter(|text| !text.contains("!DILocation("));
+        tuples.flat_map(|text| text.split('"').skip(1).step_by(2)).map(mark).collect()
     }
 
     /// No line, in the function's own scope. A call cannot do without a location.

@@ -67,6 +67,7 @@ impl<'a> Module<'a> {
             order: Vec::new(),
         };
         reader.function.pool.shapes.reserve(instructions);
+        reader.function.pool.has_lane_masks = self.consumer.lanes == Lanes::Amdgpu;
         if self.has_use_lists {
             reader.freeze("uselistorder");
         }

@@ -162,7 +162,10 @@ impl<'a> Reader<'_, 'a> {
             let (kind, node, definition) = self.attachment()?;
             match kind {
                 "!prof" => site.profile = profile(node, definition),
-                "!llvm.loop" => site.loop_node = Some(node.into()),
+                "!llvm.loop" => {
+                    (site.loop_node, site.loop_marks) =
+                        (Some(node.into()), self.module.dialect.metadata.loop_marks(definition))
+                }
                 "!structurizecfg.uniform" => site.uniform_node = Some(node),
                 _ => site.metadata += &format!(", {kind} {node}"),
             }

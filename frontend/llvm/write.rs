@@ -222,12 +222,16 @@ impl<'f, 'a> Writer<'f, 'a> {
 
     /// What a back edge says of its loop. A promise never spreads to an edge that lacked it.
     fn loop_node(&self, header: BlockId, own: SiteId) -> Option<&str> {
-        let site = match self.body.blocks[header].heads {
+        let identity = self.body.blocks[header].heads;
+        let site = match identity {
             Some(identity) if identity.latch != SiteId::NONE => identity.latch,
             Some(identity) if self.cfg.latches(header).count() != identity.latches as usize => return None,
             _ => own,
         };
-        self.pool.sites[site].loop_node.as_deref()
+        let is_new = identity.is_none_or(|identity| identity.is_remade);
+        let site =
+            Some(&self.pool.sites[site]).filter(|site| !is_new || !site.loop_marks.contains(LoopMarks::PROMISE))?;
+        site.loop_node.as_deref()
     }
 
     /// New metadata is written in place, so that nothing outside the function changes.

@@ -2,12 +2,12 @@
 
 use hashbrown::HashSet;
 
-use super::grammar::{Op, instructions, opening};
+use super::grammar::{Instruction, Op, instructions, opening};
 use super::module::HEADER_WORDS;
 use super::write::Word;
 use super::{Draft, Module};
 use crate::frontend::diagnostic::Error;
-use crate::frontend::ir::{Class, integer};
+use crate::frontend::ir::integer;
 use crate::frontend::llvm::Definition;
 
 /// The greatest bound that every consumer takes.
@@ -26,16 +26,28 @@ impl Module<'_> {
             .result()
     }
 
-    /// Whether it has the capability to compute with a type of fewer than 32 bits.
-    pub(super) fn computes_with(&self, class: Class) -> bool {
+    /// Whether a type is or holds a narrow one that, for want of a capability, may only be loaded, stored and converted.
+    pub(super) fn is_only_stored(&self, ty: Instruction<'_>) -> bool {
         use rspirv::spirv::Capability::{Float16, Int8, Int16};
-        let wanted = match class {
-            Class::Integer(8) => Int8,
-            Class::Integer(16) => Int16,
-            Class::Float(Some(16)) => Float16,
-            _ => return false,
-        };
-        self.declarations().take_while(|own| own.op() == Some(Op::Capability)).any(|own| own.word(1) == wanted as u32)
+        let (mut work, mut seen) = (vec![ty], HashSet::new());
+        while let Some(ty) = work.pop() {
+            let (parts, wanted) = match (ty.op(), ty.word(2)) {
+                (Some(Op::TypeInt), 8) => (0, Some(Int8)),
+                (Some(Op::TypeInt), 16) => (0, Some(Int16)),
+                (Some(Op::TypeFloat), 16) => (0, Some(Float16)),
+                (Some(Op::TypeInt | Op::TypeFloat), ..32) => return true,
+                (Some(Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray), _) => (1, None),
+                (Some(Op::TypeStruct), _) => (usize::MAX, None),
+                _ => continue,
+            };
+            let mut capabilities = self.declarations().take_while(|own| own.op() == Some(Op::Capability));
+            if wanted.is_some_and(|wanted| !capabilities.any(|own| own.word(1) == wanted as u32)) {
+                return true;
+            }
+            let parts = ty.words.iter().skip(2).take(parts).filter(|&&part| seen.insert(part));
+            work.extend(parts.filter_map(|&part| self.definition_of(part)));
+        }
+        false
     }
 
     /// The words of a number of an integer type.

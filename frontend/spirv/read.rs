@@ -161,13 +161,10 @@ impl<'m> Reader<'m, '_> {
             _ => Class::Handle,
         };
         let mut ty = Type::plain(format!("%{}", own.word(1)), class);
-        // Without the capability, a narrow type may only be loaded, stored and converted.
         let element =
             if let Class::Vector { element, .. } = class { self.function.pool.types[element].class } else { class };
-        let is_narrow =
-            matches!(element, Class::Integer(2..32) | Class::Float(Some(..32))) && !self.module.computes_with(element);
-        ty.has_phi &=
-            !is_narrow && (class != Class::Pointer || self.module.is_kernel || own.word(2) == PHYSICAL_STORAGE_BUFFER);
+        ty.has_phi &= !self.module.is_only_stored(own)
+            && (class != Class::Pointer || self.module.is_kernel || own.word(2) == PHYSICAL_STORAGE_BUFFER);
         ty.has_select =
             ty.has_phi && class != Class::Aggregate && (element == class || self.module.words[1] >= VERSION_1_4);
         self.function.pool.add_type(ty)

@@ -241,7 +241,14 @@ impl Writer<'_, '_> {
             .map(|identity| self.function.block_starts[identity.header.index()] as usize..self.module.words.len());
         let mut code = instructions(&self.module.words, code.unwrap_or_default())
             .take_while(|&own| !super::read::is_terminator(own));
-        code.find(|own| own.op() == Some(Op::LoopMerge)).map_or(vec![0], |merge| merge.words[3..].to_vec())
+        let controls =
+            code.find(|own| own.op() == Some(Op::LoopMerge)).map_or(vec![0], |merge| merge.words[3..].to_vec());
+        // All but `Unroll` and `DontUnroll` speak of the trips that the loop had.
+        if header.heads.is_some_and(|identity| identity.is_remade) {
+            vec![controls.first().map_or(0, |bits| bits & 3)]
+        } else {
+            controls
+        }
     }
 
     fn idle_blocks(&mut self, header: BlockId) {

@@ -10,7 +10,7 @@ fn files(folder: &str) -> Vec<String> {
 }
 
 /// Runs each file's `RUN:` lines, and gives the verdict on each pair of `NAME.a.*` and `NAME.b.*`.
-fn run(shell: &Shell, folder: &str) -> Vec<(String, String)> {
+pub fn run(shell: &Shell, folder: &str) -> Vec<(String, String)> {
     let (mut verdicts, mut commands) = (Vec::new(), 0);
     for path in files(folder) {
         let text = std::fs::read_to_string(&path).unwrap();

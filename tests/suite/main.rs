@@ -13,3 +13,4 @@ mod rule_language;
 mod shell;
 mod spirv;
 mod toolchain;
+mod waves;

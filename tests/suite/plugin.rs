@@ -43,6 +43,41 @@ fn at_link_time_it_changes_the_code_unless_it_has_no_rules() {
 }
 
 #[test]
+fn thin_lto_serves_no_stale_code_and_keeps_every_modules_files() {
+    let shell = Shell::with_plugin();
+    shell.ok(&format!(
+        "for name in rows collatz; do
+           {HIP} -S -emit-llvm examples/$name.hip -o - | grep -v -e __hip_cuid -e compiler.used > $name.ll
+           clang-22 --target=amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib -O3 -flto=thin -c $name.ll -o $name.o
+         done
+         link() {{ ld.lld -shared rows.o collatz.o -plugin-opt=mcpu=gfx1030 --load-pass-plugin=$PLUGIN \"$@\"; }}
+         EQFLOW_OPTIONS='--remarks all.yaml --save-input saved.ll' link --thinlto-cache-dir=cache -o first
+         export EQFLOW_OPTIONS='--rules default,merge-loops'
+         link --thinlto-cache-dir=cache -o cached; link -o fresh
+         cmp cached fresh; if cmp -s first cached; then exit 1; fi"
+    ));
+    holds(&shell.ok("grep Function: all.yaml"), &["rows", "collatz"]);
+    holds(&shell.ok("grep -h ^define saved*.ll"), &["rows", "collatz"]);
+}
+
+#[test]
+fn tritons_cache_follows_a_rule_file() {
+    let shell = Shell::new();
+    shell.write(
+        "keys.py",
+        "import eqflow_triton, triton
+eqflow_triton.enable('--rules', 'default,./examples/one-test.rules')
+key = triton.knobs.runtime.add_stages_inspection_hook
+first = key()
+assert key() == first
+open('examples/one-test.rules', 'a').write('// edited')
+assert key() != first
+",
+    );
+    shell.ok("PYTHONPATH=examples/triton $ROOT/target/python/bin/python -B keys.py");
+}
+
+#[test]
 fn it_says_where_it_cannot_run() {
     let shell = Shell::with_plugin();
     holds(
