@@ -1,6 +1,6 @@
 //! Runs the installed `opt` or `spirv-opt`, one pass at a time.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::files;
@@ -12,7 +12,8 @@ const ADAPTORS: [&str; 6] = ["module", "cgscc", "function", "loop", "loop-mssa",
 
 pub struct Tool {
     path: PathBuf,
-    is_llvm: bool,
+    flags: Vec<String>,
+ is_llvm: bool,
 }
 
 /// The parts of a list between the commas that stand outside all brackets.
@@ -37,15 +38,22 @@ fn single_passes(pipeline: &str) -> Vec<String> {
 }
 
 impl Tool {
-    pub fn for_module(module: &Module<'_>) -> Result<Tool, Error> {
+    /// Without a `program`, it is looked for on the path.
+    pub fn new(module: &Module<'_>, program: Option<&Path>, plugins: &[PathBuf]) -> Result<Tool, Error> {
         let names: &[&str] = if module.is_text() { &["opt-22", "opt"] } else { &["spirv-opt"] };
-        let path = names.iter().find_map(|name| which::which(name).ok());
-        let path = path.ok_or_else(|| Error::usage(format!("`--passes` needs `{}` on the path", names[0])))?;
-        Ok(Tool { path, is_llvm: module.is_text() })
+        let path = program.map(Path::to_owned).or_else(|| names.iter().find_map(|name| which::which(name).ok()));
+        let path = path.ok_or_else(|| Error::usage(format!("`--passes` needs `{}` on the path, or `--opt`", names[0])))?;
+        let flags = plugins.iter().map(|plugin| format!("-load-pass-plugin={}", plugin.display())).collect();
+        Ok(Tool { path, flags, is_llvm: module.is_text() })
+    }
+
+    /// `opt` adds a data layout and upgrades old forms as it reads a module, which is no pass's doing.
+    pub fn as_read(&self, module: Vec<u8>) -> Result<Vec<u8>, Error> {
+        if self.is_llvm { self.call(&["-S", "-o", "-"], &module) } else { Ok(module) }
     }
 
     fn call(&self, arguments: &[&str], module: &[u8]) -> Result<Vec<u8>, Error> {
-        files::pipe(Command::new(&self.path).args(arguments), module)
+        files::pipe(Command::new(&self.path).args(&self.flags).args(arguments), module)
             .map_err(|error| Error::new(format!("with `{}`, {}", arguments.join(" "), error.message())))
     }
 

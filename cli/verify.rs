@@ -34,6 +34,15 @@ pub struct Verify {
     /// In place of a second module: run these passes of `opt` or `spirv-opt` one by one, and name the first that goes wrong
     #[arg(long, value_name = "PIPELINE", conflicts_with = "after", allow_hyphen_values = true)]
     passes: Option<String>,
+    /// The `opt` or `spirv-opt` that runs them [default: the one on the path]
+    #[arg(long, value_name = "PROGRAM", requires = "passes", conflicts_with = "after")]
+    opt: Option<PathBuf>,
+    /// A plug-in that `opt` loads for them
+    #[arg(long, value_name = "FILE", requires = "passes", conflicts_with = "after")]
+    load_pass_plugin: Vec<PathBuf>,
+    /// The folder for the modules before and after the pass that goes wrong [default: a new temporary one]
+    #[arg(long, value_name = "FOLDER", requires = "passes", conflicts_with = "after")]
+    keep: Option<PathBuf>,
     /// For amdgpu, lanes also have to meet by the loop nest [default: from the first module's triple]
     #[arg(long)]
     target: Option<String>,
@@ -124,8 +133,23 @@ impl Verify {
         Ok((text, json!({ "functions": verdicts.iter().map(entry).collect::<Vec<_>>() }), differ + lacking == 0))
     }
 
-    fn pass_by_pass(&self, mut before: Input, pipeline: &str) -> Outcome {
-        let (tool, mut steps, mut culprit) = (Tool::for_module(&before.module()?)?, Vec::new(), None);
+    /// Writes the modules around a pass, and gives their paths.
+    fn keep(&self, modules: [&Input; 2]) -> Result<[PathBuf; 2], Error> {
+        let folder = match &self.keep {
+            Some(folder) => std::fs::create_dir_all(folder).map(|()| folder.clone()),
+            None => tempfile::TempDir::with_prefix("eqflow-").map(tempfile::TempDir::keep),
+        };
+        let folder = folder.map_err(|error| Error::new(format!("cannot make a folder for the modules: {error}")))?;
+        let extension = if modules[0].module()?.is_text() { "ll" } else { "spv" };
+        let paths = ["before", "after"].map(|name| folder.join(name).with_extension(extension));
+        paths.iter().zip(modules).try_for_each(|(path, module)| files::write_plainly(path, &[&module.bytes]))?;
+        Ok(paths)
+    }
+
+    fn pass_by_pass(&self, input: Input, pipeline: &str) -> Outcome {
+        let tool = Tool::new(&input.module()?, self.opt.as_deref(), &self.load_pass_plugin)?;
+        let (mut steps, mut culprit, mut kept) = (Vec::new(), None, None);
+        let mut before = Input::new(input.name, tool.as_read(input.bytes)?)?;
         for pass in tool.passes(pipeline)? {
             let after = Input::new(format!("the module after `{pass}`"), tool.run(&pass, &before.bytes)?)?;
             if after.bytes != before.bytes {
@@ -136,16 +160,16 @@ impl Verify {
                 step["pass"] = pass.as_str().into();
                 steps.push(step);
                 if !is_right {
-                    culprit = Some(pass);
+                    (culprit, kept) = (Some(pass), Some(self.keep([&before, &after])?));
                     break;
                 }
             }
             before = after;
         }
-        files::print(&match (self.format, &culprit) {
-            (Format::Text, Some(pass)) => format!("the first pass that goes wrong is `{pass}`"),
+        files::print(&match (self.format, culprit.as_ref().zip(kept.as_ref())) {
+            (Format::Text, Some((pass, [before, after]))) => format!("the first pass that goes wrong is `{pass}`\nit made {} of {}", after.display(), before.display()),
             (Format::Text, None) => "no pass was seen to go wrong".to_owned(),
-            (Format::Json, _) => files::json(&json!({ "passes": steps, "first_wrong": culprit }))?,
+            (Format::Json, _) => files::json(&json!({ "passes": steps, "first_wrong": culprit, "modules": kept }))?,
         })?;
         Ok(culprit.is_none())
     }

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 pub use statistics::Statistics;
 
 use self::proofs::Ambition;
-use crate::engine::rounds::{Optimised, Refusal, Watch, optimise};
+use crate::engine::rounds::{Optimised, Refusal, Unfit, Watch, optimise};
 use crate::engine::rulebook::Rulebook;
 use crate::engine::size::Size;
 use crate::engine::trace::Trace;
@@ -160,6 +160,13 @@ impl Rulebook {
                 // It may be the optional rules that have made the repair fail.
                 Err(Refusal::Unfit(_)) if self.has_optional_rules() => {
                     return self.with_ambition(Ambition::RepairOnly).attempt(module, definition, job, quota);
+                }
+                // No host promises an order of divergent arms. Where LLVM cannot step in, the repair's own has to do.
+                Err(Refusal::Unfit(Unfit::Untied(..))) if self.keeps_turns && !job.tolerates_faults && !job.keep_going => {
+                    let mut attempt = Rulebook { keeps_turns: false, ..self.clone() }.attempt(module, definition, job, quota)?;
+                    let message = format!("`@{}` has loops that may wait for other lanes, and its arms now run in another order than LLVM gives them", definition.name);
+                    attempt.report.warning = Some(Error::new(message).help("`--keep-going` leaves it as it is".to_owned()));
+                    return Ok(attempt);
                 }
                 // The reader has found its constructs valid, and only the rules know no such form.
                 Err(Refusal::Illegal(illegal)) if function.body.is_structured && self.is_always_on(illegal.forbid) => {

@@ -69,6 +69,8 @@ pub struct Rulebook {
     pub weighings: Vec<RuleId>,
     pub elisions: Vec<RuleId>,
     pub asks_for_regions: bool,
+    /// Tied instructions have to keep the order in which LLVM's structuring would run them.
+    pub keeps_turns: bool,
 }
 
 impl Rulebook {
@@ -90,7 +92,7 @@ impl Rulebook {
             layouts: Vec::new(),
             weighings: Vec::new(),
             elisions: Vec::new(),
-            asks_for_regions: false,
+            asks_for_regions: false, keeps_turns: target.reconverges_by_loop_nest,
         };
         book.use_only(&rules);
         book

@@ -5,6 +5,7 @@ mod loops;
 mod modules;
 #[cfg(test)]
 mod mutants;
+mod obstacles;
 mod program;
 mod prove;
 mod run;
@@ -156,12 +157,11 @@ fn novelty(pair: &Pair, callees: &Callees) -> Option<String> {
 
 /// `doubt` is a reason outside the bodies why there can be no proof.
 pub fn verdict(first: Version<'_, '_>, second: Version<'_, '_>, trial: Trial, doubt: Option<String>) -> Verdict {
-    let pair = Pair::new(Vocabulary::default(), first.parts(), second.parts(), !trial.is_foreign)
-        .given(&first.function.parameters);
+    let pair = Pair::new(Vocabulary::default(), first.parts(), second.parts(), !trial.is_foreign).given(first.function, second.function);
     if !pair.first.parameters.iter().map(|own| own.1).eq(pair.second.parameters.iter().map(|own| own.1)) {
         return Verdict::plainly_differs("its parameters differ".to_owned());
     }
-    let proof = match doubt {
+    let proof = match doubt.or_else(|| obstacles::find(&pair)) {
         Some(reason) => Err(prove::Gap::new(reason, &pair.first.blocks[0])),
         None => prove::prove(&pair, trial.effort),
     };

@@ -12,7 +12,7 @@ use super::loops::{self, Nest};
 use super::vocabulary::{Kind, Literal, Scalar, Sort, Vocabulary};
 use crate::frontend::cfg::{Cfg, Constructs, Nesting, ScopeKind, Tokens, split_at_token_changes};
 use crate::frontend::ir::{
-    self, BlockId, Body, Effects, Meaning, Name, Opcode, Operand, Pool, Role, Shape, TypeId, ValueId,
+    self, BlockId, Body, Breach, Effects, LoopPromise, Meaning, Name, Opcode, Operand, Pool, Role, Shape, TypeId, ValueId,
 };
 
 pub type Slot = usize;
@@ -39,6 +39,10 @@ pub struct Instruction {
     /// It is a ballot that only the second version has. That is no event, and all that is known of its result is
     /// that it has the lane's own bit, if it is wide enough for every wave.
     pub is_added_ballot: bool,
+    /// It is convergent, does nothing and is not used. That is no event, though it may be undefined.
+    pub is_idle: bool,
+    /// The keys of the switches in whose cases it stands. Lanes with different keys need not meet at it.
+    pub keys: Vec<Argument>,
     pub at: Option<u32>,
 }
 
@@ -65,6 +69,8 @@ pub struct Block {
     pub flagged_phis: Vec<(Slot, u32)>,
     /// For a header whose trips are counted, the phi that tells them apart.
     pub trip: Option<Slot>,
+    /// For a header, what its loop promises.
+    pub promises: Vec<LoopPromise>,
     pub code: Vec<Instruction>,
     pub exit: Exit,
     pub edges: Vec<Edge>,
@@ -115,6 +121,7 @@ struct Lowering<'l, 'a> {
     constants: HashMap<(Operand, TypeId), u32>,
     constructs: Option<Constructs>,
     is_used: Vec<bool>,
+ latches: HashMap<BlockId, Vec<BlockId>>,
 }
 
 impl Lowering<'_, '_> {
@@ -133,15 +140,30 @@ impl Lowering<'_, '_> {
         self.vocabulary.literal(Literal::Named(name.to_owned()), Sort::OPAQUE)
     }
 
-    /// Debug information does not count, nor a convergent operation that does nothing and is not used.
-    fn counts(&self, value: ValueId) -> bool {
+    fn is_idle(&self, value: ValueId) -> bool {
         let effects = self.body.effects(self.pool, value);
-        let is_idle = effects.contains(Effects::CONVERGENT)
-            && !effects.intersects(Effects::WRITES | Effects::TOKEN | Effects::CONTROLLED);
-        !effects.contains(Effects::DEBUG) && (!is_idle || self.is_used[value.index()])
+        effects.contains(Effects::CONVERGENT)
+            && !effects.intersects(Effects::WRITES | Effects::TOKEN | Effects::CONTROLLED)
+            && !self.is_used[value.index()]
     }
 
-    fn instruction(&mut self, id: ValueId, is_header: bool, partings: u32) -> Instruction {
+    /// Debug information does not count, and an idle instruction is not run.
+    fn counts(&self, value: ValueId) -> bool {
+        !(self.body.effects(self.pool, value).contains(Effects::DEBUG) || self.vocabulary.is_for_runs && self.is_idle(value))
+    }
+
+    /// What the loop that a block heads promises. LLVM reads that from its back edges, and only if they all agree.
+    fn loop_promises(&self, header: BlockId) -> Vec<LoopPromise> {
+        let of = |block: BlockId| &self.pool.sites[self.body.blocks[block].terminator.site].loop_promises;
+        let mut all = self.latches.get(&header).into_iter().flatten().map(|&latch| of(latch));
+        match all.next() {
+            _ if self.body.blocks[header].cycle.is_some() => of(header).clone(),
+            Some(first) if all.all(|other| other == first) => first.clone(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn instruction(&mut self, id: ValueId, block: BlockId, is_header: bool) -> Instruction {
         let (pool, value) = (self.pool, &self.body.values[id]);
         let shape = &pool.shapes[value.shape];
         let callee = match shape.operand_with(Role::Callee).map(|index| value.operands[index]) {
@@ -154,16 +176,27 @@ impl Lowering<'_, '_> {
                 || !matches!(value.name, Name::Number(_)) && !known.contains(&value.name.plain(pool).to_string())
         };
         let operands = shape.holes.iter().zip(&value.operands).filter(|(hole, _)| hole.role != Role::Label);
+        let operation = self.vocabulary.operation(pool, shape, callee);
+        let is_plain_ballot = shape.effects.contains(Effects::BALLOT) && !shape.effects.contains(Effects::WRITES) && self.vocabulary.operations[operation].promises.iter().all(|own| own.breach == Breach::Claim);
+        let constructs = self.constructs.as_ref().filter(|_| shape.effects.depends_on_nest());
+        let partings = constructs.map_or(0, |constructs| constructs.partings(block));
+        let switches: Vec<BlockId> = constructs.map(|constructs| constructs.switches(block).collect()).unwrap_or_default();
+        let key = |header: BlockId| match self.body.blocks[header].terminator.exit {
+            ir::Exit::Switch(Operand::Value(key), _) => Some(Argument::Slot(self.slots[key.index()])),
+            _ => None,
+        };
         Instruction {
+            keys: switches.into_iter().filter_map(key).collect(),
+            is_idle: self.is_idle(id),
             slot: self.slots[id.index()],
-            operation: self.vocabulary.operation(pool, shape, callee),
+            operation,
             sort: Sort::of(pool, value.ty),
             arguments: operands.map(|(hole, &operand)| self.argument(operand, hole.ty)).collect(),
             token: shape.operand_with(Role::Token),
             trips: None,
             is_idle_heart: shape.effects.contains(Effects::HEART) && !is_header,
             partings,
-            is_added_ballot: shape.effects.contains(Effects::BALLOT) && self.ballots.is_some_and(is_new),
+            is_added_ballot: is_plain_ballot && self.ballots.is_some_and(is_new),
             at: shape.at,
         }
     }
@@ -182,18 +215,18 @@ impl Lowering<'_, '_> {
             trips: None,
             is_idle_heart: false,
             partings: 0,
-            is_added_ballot: false,
+            is_added_ballot: false, is_idle: false, keys: Vec::new(),
             at: None,
         }
     }
 
     fn block(&mut self, id: BlockId, slots: Range<Slot>, is_header: bool) -> Block {
         let (pool, body, own) = (self.pool, self.body, &self.body.blocks[id]);
-        let partings = self.constructs.as_ref().map_or(0, |constructs| constructs.partings(id));
+        
         let mut code = Vec::with_capacity(own.code.len());
         for value in own.instructions() {
             if self.counts(value) {
-                code.push(self.instruction(value, is_header, partings));
+                code.push(self.instruction(value, id, is_header));
             }
         }
         let mut flagged_phis = Vec::new();
@@ -248,7 +281,7 @@ impl Lowering<'_, '_> {
             name: format!("%{}", own.name.plain(pool)),
             phis: own.phis.iter().map(|&phi| (self.slots[phi.index()], Sort::of(pool, body.values[phi].ty))).collect(),
             flagged_phis,
-            trip: None,
+            trip: None, promises: if is_header { self.loop_promises(id) } else { Vec::new() },
             code,
             exit,
             edges,
@@ -291,7 +324,7 @@ impl Lowering<'_, '_> {
                     // Tokens may draw code into a loop, and only an event has a place in the order.
                     let is_loose =
                         !effects.contains(Effects::CONVERGENT) && (has_tokens || !effects.contains(Effects::WRITES));
-                    !call.is_added_ballot && effects.depends_on_nest() && !is_loose
+                    !call.is_added_ballot && !call.is_idle && effects.depends_on_nest() && !is_loose
                 })
                 .peekable();
             if calls.peek().is_none() {
@@ -406,7 +439,13 @@ impl Program {
             read.chain(passed).filter_map(Operand::value).for_each(|value| is_used[value.index()] = true);
         }
         let constructs = body.is_structured.then(|| Constructs::new(body, &Cfg::new(body)).ok()).flatten();
-        let mut lowering = Lowering {
+        let mut latches = HashMap::<BlockId, Vec<BlockId>>::new();
+        for &from in &order {
+            for &to in successors[from].iter().filter(|&&to| numbers[to] <= numbers[from]) {
+                latches.entry(BlockId::new(to)).or_default().push(BlockId::new(from));
+            }
+        }
+        let mut lowering = Lowering { latches,
             vocabulary,
             pool,
             body,
@@ -472,6 +511,7 @@ pub struct Pair {
     pub second: Program,
     /// The positions of the arguments that the first version's header says are never poison.
     pub defined: Vec<usize>,
+ pub has_odd_constructs: bool,
 }
 
 impl Pair {
@@ -482,27 +522,39 @@ impl Pair {
         second: (&Pool<'_>, &Body),
         are_of_one_module: bool,
     ) -> Pair {
-        let ballots =
-            first.1.values.indices().filter(|&value| first.1.effects(first.0, value).contains(Effects::BALLOT));
-        let ballots = ballots.map(|value| first.1.values[value].name.plain(first.0).to_string()).collect();
-        let second = Program::new(&mut vocabulary, second.0, second.1, 1, Some(&ballots));
+        let ballots = |(pool, body): (&Pool<'_>, &Body)| -> Vec<String> {
+            let code = body.blocks.iter().flat_map(|block| block.instructions());
+            let ballots = code.filter(|&value| body.effects(pool, value).contains(Effects::BALLOT));
+            ballots.map(|value| body.values[value].name.plain(pool).to_string()).collect()
+        };
+        // Names only guide the guess at which ballots are new. With a wrong guess, the events do not match.
+        let known = Some(ballots(first)).filter(|known| known.len() < ballots(second).len()).map(HashSet::from_iter);
+        let is_unwritten = std::ptr::addr_eq(first.0, second.0);
+        let mut second = Program::new(&mut vocabulary, second.0, second.1, 1, known.as_ref());
+        if is_unwritten {
+            // Only the writer gives its loops their promises.
+            second.blocks.iter_mut().for_each(|block| block.promises.clear());
+        }
         if !are_of_one_module {
             vocabulary.spellings.clear();
         }
         let first = Program::new(&mut vocabulary, first.0, first.1, second.slots.end, None);
         let truths = [0, 1].map(|bit| vocabulary.literal(Literal::Bits(bit), Sort::BOOL));
-        Pair { vocabulary, truths, first, second, defined: Vec::new() }
+        Pair { vocabulary, truths, first, second, defined: Vec::new(), has_odd_constructs: false }
     }
 
-    /// With what the first version's header says of its arguments.
-    pub fn given(self, parameters: &[ir::Parameter]) -> Pair {
-        Pair { defined: (0..parameters.len()).filter(|&position| parameters[position].is_defined).collect(), ..self }
+    /// With what the readers have found out about the functions as wholes.
+    pub fn given(self, first: &ir::Function<'_>, second: &ir::Function<'_>) -> Pair {
+        let defined = (0..first.parameters.len()).filter(|&position| first.parameters[position].is_defined).collect();
+        Pair { defined, has_odd_constructs: [first.frozen, second.frozen].contains(&Some(ir::ODD_STRUCTURE)), ..self }
     }
 
     pub fn kind(&self, instruction: &Instruction) -> Kind {
         let operation = &self.vocabulary.operations[instruction.operation];
         if operation.effects.contains(Effects::HEART) || instruction.is_added_ballot {
             Kind::Pure
+        } else if instruction.is_idle {
+            Kind::Guarded
         } else {
             operation.kind
         }

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 
 pub use crate::frontend::ir::Literal;
 use crate::frontend::ir::{
-    Agreement, Breach, Class, Effects, Flags, Meaning, Opcode, Operand, Pool, Predicate, Promise, Recipe, Shape, TypeId,
+    Agreement, Breach, Check, Class, Effects, Flags, Meaning, Opcode, Operand, Pool, Predicate, Promise, Recipe, Shape, TypeId,
 };
 
 /// Things by number, and numbers by key.
@@ -162,7 +162,7 @@ impl Operation {
 #[derive(Default)]
 pub struct Vocabulary {
     /// Its operations have recipes, and the opcodes that those give.
-    is_for_runs: bool,
+        pub is_for_runs: bool,
     identities: Table<String, ()>,
     functions: Table<(u32, Vec<Promise>), ()>,
     pub operations: Table<(u32, Vec<Promise>, u32), Operation>,
@@ -211,12 +211,15 @@ impl Vocabulary {
         let function =
             self.functions.number((identity, promises.iter().filter(|own| !traps(own)).cloned().collect()), |_| ());
         let effects = shape.effects;
+        // Without operands, only another promise can make a result poison.
+        let is_always_defined = shape.holes.len() == usize::from(callee.is_some())
+            && promises.iter().all(|own| own.check == Check::Defined || own.breach == Breach::Claim);
         let kind = if effects.contains(Effects::ASSUMES) {
             Kind::Guarded
         } else if effects.intersects(Effects::WRITES | Effects::CONVERGENT) {
             Kind::Event
         } else if effects.contains(Effects::GUARDED)
-            || promises.iter().any(traps) && shape.holes.len() > usize::from(callee.is_some())
+            || promises.iter().any(traps) && !is_always_defined
         {
             Kind::Guarded
         } else {

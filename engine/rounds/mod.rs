@@ -86,7 +86,7 @@ pub fn optimise(
     let (input, quota) = (std::mem::take(&mut function.body), watch.quota);
     let mut run = |watch: &mut Watch, cfg: Cfg| {
         let (schedule, result) = (schedule(book.effort), Optimised::default());
-        let turns = book.target.reconverges_by_loop_nest.then(|| Turns::of(&function.pool, &input, &cfg)).flatten();
+        let turns = book.keeps_turns.then(|| Turns::of(&function.pool, &input, &cfg)).flatten();
         Rounds { book, schedule, function, input: &input, turns, model, watch, result, misrule: None }.run(cfg)
     };
     let mut outcome = run(watch, cfg);

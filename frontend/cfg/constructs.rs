@@ -111,6 +111,12 @@ impl Constructs {
         self.places[block][0].map_or(0, |frame| self.frames[frame].partings)
     }
 
+    /// The headers of the switches that have parted the lanes at a block.
+    pub fn switches(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        let frames = std::iter::successors(self.places[block][0], |&frame| self.frames[frame].parent).map(|frame| self.frames[frame]);
+        frames.take_while(|frame| frame.partings > 0).filter(|frame| frame.purpose == Purpose::Case).map(|frame| frame.header)
+    }
+
     fn push(
         &mut self,
         purpose: Purpose,

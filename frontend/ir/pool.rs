@@ -58,6 +58,15 @@ bitflags::bitflags! {
     }
 }
 
+/// Something that a loop says of itself, at the price of undefined behaviour.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct LoopPromise {
+    /// By content, so that it is the same in another module.
+    pub name: String,
+    /// It is about single trips, and not only about coming to an end.
+    pub is_of_trips: bool,
+}
+
 /// Whether the smallest single-entry, single-exit region around a branch passes each of two tests.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 pub struct Skipped {
@@ -83,6 +92,8 @@ pub struct Site<'a> {
     /// What it says of the loop whose latch it is. Equal texts say the same.
     pub loop_node: Option<Cow<'a, str>>,
     pub loop_marks: LoopMarks,
+/// In a structured body, the header has them.
+ pub loop_promises: Vec<LoopPromise>,
     pub uniform_node: Option<&'a str>,
     pub hint: Hint,
     /// It carries something whose meaning is not known, so it has to stay a branch.

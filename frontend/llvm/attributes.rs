@@ -21,14 +21,15 @@ bitflags! {
         const NO_CALLBACK = 1 << 9;
         const KERNEL = 1 << 10;
         const MUST_TAIL = 1 << 11;
-/// Its declaration asks for a constant or a scalar register in some place.
-const SCALAR_PARAMETER = 1 << 12;
+        /// Its declaration asks for a constant or a scalar register in some place.
+        const SCALAR_PARAMETER = 1 << 12;
         /// The module has its body.
         const DEFINED = 1 << 13;
-const OPT_SIZE = 1 << 14;
+        const OPT_SIZE = 1 << 14;
         const NO_SYNC = 1 << 15;
         /// It writes nothing that the module cannot reach, such as the rounding mode.
         const KEEPS_HIDDEN_STATE = 1 << 16;
+        const NO_RETURN = 1 << 17;
     }
 }
 
@@ -42,7 +43,8 @@ impl Attributes {
             "readonly" => Self::READ_ONLY,
             "willreturn" => Self::WILL_RETURN,
             "nounwind" => Self::NO_UNWIND,
-            "nosync" => Self::NO_SYNC,
+            "noreturn" => Self::NO_RETURN,
+"nosync" => Self::NO_SYNC,
             "noduplicate" | "returns_twice" => Self::NO_DUPLICATE,
             "nomerge" => Self::NO_MERGE,
             "optnone" => Self::OPT_NONE,

@@ -150,8 +150,15 @@ pub fn effects(shape: &Shape<'_>, operands: &[Operand], pool: &Pool<'_>, reading
     if reading.is_assembly || reading.is_of_a_gpu() || reading.may_take_scalars {
         effects |= Effects::TAKES_SCALARS;
     }
-    if reading.has_bundle && !effects.contains(Effects::ASSUMES) {
-        effects |= Effects::ANYTHING;
+    if reading.has_bundle {
+        // What it assumes of a pointer holds of memory as it is now.
+        effects |= if effects.contains(Effects::ASSUMES) { Effects::READS } else { Effects::ANYTHING };
+    }
+    if shape.opcode == Opcode::Call && !effects.contains(Effects::GUARDED) && shape.holes.len() > 1 && shape.spelling.text.contains("dereferenceable") {
+        effects |= Effects::READS | Effects::GUARDED;
+    }
+    if reading.attributes.contains(Attributes::NO_RETURN) {
+        effects |= Effects::GUARDED;
     }
     if reading.attributes.contains(Attributes::MUST_TAIL) {
         effects |= Effects::ANYTHING | Effects::UNIQUE | Effects::TAIL;

@@ -46,7 +46,7 @@ bitflags! {
         const WITHOUT_IMMEDIATES = 1 << 9;
         const BALLOTS = 1 << 10;
         const ADDRESSES = 1 << 11;
-const PER_LANE = 1 << 12;
+        const PER_LANE = 1 << 12;
     }
 }
 

@@ -4,10 +4,11 @@ use std::iter::successors;
 
 use hashbrown::HashMap;
 
+use super::contents::Contents;
 use super::facts::FACTS;
 use super::lexer::{Kind, Lexer, canonical};
 use crate::frontend::diagnostic::SourceLine;
-use crate::frontend::ir::LoopMarks;
+use crate::frontend::ir::{LoopMarks, LoopPromise};
 
 /// Metadata may be damaged into a cycle, so no chain is followed further than this.
 const LONGEST_CHAIN: usize = 256;
@@ -81,15 +82,24 @@ impl Metadata<'_> {
     }
 
     /// What the node of a loop with this text says. A property that is not known to be a hint is a promise.
-    pub fn loop_marks(&self, definition: &str) -> LoopMarks {
-        let mark = |name: &str| match name {
-            "llvm.loop.unroll.disable" => LoopMarks::NOUNROLL,
-            "llvm.loop.disable_nonforced" => LoopMarks::NONFORCED,
-            _ if FACTS.loop_hints.iter().any(|hint| name.starts_with(hint)) => LoopMarks::empty(),
-            _ => LoopMarks::PROMISE,
-        };
-        let tuples = self.loop_properties(definition).filter(|text| !text.contains("!DILocation("));
-        tuples.flat_map(|text| text.split('"').skip(1).step_by(2)).map(mark).collect()
+    pub fn of_loop(&self, definition: &str, contents: &Contents<'_>) -> (LoopMarks, Vec<LoopPromise>) {
+        let (mut marks, mut promises) = (LoopMarks::empty(), Vec::new());
+        for text in self.loop_properties(definition).filter(|text| !text.contains("!DILocation(")) {
+            for name in text.split('"').skip(1).step_by(2) {
+                match name {
+                    "llvm.loop.unroll.disable" => marks |= LoopMarks::NOUNROLL,
+                    "llvm.loop.disable_nonforced" => marks |= LoopMarks::NONFORCED,
+                    _ if FACTS.loop_hints.iter().any(|hint| name.starts_with(hint)) => {}
+                    "llvm.loop.mustprogress" => promises.push(LoopPromise { name: name.to_owned(), is_of_trips: false }),
+                    _ => {
+                        let operands = text.split_once(name).and_then(|own| own.1[1..].split('}').next()).unwrap_or("");
+                        promises.push(LoopPromise { name: format!("{name} {:x}", contents.digest(operands)), is_of_trips: true });
+                    }
+                }
+            }
+        }
+        marks.set(LoopMarks::PROMISE, !promises.is_empty());
+        (marks, promises)
     }
 
     /// No line, in the function's own scope. A call cannot do without a location.

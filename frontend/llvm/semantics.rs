@@ -18,14 +18,13 @@ use crate::frontend::ir::{
 const HINTS: [&str; 7] = ["!dbg", "!prof", "!unpredictable", "!annotation", "!srcloc", "!DIAssignID", "!nontemporal"];
 const LATITUDES: [&str; 5] = ["nsz", "arcp", "contract", "afn", "reassoc"];
 /// What an argument or a result may be said to be, at the price of undefined behaviour.
-const CLAIMS: [&str; 13] = [
+const CLAIMS: [&str; 12] = [
     "noalias",
     "captures",
     "nocapture",
     "readonly",
     "readnone",
     "writeonly",
-    "returned",
     "initializes",
     "nofree",
     "writable",
@@ -35,6 +34,10 @@ const CLAIMS: [&str; 13] = [
 ];
 /// The attributes of a call that change what it does. The others are claims.
 const BINDING: [&str; 3] = ["strictfp", "nobuiltin", "builtin"];
+/// The claims that hold of a callee wherever it is called. Any other, such as `noreturn`, may only be true on one path.
+const OF_CALLEES: [&str; 14] = [
+    "nounwind", "willreturn", "mustprogress", "nosync", "nofree", "nocallback", "norecurse", "speculatable", "memory", "readnone", "readonly", "optsize", "minsize", "nocreateundeforpoison",
+];
 /// These only say what may be done to a call, and its effects show them.
 const RESTRAINTS: [&str; 6] = ["convergent", "nomerge", "noduplicate", "noinline", "alwaysinline", "notail"];
 /// Intrinsics whose result need not be the same for the same operands.
@@ -82,6 +85,7 @@ pub(super) fn promised(word: &str, rest: &str, operand: Option<usize>) -> Option
                 .collect()
         }
         "tail" => vec![one(word.to_owned(), Breach::Claim, Check::OffStack)],
+        "returned" => vec![one(whole(), Breach::Undefined, Check::None)],
         _ if CLAIMS.contains(&word) => vec![one(whole(), Breach::Claim, Check::None)],
         _ => return None,
     })
@@ -207,7 +211,8 @@ fn call_attribute(attribute: &str, meaning: &mut Meaning) {
     if BINDING.contains(&attribute) || attribute.starts_with('"') {
         write!(meaning.identity, "{attribute} ").ok();
     } else if !RESTRAINTS.contains(&attribute) {
-        meaning.promises.push(Promise::new(attribute, Breach::Claim));
+        let is_of_callee = OF_CALLEES.contains(&attribute.split('(').next().unwrap_or(attribute));
+        meaning.promises.push(Promise::new(attribute, if is_of_callee { Breach::Claim } else { Breach::Undefined }));
     }
 }
 

@@ -43,11 +43,14 @@ impl Module<'_> {
         let body = &self.source.text[definition.body.clone()];
         own.body = contents.digest(body);
         own.declarations.insert("the data layout".to_owned(), content_digest((self.triple, contents.data_layout)));
-        // LLVM gives an intrinsic its own attributes, whatever a module says.
-        for name in Contents::globals_in(body).filter(|name| !name.starts_with("llvm.")) {
+        let mut names: Vec<_> = [body, &self.source.text[definition.header.clone()]].into_iter().flat_map(Contents::globals_in).collect();
+        while let Some(name) = names.pop() {
             let key = format!("`@{name}`");
-            if let Some(text) = contents.globals.get(&*name).filter(|_| !own.declarations.contains_key(&key)) {
+            let Some(text) = contents.globals.get(&*name).filter(|_| name != definition.name && !own.declarations.contains_key(&key)) else { continue };
+            // LLVM gives an intrinsic its own attributes, whatever a module says.
+            if !(name.starts_with("llvm.") && text.starts_with("declare ")) {
                 own.declarations.insert(key, self.declaration(text));
+                names.extend(Contents::globals_in(text));
             }
         }
         own
@@ -65,7 +68,7 @@ impl Module<'_> {
 
     fn read_header(&self, header: &str, own: &mut Surroundings) {
         let (contents, mut lexer) = (&self.dialect.contents, Lexer::new(header, 0));
-        let (mut parameter, mut depth) = (None, 0);
+        let (mut parameter, mut depth, mut copied) = (None, 0, Vec::new());
         while lexer.token.kind != Kind::End {
             let (token, word) = (lexer.token, lexer.word());
             if token.kind == Kind::Word && lexer.attribute().is_ok() {
@@ -75,6 +78,7 @@ impl Module<'_> {
                     None if LINKAGE.contains(&word) => drop(own.traits.insert(word.to_owned())),
                     None => contents.expand(text, &mut own.interface),
                 }
+                copied.extend(parameter.filter(|_| matches!(word, "byref" | "byval" | "inalloca" | "preallocated")));
                 own.unaliased.extend(parameter.filter(|_| word == "noalias"));
                 let demand = parameter.filter(|_| matches!(word, "noalias" | "range"));
                 own.demands.extend(demand.map(|index| format!("`{text}` of argument {index}")));
@@ -95,6 +99,9 @@ impl Module<'_> {
                 }
             }
         }
+        // The alignment of an argument that is passed in memory says where it lies.
+        let places = own.promises.iter().filter(|own| own.name.starts_with("align") && own.operand.is_some_and(|at| copied.contains(&at)));
+        own.interface.extend(places.map(|own| format!("{} ", own.name)));
         while lexer.token.kind != Kind::End {
             let token = lexer.token;
             if token.kind == Kind::Hash {

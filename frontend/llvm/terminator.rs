@@ -163,8 +163,8 @@ impl<'a> Reader<'_, 'a> {
             match kind {
                 "!prof" => site.profile = profile(node, definition),
                 "!llvm.loop" => {
-                    (site.loop_node, site.loop_marks) =
-                        (Some(node.into()), self.module.dialect.metadata.loop_marks(definition))
+                    site.loop_node = Some(node.into());
+                    (site.loop_marks, site.loop_promises) = self.module.dialect.metadata.of_loop(definition, &self.module.dialect.contents);
                 }
                 "!structurizecfg.uniform" => site.uniform_node = Some(node),
                 _ => site.metadata += &format!(", {kind} {node}"),

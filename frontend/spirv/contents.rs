@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use rspirv::spirv::{Decoration, StorageClass};
+use rspirv::spirv::{BuiltIn, Decoration, StorageClass};
 
 use super::Module;
 use super::grammar::{Instruction, Op, instructions};
@@ -92,7 +92,11 @@ fn literal(own: Instruction<'_>, contents: &Contents) -> Option<Literal> {
 impl Module<'_> {
     /// The words of an instruction, with `id` in place of each id. Its result is left out.
     fn words_by_content(&self, own: Instruction<'_>, mut id: impl FnMut(u32) -> u64) -> Vec<u64> {
-        let ids = if own.op() == Some(Op::SpecConstantOp) { self.specialised_operands(own) } else { own.operands().0 };
+        let ids = match own.op() {
+            Some(Op::SpecConstantOp) => self.specialised_operands(own),
+            Some(Op::ExecutionModeId | Op::DecorateId) => (3..own.words.len()).collect(),
+            _ => [own.operands().0, own.scopes()].concat(),
+        };
         let is_id = |index: usize| ids.contains(&index) || index == 1 && own.result_type().is_some();
         let words = (0..own.words.len()).filter(|&index| Some(index) != own.result_position());
         words.map(|index| if is_id(index) { id(own.words[index]) } else { own.words[index].into() }).collect()
@@ -111,11 +115,18 @@ impl Module<'_> {
     fn notes(&self) -> HashMap<u32, u64> {
         let mut notes = HashMap::<u32, u64>::new();
         for own in instructions(&self.words, HEADER_WORDS..self.first_function) {
-            if own.name().contains("Decorate") && own.op() != Some(Op::GroupDecorate)
-                || own.op() == Some(Op::ExecutionMode)
-            {
-                let sum = notes.entry(own.word(1)).or_default();
-                *sum = sum.wrapping_add(content_digest((own.words[0], own.words.get(2..))));
+            let (group, targets) = (notes.get(&own.word(1)).copied().unwrap_or(0), own.words.get(2..).unwrap_or(&[]));
+            let mut add = |id: u32, note: u64| {
+                let sum = notes.entry(id).or_default();
+                *sum = sum.wrapping_add(note);
+            };
+            match own.op() {
+                Some(Op::GroupDecorate) => targets.iter().for_each(|&id| add(id, group)),
+                Some(Op::GroupMemberDecorate) => targets.chunks_exact(2).for_each(|pair| add(pair[0], content_digest((group, pair[1])))),
+                // The ids among its operands are compared with the surroundings.
+                Some(Op::DecorateId) => add(own.word(1), own.word(2).into()),
+                _ if own.name().contains("Decorate") => add(own.word(1), content_digest((own.words[0], targets))),
+                _ => {}
             }
         }
         notes
@@ -208,19 +219,33 @@ impl Module<'_> {
         own.body = content_digest(words);
         own.interface = format!("type {:x}", contents.get(&header.word(4)).map_or(0, |ty| ty.digest));
         own.traits.insert(format!("control {} {:?}", header.word(3), decorations(header.word(2))));
+        let digest = |id: u32| contents.get(&id).map_or(0, |content| content.digest);
+        let mut modes = Vec::new();
         for declared in self.preamble() {
             match declared.op() {
                 Some(Op::MemoryModel) => {
                     own.declarations.insert("the memory model".to_owned(), content_digest(declared.words));
                 }
+                Some(Op::EntryPoint) if declared.word(2) == header.word(2) => modes.push(format!(", stage {}", declared.word(1))),
                 Some(Op::ExecutionMode | Op::ExecutionModeId) if declared.word(1) == header.word(2) => {
-                    let mode =
-                        self.words_by_content(declared, |id| contents.get(&id).map_or(0, |content| content.digest));
-                    own.interface += &format!(", mode {:?}", &mode[2..]);
+                    modes.push(format!(", mode {:?}", &self.words_by_content(declared, digest)[2..]));
+                }
+                // This constant overrides the size that the modes give a group.
+                Some(Op::Decorate) if own.is_entry_point && declared.words.get(2..) == Some(&[Decoration::BuiltIn as u32, BuiltIn::WorkgroupSize as u32]) => {
+                    own.traits.insert(format!("a group size of {:x}", digest(declared.word(1))));
+                }
+                Some(Op::DecorateId) => {
+                    let operands = self.words_by_content(declared, digest);
+                    own.traits.insert(format!("a decoration of {:x} by {:?}", digest(declared.word(1)), &operands[2..]));
+                }
+                Some(Op::GroupDecorate) if declared.words.iter().skip(2).any(|id| locals.contains_key(id)) => {
+                    own.traits.insert(format!("a group {:x} on {:?}", digest(declared.word(1)), &declared.words[2..]));
                 }
                 _ => {}
             }
         }
+        modes.sort_unstable();
+        own.interface.extend(modes);
         own
     }
 }

@@ -80,14 +80,29 @@ impl Instruction<'_> {
 
     /// The positions of the ids that it reads, and where the words start that the grammar does not account for.
     pub fn operands(self) -> (Vec<usize>, usize) {
+        self.walk(&mut Vec::new())
+    }
+
+    /// The positions of the scopes of its memory accesses. Those are constants of the module, and no operands.
+    pub fn scopes(self) -> Vec<usize> {
+        let mut scopes = Vec::new();
+        self.walk(&mut scopes);
+        scopes
+    }
+
+    fn walk(self, scopes: &mut Vec<usize>) -> (Vec<usize>, usize) {
         let (mut ids, mut at, end) = (Vec::new(), 1, self.words.len());
         for operand in self.entry().map_or(&[][..], |entry| entry.operands) {
             while at < end {
                 match operand.kind {
                     OperandKind::IdRef | OperandKind::IdScope | OperandKind::IdMemorySemantics => ids.push(at),
                     OperandKind::ImageOperands => return (ids.into_iter().chain(at + 1..end).collect(), end),
-                    // An alignment, and scopes, which are constants of the module.
-                    OperandKind::MemoryAccess => at += (self.words[at] & 0x3_001A).count_ones() as usize,
+                    // An alignment comes before the scopes.
+                    OperandKind::MemoryAccess => {
+                        let [literals, count] = [0x2, 0x3_0018].map(|bits: u32| (self.words[at] & bits).count_ones() as usize);
+                        scopes.extend((at + literals + 1..end).take(count));
+                        at += literals + count;
+                    }
                     OperandKind::LiteralString => {
                         at += self.words[at..].iter().take_while(|&&word| word >> 24 != 0).count()
                     }

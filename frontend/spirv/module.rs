@@ -165,7 +165,7 @@ impl<'a> Module<'a> {
                     self.shared_types.insert(own.word(1));
                 }
                 Some(Op::Line | Op::NoLine | Op::Label) => self.lines.push(own.at),
-                Some(Op::GroupDecorate) => self.has_groups = true,
+                Some(Op::GroupDecorate | Op::GroupMemberDecorate) => self.has_groups = true,
                 Some(Op::TypeBool) => self.bool_type = own.result(),
                 Some(Op::Function) => self.first_function = self.first_function.min(own.at),
                 // A member's index and memory semantics have to be an `OpConstant`, so no null stands in for one.

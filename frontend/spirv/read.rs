@@ -289,13 +289,14 @@ impl<'m> Reader<'m, '_> {
         };
         let (mut text, mut operands) = (format!("Op{}", own.name()), Operands::new());
         text.extend(own.result_type().map(|_| format!(" {}", self.function.pool.type_name(ty))));
-        let holes = self.module.holes(own).unwrap_or_default();
+        let (holes, scopes) = (self.module.holes(own).unwrap_or_default(), own.scopes());
         // The engine has a store's value before its address.
         let order = |index: usize| if own.op() == Some(Op::Store) && index < 3 { 3 - index } else { index };
         for index in (own.result_position().unwrap_or(0) + 1..own.words.len()).map(order) {
             text.push(' ');
             if !holes.contains(&index) {
-                text += &own.words[index].to_string();
+                text.extend(scopes.contains(&index).then_some('%'));
+ text += &own.words[index].to_string();
                 continue;
             }
             let (operand, ty) = self.operand(own.words[index], own)?;
@@ -406,7 +407,10 @@ impl<'m> Reader<'m, '_> {
         }
         let control = merge.filter(|merge| merge.op() == Some(Op::SelectionMerge)).map_or(0, |merge| merge.word(2));
         let hint = [Hint::None, Hint::Flatten, Hint::Branch, Hint::Branch][control as usize & 3];
-        let site = self.function.pool.sites.push(Site {
+        // All controls but `Unroll` and `DontUnroll` are taken for promises.
+        let controls = merge.filter(|merge| merge.op() == Some(Op::LoopMerge) && merge.word(3) > 3);
+        let promise = |merge: Instruction<'_>| LoopPromise { name: format!("controls {} {:?}", merge.word(3) & !3, &merge.words[4..]), is_of_trips: true };
+        let site = self.function.pool.sites.push(Site { loop_promises: controls.map(promise).into_iter().collect(),
             block: Some(block),
             at: Some(own.at as u32),
             hint,

@@ -12,7 +12,7 @@ use super::facts::Effort;
 use super::state::{Point, State};
 use super::terms::{Arguments, Node, Term};
 use crate::frontend::ir::Opcode;
-use crate::verify::program::{Instruction, Program, Slot};
+use crate::verify::program::{Block, Instruction, Program, Slot};
 use crate::verify::vocabulary::{Literal, Sort};
 
 /// How many picks a path remembers.
@@ -68,7 +68,9 @@ impl Prover<'_> {
             !(is_second && pick.is_taken) && refines(pick.operand, operand) && refines(operand, pick.operand)
         };
         // The first version has to leave the picks that the second has not come to for the executions that follow.
-        let found = state.picks.iter().rposition(&mut fits).filter(|&at| {
+        // The second takes them in their order, or its pick could be foretold in one way on one path, and otherwise on another.
+        let found = if is_second { state.picks.iter().position(&mut fits) } else { state.picks.iter().rposition(&mut fits) };
+        let found = found.filter(|&at| {
             let pick = state.picks[at];
             is_second || pick.is_taken && !(pick.is_matched && self.second_is_about_to_freeze(state))
         });
@@ -90,7 +92,12 @@ impl Prover<'_> {
 
     /// An operation with latitude. Its n-th execution on some operands corresponds to the other version's n-th.
     pub(super) fn inexact(&mut self, state: &State, instruction: &Instruction, mut arguments: Arguments) -> Term {
-        let plain = self.terms.apply(instruction.operation, instruction.sort, arguments.clone());
+        let result = self.terms.apply(instruction.operation, instruction.sort, arguments.clone());
+        let thawed = |&term: &Term| match &self.terms.info(term).node {
+            Node::Apply(operation, inner) if self.terms.operation(*operation).opcode == Opcode::Freeze => inner[0],
+            _ => term,
+        };
+        let plain = self.terms.apply(instruction.operation, instruction.sort, arguments.iter().map(thawed).collect());
         let start = |program: &Program, at: Point| Some(program.blocks[program.loops.innermost[at.block]?].slots.start);
         let Latitudes { results, ordinals, .. } = &mut self.latitudes;
         let is_second = self.pair.second.slots.contains(&instruction.slot);
@@ -118,7 +125,7 @@ impl Prover<'_> {
         while ordinals.len() < earlier {
             ordinals.push(self.terms.unknown(Sort::OPAQUE));
         }
-        let term = earlier.checked_sub(1).map_or(plain, |ordinal| {
+        let term = earlier.checked_sub(1).map_or(result, |ordinal| {
             arguments.push(ordinals[ordinal]);
             self.terms.apply(instruction.operation, instruction.sort, arguments)
         });
@@ -128,12 +135,16 @@ impl Prover<'_> {
         term
     }
 
-    pub(super) fn note_flagged_phi(&mut self, state: &State, slot: Slot, operation: u32) {
+    pub(super) fn note_flagged_phi(&mut self, state: &State, block: &Block, (slot, operation): (Slot, u32)) {
+        let term = state.values.get(slot);
+        let is_plain = |other: Slot| block.flagged_phis.iter().all(|flagged| flagged.0 != other);
+        let has_plain_twin = block.phis.iter().any(|phi| state.values.get(phi.0) == term && is_plain(phi.0));
         if self.pair.second.slots.contains(&slot) {
             self.terms.formulas.spend(state.weight());
-            self.latitudes.second_flagged.push((state.clone(), state.values.get(slot), operation));
-        } else {
-            self.latitudes.first_flagged.insert((state.values.get(slot), operation));
+            self.latitudes.second_flagged.push((state.clone(), term, operation));
+        } else if !has_plain_twin || self.terms.literal(term).is_some() {
+            // Nothing would tell the uses of the two phis apart.
+            self.latitudes.first_flagged.insert((term, operation));
         }
     }
 

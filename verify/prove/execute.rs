@@ -83,6 +83,6 @@ impl Prover<'_> {
 
     pub(super) fn take(&mut self, state: &mut State, edge: &Edge, target: &Block) {
         self.pass_arguments(state, edge, target);
-        target.flagged_phis.iter().for_each(|&(slot, operation)| self.note_flagged_phi(state, slot, operation));
+        target.flagged_phis.iter().for_each(|&phi| self.note_flagged_phi(state, target, phi));
     }
 }

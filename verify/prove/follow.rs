@@ -37,10 +37,24 @@ impl Prover<'_> {
         [0, 1].into_iter().find(is_known).map_or(term, |side| self.terms.constant(self.pair.truths[side]))
     }
 
+    /// The second version goes round the loop of `header`. The first has to be in a loop that promises as much.
+    fn check_promises(&mut self, state: &State, header: &Block) {
+        let (first, at) = (&self.pair.first, state.position.first.block);
+        for promise in &header.promises {
+            // If loops have been merged, a trip of an outer one is no longer what it was.
+            let depth = if promise.is_of_trips && self.is_reshaped { 1 } else { usize::MAX };
+            if !first.loops.around(at).take(depth).any(|own| first.blocks[own].promises.contains(promise)) {
+                self.fail(state, format!("the loop of {} promises `{}`, and this one does not", header.name, promise.name));
+            }
+        }
+    }
+
     fn take_second(&mut self, state: &mut State, edge: &Edge) {
         self.take(state, edge, &self.pair.second.blocks[edge.to]);
         if edge.to > state.position.second.block {
             self.start_count(state, edge.to);
+        } else {
+            self.check_promises(state, &self.pair.second.blocks[edge.to]);
         }
         // A selector that a select has set is a constant on this path, and should not carry that select into a merge.
         // In lockstep it is one already.
@@ -129,6 +143,13 @@ impl Prover<'_> {
             }
             if self.tactic.flows && self.branches_ahead(state, block) {
                 return Halt::Join;
+            }
+            if let Exit::Switch(key, sort) = block.exit && sort != Sort::BOOL {
+                let key = self.value(state, key);
+                let is_steady = self.terms.steadiness(key);
+                if !self.terms.entails(&state.facts, is_steady, Effort::Diagrams) {
+                    return Halt::Undecided;
+                }
             }
             let mut conditions = self.conditions(state, block).into_iter().zip(&block.edges).collect::<Vec<_>>();
             conditions.retain(|&(condition, _)| self.terms.is_possible(&state.facts, condition, Effort::Diagrams));

@@ -102,8 +102,9 @@ struct Prover<'p> {
     lessons: HashMap<Position, Lessons>,
     /// Whether the solver is asked before a guess is given up.
     is_thorough: bool,
-    tactic: Tactic,
-    joins: Option<joins::Joins>,
+        tactic: Tactic,
+ is_reshaped: bool,
+   joins: Option<joins::Joins>,
     /// Only for [`dataflow`].
     lifetimes: Lifetimes,
     inserted: hashbrown::HashSet<selects::Look>,
@@ -134,7 +135,7 @@ fn attempt(pair: &Pair, effort: usize, tactic: Tactic) -> Result<(), Gap> {
         doomed: doomed(pair),
         is_cut: (0..pair.first.blocks.len()).map(|block| pair.first.loops.is_header(block)).collect(),
         lessons: HashMap::new(),
-        is_thorough: false,
+        is_thorough: false, is_reshaped: steps::is_reshaped(pair),
         tactic,
         joins: tactic.waits.then(|| joins::Joins::new(pair)),
         lifetimes: if tactic.flows { Lifetimes::new(pair) } else { Lifetimes::default() },
@@ -352,7 +353,7 @@ impl<'p> Prover<'p> {
     /// The first version is at a terminator. Gives the state after each edge that it can take, the last edge first.
     fn branch(&mut self, state: &mut State) -> SmallVec<[State; 2]> {
         let (first, from, mut states) = (&self.pair.first, state.position.first.block, SmallVec::new());
-        if let Exit::Switch(key, Sort::BOOL) = first.blocks[from].exit {
+        if let Exit::Switch(key, _) = first.blocks[from].exit {
             let key = self.value(state, key);
             let is_steady = self.terms.steadiness(key);
             state.facts = self.terms.assume(&state.facts, is_steady);

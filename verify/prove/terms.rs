@@ -412,6 +412,8 @@ impl<'p> Terms<'p> {
             Opcode::FCmp | Opcode::ICmp if operation.operands[0] != Sort::BOOL => {
                 Some(self.comparison(operation, arguments[0], arguments[1]))
             }
+            // Each use of `undef` may see another value, so nothing relates two operands that come from one.
+            _ if arguments.len() == 2 && arguments.iter().all(|&own| self.info(own).is_unsteady) => None,
             Opcode::And | Opcode::Or | Opcode::Xor | Opcode::ICmp => {
                 let (left, right, mut truth) =
                     (self.truth(arguments[0]), self.truth(arguments[1]), [Formula::FALSE; 2]);
