@@ -44,6 +44,7 @@ mod driver;
 mod engine;
 mod explain;
 mod frontend;
+mod plan;
 mod settings;
 mod verify;
 
@@ -91,6 +92,7 @@ pub struct Binary {
 impl Optimiser {
     /// Loads the rule sets that `settings` names.
     pub fn new(settings: Settings) -> Result<Self, Error> {
+        settings.plan.as_deref().map(plan::Plan::read).transpose()?;
         Ok(Optimiser { book: settings.rulebook()?, settings })
     }
 
@@ -107,12 +109,15 @@ impl Optimiser {
     }
 
     fn run(&self, module: &Module<'_>) -> Result<Binary, Error> {
-        let reports = self.book.run(module, &self.settings.job(&self.book))?;
-        let warnings =
-            self.book.omissions().chain(reports.iter().flatten().flat_map(|report| report.warnings().cloned()));
+        let (book, misfits) = self.settings.planned(&self.book, module)?;
+        let reports = book.run(module, &self.settings.job(&book))?;
+        let warnings = book
+            .omissions()
+            .chain(misfits)
+            .chain(reports.iter().flatten().flat_map(|report| report.warnings().cloned()));
         Ok(Binary {
             bytes: pieces(module, &reports)?.concat(),
-            statistics: self.book.statistics(&reports),
+            statistics: book.statistics(&reports),
             warnings: warnings.map(|warning| warning.message().to_owned()).collect(),
         })
     }

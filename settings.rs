@@ -35,6 +35,10 @@ pub struct Settings {
     pub verify: Option<bool>,
     /// Also use a result that is not proved, if it ran the same as the input.
     pub accept_agree: bool,
+    /// A plan file, which says which bets to take in which function.
+    pub plan: Option<std::path::PathBuf>,
+    /// Rules to apply in every function whatever they cost, each as `RULE` or `RULE@PLACE`.
+    pub take: Vec<String>,
 }
 
 impl Default for Settings {
@@ -51,6 +55,8 @@ impl Default for Settings {
             keep_going: false,
             verify: None,
             accept_agree: false,
+            plan: None,
+            take: Vec::new(),
         }
     }
 }
@@ -95,6 +101,7 @@ impl Settings {
         }
         self.weights.iter().try_for_each(|(name, weight)| book.weights.set(name, *weight))?;
         (book.budget, book.effort) = (self.budget, self.effort);
+        book.take.clone_from(&self.take);
         book.size_weights = book.weights.for_size();
         book.weights = if self.for_size { book.size_weights } else { book.weights };
         book.strategy = if self.greedy { Strategy::Greedy } else { Strategy::Saturate };

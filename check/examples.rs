@@ -3,7 +3,7 @@
 use super::generate::PRELUDE;
 use crate::Settings;
 use crate::engine::rounds::measure::measure;
-use crate::engine::rounds::{Refusal, Watch, optimise};
+use crate::engine::rounds::{Refusal, Wager, Watch, optimise};
 use crate::engine::trace::{Fate, Trace};
 use crate::frontend::diagnostic::{Error, Fault, Source};
 use crate::frontend::dsl::pipeline::Pipeline;
@@ -58,6 +58,14 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
         module.definitions.first().ok_or_else(|| fail(&example.place.span, "it defines no function".to_owned()))?;
     let (mut function, cfg) = module.read(definition)?;
     let (mut watch, model) = (Watch::new(Some(Trace::with_events()), None), book.model(&module));
+    // An example takes the bets that it expects to apply.
+    for (expectation, _) in &example.expectations {
+        if let Expectation::Applies(rule) = *expectation
+            && program.rules[rule].kind == RuleKind::Bet
+        {
+            watch.wagers.push(Wager { rule, block: None });
+        }
+    }
     measure(&book, &mut function, model, watch.trace.as_mut());
     // An example may show a forbidden shape, and why its repair is rejected.
     let is_forbid =
@@ -85,7 +93,8 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
                 Some(Fate::Rejected { reason, .. }) => format!("a guard rejects it: {reason}"),
                 Some(_) => "the rule matches, but extraction passes its result over".to_owned(),
             }),
-            Expectation::Ignores(rule) => applies(*rule).then(|| "the rule applies".to_owned()),
+            Expectation::Ignores(rule) => (applies(*rule) || fates(*rule).any(|fate| *fate == Fate::OnOffer))
+                .then(|| "the rule applies".to_owned()),
             Expectation::Rejects(rule, part) => {
                 let before = coverage.clauses.len();
                 for fate in fates(*rule) {

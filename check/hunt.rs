@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::statements::Wishes;
 use super::{generate, shrink, variations};
 use crate::engine::rewrite::Misrule;
-use crate::engine::rounds::{Refusal, Watch, optimise};
+use crate::engine::rounds::{Refusal, Wager, Watch, optimise};
 use crate::engine::rulebook::{Rulebook, Strategy};
 use crate::frontend::diagnostic::Source;
 use crate::frontend::dsl::pipeline::Pipeline;
@@ -104,7 +104,9 @@ fn rulebooks(pipeline: &Pipeline, id: RuleId, with_its_set: bool) -> Vec<Ruleboo
 
 fn apply<'a>(book: &Rulebook, rule: RuleId, module: &Module<'a>, definition: &Definition<'a>, trial: Trial) -> Attempt {
     let Ok((mut function, cfg)) = module.read(definition) else { return Attempt::Idle };
-    let body = match optimise(book, &mut function, cfg, book.model(module), &mut Watch::default()) {
+    let mut watch = Watch::default();
+    watch.wagers.extend((book.program().rules[rule].kind == RuleKind::Bet).then_some(Wager { rule, block: None }));
+    let body = match optimise(book, &mut function, cfg, book.model(module), &mut watch) {
         Ok(result) if result.used.contains(&rule) => result.body,
         Err(Refusal::Wrong { message, rules, .. }) if rules.contains(&rule) => {
             return Attempt::Wrong(format!("the result is invalid: {message}"), None);

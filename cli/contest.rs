@@ -16,6 +16,7 @@ use crate::bench::results::FileResult;
 use crate::driver::Statistics;
 use crate::engine::rulebook::{Rulebook, Strategy};
 use crate::frontend::diagnostic::Error;
+use crate::frontend::module::Module;
 
 pub enum Contender {
     Rules(Rules, Strategy),
@@ -62,11 +63,7 @@ fn measured(command: &[String], name: &str, module: &[u8]) -> Result<f64, Error>
     let arguments =
         command[1..].iter().map(|word| word.replace("{}", &path)).chain((!is_placed).then(|| path.to_string()));
     let printed = files::pipe(Command::new(&command[0]).args(arguments), b"")?;
-    let number = String::from_utf8_lossy(&printed)
-        .split_whitespace()
-        .rev()
-        .find_map(|word| word.parse().ok().filter(|number: &f64| number.is_finite()));
-    number.ok_or_else(|| Error::new(format!("`{}` printed no number for {name}", command[0])))
+    files::last_number(&printed).ok_or_else(|| Error::new(format!("`{}` printed no number for {name}", command[0])))
 }
 
 const BEFORE_STRUCTURING: &str = "-stop-before=amdgpu-unify-divergent-exit-nodes";
@@ -110,7 +107,10 @@ impl Contest<'_> {
                 let output = files::pipe(Command::new(opt).args(["-S", &format!("-passes={passes}")]), bytes)?;
                 Ok((output, Statistics::default(), started.elapsed().as_secs_f64()))
             }
-            (_, Some(book)) => measure::run(book, name, bytes, self.by_rule.get_mut(row).filter(|_| is_counted)),
+            (Contender::Rules(rules, _), Some(book)) => {
+                let book = rules.settings(triple).planned(book, &Module::open(name, bytes)?)?.0;
+                measure::run(&book, name, bytes, self.by_rule.get_mut(row).filter(|_| is_counted))
+            }
             (_, None) => Err(Error::new("a row has no rules")),
         }
     }

@@ -9,7 +9,9 @@ use clap::Parser;
 use super::collected;
 use super::files::Input;
 use super::opt::{Choices, describe};
+use super::tune::trial;
 use crate::driver::{Job, pieces};
+use crate::engine::rulebook::Rulebook;
 use crate::engine::trace::Trace;
 use crate::explain::{Verdict, remarks};
 use crate::frontend::diagnostic::Error;
@@ -64,14 +66,20 @@ pub struct Outcome {
 
 /// The message, its place in a rule file and its help, without the excerpt.
 fn one_line(error: &Error) -> String {
-    let place =
-        error.location().filter(|place| place.0.ends_with(".rules")).map(|(file, line)| format!("{file}:{line}: "));
+    let place = error
+        .location()
+        .filter(|place| [".rules", ".toml", ".plan"].iter().any(|end| place.0.ends_with(end)))
+        .map(|(file, line)| format!("{file}:{line}: "));
     format!(
         "{}{}{}",
         place.unwrap_or_default(),
         error.message(),
         error.advice().map_or_else(String::new, |help| format!(" ({help})"))
     )
+}
+
+fn left_to_llvm(error: &Error) -> Error {
+    Error::new(format!("{}; it is left to LLVM's own passes", error.message()))
 }
 
 impl Flags {
@@ -86,7 +94,15 @@ impl Flags {
 
     /// An error if the rules do not load.
     pub fn check(&self) -> Result<(), String> {
-        self.choices.settings("").rulebook().map(drop).map_err(|error| one_line(&error))
+        let settings = self.choices.settings("");
+        settings
+            .plan
+            .as_deref()
+            .map(crate::plan::Plan::read)
+            .transpose()
+            .and(settings.rulebook())
+            .map(drop)
+            .map_err(|error| one_line(&error))
     }
 
     /// Whether there is anything to do for a triple. It is an error if the rules do not load.
@@ -116,8 +132,9 @@ impl Flags {
             text: one_line(error),
             place: None,
         };
-        let unread =
-            |error: Error| Ok(Outcome { module: bytes.to_vec(), fates: Vec::new(), messages: vec![warning(&error)] });
+        let unread = |error: Error| {
+            Ok(Outcome { module: bytes.to_vec(), fates: Vec::new(), messages: vec![warning(&left_to_llvm(&error))] })
+        };
         let input = match Input::new(name.to_owned(), bytes.to_vec()) {
             Ok(input) => input,
             Err(error) => return unread(error),
@@ -138,12 +155,15 @@ impl Flags {
         warning: impl Fn(&Error) -> Message,
     ) -> Result<Outcome, Error> {
         let settings = self.choices.settings(module.triple);
-        let book = settings.rulebook()?;
+        let plain = settings.rulebook()?;
+        let (book, misfits) = settings.planned(&plain, module)?;
         // A compiler sees many modules, and only one of them has the function that was named.
         let only: Vec<_> = self.choices.function.iter().filter_map(|name| module.find(name).ok()).collect();
         let is_wanted = !only.is_empty() || self.choices.function.is_empty();
         let trace = (wants_remarks || self.choices.remarks.is_some()).then(Trace::with_events);
-        let job = Job { only, tolerates_faults: true, limit: self.choices.limit, trace, ..settings.job(&book) };
+        let lists_bets = self.choices.trial.as_deref().is_some_and(trial::lists_bets);
+        let job =
+            Job { only, lists_bets, tolerates_faults: true, limit: self.choices.limit, trace, ..settings.job(&book) };
         // The build runs compilers side by side already.
         let threads = super::threads(self.choices.jobs.or(Some(std::num::NonZeroUsize::MIN))).build();
         let threads = threads.map_err(|error| Error::new(format!("cannot start threads: {error}")))?;
@@ -155,19 +175,25 @@ impl Flags {
 
         // The rules of another target may leave out what this module's back end needs.
         let native = Target::of_triple(module.triple);
-        let is_complete =
-            book.omissions().next().is_none() && (native.needs.is_empty() || native.name == book.target.name);
-        let (mut fates, mut messages) = (Vec::new(), Vec::new());
+        let is_complete = |book: &Rulebook| {
+            book.omissions().next().is_none() && (native.needs.is_empty() || native.name == book.target.name)
+        };
+        let (mut fates, mut messages) = (Vec::new(), misfits.iter().map(&warning).collect::<Vec<_>>());
+        self.choices.trial.iter().try_for_each(|folder| trial::report(folder, &book, module, &reports))?;
         for (index, (definition, report)) in module.definitions.iter().zip(&reports).enumerate() {
             let fate = report.as_ref().map(|report| Fate {
                 is_changed: report.written.is_some(),
-                is_legal: is_complete && !report.is_refused,
+                is_legal: is_complete(book.of(definition)) && !report.is_refused,
             });
             fates.push(fate.unwrap_or_default());
             let Some(report) = report else { continue };
-            let refusal =
-                report.warning.as_ref().filter(|_| report.is_refused).map(|error| Error::new(error.message()));
-            messages.extend(refusal.map(|error| Message { place: Some((index, 0)), ..warning(&error) }));
+            let refusal = report.warning.as_ref().filter(|_| report.is_refused).map(left_to_llvm);
+            messages.extend(
+                refusal
+                    .iter()
+                    .chain(&report.untaken)
+                    .map(|error| Message { place: Some((index, 0)), ..warning(error) }),
+            );
             messages.extend(report.fallback.iter().filter(|_| wants_remarks).map(|error| Message {
                 severity: Severity::Missed,
                 rule: "not-proved".to_owned(),

@@ -180,6 +180,14 @@ pub fn write_module(path: Option<&Path>, pieces: &[impl AsRef<[u8]>]) -> Result<
     write(path, &[pipe(&mut Command::new(llvm_tool("llvm-as").ok_or_else(missing)?), &text)?])
 }
 
+/// The last number in what a command has printed, as in `12.5 ms`, `time=12.5` or `(12.5s)`.
+pub fn last_number(printed: &[u8]) -> Option<f64> {
+    let printed = String::from_utf8_lossy(printed);
+    let words = printed.split(|letter: char| letter.is_whitespace() || "=:,;()[]{}\"".contains(letter));
+    let bare = |word: &str| word.trim_end_matches(|letter: char| !letter.is_ascii_digit()).parse::<f64>().ok();
+    words.rev().filter_map(bare).find(|number| number.is_finite())
+}
+
 pub fn json(value: &impl serde::Serialize) -> Result<String, Error> {
     serde_json::to_string_pretty(value).map_err(|error| Error::new(format!("cannot write JSON: {error}")))
 }

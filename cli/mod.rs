@@ -6,11 +6,13 @@ mod collected;
 mod contest;
 pub mod embedded;
 mod files;
+mod lsp;
 mod opt;
 mod passes;
 mod rules;
 mod show;
 mod term;
+mod tune;
 mod verify;
 mod why;
 
@@ -30,12 +32,13 @@ use crate::frontend::dsl::target::Target;
 const EXAMPLES: &str = "Examples:
   eqflow opt kernel.ll -o out.ll --target amdgpu --stats
   eqflow why kernel.ll --function main entry loop
+  eqflow tune --plan kernels.toml -- ./build-and-time
   eqflow check mine.rules
   eqflow bench --rules simplifycfg --rules default corpus/
 
 Exit status: 0 for success, 1 for a bad input or a failed check, 2 for wrong usage.";
 
-/// A control-flow optimiser for LLVM IR, driven by guarded rewrite rules and an e-graph.
+/// A control-flow optimiser for LLVM IR and SPIR-V, driven by guarded rewrite rules and an e-graph.
 #[derive(Parser)]
 #[command(name = "eqflow", version, after_help = EXAMPLES)]
 struct Arguments {
@@ -50,9 +53,11 @@ enum Command {
     Show(show::Show),
     Term(term::Term),
     Bench(bench::Bench),
+    Tune(tune::Tune),
     Check(check::Check),
     Verify(verify::Verify),
     Rules(rules::Rules),
+    Lsp(lsp::Lsp),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  eqflow completions bash > ~/.local/share/bash-completion/completions/eqflow")]
     Completions {
@@ -87,6 +92,12 @@ struct Tuning {
     /// Trade time for size
     #[arg(long, value_enum, default_value_t)]
     effort: Effort,
+    /// Take the bets that this file names, as `eqflow tune` writes it
+    #[arg(long, value_name = "FILE")]
+    plan: Option<std::path::PathBuf>,
+    /// Apply a bet or any optional rule whatever it costs: everywhere, or at a block, a FILE:LINE or a bet's place
+    #[arg(long, value_name = "RULE[@PLACE]")]
+    take: Vec<String>,
 }
 
 #[derive(Args, Clone)]
@@ -113,6 +124,8 @@ impl Tuning {
             budget: self.budget,
             effort: self.effort,
             for_size: self.size,
+            plan: self.plan.clone(),
+            take: self.take.clone(),
             ..Settings::default()
         }
     }
@@ -170,9 +183,11 @@ pub fn main() -> ExitCode {
         Command::Show(command) => command.run(),
         Command::Term(command) => command.run(),
         Command::Bench(command) => command.run(),
+        Command::Tune(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Verify(command) => command.run(),
         Command::Rules(command) => command.run(),
+        Command::Lsp(command) => command.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "eqflow", &mut script);

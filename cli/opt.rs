@@ -9,9 +9,10 @@ use tabled::settings::object::Columns;
 use tabled::settings::{Alignment, Style};
 
 use super::files::{self, Input};
+use super::tune::trial;
 use super::{Outcome, Rules, progress, report, use_threads, warn};
 use crate::Settings;
-use crate::driver::{Job, Statistics, pieces};
+use crate::driver::{Bet, Job, Statistics, pieces};
 use crate::engine::trace::Trace;
 use crate::explain::remarks;
 use crate::frontend::diagnostic::Error;
@@ -50,6 +51,9 @@ pub struct Opt {
     /// Print the files that the flags make it read, for the key of a cache, and stop
     #[arg(long)]
     print_files: bool,
+    /// Print the bets that are on offer, in place of the module
+    #[arg(long)]
+    list_bets: bool,
 }
 
 /// The flags that a compiler's plug-in takes too.
@@ -88,32 +92,45 @@ pub struct Choices {
     /// The number of threads [default: one for each core]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
+    /// The folder of a trial of `eqflow tune`
+    #[arg(long, hide = true)]
+    pub trial: Option<PathBuf>,
 }
 
 impl Choices {
     pub fn settings(&self, triple: &str) -> Settings {
+        let settings = self.rules.settings(triple);
         Settings {
+            plan: self.trial.as_deref().map(trial::plan_in).or(settings.plan.clone()),
             keep_going: self.keep_going,
             greedy: self.greedy,
             accept_agree: self.require == super::verify::Requirement::Agree,
             verify: (self.verify || self.no_verify).then_some(self.verify),
-            ..self.rules.settings(triple)
+            ..settings
         }
     }
 }
 
 impl Opt {
-    pub fn run(self) -> Outcome {
+    pub fn run(mut self) -> Outcome {
+        // The other flags in there are for the plug-in.
+        let words = std::env::var("EQFLOW_OPTIONS").ok().and_then(|options| shlex::split(&options)).unwrap_or_default();
+        let given = |flag: &str| words.windows(2).rfind(|pair| pair[0] == flag).map(|pair| PathBuf::from(&pair[1]));
+        self.choices.trial = self.choices.trial.or(given("--trial"));
+        self.choices.rules.tuning.plan = self.choices.rules.tuning.plan.or(given("--plan"));
         let input = self.input.as_deref().map_or(Ok(Input { name: String::new(), bytes: Vec::new() }), Input::read)?;
         let module = input.module()?;
         let settings = self.choices.settings(module.triple);
-        let book = settings.rulebook()?;
+        let plain = settings.rulebook()?;
+        let (book, misfits) = settings.planned(&plain, &module)?;
         if self.print_pipeline {
             return files::print(&book.pipeline.list()).map(|()| true);
         }
         if self.print_files {
             let sets = book.program().sets.iter().filter(|set| matches!(set.origin, Origin::File(_)));
-            return files::print(&sets.map(|set| format!("{}\n", set.file)).collect::<String>()).map(|()| true);
+            let paths =
+                sets.map(|set| set.file.clone()).chain(settings.plan.iter().map(|plan| plan.display().to_string()));
+            return files::print(&paths.map(|path| path + "\n").collect::<String>()).map(|()| true);
         }
         if self.emit == Emit::Listing && !module.is_text() {
             return Err(Error::usage("`--emit listing` is for LLVM IR"));
@@ -124,12 +141,13 @@ impl Opt {
         )?;
         use_threads(self.choices.jobs)?;
         let only = self.choices.function.iter().map(|name| module.find(name)).collect::<Result<_, _>>()?;
-        book.omissions().chain(misspellings(book.program())).for_each(|warning| warn(&warning));
+        book.omissions().chain(misfits).chain(misspellings(book.program())).for_each(|warning| warn(&warning));
         let bar = progress(module.definitions.len(), "functions");
         let job = Job {
             only,
             listing: self.emit == Emit::Listing,
             limit: self.choices.limit,
+            lists_bets: self.list_bets || self.choices.trial.as_deref().is_some_and(trial::lists_bets),
             trace: self.choices.remarks.is_some().then(Trace::with_events),
             on_progress: Some(&|| bar.inc(1)),
             ..settings.job(&book)
@@ -138,6 +156,18 @@ impl Opt {
         bar.finish_and_clear();
         let reports = reports?;
         reports.iter().flatten().flat_map(|report| report.warnings()).for_each(warn);
+        self.choices.trial.iter().try_for_each(|folder| trial::report(folder, &book, &module, &reports))?;
+        if self.list_bets {
+            let functions = module
+                .definitions
+                .iter()
+                .zip(&reports)
+                .filter_map(|(definition, report)| Some((&definition.name, report.as_ref()?)));
+            let line =
+                |name: &str, bet: &Bet| format!("{}: in {name}, {} pays if {}\n", bet.line, bet.name, bet.condition);
+            let lines = functions.flat_map(|(name, report)| report.bets.iter().map(move |bet| line(name, bet)));
+            return files::print(&lines.collect::<String>()).map(|()| true);
+        }
         if let Some(limit) = self.choices.limit {
             let made: usize = reports.iter().flatten().map(|report| report.rewrites).sum();
             let last = reports.iter().flatten().rev().find_map(|report| report.last_rewrite.as_ref());

@@ -13,7 +13,7 @@ const ADAPTORS: [&str; 6] = ["module", "cgscc", "function", "loop", "loop-mssa",
 pub struct Tool {
     path: PathBuf,
     flags: Vec<String>,
- is_llvm: bool,
+    is_llvm: bool,
 }
 
 /// The parts of a list between the commas that stand outside all brackets.
@@ -42,7 +42,8 @@ impl Tool {
     pub fn new(module: &Module<'_>, program: Option<&Path>, plugins: &[PathBuf]) -> Result<Tool, Error> {
         let names: &[&str] = if module.is_text() { &["opt-22", "opt"] } else { &["spirv-opt"] };
         let path = program.map(Path::to_owned).or_else(|| names.iter().find_map(|name| which::which(name).ok()));
-        let path = path.ok_or_else(|| Error::usage(format!("`--passes` needs `{}` on the path, or `--opt`", names[0])))?;
+        let path =
+            path.ok_or_else(|| Error::usage(format!("`--passes` needs `{}` on the path, or `--opt`", names[0])))?;
         let flags = plugins.iter().map(|plugin| format!("-load-pass-plugin={}", plugin.display())).collect();
         Ok(Tool { path, flags, is_llvm: module.is_text() })
     }

@@ -18,7 +18,7 @@ pub struct Rules {
     name: Option<String>,
 }
 
-fn spelled(builtin: &Signature) -> String {
+pub fn spelled(builtin: &Signature) -> String {
     let parameters: Vec<String> =
         builtin.parameters.iter().map(|(name, ty)| format!("{name}: {}", ty.name())).collect();
     let parameters = if parameters.is_empty() { String::new() } else { format!("({})", parameters.join(", ")) };
@@ -42,7 +42,7 @@ fn entry(heading: &str, doc: &str, indent: usize) -> String {
     format!("{:indent$}{heading}\n{}", "", lines.collect::<String>())
 }
 
-fn rule_heading(rule: &Rule) -> String {
+pub fn rule_heading(rule: &Rule) -> String {
     let kind = match rule.kind {
         RuleKind::Optional => "rule".to_owned(),
         RuleKind::Replacing | RuleKind::Required | RuleKind::Lowering => format!("{:?} rule", rule.kind),

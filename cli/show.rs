@@ -29,7 +29,9 @@ impl Show {
     pub fn run(self) -> Outcome {
         let input = Input::read(&self.input)?;
         let module = input.module()?;
-        let book = self.rules.settings(module.triple).rulebook()?;
+        let settings = self.rules.settings(module.triple);
+        let plain = settings.rulebook()?;
+        let book = settings.planned(&plain, &module)?.0;
         let history = History::new(&book, &module, module.choose(self.function.as_deref())?)?;
         let graphs = picture::graphs(&history)?;
         let extension = self

@@ -167,7 +167,11 @@ impl Verify {
             before = after;
         }
         files::print(&match (self.format, culprit.as_ref().zip(kept.as_ref())) {
-            (Format::Text, Some((pass, [before, after]))) => format!("the first pass that goes wrong is `{pass}`\nit made {} of {}", after.display(), before.display()),
+            (Format::Text, Some((pass, [before, after]))) => format!(
+                "the first pass that goes wrong is `{pass}`\nit made {} of {}",
+                after.display(),
+                before.display()
+            ),
             (Format::Text, None) => "no pass was seen to go wrong".to_owned(),
             (Format::Json, _) => files::json(&json!({ "passes": steps, "first_wrong": culprit, "modules": kept }))?,
         })?;

@@ -7,9 +7,9 @@ use clap::Args;
 use super::files::{self, Input};
 use super::{Format, Outcome, Rules};
 use crate::explain::why;
-use crate::explain::why::block_at;
 use crate::frontend::diagnostic::Error;
 use crate::frontend::module::{Definition, Module};
+use crate::frontend::places::Places;
 
 /// Ask why two blocks were not merged, or what happened to one
 #[derive(Args)]
@@ -37,9 +37,9 @@ impl Why {
     /// Without a name, the first function that has all the source lines.
     fn function<'m, 'a>(&self, module: &'m Module<'a>) -> Result<&'m Definition<'a>, Error> {
         let has_lines = |definition: &&Definition<'a>| {
-            module
-                .read(definition)
-                .is_ok_and(|(function, _)| self.blocks.iter().all(|place| block_at(module, &function, place).is_some()))
+            module.read(definition).is_ok_and(|(function, _)| {
+                self.blocks.iter().all(|place| Places::new(module, &function).at_line(place).is_some())
+            })
         };
         if self.function.is_some() || !self.blocks.iter().all(|block| block.contains(':')) {
             return module.choose(self.function.as_deref());

@@ -1,5 +1,6 @@
 //! Takes a module through the engine: reads its functions in parallel, checks the results, and writes them.
 
+mod bets;
 mod proofs;
 mod refusals;
 mod statistics;
@@ -9,6 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+pub use bets::Bet;
 use rayon::prelude::*;
 pub use statistics::Statistics;
 
@@ -46,6 +48,7 @@ pub struct Job<'j> {
     pub tolerates_faults: bool,
     /// Write the blocks as an assembler would, without the jumps that fall through.
     pub listing: bool,
+    pub lists_bets: bool,
     /// The number of optional rewrites to allow. Functions then run one after another.
     pub limit: Option<usize>,
     /// A copy of this trace follows each function.
@@ -70,6 +73,9 @@ pub struct Report {
     /// Why it has less than the full result.
     pub fallback: Option<Error>,
     pub trace: Option<Box<Trace>>,
+    /// The bets that are on offer, if the job lists them; and a warning for each that was to be taken, and was not.
+    pub bets: Vec<Bet>,
+    pub untaken: Vec<Error>,
     /// Under a limit: how many optional rewrites it made, and the last one.
     pub rewrites: usize,
     pub last_rewrite: Option<String>,
@@ -80,6 +86,7 @@ struct Attempt<'a> {
     report: Report,
     ambition: Ambition,
     was_illegal: bool,
+    has_bets: bool,
     /// The function as it was read. For a listing, which cannot be read back, also its new body.
     unproved: Option<Box<(Function<'a>, Option<Body>)>>,
     /// Why the first attempt was not proved.
@@ -88,7 +95,7 @@ struct Attempt<'a> {
 
 impl Attempt<'_> {
     fn done(report: Report) -> Self {
-        Attempt { report, ambition: Ambition::Full, was_illegal: false, unproved: None, doubt: None }
+        Attempt { report, ambition: Ambition::Full, was_illegal: false, has_bets: false, unproved: None, doubt: None }
     }
 }
 
@@ -115,7 +122,7 @@ impl Job<'_> {
 
 impl Report {
     pub fn warnings(&self) -> impl Iterator<Item = &Error> {
-        self.warning.iter().chain(&self.fallback)
+        self.warning.iter().chain(&self.fallback).chain(&self.untaken)
     }
 }
 
@@ -148,24 +155,42 @@ impl Rulebook {
         job: &Job<'_>,
         quota: &mut Option<usize>,
     ) -> Result<Attempt<'a>, Error> {
+        let is_for_compiler = job.tolerates_faults || job.keep_going;
+        // Unless the compiler's own passes follow, a function that is left still has to be legal.
+        if self.is_left && !is_for_compiler {
+            return self.with_ambition(Ambition::RepairOnly).attempt(module, definition, job, quota);
+        }
         let (mut function, cfg) = module.read(definition)?;
         let size = Size::of(&function.pool, &function.body);
         let left_alone = function.frozen.or(function.is_optnone.then_some("optnone"));
         let mut report = Report { before: size, after: size, left_alone, ..Report::default() };
-        let mut result = Optimised::default();
+        if self.is_left {
+            return Ok(Attempt::done(Report { left_alone: Some("by the plan"), is_refused: true, ..report }));
+        }
+        let (mut result, wagers) = (Optimised::default(), self.wagers(module, &function));
         if self.concerns(&function) {
             let mut watch = Watch::new(job.trace.clone(), *quota);
+            watch.lists_bets |= job.lists_bets;
+            watch.wagers.extend(wagers.iter().flatten());
             match optimise(self, &mut function, cfg, self.model(module), &mut watch) {
                 Ok(optimised) => result = optimised,
+                Err(Refusal::Illegal(_) | Refusal::Unfit(_)) if !watch.wagers.is_empty() => {
+                    return self.attempt_without_bets(module, definition, job, "their result has no legal form");
+                }
                 // It may be the optional rules that have made the repair fail.
                 Err(Refusal::Unfit(_)) if self.has_optional_rules() => {
                     return self.with_ambition(Ambition::RepairOnly).attempt(module, definition, job, quota);
                 }
                 // No host promises an order of divergent arms. Where LLVM cannot step in, the repair's own has to do.
-                Err(Refusal::Unfit(Unfit::Untied(..))) if self.keeps_turns && !job.tolerates_faults && !job.keep_going => {
-                    let mut attempt = Rulebook { keeps_turns: false, ..self.clone() }.attempt(module, definition, job, quota)?;
-                    let message = format!("`@{}` has loops that may wait for other lanes, and its arms now run in another order than LLVM gives them", definition.name);
-                    attempt.report.warning = Some(Error::new(message).help("`--keep-going` leaves it as it is".to_owned()));
+                Err(Refusal::Unfit(Unfit::Untied(..))) if self.keeps_turns && !is_for_compiler => {
+                    let mut attempt =
+                        Rulebook { keeps_turns: false, ..self.clone() }.attempt(module, definition, job, quota)?;
+                    let message = format!(
+                        "`@{}` has loops that may wait for other lanes, and its arms now run in another order than LLVM gives them",
+                        definition.name
+                    );
+                    attempt.report.warning =
+                        Some(Error::new(message).help("`--keep-going` leaves it as it is".to_owned()));
                     return Ok(attempt);
                 }
                 // The reader has found its constructs valid, and only the rules know no such form.
@@ -205,6 +230,9 @@ impl Rulebook {
                     report.after = Size::of(&function.pool, body);
                     report.left_alone = report.left_alone.filter(|_| result.body.is_none());
                 }
+                Err(reason) if !result.taken.is_empty() => {
+                    return self.attempt_without_bets(module, definition, job, reason);
+                }
                 Err(reason) => {
                     report.left_alone = Some(reason);
 
@@ -212,11 +240,30 @@ impl Rulebook {
                 }
             }
         }
+        report.untaken = self.untaken(definition, &wagers, &result.taken);
+        report.bets = self.bets(module, &function, &result.offers);
         let needs_proof = job.require != Requirement::Nothing && result.body.is_some() && report.written.is_some();
         let unproved = needs_proof.then(|| Box::new((function, result.body.filter(|_| job.listing))));
         let report =
             Report { nodes: result.nodes, used: result.used, over_budget: result.over_budget.is_some(), ..report };
-        Ok(Attempt { unproved, was_illegal: result.was_illegal, ..Attempt::done(report) })
+        Ok(Attempt {
+            unproved,
+            was_illegal: result.was_illegal,
+            has_bets: !result.taken.is_empty(),
+            ..Attempt::done(report)
+        })
+    }
+
+    fn attempt_without_bets<'a>(
+        &self,
+        module: &Module<'a>,
+        definition: &Definition<'a>,
+        job: &Job<'_>,
+        cause: &str,
+    ) -> Result<Attempt<'a>, Error> {
+        let mut attempt = self.without_bets().attempt(module, definition, job, &mut None)?;
+        attempt.report.untaken.push(Error::new(format!("the bets for `@{}` are not taken: {cause}", definition.name)));
+        Ok(attempt)
     }
 
     fn is_always_on(&self, rule: RuleId) -> bool {
@@ -233,7 +280,8 @@ impl Rulebook {
     fn attempts<'a>(&self, module: &Module<'a>, job: &Job<'_>) -> Result<Vec<Option<Attempt<'a>>>, Error> {
         let one = |definition: &Definition<'a>, quota: &mut Option<usize>| {
             let is_wanted = job.only.is_empty() || job.only.iter().any(|only| only.body == definition.body);
-            let attempt = is_wanted.then(|| job.guarded(definition, || self.attempt(module, definition, job, quota)));
+            let attempt = is_wanted
+                .then(|| job.guarded(definition, || self.of(definition).attempt(module, definition, job, quota)));
             let report =
                 attempt.map(|attempt| attempt.or_else(|error| job.given_up(error).map(Attempt::done))).transpose();
             job.on_progress.into_iter().for_each(|tick| tick());

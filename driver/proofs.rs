@@ -37,8 +37,11 @@ impl Rulebook {
         };
         let rules =
             self.pipeline.listed_rules().filter(|&rule| !self.pipeline.disabled_rules.contains(&rule) && !is_out(rule));
-        let mut book =
-            Rulebook { effort: if ambition == Ambition::Plain { self.effort } else { Effort::Low }, ..self.clone() };
+        let mut book = Rulebook {
+            effort: if ambition == Ambition::Plain { self.effort } else { Effort::Low },
+            is_left: false,
+            ..self.without_bets()
+        };
         book.use_only(&rules.collect::<Vec<_>>());
         book
     }
@@ -109,6 +112,12 @@ impl Rulebook {
             attempt.report.verdict = Some(found.name());
             return Ok(());
         }
+        if attempt.has_bets {
+            *attempt =
+                self.attempt_without_bets(module, definition, job, &format!("their result is not proved ({reason})"))?;
+            return Ok(());
+        }
+        let (bets, untaken) = (std::mem::take(&mut attempt.report.bets), std::mem::take(&mut attempt.report.untaken));
         let reason = attempt.doubt.take().unwrap_or(reason);
         let outcome = if is_needed && !job.tolerates_faults && matches!(found, Verdict::Agree { .. }) {
             attempt.report.verdict = Some(found.name());
@@ -143,7 +152,7 @@ impl Rulebook {
             ambition.words()
         };
         attempt.report.fallback = Some(unproved(definition, &reason, outcome));
-        attempt.doubt = Some(reason);
+        (attempt.report.bets, attempt.report.untaken, attempt.doubt) = (bets, untaken, Some(reason));
         Ok(())
     }
 
@@ -163,8 +172,9 @@ impl Rulebook {
             let written = Module::open(module.name, &bytes)?;
             let settle = |(index, attempt): (usize, &mut Option<Attempt<'a>>)| match attempt {
                 Some(attempt) if attempt.unproved.is_some() => {
-                    let outcome =
-                        job.guarded(&module.definitions[index], || self.settle(module, &written, index, job, attempt));
+                    let outcome = job.guarded(&module.definitions[index], || {
+                        self.of(&module.definitions[index]).settle(module, &written, index, job, attempt)
+                    });
                     outcome.or_else(|error| job.given_up(error).map(|report| *attempt = Attempt::done(report)))
                 }
                 _ => Ok(()),

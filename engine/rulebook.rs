@@ -1,5 +1,8 @@
 //! The rules of a run, sorted by the node that they start at, and the settings that govern them.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use index_vec::IndexVec;
 
 use super::carriers::is_lacking;
@@ -47,6 +50,7 @@ pub struct RulesAt {
     pub lowering: Rules,
     pub costs: Rules,
     pub optional: Rules,
+    pub bets: Rules,
 }
 
 #[derive(Clone)]
@@ -71,6 +75,12 @@ pub struct Rulebook {
     pub asks_for_regions: bool,
     /// Tied instructions have to keep the order in which LLVM's structuring would run them.
     pub keeps_turns: bool,
+    /// The bets to take, as a plan names them.
+    pub take: Vec<String>,
+    /// A plan leaves the function to the compiler's own passes.
+    pub is_left: bool,
+    /// The functions for which a plan has another rulebook, by name.
+    pub own: Arc<BTreeMap<String, Rulebook>>,
 }
 
 impl Rulebook {
@@ -92,7 +102,11 @@ impl Rulebook {
             layouts: Vec::new(),
             weighings: Vec::new(),
             elisions: Vec::new(),
-            asks_for_regions: false, keeps_turns: target.reconverges_by_loop_nest,
+            asks_for_regions: false,
+            take: Vec::new(),
+            is_left: false,
+            own: Arc::default(),
+            keeps_turns: target.reconverges_by_loop_nest,
         };
         book.use_only(&rules);
         book
@@ -136,6 +150,7 @@ impl Rulebook {
                 lowering: at(RuleKind::Lowering),
                 costs: at(RuleKind::Cost),
                 optional: at(RuleKind::Optional),
+                bets: at(RuleKind::Bet),
             }
         };
         self.at = [false, true].map(|preparing| Op::ALL.map(|op| sorted(preparing, op)));
@@ -155,10 +170,13 @@ impl Rulebook {
             && (function.body.blocks.len() > 1 || function.body.blocks[0].code.iter().any(is_lacking))
     }
 
-    /// Whether an optional rule copies code, makes a loop, or comes from a user's file.
+    /// Whether an optional rule is a bet, copies code, makes a loop, or comes from a user's file.
     pub fn is_bold(&self, rule: RuleId) -> bool {
         let (program, rule) = (self.program(), &self.program().rules[rule]);
-        rule.kind.is_optional() && (rule.leaves_ssa || matches!(program.sets[rule.place.set].origin, Origin::File(_)))
+        rule.kind.is_optional()
+            && (rule.leaves_ssa
+                || rule.kind == RuleKind::Bet
+                || matches!(program.sets[rule.place.set].origin, Origin::File(_)))
     }
 
     /// Whether the set of a `forbid` has lowering rules that are on.

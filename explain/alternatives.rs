@@ -7,7 +7,7 @@ use crate::Settings;
 use crate::engine::rulebook::Rulebook;
 use crate::frontend::diagnostic::{Error, nearest};
 use crate::frontend::dsl::target::Target;
-use crate::frontend::dsl::{Setting, shipped_sets};
+use crate::frontend::dsl::{Origin, Setting, shipped_sets};
 use crate::frontend::module::{Definition, Module};
 
 /// Other settings to try, each with the words for it and the verdict that it proves if it helps.
@@ -79,22 +79,37 @@ pub fn why<'a>(
     names: &[&str],
     rule: Option<&str>,
 ) -> Result<Answer, Error> {
-    let rules = &book.program().rules;
+    let planned = settings.planned(book, module)?.0;
+    let book = planned.of(definition);
+    // A shipped rule may be asked about whether or not its set is on.
+    let mut program = book.program().clone();
+    if rule.is_some_and(|name| program.rules.iter().all(|rule| rule.name != name)) {
+        shipped_sets().into_iter().try_for_each(|set| program.load(&Origin::of(set)).map(drop))?;
+    }
+    let rules = &program.rules;
     let find = |name: &str| {
         let unknown = || {
-            Error::usage(format!("the rule list has no rule `{name}`"))
-                .help(nearest(name, rules.iter().map(|rule| &*rule.name)))
+            Error::usage(format!("there is no rule `{name}`")).help(nearest(name, rules.iter().map(|rule| &*rule.name)))
         };
-        rules.position(|rule| rule.name == name).ok_or_else(unknown)
+        book.pipeline.listed_rules().chain(rules.indices()).find(|&rule| rules[rule].name == name).ok_or_else(unknown)
     };
-    let only = rule.map(find).transpose()?;
+    let asked = rule.map(find).transpose()?;
+    let only = asked.filter(|&rule| book.pipeline.sets.contains(&rules[rule].place.set));
     let history = History::following(only, book, module, definition)?;
     let question = history.question(names)?;
     let (mut answer, outcome) = (history.answer(question, only), history.outcome(question));
-    if only.is_some_and(|rule| {
-        book.pipeline.disabled_rules.contains(&rule) || !book.pipeline.sets.contains(&rules[rule].place.set)
-    }) {
-        (answer.verdict, answer.summary) = (Verdict::Disabled, format!("the rule `{}` is off", rule.unwrap_or("")));
+    if let Some(rule) = asked.filter(|rule| only.is_none() || book.pipeline.disabled_rules.contains(rule)) {
+        let (name, set, target) = (&rules[rule].name, &program.sets[rules[rule].place.set].name, book.target.name);
+        let cause =
+            if only.is_none() { format!(": the rule list for {target} lacks its set `{set}`") } else { String::new() };
+        (answer.verdict, answer.summary) = (Verdict::Disabled, format!("the rule `{name}` is off{cause}"));
+        (answer.findings, answer.related) = (Vec::new(), Vec::new());
+        answer.suggestions.extend(only.is_none().then(|| format!("`--rules {},{set}` turns it on", settings.rules)));
+    }
+    if let Some(finding) =
+        answer.findings.first().filter(|first| matches!(first.verdict, Verdict::Dearer | Verdict::OnOffer))
+    {
+        answer.suggestions.push(format!("`eqflow opt --take {}` applies it whatever it costs, and proves the result; `@BLOCK` or `@FILE:LINE` after the name picks a place", finding.rule));
     }
     let is_settled = matches!(question, Question::Added(_)) || matches!(question, Question::Pair(..)) && outcome.0;
     let mut others = if is_settled { Vec::new() } else { alternatives(settings, &history) };
@@ -107,6 +122,7 @@ pub fn why<'a>(
     }
     for (words, other, proves) in others {
         let Ok(book) = other.rulebook_with(book.program().clone()) else { continue };
+        let Ok((book, _)) = other.planned(&book, module) else { continue };
         let Some(changed) = History::new(&book, module, definition)
             .ok()
             .map(|history| history.outcome(question))

@@ -23,6 +23,8 @@ pub enum Verdict {
     Disabled,
     /// The e-graph was full.
     OutOfBudget,
+    /// It is a bet, which a plan can take.
+    OnOffer,
 }
 
 /// An instruction of the input that bears on a [`Finding`].
@@ -73,6 +75,10 @@ pub struct Finding {
     pub remarks: Vec<Remark>,
     /// For a dearer form, both costs term by term.
     pub costs: Vec<CostTerm>,
+    /// For a form that lost: its top as a term, line by line, and that of the form that won.
+    pub offered: Vec<String>,
+    /// See `offered`.
+    pub chosen: Vec<String>,
 }
 
 /// Why blocks were or were not merged, or what happened to one. `Display` prints it as `eqflow why` does.
@@ -107,6 +113,7 @@ impl fmt::Display for Verdict {
             Verdict::Dearer => "dearer",
             Verdict::Disabled => "disabled",
             Verdict::OutOfBudget => "out of budget",
+            Verdict::OnOffer => "on offer",
         })
     }
 }
@@ -118,11 +125,20 @@ impl fmt::Display for Finding {
         if !self.reason.is_empty() {
             write!(out, "\n    {}{}", if self.clause.is_some() { "because " } else { "" }, self.reason)?;
         }
+        if !self.offered.is_empty() {
+            let width = self.offered.iter().map(|line| line.chars().count()).max().unwrap_or(0).max("offered".len());
+            write!(out, "\n    {:width$}  | chosen", "offered")?;
+            for index in 0..self.offered.len().max(self.chosen.len()) {
+                let [left, right] =
+                    [&self.offered, &self.chosen].map(|lines| lines.get(index).map_or("", String::as_str));
+                write!(out, "\n    {}", format!("{left:width$}  | {right}").trim_end())?;
+            }
+        }
         if !self.costs.is_empty() {
             write!(out, "\n    {:<12}{:>10}{:>10}", "cost", "offered", "chosen")?;
-            self.costs.iter().try_for_each(|cost| {
-                write!(out, "\n    {:<12}{:>10.2}{:>10.2}", cost.term, cost.offered, cost.chosen)
-            })?;
+            self.costs.iter().filter(|cost| cost.term == "total" || cost.offered != cost.chosen).try_for_each(
+                |cost| write!(out, "\n    {:<12}{:>10.2}{:>10.2}", cost.term, cost.offered, cost.chosen),
+            )?;
         }
         self.remarks.iter().flat_map(|remark| remark.rendered.lines()).try_for_each(|line| write!(out, "\n    {line}"))
     }

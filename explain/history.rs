@@ -11,7 +11,7 @@ use crate::frontend::cfg::{PerBlock, per_block};
 use crate::frontend::diagnostic::{Error, SourceLine};
 use crate::frontend::dsl::target::{TERMS, WEIGHT_NAMES};
 use crate::frontend::dsl::{Expr, RuleId};
-use crate::frontend::ir::{BlockId, Body, Effects, Function};
+use crate::frontend::ir::{BlockId, Body, Function};
 use crate::frontend::llvm::Writer;
 use crate::frontend::module::{Definition, Module};
 
@@ -33,22 +33,32 @@ pub struct History<'h, 'a> {
 
 impl<'h, 'a> History<'h, 'a> {
     pub fn new(book: &'h Rulebook, module: &'h Module<'a>, definition: &'h Definition<'a>) -> Result<Self, Error> {
-        Self::following(None, book, module, definition)
+        Self::traced(Trace::with_events(), book, module, definition)
     }
 
-    /// Also records where the clauses and helpers of one rule have nothing to give.
+    /// Also keeps the forms that lost, and records where the clauses and helpers of one rule have nothing to give.
     pub fn following(
         rule: Option<RuleId>,
         book: &'h Rulebook,
         module: &'h Module<'a>,
         definition: &'h Definition<'a>,
     ) -> Result<Self, Error> {
-        let (mut function, cfg) = module.read(definition)?;
         let mut trace = Trace::with_events();
-        trace.follows = rule;
+        (trace.follows, trace.keeps_forms) = (rule, true);
+        Self::traced(trace, book, module, definition)
+    }
+
+    fn traced(
+        trace: Trace,
+        book: &'h Rulebook,
+        module: &'h Module<'a>,
+        definition: &'h Definition<'a>,
+    ) -> Result<Self, Error> {
+        let (book, (mut function, cfg)) = (book.of(definition), module.read(definition)?);
         let mut watch = Watch::new(Some(trace), None);
+        watch.wagers.extend(book.wagers(module, &function).into_iter().flatten());
         watch.marks_blocks = true;
-        let outcome = if book.concerns(&function) {
+        let outcome = if book.concerns(&function) && !book.is_left {
             optimise(book, &mut function, cfg, book.model(module), &mut watch)
         } else {
             Ok(Default::default())
@@ -76,7 +86,7 @@ impl<'h, 'a> History<'h, 'a> {
             changed.is_some() || event.fate != Fate::Applied || !book.program().rules[event.rule].kind.rewrites()
         });
         for (index, event) in events.iter().enumerate() {
-            for &block in event.blocks.iter().chain(&event.walked) {
+            for &block in event.blocks.iter().chain(&event.walked).chain(&event.root) {
                 if involving[block].last() != Some(&index) {
                     involving[block].push(index);
                 }
@@ -124,6 +134,8 @@ impl<'h, 'a> History<'h, 'a> {
             reason,
             remarks: Vec::new(),
             costs: Vec::new(),
+            offered: Vec::new(),
+            chosen: Vec::new(),
         }
     }
 
@@ -147,6 +159,10 @@ impl<'h, 'a> History<'h, 'a> {
         let before = if event.fate == Fate::Applied { Vec::new() } else { self.before(event) };
         if !before.is_empty() {
             finding.reason += &format!(" (after {})", before.join(", "));
+        }
+        if let Some(forms) = event.forms.as_deref().filter(|_| matches!(verdict, Verdict::Dearer | Verdict::Forbidden))
+        {
+            [finding.offered, finding.chosen] = forms.clone();
         }
         match &event.fate {
             Fate::Unfit { clause: Some(clause), .. } => {
@@ -199,20 +215,15 @@ impl<'h, 'a> History<'h, 'a> {
     }
 }
 
-/// Where the statements of a block stand in the module, its terminator first.
-pub fn offsets<'f>(function: &'f Function<'_>, block: BlockId) -> impl Iterator<Item = u32> + 'f {
-    let (pool, body) = (&function.pool, &function.body);
-    let code = body.blocks[block].code.iter().rev().map(|&value| &pool.shapes[body.values[value].shape]);
-    let code = code.filter(|shape| !shape.effects.contains(Effects::DEBUG)).map(|shape| shape.at);
-    [pool.sites[body.blocks[block].terminator.site].at].into_iter().chain(code).flatten()
-}
-
-/// The line of a block's branch, or else of its last instruction that has one.
-pub fn source_line(module: &Module<'_>, function: &Function<'_>, block: BlockId) -> Option<SourceLine> {
-    let is_branch = function.body.blocks[block].terminator.is_conditional();
-    // A plain jump has the line of the brace that ends its statement.
-    let mut places = offsets(function, block).skip(usize::from(!is_branch)).chain(offsets(function, block).take(1));
-    places.find_map(|at| module.source_lines(at).into_iter().next())
+/// The less, the nearer a rule has come to applying.
+pub fn closeness(event: &Event) -> u8 {
+    match event.fate {
+        Fate::Applied => 0,
+        Fate::OnOffer | Fate::Forbidden(_) | Fate::Dropped(_) => 1,
+        Fate::Dearer { .. } => 2,
+        Fate::Rejected { .. } | Fate::Refused(_) | Fate::OutOfBudget => 3,
+        _ => 4,
+    }
 }
 
 pub fn verdict_of(book: &Rulebook, fate: &Fate) -> Verdict {
@@ -225,6 +236,7 @@ pub fn verdict_of(book: &Rulebook, fate: &Fate) -> Verdict {
         Fate::OutOfBudget => Verdict::OutOfBudget,
         Fate::Flagged { .. } | Fate::Forbidden(_) | Fate::Dropped(_) => Verdict::Forbidden,
         Fate::Applied => Verdict::Applied,
+        Fate::OnOffer => Verdict::OnOffer,
         Fate::Dearer { .. } | Fate::Offered | Fate::Superseded => Verdict::Dearer,
     }
 }
@@ -247,6 +259,7 @@ pub fn reason_of(book: &Rulebook, event: &Event) -> String {
         Fate::Dropped(reason) => format!("the result of its round is of no use: {reason}"),
         Fate::Dearer { .. } => "its result costs no less than the form that was chosen".to_owned(),
         Fate::Offered | Fate::Superseded => "a rule further out gave a cheaper form without it".to_owned(),
+        Fate::OnOffer => format!("a plan can take it, and it pays if {}", program.rules[event.rule].reason),
         Fate::Applied => program.rules[event.rule].doc.replace('\n', " "),
     }
 }

@@ -2,15 +2,15 @@
 
 use egg::Language;
 
-use crate::engine::leaves::{CasesId, CodeId, CondId, KeyId, Label, Leaves, MovesId, Subject, Test};
+use crate::engine::leaves::Leaves;
 use crate::engine::rounds::measure::first_analysis;
 use crate::engine::rulebook::Rulebook;
 use crate::engine::term::import::{Tree, import};
 use crate::frontend::cfg::Cfg;
 use crate::frontend::cfg::uniformity::Model;
 use crate::frontend::deeper;
-use crate::frontend::dsl::{Op, Pattern, Type};
-use crate::frontend::ir::{BlockId, Function, Operand};
+use crate::frontend::dsl::{Op, Pattern};
+use crate::frontend::ir::{BlockId, Function};
 
 /// No line is indented further than this.
 const DEEPEST: usize = 60;
@@ -37,52 +37,6 @@ pub struct Misfit {
 }
 
 impl Leaves<'_, '_> {
-    fn operand_in_words(&self, operand: Operand) -> String {
-        match operand {
-            Operand::Value(value) => format!("%{}", self.value(value).name.plain(self.pool)),
-            Operand::Const(constant) => self.pool.constant_name(constant).to_owned(),
-        }
-    }
-
-    fn leaf_in_words(&self, ty: Type, raw: u32) -> String {
-        let block = |block: Option<BlockId>| {
-            block.map(|block| format!("%{}", self.analysis.body.blocks[block].name.plain(self.pool)))
-        };
-        let list = |parts: Vec<String>, empty: &str| {
-            if parts.is_empty() { empty.to_owned() } else { format!("[{}]", parts.join(", ")) }
-        };
-        match ty {
-            Type::Code => block(self.codes[CodeId::from_raw(raw)].name).unwrap_or_else(|| "[code]".to_owned()),
-            Type::Cond if let Test::Value(test) = self.branches.conds[CondId::from_raw(raw)].test => {
-                self.operand_in_words(test)
-            }
-            Type::Key if let Subject::Value(key, _) = self.branches.keys[KeyId::from_raw(raw)].subject => {
-                self.operand_in_words(key)
-            }
-            Type::Label => block(self.labels[Label::from_raw(raw)].block).unwrap_or_else(|| "return".to_owned()),
-            Type::Moves => {
-                let pairs = self.moves.pairs(MovesId::from_raw(raw)).iter();
-                list(
-                    pairs
-                        .map(|&(phi, value)| {
-                            format!("{} = {}", self.operand_in_words(Operand::Value(phi)), self.operand_in_words(value))
-                        })
-                        .collect(),
-                    "none",
-                )
-            }
-            Type::Cases => list(
-                self.branches.cases[CasesId::from_raw(raw)]
-                    .values
-                    .iter()
-                    .map(|case| self.operand_in_words(Operand::Const(case.value)))
-                    .collect(),
-                "others",
-            ),
-            _ => format!("[{}]", ty.name()),
-        }
-    }
-
     fn listing(&self, tree: &Tree) -> Listing {
         let node = |node: &crate::engine::term::Node| Node {
             op: node.op,

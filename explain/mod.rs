@@ -5,6 +5,7 @@ mod answer;
 pub mod history;
 mod layers;
 pub mod listing;
+mod loops;
 mod page;
 pub mod picture;
 pub mod remarks;

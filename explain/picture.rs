@@ -2,7 +2,7 @@
 
 use html_escape::encode_safe;
 
-use super::history::{History, source_line};
+use super::history::History;
 use super::layers::{Frame, arrange};
 use super::why::Question;
 use crate::engine::rounds::measure::measure;
@@ -12,6 +12,7 @@ use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::target::{Price, Weights};
 use crate::frontend::ir::{BlockId, Body, Effects, Exit};
 use crate::frontend::llvm::Writer;
+use crate::frontend::places::source_line;
 
 const MAX_BLOCKS: usize = 1000;
 const CHARACTER_WIDTH: f64 = 7.8;

@@ -1,22 +1,32 @@
-//! Applied and missed rewrites as optimisation remarks.
+//! The decisions that a kernel's author could care about, as optimisation remarks.
+//!
+//! A line of the source gets one remark for each rule that changed it, and one for each bet. A loop gets one for each rule on
+//! loops that passed it over. Any other line gets one for the rule that came closest, if none has changed it. The repairs
+//! of a function share one remark, and rules that only tidy up get none.
+
+use hashbrown::HashSet;
 
 use super::Verdict;
-use super::history::{reason_of, source_line, verdict_of};
+use super::history::{closeness, reason_of, verdict_of};
 use crate::driver::Report;
 use crate::engine::rulebook::Rulebook;
-use crate::engine::trace::{Fate, Trace};
+use crate::engine::trace::{Event, Fate, Trace};
 use crate::frontend::diagnostic::{Error, SourceLine};
-use crate::frontend::ir::BlockId;
+use crate::frontend::dsl::{Op, RuleKind};
+use crate::frontend::ir::{BlockId, Function};
 use crate::frontend::module::{Definition, Module};
+use crate::frontend::places::{Places, source_line};
 
 pub struct Remark {
     pub verdict: Verdict,
     pub set: String,
     pub rule: String,
+    /// A sentence that stands alone.
     pub reason: String,
-    /// The block that it is about, and the names of all that were involved.
+    /// The block that has its line, and the names of all that were involved.
     pub block: BlockId,
     pub blocks: Vec<String>,
+
     /// In the source program, or without debug information in the module.
     pub place: SourceLine,
 }
@@ -26,6 +36,40 @@ fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''").replace(char::is_control, " "))
 }
 
+/// A text with `name` for each `%block` that has a line in the source.
+pub fn in_source_terms(
+    text: &str,
+    module: &Module<'_>,
+    function: &Function<'_>,
+    name: impl Fn(&str, SourceLine) -> String,
+) -> String {
+    let mut pieces = text.split('%');
+    let first = pieces.next().unwrap_or("").to_owned();
+    pieces.fold(first, |text, piece| {
+        let length =
+            piece.find(|letter: char| !letter.is_alphanumeric() && !"._-".contains(letter)).unwrap_or(piece.len());
+        let (word, rest) = piece.split_at(piece[..length].trim_end_matches('.').len());
+        let word = format!("%{word}");
+        let block = function.body.blocks.indices().find(|&block| function.block_name(block) == word);
+        let line = block.and_then(|block| source_line(module, function, block));
+        text + &line.map_or_else(|| word.clone(), |line| name(&word, line)) + rest
+    })
+}
+
+/// Whether an event is a decision about a branch or a loop.
+fn is_decision(book: &Rulebook, event: &Event) -> bool {
+    let rule = &book.program().rules[event.rule];
+    match (rule.kind, &event.fate) {
+        (_, Fate::Superseded | Fate::Unfit { .. }) => false,
+        (RuleKind::Bet, fate) => matches!(fate, Fate::Applied | Fate::OnOffer),
+        (RuleKind::Optional | RuleKind::Replacing, _) => {
+            !rule.equation.pattern.admits(Op::Block) || rule.kind == RuleKind::Optional
+        }
+        (RuleKind::Required | RuleKind::Lowering, fate) => *fate == Fate::Applied,
+        _ => false,
+    }
+}
+
 pub fn of_function<'a>(
     book: &Rulebook,
     module: &Module<'a>,
@@ -33,30 +77,49 @@ pub fn of_function<'a>(
     trace: &Trace,
 ) -> Result<Vec<Remark>, Error> {
     let (program, function) = (book.program(), module.read(definition)?.0);
-    let (mut remarks, mut seen) = (Vec::new(), hashbrown::HashSet::new());
-    for event in
-        trace.events.iter().filter(|event| program.rules[event.rule].kind.rewrites() && event.fate != Fate::Superseded)
-    {
+    let places = Places::new(module, &function);
+    let mut events: Vec<&Event> = trace.events.iter().filter(|event| is_decision(book, event)).collect();
+    events.sort_by_key(|event| closeness(event));
+    let (mut remarks, mut said, mut busy, mut keys) = (Vec::new(), HashSet::new(), HashSet::new(), None);
+    for event in events {
         let (rule, verdict) = (&program.rules[event.rule], verdict_of(book, &event.fate));
-        // Later rounds miss the same things again.
-        if !seen.insert((event.rule, verdict as u8, event.blocks.clone())) {
-            continue;
-        }
-        let block = event.blocks.first().or(event.walked.first()).copied().unwrap_or(BlockId::ENTRY);
+        let Some(block) = event.root.or(event.blocks.first().or(event.walked.first()).copied()) else { continue };
         let in_module = || {
-            let line = module.line(function.block_starts[block.index()]).unwrap_or(0) as u32;
+            let line = module.line(function.block_starts[block.index()]).unwrap_or(block.index() + 1) as u32;
             SourceLine { file: module.name.to_owned(), line, column: 1 }
         };
-        remarks.push(Remark {
-            verdict,
-            set: program.sets[rule.place.set].name.clone(),
-            rule: rule.name.clone(),
-            reason: reason_of(book, event),
-            block,
-            blocks: event.blocks.iter().map(|&block| function.block_name(block)).collect(),
-            place: source_line(module, &function, block).unwrap_or_else(in_module),
+        let (is_of_loop, is_repair) = (rule.is_about_loops() && places.is_loop(block), !rule.kind.is_optional());
+        let place = places.line(block, is_of_loop).unwrap_or_else(in_module);
+        let (root, block) = (block, if is_of_loop { places.block_with_line(block) } else { block });
+        let (line, is_miss) =
+            ((place.file.clone(), place.line), !matches!(verdict, Verdict::Applied | Verdict::OnOffer));
+        let is_new = said
+            .insert((!is_repair).then(|| (event.rule, line.clone(), (verdict == Verdict::OnOffer).then_some(block))));
+        let is_first = is_repair || is_of_loop || verdict == Verdict::OnOffer || busy.insert(line);
+        // A bet that was taken is no longer on offer.
+        let is_taken = verdict == Verdict::OnOffer
+            && remarks.iter().any(|own: &Remark| own.rule == rule.name && own.block == block);
+        if !is_new || is_miss && !is_first || is_taken {
+            continue;
+        }
+        let cause = in_source_terms(&reason_of(book, event), module, &function, |_, line| {
+            format!("the code on line {}", line.line)
         });
+        let subject = if is_of_loop { "loop" } else { "branch" };
+        let reason = match verdict {
+            _ if is_repair => "eqflow has given this function the structure that the target needs.".to_owned(),
+            Verdict::Applied => format!("This {subject} was rewritten. {cause}").trim_end().to_owned(),
+            Verdict::OnOffer => {
+                let key = &keys.get_or_insert_with(|| places.keys())[root];
+                format!("A plan can take `{}@{key}` for this {subject}. It pays if {}.", rule.name, rule.reason)
+            }
+            _ => format!("The rule leaves this {subject} as it is, because {cause}."),
+        };
+        let blocks = event.blocks.iter().map(|&block| function.block_name(block)).collect();
+        let set = program.sets[rule.place.set].name.clone();
+        remarks.push(Remark { verdict, set, rule: rule.name.clone(), reason, block, blocks, place });
     }
+    remarks.sort_by(|one, two| (&one.place.file, one.place.line).cmp(&(&two.place.file, two.place.line)));
     Ok(remarks)
 }
 

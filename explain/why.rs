@@ -1,15 +1,16 @@
 //! Answers a question about blocks from the events of one run.
 
-use super::history::{History, offsets, source_line, verdict_of};
+use super::history::{History, closeness, verdict_of};
+use super::remarks::in_source_terms;
 use super::{Answer, Finding, Verdict};
 use crate::engine::trace::{Event, Fate, Note};
 use crate::explain::listing::Listing;
 use crate::frontend::cfg::Cfg;
-use crate::frontend::diagnostic::{Error, nearest};
+use crate::frontend::diagnostic::{Error, SourceLine, nearest};
 use crate::frontend::dsl::{Op, Pattern, RuleId, RuleKind, Type};
 use crate::frontend::ir::BlockId;
-use crate::frontend::ir::{Exit, Function};
-use crate::frontend::module::Module;
+use crate::frontend::ir::Exit;
+use crate::frontend::places::{Places, source_line};
 
 /// How many findings an answer lists at most.
 const FINDINGS: usize = 12;
@@ -23,6 +24,8 @@ pub enum Question {
     Pair(BlockId, BlockId),
     /// What happened to this block of the input.
     One(BlockId),
+    /// What the rules on loops made of the loop that this block heads.
+    Loop(BlockId),
     /// Where this block of the output came from.
     Added(BlockId),
 }
@@ -36,29 +39,28 @@ fn is_about_neighbours(pattern: &Pattern) -> bool {
     }
 }
 
-/// The block that has the most instructions of a line such as `foo.cl:40`, and the first of several.
-pub fn block_at(module: &Module<'_>, function: &Function<'_>, place: &str) -> Option<BlockId> {
-    let (file, line) = place.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse::<u32>().ok()?)))?;
-    let is_there = |&at: &u32| {
-        module.source_lines(at).iter().any(|own| own.line == line && std::path::Path::new(&own.file).ends_with(file))
-    };
-    let counts = function
-        .body
-        .blocks
-        .indices()
-        .map(|block| (offsets(function, block).filter(is_there).count(), std::cmp::Reverse(block)));
-    counts.max().filter(|best| best.0 > 0).map(|best| best.1.0)
+/// The first variable that stands twice in a pattern.
+fn repeated(pattern: &Pattern) -> Option<usize> {
+    match pattern {
+        Pattern::Same(slot) | Pattern::SameTest(slot) => Some(*slot),
+        Pattern::Named(_, inner) | Pattern::ValueOf(_, inner) => repeated(inner),
+        Pattern::Node(_, parts)
+        | Pattern::MaybeBlock(parts)
+        | Pattern::Branch(parts)
+        | Pattern::Instruction(_, parts) => parts.iter().find_map(repeated),
+        _ => None,
+    }
 }
 
 impl History<'_, '_> {
+    /// The block that a name or a line of the source means, and whether it means that block's loop.
+    fn input_place(&self, name: &str) -> Option<(BlockId, bool)> {
+        let places = Places::new(self.module, &self.function);
+        places.named(name).map(|block| (block, false)).or_else(|| places.at_line(name))
+    }
+
     fn input_block(&self, name: &str) -> Option<BlockId> {
-        let bare = |name: &str| name.trim_start_matches('%').trim_matches('"').to_owned();
-        self.function
-            .body
-            .blocks
-            .indices()
-            .find(|&block| bare(&self.name(block)) == bare(name))
-            .or_else(|| block_at(self.module, &self.function, name))
+        self.input_place(name).map(|place| place.0)
     }
 
     pub fn question(&self, names: &[&str]) -> Result<Question, Error> {
@@ -84,6 +86,7 @@ impl History<'_, '_> {
             [one, two] if input(one)? != input(two)? => Ok(Question::Pair(input(one)?, input(two)?)),
             [one] | [one, _] => match added().find(|block| block.1 == one.trim_start_matches('%')) {
                 Some((block, _)) if self.input_block(one).is_none() => Ok(Question::Added(block)),
+                _ if let Some((header, true)) = self.input_place(one) => Ok(Question::Loop(header)),
                 _ => input(one).map(Question::One),
             },
             _ => Err(Error::usage("name one block or two")),
@@ -148,7 +151,7 @@ impl History<'_, '_> {
     pub(super) fn outcome(&self, question: Question) -> (bool, Vec<String>) {
         match question {
             Question::Pair(one, two) => (self.union_of(one, two).is_some(), Vec::new()),
-            Question::One(block) => {
+            Question::One(block) | Question::Loop(block) => {
                 let mut rules: Vec<String> =
                     self.applied_to(block).map(|event| self.book.program().rules[event.rule].name.clone()).collect();
                 rules.sort();
@@ -179,13 +182,7 @@ impl History<'_, '_> {
     fn misses(&self, block: BlockId, is_relevant: impl Fn(&Event) -> bool) -> Vec<&Event> {
         let mut misses: Vec<&Event> =
             self.events_of(block).filter(|event| event.fate != Fate::Applied && is_relevant(event)).collect();
-        let weight = |event: &Event| match event.fate {
-            Fate::Forbidden(_) => 0,
-            Fate::Rejected { .. } | Fate::Refused(_) | Fate::OutOfBudget => 1,
-            Fate::Flagged { .. } | Fate::Dearer { .. } => 2,
-            _ => 3,
-        };
-        misses.sort_by_key(|&event| (weight(event), event.blocks.len(), event.round));
+        misses.sort_by_key(|&event| (closeness(event), event.blocks.len(), event.round));
         misses
     }
 
@@ -284,8 +281,15 @@ impl History<'_, '_> {
         ))
     }
 
-    fn nearest(&self, rule: RuleId, blocks: &[BlockId], is_asked: bool) -> Finding {
-        let reason = is_asked.then(|| self.misfit(rule, blocks)).flatten();
+    pub(super) fn nearest(&self, rule: RuleId, blocks: &[BlockId], is_asked: bool) -> Finding {
+        let twice = || {
+            let equation = &self.book.program().rules[rule].equation;
+            let name = &equation.variables[repeated(&equation.pattern)?].0;
+            Some(format!(
+                "the constructors of its pattern fit, but `{name}` stands twice in it, and the term has two different things there"
+            ))
+        };
+        let reason = is_asked.then(|| self.misfit(rule, blocks).or_else(twice)).flatten();
         self.about(
             rule,
             Verdict::NoMatch,
@@ -296,13 +300,16 @@ impl History<'_, '_> {
     fn pair(&self, answer: &mut Answer, one: BlockId, two: BlockId, only: Option<RuleId>) {
         let is_asked = |event: &Event| only.map_or(self.is_optional(event), |rule| rule == event.rule);
         let involves_both = |event: &Event| event.blocks.contains(&one) && event.blocks.contains(&two);
-        if let Some(summary) = self.union_of(one, two) {
+        let has_part = only.is_none() || [one, two].iter().any(|&block| self.applied_to(block).any(is_asked));
+        if let Some(summary) = self.union_of(one, two).filter(|_| has_part) {
             let involves = |event: &&Event| {
                 [one, two].iter().any(|block| event.blocks.contains(block) || event.walked.contains(block))
             };
             let applied = || {
                 self.events.iter().filter(|event| {
-                    event.fate == Fate::Applied && self.book.program().rules[event.rule].kind.rewrites()
+                    event.fate == Fate::Applied
+                        && self.book.program().rules[event.rule].kind.rewrites()
+                        && only.is_none_or(|rule| rule == event.rule)
                 })
             };
             // A block that nothing reaches any more went with a branch further up.
@@ -454,7 +461,7 @@ impl History<'_, '_> {
     pub fn answer(&self, question: Question, only: Option<RuleId>) -> Answer {
         let blocks = match question {
             Question::Pair(one, two) => vec![self.name(one), self.name(two)],
-            Question::One(block) => vec![self.name(block)],
+            Question::One(block) | Question::Loop(block) => vec![self.name(block)],
             Question::Added(block) => {
                 vec![self.new_names[block].clone()]
             }
@@ -463,6 +470,9 @@ impl History<'_, '_> {
         let sources = match question {
             Question::Pair(one, two) => vec![source(one), source(two)],
             Question::One(block) => vec![source(block)],
+            Question::Loop(header) => {
+                vec![Places::new(self.module, &self.function).line(header, true).map(|line| line.to_string())]
+            }
             Question::Added(_) => vec![None],
         };
         let function = self.definition.name.to_string();
@@ -498,8 +508,20 @@ impl History<'_, '_> {
                 )
             }
             (Question::Pair(one, two), ..) => self.pair(&mut answer, one, two, only),
+            (Question::Loop(header), ..) => self.of_loop(&mut answer, header, only),
+            (Question::One(header), ..)
+                if only.is_some_and(|rule| self.book.program().rules[rule].is_about_loops())
+                    && Places::new(self.module, &self.function).is_loop(header) =>
+            {
+                self.of_loop(&mut answer, header, only)
+            }
             (Question::One(block), ..) => self.one(&mut answer, block, only),
             (Question::Added(block), ..) => self.added(&mut answer, block),
+        }
+        let name = |block: &str, line: SourceLine| format!("{block} (line {})", line.line);
+        answer.summary = in_source_terms(&answer.summary, self.module, &self.function, name);
+        for finding in answer.findings.iter_mut().chain(&mut answer.related) {
+            finding.reason = in_source_terms(&finding.reason, self.module, &self.function, name);
         }
         if self.function.is_optnone && answer.verdict == Verdict::NoMatch {
             (answer.verdict, answer.summary) =

@@ -41,6 +41,7 @@ impl<'a> Source<'a> {
             line: self.line_of(start),
             column: 1 + self.text[line_start..start].chars().count(),
             excerpt: self.text[from..to].replace(|c: char| c.is_ascii_control() && c != '\t', "?"),
+            offset: from,
             span: start - from..end - from,
         };
         Error {
@@ -101,6 +102,8 @@ struct Place {
     line: usize,
     column: usize,
     excerpt: String,
+    /// Where the excerpt starts in the file, and the span in the excerpt.
+    offset: usize,
     span: Range<usize>,
 }
 
@@ -134,6 +137,16 @@ impl Error {
         Some(first)
     }
 
+    /// Itself, and the errors that are reported with it.
+    pub(crate) fn each(&self) -> Vec<&Error> {
+        [self].into_iter().chain(self.others.iter().flat_map(Error::each)).collect()
+    }
+
+    /// The bytes at fault in its file.
+    pub(crate) fn span(&self) -> Option<Range<usize>> {
+        self.place.as_ref().map(|place| place.offset + place.span.start..place.offset + place.span.end)
+    }
+
     pub(crate) fn advice(&self) -> Option<&str> {
         self.help.as_deref()
     }
@@ -151,7 +164,7 @@ impl Error {
     pub(crate) fn render(&self, severity: Severity) -> String {
         let help = self.help.iter().map(|help| format!("help: {help}"));
         let mut report = Diagnostic::new(severity).with_message(&self.message).with_notes(help.collect());
-        let nowhere = Place { file: String::new(), line: 0, column: 0, excerpt: String::new(), span: 0..0 };
+        let nowhere = Place { file: String::new(), line: 0, column: 0, excerpt: String::new(), offset: 0, span: 0..0 };
         if let Some(place) = &self.place {
             report.labels.push(Label::primary((), place.span.clone()));
         }

@@ -6,6 +6,7 @@ pub mod dsl;
 pub mod ir;
 pub mod llvm;
 pub mod module;
+pub mod places;
 pub mod spelling;
 pub mod spirv;
 

@@ -142,6 +142,22 @@ impl<'a> Module<'a> {
         }
     }
 
+    /// Where the loop statement starts whose back edges carry this node.
+    pub fn loop_line(&self, node: &str) -> Option<SourceLine> {
+        if let Host::Llvm(module) = &self.host { module.dialect.metadata.loop_line(node) } else { None }
+    }
+
+    /// The file that it was compiled from or, where that is not known, its own. Either is without its folder.
+    pub fn source_name(&self) -> &str {
+        let source = if let Host::Llvm(module) = &self.host { module.source_name } else { None };
+        source.unwrap_or(self.name).rsplit(['/', '\\']).next().unwrap_or("")
+    }
+
+    /// The `annotate` attributes of its functions: the function's name, and the text.
+    pub fn annotations(&self) -> Vec<(String, String)> {
+        if let Host::Llvm(module) = &self.host { module.dialect.contents.annotations() } else { Vec::new() }
+    }
+
     /// The function that has this key in its [`Surroundings`].
     pub fn with_key(&self, key: &str) -> Option<&Definition<'a>> {
         let key_of = |definition: &Definition<'_>| match &self.host {

@@ -10,7 +10,7 @@ fn known(builtin: &str) -> Option<(&'static str, Vec<&'static str>)> {
         "count" | "is" | "compute" => ("opcode", llvm::opcodes()),
         "has_attribute" => ("attribute", llvm::attributes()),
         "target.is" => ("target", Target::all().iter().map(|target| target.name).collect()),
-        "hinted" => ("hint", vec!["branch", "flatten", "nounroll", "nonforced", "promise"]),
+        "hinted" | "hint" => ("hint", vec!["branch", "flatten", "nounroll", "nonforced", "promise"]),
         _ => return None,
     })
 }

@@ -2,6 +2,7 @@
 #include "eqflow.h"
 #include "shim.h"
 
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/DiagnosticHandler.h>
 #include <llvm/IR/DiagnosticInfo.h>
 
@@ -16,12 +17,18 @@ void warn(LLVMContext &Context, const Twine &Text) {
   Context.diagnose(DiagnosticInfoGeneric(Whole, DS_Warning));
 }
 
-/// The location of a block's branch, or else of its last instruction that has a line.
+/// The start of the loop that a block closes, or else the location of its branch or of its last instruction that has a line.
 DebugLoc locate(BasicBlock &Block) {
+  Instruction *End = Block.getTerminator();
+  if (MDNode *Loop = End->getMetadata(LLVMContext::MD_loop))
+    for (Metadata *Property : Loop->operands())
+      if (auto *Start = dyn_cast_or_null<DILocation>(Property))
+        return Start;
+  // A plain jump has the line of the brace that ends its statement.
   for (Instruction &I : reverse(Block))
-    if (I.getDebugLoc() && I.getDebugLoc().getLine() > 0)
+    if (I.getDebugLoc() && I.getDebugLoc().getLine() > 0 && (&I != End || End->getNumSuccessors() > 1))
       return I.getDebugLoc();
-  return DebugLoc();
+  return End->getDebugLoc();
 }
 
 template <typename Remark> void remark(const eqflow_message &Message, BasicBlock &Block) {
@@ -34,7 +41,7 @@ void tell(Module &M, ArrayRef<Function *> Defined, const eqflow_message &Message
   auto Block = [&]() -> BasicBlock & { return *std::next(Defined[Message.function]->begin(), Message.block); };
   switch (Message.severity) {
   case EQFLOW_WARNING:
-    return warn(M.getContext(), Twine(Message.text) + "; it is left to LLVM's own passes");
+    return warn(M.getContext(), Message.text);
   case EQFLOW_APPLIED:
     return remark<OptimizationRemark>(Message, Block());
   case EQFLOW_MISSED:

@@ -70,11 +70,16 @@ std::vector<Function *> runEqflow(Module &M, const std::string &Options) {
 /// be off. So a uniform one is read from the first lane that is on.
 struct FrozenFlags : FunctionPass {
   static inline char ID = 0;
-  FrozenFlags() : FunctionPass(ID) {}
+  TargetMachine &Target;
+
+  explicit FrozenFlags(TargetMachine &Target) : FunctionPass(ID), Target(Target) {}
   StringRef getPassName() const override { return "eqflow's frozen flags"; }
   void getAnalysisUsage(AnalysisUsage &Usage) const override { Usage.addRequired<UniformityInfoWrapperPass>(); }
 
   bool runOnFunction(Function &F) override {
+    // The selector is only chosen after this pass has been added.
+    if (!Target.Options.EnableGlobalISel)
+      return false;
     const UniformityInfo &Uniformity = getAnalysis<UniformityInfoWrapperPass>().getUniformityInfo();
     bool HasTokens = any_of(instructions(F), IsaPred<ConvergenceControlInst>);
     SmallVector<Instruction *> Flags;
@@ -135,8 +140,7 @@ public:
       return Passes.add(P);
     if (!Own) {
       Passes.add(Own = new Structurer(Target));
-      if (Target.Options.EnableGlobalISel)
-        Passes.add(new FrozenFlags);
+      Passes.add(new FrozenFlags(Target));
     }
     Own->HeldBack.emplace_back(P);
   }

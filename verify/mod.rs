@@ -157,7 +157,8 @@ fn novelty(pair: &Pair, callees: &Callees) -> Option<String> {
 
 /// `doubt` is a reason outside the bodies why there can be no proof.
 pub fn verdict(first: Version<'_, '_>, second: Version<'_, '_>, trial: Trial, doubt: Option<String>) -> Verdict {
-    let pair = Pair::new(Vocabulary::default(), first.parts(), second.parts(), !trial.is_foreign).given(first.function, second.function);
+    let pair = Pair::new(Vocabulary::default(), first.parts(), second.parts(), !trial.is_foreign)
+        .given(first.function, second.function);
     if !pair.first.parameters.iter().map(|own| own.1).eq(pair.second.parameters.iter().map(|own| own.1)) {
         return Verdict::plainly_differs("its parameters differ".to_owned());
     }

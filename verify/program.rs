@@ -12,7 +12,8 @@ use super::loops::{self, Nest};
 use super::vocabulary::{Kind, Literal, Scalar, Sort, Vocabulary};
 use crate::frontend::cfg::{Cfg, Constructs, Nesting, ScopeKind, Tokens, split_at_token_changes};
 use crate::frontend::ir::{
-    self, BlockId, Body, Breach, Effects, LoopPromise, Meaning, Name, Opcode, Operand, Pool, Role, Shape, TypeId, ValueId,
+    self, BlockId, Body, Breach, Effects, LoopPromise, Meaning, Name, Opcode, Operand, Pool, Role, Shape, TypeId,
+    ValueId,
 };
 
 pub type Slot = usize;
@@ -121,7 +122,7 @@ struct Lowering<'l, 'a> {
     constants: HashMap<(Operand, TypeId), u32>,
     constructs: Option<Constructs>,
     is_used: Vec<bool>,
- latches: HashMap<BlockId, Vec<BlockId>>,
+    latches: HashMap<BlockId, Vec<BlockId>>,
 }
 
 impl Lowering<'_, '_> {
@@ -149,7 +150,8 @@ impl Lowering<'_, '_> {
 
     /// Debug information does not count, and an idle instruction is not run.
     fn counts(&self, value: ValueId) -> bool {
-        !(self.body.effects(self.pool, value).contains(Effects::DEBUG) || self.vocabulary.is_for_runs && self.is_idle(value))
+        !(self.body.effects(self.pool, value).contains(Effects::DEBUG)
+            || self.vocabulary.is_for_runs && self.is_idle(value))
     }
 
     /// What the loop that a block heads promises. LLVM reads that from its back edges, and only if they all agree.
@@ -177,10 +179,13 @@ impl Lowering<'_, '_> {
         };
         let operands = shape.holes.iter().zip(&value.operands).filter(|(hole, _)| hole.role != Role::Label);
         let operation = self.vocabulary.operation(pool, shape, callee);
-        let is_plain_ballot = shape.effects.contains(Effects::BALLOT) && !shape.effects.contains(Effects::WRITES) && self.vocabulary.operations[operation].promises.iter().all(|own| own.breach == Breach::Claim);
+        let is_plain_ballot = shape.effects.contains(Effects::BALLOT)
+            && !shape.effects.contains(Effects::WRITES)
+            && self.vocabulary.operations[operation].promises.iter().all(|own| own.breach == Breach::Claim);
         let constructs = self.constructs.as_ref().filter(|_| shape.effects.depends_on_nest());
         let partings = constructs.map_or(0, |constructs| constructs.partings(block));
-        let switches: Vec<BlockId> = constructs.map(|constructs| constructs.switches(block).collect()).unwrap_or_default();
+        let switches: Vec<BlockId> =
+            constructs.map(|constructs| constructs.switches(block).collect()).unwrap_or_default();
         let key = |header: BlockId| match self.body.blocks[header].terminator.exit {
             ir::Exit::Switch(Operand::Value(key), _) => Some(Argument::Slot(self.slots[key.index()])),
             _ => None,
@@ -215,14 +220,16 @@ impl Lowering<'_, '_> {
             trips: None,
             is_idle_heart: false,
             partings: 0,
-            is_added_ballot: false, is_idle: false, keys: Vec::new(),
+            is_added_ballot: false,
+            is_idle: false,
+            keys: Vec::new(),
             at: None,
         }
     }
 
     fn block(&mut self, id: BlockId, slots: Range<Slot>, is_header: bool) -> Block {
         let (pool, body, own) = (self.pool, self.body, &self.body.blocks[id]);
-        
+
         let mut code = Vec::with_capacity(own.code.len());
         for value in own.instructions() {
             if self.counts(value) {
@@ -281,7 +288,8 @@ impl Lowering<'_, '_> {
             name: format!("%{}", own.name.plain(pool)),
             phis: own.phis.iter().map(|&phi| (self.slots[phi.index()], Sort::of(pool, body.values[phi].ty))).collect(),
             flagged_phis,
-            trip: None, promises: if is_header { self.loop_promises(id) } else { Vec::new() },
+            trip: None,
+            promises: if is_header { self.loop_promises(id) } else { Vec::new() },
             code,
             exit,
             edges,
@@ -445,7 +453,8 @@ impl Program {
                 latches.entry(BlockId::new(to)).or_default().push(BlockId::new(from));
             }
         }
-        let mut lowering = Lowering { latches,
+        let mut lowering = Lowering {
+            latches,
             vocabulary,
             pool,
             body,
@@ -511,7 +520,7 @@ pub struct Pair {
     pub second: Program,
     /// The positions of the arguments that the first version's header says are never poison.
     pub defined: Vec<usize>,
- pub has_odd_constructs: bool,
+    pub has_odd_constructs: bool,
 }
 
 impl Pair {

@@ -7,7 +7,8 @@ use hashbrown::HashMap;
 
 pub use crate::frontend::ir::Literal;
 use crate::frontend::ir::{
-    Agreement, Breach, Check, Class, Effects, Flags, Meaning, Opcode, Operand, Pool, Predicate, Promise, Recipe, Shape, TypeId,
+    Agreement, Breach, Check, Class, Effects, Flags, Meaning, Opcode, Operand, Pool, Predicate, Promise, Recipe, Shape,
+    TypeId,
 };
 
 /// Things by number, and numbers by key.
@@ -162,7 +163,7 @@ impl Operation {
 #[derive(Default)]
 pub struct Vocabulary {
     /// Its operations have recipes, and the opcodes that those give.
-        pub is_for_runs: bool,
+    pub is_for_runs: bool,
     identities: Table<String, ()>,
     functions: Table<(u32, Vec<Promise>), ()>,
     pub operations: Table<(u32, Vec<Promise>, u32), Operation>,
@@ -218,9 +219,7 @@ impl Vocabulary {
             Kind::Guarded
         } else if effects.intersects(Effects::WRITES | Effects::CONVERGENT) {
             Kind::Event
-        } else if effects.contains(Effects::GUARDED)
-            || promises.iter().any(traps) && !is_always_defined
-        {
+        } else if effects.contains(Effects::GUARDED) || promises.iter().any(traps) && !is_always_defined {
             Kind::Guarded
         } else {
             Kind::Pure

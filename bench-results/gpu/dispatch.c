@@ -50,7 +50,7 @@ static VkDescriptorSet bind(VkDevice device, VkDescriptorSetLayout bindings, VkB
   VkDescriptorSet set;
   require(vkCreateDescriptorPool(device, &pool, NULL, &about.descriptorPool) == VK_SUCCESS, "make a descriptor pool");
   require(vkAllocateDescriptorSets(device, &about, &set) == VK_SUCCESS, "allocate the descriptors");
-  for (uint32_t binding = 0; binding < BUFFERS; binding++) {
+  for (uint32_t binding = 0; binding < buffer_count; binding++) {
     VkDescriptorBufferInfo part = {all, binding * BYTES, BYTES};
     VkWriteDescriptorSet write = {VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, .dstSet = set, .dstBinding = binding, .descriptorCount = 1,
                                   .descriptorType = size.type, .pBufferInfo = &part};
@@ -82,6 +82,7 @@ int main(int count, char **words) {
   VkPhysicalDevice physical = first_device();
   VkPhysicalDeviceProperties properties;
   vkGetPhysicalDeviceProperties(physical, &properties);
+  require((uint32_t)atoi(words[1]) <= properties.limits.maxComputeWorkGroupCount[0], "start that many groups");
   VkDevice device = open_whole_device(physical);
   VkDescriptorSetLayout bindings = make_bindings(device);
   VkPipelineLayout layout = make_layout(device, bindings);
@@ -94,8 +95,8 @@ int main(int count, char **words) {
   require(vkMapMemory(device, host.memory, 0, VK_WHOLE_SIZE, 0, (void **)&data) == VK_SUCCESS, "map memory");
   for (uint32_t at = 0; at < BUFFERS * WORDS; at++)
     data[at].real = (at * 2654435761u >> 8) * 0x1p-24f;
-  uint32_t constants[PUSH_BYTES / 4];
-  for (size_t at = 0; at < PUSH_BYTES / 4; at++)
+  uint32_t constants[MOST_PUSH_BYTES / 4];
+  for (size_t at = 0; at < MOST_PUSH_BYTES / 4; at++)
     constants[at] = SIDE;
 
   VkQueryPoolCreateInfo queries = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, .queryType = VK_QUERY_TYPE_TIMESTAMP, .queryCount = 2 * RUNS};
@@ -106,7 +107,7 @@ int main(int count, char **words) {
   vkCmdResetQueryPool(commands, clock, 0, 2 * RUNS);
   vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
   vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1, &set, 0, NULL);
-  vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, PUSH_BYTES, constants);
+  vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, push_bytes, constants);
   for (uint32_t run = 0; run < RUNS; run++) {
     vkCmdCopyBuffer(commands, host.buffer, own.buffer, 1, &whole);
     wait_for_all(commands);

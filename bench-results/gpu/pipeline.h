@@ -3,7 +3,10 @@
 #include <stdlib.h>
 #include <vulkan/vulkan.h>
 
-enum { BUFFERS = 16, PUSH_BYTES = 256, MOST_BYTES = 1 << 24 };
+enum { BUFFERS = 16, MOST_PUSH_BYTES = 256, MOST_BYTES = 1 << 24 };
+
+// As many of those as the device takes. `first_device` sets them.
+static uint32_t push_bytes, buffer_count;
 
 static void require(int holds, const char *what) {
   if (!holds) {
@@ -20,6 +23,11 @@ static VkPhysicalDevice first_device(void) {
   uint32_t count = 1;
   require(vkCreateInstance(&about, NULL, &instance) == VK_SUCCESS, "start Vulkan");
   require(vkEnumeratePhysicalDevices(instance, &count, &physical) >= VK_SUCCESS && count == 1, "find a device");
+  VkPhysicalDeviceProperties properties;
+  vkGetPhysicalDeviceProperties(physical, &properties);
+  VkPhysicalDeviceLimits limits = properties.limits;
+  push_bytes = limits.maxPushConstantsSize < MOST_PUSH_BYTES ? limits.maxPushConstantsSize : MOST_PUSH_BYTES;
+  buffer_count = limits.maxPerStageDescriptorStorageBuffers < BUFFERS ? limits.maxPerStageDescriptorStorageBuffers : BUFFERS;
   return physical;
 }
 
@@ -38,14 +46,14 @@ static VkDescriptorSetLayout make_bindings(VkDevice device) {
   VkDescriptorSetLayoutBinding bindings[BUFFERS];
   for (uint32_t binding = 0; binding < BUFFERS; binding++)
     bindings[binding] = (VkDescriptorSetLayoutBinding){binding, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL};
-  VkDescriptorSetLayoutCreateInfo buffers = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = BUFFERS, .pBindings = bindings};
+  VkDescriptorSetLayoutCreateInfo buffers = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = buffer_count, .pBindings = bindings};
   VkDescriptorSetLayout set;
   require(vkCreateDescriptorSetLayout(device, &buffers, NULL, &set) == VK_SUCCESS, "lay out the buffers");
   return set;
 }
 
 static VkPipelineLayout make_layout(VkDevice device, VkDescriptorSetLayout bindings) {
-  VkPushConstantRange constants = {VK_SHADER_STAGE_COMPUTE_BIT, 0, PUSH_BYTES};
+  VkPushConstantRange constants = {VK_SHADER_STAGE_COMPUTE_BIT, 0, push_bytes};
   VkPipelineLayoutCreateInfo whole = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, .setLayoutCount = 1, .pSetLayouts = &bindings,
                                       .pushConstantRangeCount = 1, .pPushConstantRanges = &constants};
   VkPipelineLayout layout;

@@ -85,6 +85,11 @@ builtins! { |r|
     "hinted"(c: Cond, hint: Text) -> Bool = {
         matches!((r.leaves.pool.sites[r.leaves.branches.conds[c].branch.site].hint, r.text(hint)), (Hint::Branch, "branch") | (Hint::Flatten, "flatten"))
     };
+    /// With the hint `"branch"` or `"flatten"`, for later rules and a shader's driver.
+    [First] "hint"(c: Cond, hint: Text) -> Cond = {
+        let hint = [("branch", Hint::Branch), ("flatten", Hint::Flatten)].into_iter().find(|own| own.0 == r.text(hint))?.1;
+        r.leaves.hinted(c, hint)
+    };
     /// Its branch has metadata of this kind.
     "has_metadata"(c: Cond, kind: Text) -> Bool = {
         let (cond, kind) = (r.leaves.branches.conds[c], r.text(kind).trim_start_matches('!'));

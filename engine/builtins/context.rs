@@ -49,6 +49,8 @@ pub struct Context<'r, 'a> {
     pub(super) remainders: HashMap<(CodeId, CodeId), CodeId>,
     /// The edges that `layout` rules ask about.
     pub edges: Vec<EdgeFacts>,
+    /// The block of the round's body at which a bet is being tried, inside the loop that it has matched.
+    pub place: Option<BlockId>,
     /// What the current clause has met, if anyone wants to know.
     pub evidence: Option<Vec<Evidence>>,
 }
@@ -56,7 +58,17 @@ pub struct Context<'r, 'a> {
 impl<'r, 'a> Context<'r, 'a> {
     pub fn new(book: &'r Rulebook, leaves: Leaves<'r, 'a>) -> Self {
         let (graph, tails, flags) = Default::default();
-        Context { book, leaves, graph, tails, flags, remainders: HashMap::new(), edges: Vec::new(), evidence: None }
+        Context {
+            book,
+            leaves,
+            graph,
+            tails,
+            flags,
+            remainders: HashMap::new(),
+            edges: Vec::new(),
+            place: None,
+            evidence: None,
+        }
     }
 
     pub fn weights(&self) -> &crate::frontend::dsl::target::Weights {
@@ -85,6 +97,11 @@ impl<'r, 'a> Context<'r, 'a> {
         if let Some(evidence) = self.evidence.as_mut().filter(|evidence| !evidence.contains(&found)) {
             evidence.push(found);
         }
+    }
+
+    /// The input block at which a rule that has matched a node is being tried.
+    pub fn place_of(&self, id: Id) -> Option<BlockId> {
+        self.place.map_or_else(|| self.block_of(id), |place| self.leaves.analysis.body.blocks[place].origin)
     }
 
     /// The input block that a node is about.

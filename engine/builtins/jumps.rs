@@ -15,6 +15,12 @@ builtins! { |r|
         let wanted = crate::frontend::ir::LoopMarks::from_name(&r.text(hint).to_uppercase())?;
         r.leaves.loop_marks(l).intersects(wanted)
     };
+    /// A bet on the loop `l` that asks for this is tried once for each branch and each loop directly inside it. This stands for that one.
+    "place"(l: Label) -> Label = { let _ = l; Label::into_block(r.place?) };
+    /// The branch is at that place.
+    "stands_at"(c: Cond, p: Label) -> Bool = r.leaves.branches.conds[c].branch.block == r.leaves.labels[p].block;
+    /// The loop is.
+    "stands_at"(l: Label, p: Label) -> Bool = r.leaves.labels[l].block == r.leaves.labels[p].block;
     /// How many loops its block lies in.
     "depth"(l: Label) -> Number = f64::from(r.leaves.labels[l].block.map_or(0, |block| r.leaves.analysis.nesting.depth(block)));
     /// It is a member of a knot.

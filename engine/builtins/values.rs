@@ -129,6 +129,8 @@ builtins! { |r|
     "has_flag"(x: Value, flag: Text) -> Bool = x.operand.value().is_some_and(|id| r.leaves.pool.dialect.has_attribute(r.leaves.shape(id), r.text(flag)));
     /// Code that makes a built call. One with effects has no result before that.
     [First] "perform"(x: Value) -> Code = r.leaves.perform(x)?;
+    /// How many lanes of the wave are where it is `perform`ed, as an `i32`. It is the same count for the same label.
+    [First] "active_lanes"(l: Label) -> Value = { let _ = l; r.leaves.active_lanes()? };
     /// One of its instructions, counted from 0.
     "instruction"(a: Code, index: Number) -> Value = {
         let first = r.leaves.items_from(a, index as usize).next()?;

@@ -128,7 +128,11 @@ impl Matcher<'_, '_, '_> {
                 Pattern::Number(number) if value == Val::from(*number) => {}
                 Pattern::Text(text) if value == Val::leaf(*text) => {}
                 Pattern::Truth(truth) if Typed::from(value).operand == Operand::boolean(*truth) => {}
-                Pattern::Same(_) | Pattern::Number(_) | Pattern::Text(_) | Pattern::Truth(_) => return,
+                Pattern::SameTest(slot)
+                    if self.leaves.tests_the_same(self.frames.values[frame + slot].into(), value.into()) => {}
+                Pattern::Same(_) | Pattern::SameTest(_) | Pattern::Number(_) | Pattern::Text(_) | Pattern::Truth(_) => {
+                    return;
+                }
                 Pattern::Node(op, parts) => return self.node(*op, parts, false, value, &goal, search),
                 Pattern::Branch(parts) => return self.node(Op::If, parts, true, value, &goal, search),
                 Pattern::MaybeBlock(parts) => {

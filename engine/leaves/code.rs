@@ -115,6 +115,20 @@ impl Codes {
         start..self.items.len()
     }
 
+    /// The items of some code, which stays as it is stored.
+    pub fn peek(&self, code: CodeId) -> impl Iterator<Item = Item> {
+        let mut stack = vec![code];
+        let runs = std::iter::from_fn(move || {
+            loop {
+                match self.all[stack.pop()?].content {
+                    Content::Items(start, end) => return Some(&self.items[start as usize..end as usize]),
+                    Content::Concat(first, second) => stack.extend([second, first]),
+                }
+            }
+        });
+        runs.flatten().copied()
+    }
+
     pub(super) fn slice(&self, range: Range<usize>) -> &[Item] {
         &self.items[range]
     }

@@ -5,7 +5,7 @@ use index_vec::{IndexVec, define_index_type};
 use super::{CodeId, Item, Label, LabelsId, Leaves, MovesId};
 use crate::frontend::cfg::knowledge::View;
 use crate::frontend::ir::{
-    BlockId, Case, Exit, Name, Opcode, Operand, Predicate, SiteId, Stem, TypeId, Value, ValueId,
+    BlockId, Case, Exit, Hint, Name, Opcode, Operand, Predicate, Site, SiteId, Stem, TypeId, Value, ValueId,
 };
 
 define_index_type! { pub struct CondId = u32; }
@@ -182,6 +182,20 @@ impl Leaves<'_, '_> {
             (old.branch.site, old.branch.block, old.branch.is_erratic && branch.divergent);
         (self.branches.conds[new].weights, self.branches.conds[new].chance) = (old.weights, old.chance);
         new
+    }
+
+    /// Whether two conditions are one, or test one value of the round's body in the same sense.
+    pub fn tests_the_same(&self, one: CondId, two: CondId) -> bool {
+        let sense = |id: CondId| {
+            Some((self.tested_operand(id).filter(|&own| self.is_imported(own))?, self.branches.conds[id].negated))
+        };
+        one == two || sense(one).is_some() && sense(one) == sense(two)
+    }
+
+    pub fn hinted(&mut self, id: CondId, hint: Hint) -> CondId {
+        let old = self.branches.conds[id];
+        let site = self.pool.sites.push(Site { hint, ..self.pool.sites[old.branch.site].clone() });
+        self.branches.conds.push(Cond { branch: Branch { site, ..old.branch }, inverse: None, ..old })
     }
 
     /// The operand of the input's branch, whether the condition is that or its opposite.

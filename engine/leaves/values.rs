@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 use super::{CodeId, CondId, Item, KeyId, Leaves, Subject, Test};
 use crate::frontend::ir::{
-    Agreement, Breach, Check, Class, Effects, Name, Opcode, Operand, Operands, Predicate, Role, ShapeId, Stem, TypeId,
-    Value, ValueId, integer,
+    Agreement, Breach, Check, Class, Effects, LaneCount, Name, Opcode, Operand, Operands, Predicate, Role, ShapeId,
+    Stem, TypeId, Value, ValueId, integer,
 };
 
 /// The most instructions in one floating value. It bounds the recursion over one, too.
@@ -41,6 +41,8 @@ pub struct Variables {
     known: HashMap<(ShapeId, Operands), ValueId>,
     /// The floating ones, each with the number of instructions that it takes.
     sizes: HashMap<ValueId, u32>,
+    /// For each count of active lanes, the ballot whose bits it counts.
+    ballots: HashMap<ValueId, ValueId>,
 }
 
 impl Leaves<'_, '_> {
@@ -212,6 +214,19 @@ impl Leaves<'_, '_> {
         self.make(shape, ty, operands)
     }
 
+    /// A new count of the lanes that are active, if the host has a way to ask for that.
+    pub fn active_lanes(&mut self) -> Option<Typed> {
+        let LaneCount { shape, operands, counter } =
+            self.pool.dialect.clone().active_lanes(self.pool).filter(|_| self.analysis.takes_plain_convergent_calls)?;
+        let (ty, shape) = (shape.ty, self.pool.shapes.push(shape));
+        let lanes = self.add_variable(Value::new(shape, ty, Name::Fresh(Stem::Test), &operands));
+        let Some(counter) = counter else { return Some(self.typed(lanes)) };
+        let count = self.call(counter, self.pool.bits(ty)?, &[self.typed(lanes)])?;
+        let count = self.cast(Opcode::Trunc, count, 32)?;
+        self.variables.ballots.insert(count.operand.value()?, lanes);
+        Some(count)
+    }
+
     /// The opposite of an `i1`.
     pub fn opposite(&mut self, value: Typed) -> Option<Typed> {
         match value.operand {
@@ -286,14 +301,16 @@ impl Leaves<'_, '_> {
         }
     }
 
-    /// Code that makes a built call. A floating value needs none.
+    /// Code that makes a built call. A floating value needs none, unless it counts the lanes that a ballot has given.
     pub fn perform(&mut self, value: Typed) -> Option<CodeId> {
         let id = value.operand.value().filter(|_| !self.is_imported(value.operand))?;
         if self.floating_size(value.operand) > 0 {
-            return Some(CodeId::NOTHING);
+            let ballot = self.variables.ballots.get(&id).copied();
+            return Some(ballot.map_or(CodeId::NOTHING, |ballot| self.code_of([Item::Instruction(ballot)])));
         }
         let operands: u32 = self.value(id).operands.iter().map(|&operand| self.uncharged(operand)).sum();
-        let code = (self.shape(id).opcode == Opcode::Call).then(|| self.code_of([Item::Instruction(id)]))?;
+        let is_call = self.shape(id).opcode == Opcode::Call || self.effects(id).contains(Effects::BALLOT);
+        let code = is_call.then(|| self.code_of([Item::Instruction(id)]))?;
         self.codes[code].cost += operands;
         Some(code)
     }

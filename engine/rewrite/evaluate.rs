@@ -227,6 +227,8 @@ impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
                     Operator::Add => (a + b).into(),
                     Operator::Subtract => (a - b).into(),
                     Operator::Multiply => (a * b).into(),
+                    Operator::Divide if b == 0.0 => return Err(Stop::Nothing),
+                    Operator::Divide => (a / b).into(),
                     _ => ((left == right) == (*operator == Operator::Equal)).into(),
                 }
             }

@@ -6,8 +6,10 @@
 //! add members to its class, and the class closes on the cheapest legal one.
 
 use egg::{Id, Language};
+use hashbrown::HashMap;
 use smallvec::smallvec;
 
+use super::bets::{Betting, Offer};
 use super::evaluate::{Builder, Evaluator, Scope};
 use crate::engine::builtins::Context;
 use crate::engine::graph::matching::{Match, Sight};
@@ -19,12 +21,12 @@ use crate::engine::term::outline::Outline;
 use crate::engine::term::{Node, Tier};
 use crate::engine::trace::{Fate, Stop, Trace, Tracer};
 use crate::frontend::deeper;
+
 use crate::frontend::dsl::{Op, RuleId, RuleKind};
 use crate::frontend::ir::{BlockId, LoopMarks};
 
 /// The most alternatives that a class keeps, unless a further one is the cheapest.
 const CLASS_SIZE: usize = 6;
-
 /// The most instructions in a term on which one detour may follow another.
 const SMALL_TERM: u32 = 32;
 /// Alternatives may take up one part in this many of the budget, and some nodes more. The rest is for going on greedily.
@@ -42,11 +44,19 @@ pub struct Mode {
     pub preparing: bool,
     /// The round has upset something that is tied to the wave, and runs again. Bold rules now keep off such code.
     pub is_wary: bool,
+    pub betting: Betting,
 }
 
 impl Mode {
-    pub const NONE: Mode =
-        Mode { optional: false, forbids: false, required: false, lowering: false, preparing: false, is_wary: false };
+    pub const NONE: Mode = Mode {
+        optional: false,
+        forbids: false,
+        required: false,
+        lowering: false,
+        preparing: false,
+        is_wary: false,
+        betting: Betting::No,
+    };
 }
 
 /// A fault of a rule that ends the run.
@@ -74,6 +84,9 @@ pub struct Saturation {
     /// The right side that is being built tidies a member that is not the best.
     is_on_detour: bool,
     pub over_budget: bool,
+    pub offers: Vec<Offer>,
+    /// While bets are listed: for each block of the input, the most work of a branch or a loop that starts there.
+    pub(super) stakes: HashMap<BlockId, f64>,
 }
 
 pub type Round<'r, 'a> = Evaluator<'r, 'a, Saturation>;
@@ -116,6 +129,8 @@ impl<'r, 'a> Round<'r, 'a> {
             earned: 0,
             is_on_detour: false,
             over_budget: false,
+            offers: Vec::new(),
+            stakes: HashMap::new(),
         };
         Evaluator::with_builder(context, saturation)
     }
@@ -162,6 +177,10 @@ impl<'r, 'a> Round<'r, 'a> {
         let mode = self.builder.mode;
         let (rules, fitting) = (self.context.book.at(node.op, mode.preparing), self.fitting(&node));
         let mut members: Members = smallvec![id];
+        if mode.betting != Betting::No {
+            self.try_bets(id, &mut members);
+            return members;
+        }
         for rule in fitting(&rules.costs) {
             self.attempt(rule, id, &mut members);
         }
@@ -228,7 +247,7 @@ impl<'r, 'a> Round<'r, 'a> {
     }
 
     /// Tries one rule at one node. Says whether that settles the question that the rule's kind asks.
-    fn attempt(&mut self, id: RuleId, root: Id, members: &mut Members) -> bool {
+    pub(super) fn attempt(&mut self, id: RuleId, root: Id, members: &mut Members) -> bool {
         // The run has failed, and an endless rule would take its time again at every node.
         if self.builder.misrule.is_some() || self.tracer.is_none() && !self.is_open(id, root) {
             return false;
@@ -246,6 +265,7 @@ impl<'r, 'a> Round<'r, 'a> {
                 (false, unbounded(Tier::Local, Tier::Local))
             }
             RuleKind::Lowering => return false,
+            _ if self.builder.mode.betting != Betting::No => (false, unbounded(Tier::Sealed, Tier::Local)),
             _ if rule.calls_helper && own != Tier::Free => return false,
             _ if rule.leaves_ssa => (true, optional(Tier::Sealed, Tier::Local)),
             _ => (true, optional(if rule.calls_helper { Tier::Local } else { own }, Tier::Local)),
@@ -254,7 +274,7 @@ impl<'r, 'a> Round<'r, 'a> {
         let started = self.tracer.as_ref().and_then(|tracer| tracer.trace.clock());
         let settled = self.first_match(&rule.equation, (root.into(), Some(root)), &[], sight, |round, found| {
             let (outer, premises) = (std::mem::replace(&mut round.scope, scope), round.premises.len());
-            let walk = round.tracer.as_mut().map(Tracer::enter);
+            let walk = round.tracer.as_mut().map(|tracer| tracer.enter(round.context.place_of(root)));
             let settled = round.matched(id, root, found, members);
             if let Some((tracer, walk)) = round.tracer.as_mut().zip(walk) {
                 tracer.leave(walk);
@@ -361,7 +381,8 @@ impl<'r, 'a> Round<'r, 'a> {
         } else if leaves.loop_marks(Label::from_raw(node.leaves[0])).contains(LoopMarks::NONFORCED) {
             return Some("the loop is marked `llvm.loop.disable_nonforced`");
         }
-        let growth = (new.size() - old.size()).max(0.0);
+        let growth = if self.builder.mode.betting == Betting::No { new.size() - old.size() } else { 0.0 };
+        let growth = growth.max(0.0);
         if growth > self.builder.room.max(0.0) {
             return Some("the function has no room for further copies of loops; `--weight copies=X` gives it more");
         }
@@ -387,7 +408,7 @@ impl<'r, 'a> Round<'r, 'a> {
         if kind == RuleKind::Optional {
             result = self.repaired(root, result);
         }
-        let (graph, extractor) = (&self.context.graph, self.context.extractor());
+        let graph = &self.context.graph;
         let best = graph.best(result);
         let changes_nothing = kind == RuleKind::Replacing && graph.node(best).is_like(graph.node(root));
         if changes_nothing || kind.is_optional() && self.builder.quota == 0 {
@@ -397,7 +418,12 @@ impl<'r, 'a> Round<'r, 'a> {
             self.builder.misrule.get_or_insert(Misrule::EscapingLabel(id));
             return false;
         }
+        if self.builder.mode.betting != Betting::No && !self.note_bet(id, root, found) {
+            return true;
+        }
+        let extractor = self.context.extractor();
         let replaces = match strategy {
+            _ if self.builder.mode.betting != Betting::No => true,
             Strategy::Force(forced) if forced == id => true,
             // For size, a merged form nearly always wins in the end. For work, it may run both arms of a rare branch.
             _ if kind == RuleKind::Replacing => {

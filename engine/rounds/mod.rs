@@ -5,6 +5,7 @@
 //! `forbid`s, then repaired, and then polished within them.
 
 mod audit;
+mod bets;
 pub mod measure;
 mod outcome;
 mod round;
@@ -14,14 +15,15 @@ use std::borrow::Cow;
 
 use self::audit::{Demand, audit, untied};
 use self::measure::{Illegal, first_analysis, measure_term};
-pub use self::outcome::{Optimised, Refusal, Unfit, Watch};
+pub use self::outcome::{Optimised, Refusal, Unfit, Wager, Watch};
 use self::round::saturate_and_emit;
 use self::schedule::{FREE_COPIES, LOWERINGS, REPAIRS, Schedule, schedule};
 use super::analysis::Analysis;
 use super::carriers;
 use super::cost::Cost;
 use super::leaves::Leaves;
-use super::rewrite::{Layout, Misrule, Mode, Round};
+pub use super::rewrite::Offer;
+use super::rewrite::{Betting, Layout, Misrule, Mode, Round};
 use super::rulebook::{Effort, Rulebook, Strategy};
 use super::size::Size;
 use super::term::import::import;
@@ -91,7 +93,11 @@ pub fn optimise(
     };
     let mut outcome = run(watch, cfg);
     if let Err(Refusal::Wrong { .. }) = outcome {
-        outcome = run(&mut Watch { audits_rounds: true, quota, ..Watch::default() }, Cfg::new(&input)).and(outcome);
+        outcome = run(
+            &mut Watch { audits_rounds: true, quota, wagers: watch.wagers.clone(), ..Watch::default() },
+            Cfg::new(&input),
+        )
+        .and(outcome);
     }
     function.body = input;
     outcome
@@ -111,10 +117,10 @@ struct Rounds<'b, 'a> {
 }
 
 impl<'b> Rounds<'b, '_> {
-    /// The schedule: lower, prepare and repair an illegal function, and then polish it while that pays.
+    /// The schedule: take the bets; lower, prepare and repair an illegal function, and then polish it while that pays.
     fn run(mut self, cfg: Cfg) -> Result<Optimised, Refusal> {
         let analysis = first_analysis(self.book, self.function, self.input, cfg, self.model);
-        let input = Version { analysis, used: 0, round: 0 };
+        let input = self.bet(Version { analysis, used: 0, round: 0 })?;
         let (legal, polishes) = match self.measure(&input.analysis) {
             (cost, None) => (Legal { version: input, cost }, self.schedule.optimise),
             (_, Some(illegal)) if self.function.frozen.is_some() => return Err(Refusal::Illegal(illegal)),
@@ -252,7 +258,8 @@ impl<'b> Rounds<'b, '_> {
         let is_strict = is_bold && !mode.is_wary;
         let demand = if is_strict { Demand::OfAllLoops } else { Demand::OfAll };
         // A rule that is forced is being tested, so what it breaks is an error of the audit.
-        let is_checked = mode.optional && !matches!(self.book.strategy, Strategy::Force(_));
+        let is_checked =
+            (mode.optional || mode.betting != Betting::No) && !matches!(self.book.strategy, Strategy::Force(_));
         match self.analyse(body, is_checked.then_some((&version.analysis, demand))) {
             Ok(analysis) => {
                 if self.watch.audits_rounds {

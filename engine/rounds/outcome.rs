@@ -2,7 +2,7 @@
 
 use super::measure::Illegal;
 use crate::engine::carriers::Uncarried;
-use crate::engine::rewrite::Misrule;
+use crate::engine::rewrite::{Misrule, Offer};
 use crate::engine::trace::Trace;
 use crate::frontend::cfg::PerBlock;
 use crate::frontend::dsl::RuleId;
@@ -18,13 +18,23 @@ pub struct Watch {
     pub quota: Option<usize>,
     /// The last optional rewrite, and the input block where it happened.
     pub last_rewrite: Option<(RuleId, Option<BlockId>)>,
+    /// Finds the bets that are on offer.
+    pub lists_bets: bool,
+    pub wagers: Vec<Wager>,
     /// Checks every round's result, to find the round that went wrong.
     pub(super) audits_rounds: bool,
 }
 
+/// A rule to apply whatever it costs: at a block of the input, or wherever it can.
+#[derive(Clone, Copy)]
+pub struct Wager {
+    pub rule: RuleId,
+    pub block: Option<BlockId>,
+}
+
 impl Watch {
     pub fn new(trace: Option<Trace>, quota: Option<usize>) -> Self {
-        Watch { trace, quota, ..Watch::default() }
+        Watch { lists_bets: trace.as_ref().is_some_and(|trace| trace.keeps_events), trace, quota, ..Watch::default() }
     }
 }
 
@@ -71,6 +81,9 @@ pub struct Optimised {
     pub falls: PerBlock<bool>,
     /// One entry for each rewrite that the result rests on.
     pub used: Vec<RuleId>,
+    /// The bets that are on offer, if those were asked for, and those that were taken.
+    pub offers: Vec<Offer>,
+    pub taken: Vec<Offer>,
     pub nodes: usize,
     pub rounds: usize,
     /// It hit its budget, and this rule had made the most rewrites.

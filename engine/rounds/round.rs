@@ -4,7 +4,7 @@ use super::outcome::{Optimised, Refusal, Watch};
 use super::schedule::schedule;
 use crate::engine::builtins::Context;
 use crate::engine::emit::{Flaw, emit};
-use crate::engine::rewrite::{Misrule, Mode, Round, Simplified};
+use crate::engine::rewrite::{Betting, Misrule, Mode, Round, Simplified};
 use crate::engine::term::import::Tree;
 use crate::frontend::dsl::{RuleId, RuleKind};
 use crate::frontend::ir::Body;
@@ -20,7 +20,8 @@ pub fn saturate_and_emit<'r>(
     round.trace_into(watch.trace.as_mut());
     round.builder.quota = watch.quota.unwrap_or(usize::MAX);
     let book = round.context.book;
-    let root = round.run(tree, mode, book.budget.unwrap_or(schedule(book.effort).growth * tree.len() + 1000));
+    let budget = book.budget.unwrap_or(schedule(book.effort).growth * tree.len() + 1000);
+    let root = round.run(tree, mode, if mode.betting == Betting::No { budget } else { usize::MAX / 2 });
     let Simplified { replacements, mut rules } =
         if mode.optional { round.simplify_values() } else { Simplified::default() };
     let (saturation, graph, extractor) = (&round.builder, &round.context.graph, round.context.extractor());

@@ -5,7 +5,7 @@ use crate::engine::rulebook::Effort;
 /// How many rounds of repair may follow each other before the function counts as beyond repair.
 pub const REPAIRS: usize = 12;
 pub const LOWERINGS: usize = 32;
-/// The instructions that copies of loops may add to any function, besides its share.
+/// The instructions that copies of loops may add to a function whose share is less.
 pub const FREE_COPIES: f64 = 32.0;
 
 /// How many rounds each phase may take, and how many times its size a function's e-graph may grow.

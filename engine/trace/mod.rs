@@ -1,5 +1,6 @@
 //! A record of what the rules did to one function, for `why`, remarks and benchmarks.
 
+mod terms;
 mod tracer;
 mod words;
 
@@ -52,6 +53,8 @@ pub enum Fate {
     },
     /// The result went into the e-graph, and extraction has not spoken yet.
     Offered,
+    /// A plan could take it.
+    OnOffer,
     Applied,
     Dearer {
         offered: Cost,
@@ -73,6 +76,10 @@ pub struct Event {
 
     /// The blocks whose branches its pattern or its helpers went through.
     pub walked: Vec<BlockId>,
+    /// The block at the root of its pattern.
+    pub root: Option<BlockId>,
+    /// If forms are kept: the one that it offered, and the one that competed with it.
+    pub forms: Option<Box<[Vec<String>; 2]>>,
     pub fate: Fate,
 }
 
@@ -80,6 +87,7 @@ pub struct Event {
 pub struct Trace {
     pub keeps_events: bool,
     pub keeps_time: bool,
+    pub keeps_forms: bool,
     /// For this rule, a `given`, a `let` or a helper that has nothing to give is an event too.
     pub follows: Option<RuleId>,
     pub round: usize,

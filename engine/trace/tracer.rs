@@ -2,11 +2,13 @@
 
 use egg::Id;
 
+use super::terms::form;
 use super::words::Narrator;
 use super::{Event, Fate, Note, Trace};
 use crate::engine::builtins::Context;
 use crate::engine::term::Val;
 use crate::frontend::dsl::{ClauseId, Equation, Expr, Op, RuleId, Sense, Type};
+use crate::frontend::ir::BlockId;
 
 /// Why an expression has no value.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -25,6 +27,7 @@ pub struct Tracer<'r> {
     /// While events are kept: the members that rules have gone through, and where the current rule's start.
     walked: Vec<Id>,
     walk_start: usize,
+    root: Option<BlockId>,
 }
 
 /// The moment at which something is noted.
@@ -36,7 +39,15 @@ pub struct Moment<'m, 'r, 'a> {
 
 impl<'r> Tracer<'r> {
     pub fn new(trace: &'r mut Trace) -> Self {
-        Tracer { trace, failed: Vec::new(), reason: None, empty_call: None, walked: Vec::new(), walk_start: 0 }
+        Tracer {
+            trace,
+            failed: Vec::new(),
+            reason: None,
+            empty_call: None,
+            walked: Vec::new(),
+            walk_start: 0,
+            root: None,
+        }
     }
 
     pub fn forget_failure(&mut self, context: &mut Context<'_, '_>) {
@@ -46,12 +57,13 @@ impl<'r> Tracer<'r> {
     }
 
     /// A rule starts. Gives what [`Tracer::leave`] needs to go back to the one that built its node.
-    pub fn enter(&mut self) -> usize {
-        std::mem::replace(&mut self.walk_start, self.walked.len())
+    pub fn enter(&mut self, root: Option<BlockId>) -> (usize, Option<BlockId>) {
+        (std::mem::replace(&mut self.walk_start, self.walked.len()), std::mem::replace(&mut self.root, root))
     }
 
-    pub fn leave(&mut self, outer: usize) {
-        self.walked.truncate(std::mem::replace(&mut self.walk_start, outer));
+    pub fn leave(&mut self, outer: (usize, Option<BlockId>)) {
+        self.walked.truncate(self.walk_start);
+        (self.walk_start, self.root) = outer;
     }
 
     pub fn note_walk(&mut self, member: Id) {
@@ -84,7 +96,15 @@ impl<'r> Tracer<'r> {
         let is_branch = |&&member: &&Id| matches!(context.graph.node(member).op, Op::If | Op::Switch);
         let branches = self.walked.iter().skip(self.walk_start).filter(is_branch);
         let (walked, fate) = (branches.filter_map(|&member| context.block_of(member)).collect(), fate(self, &moment));
-        self.trace.events.push(Event { round: self.trace.round, rule, blocks, walked, fate });
+        self.trace.events.push(Event {
+            round: self.trace.round,
+            rule,
+            blocks,
+            walked,
+            root: self.root,
+            forms: None,
+            fate,
+        });
         Some(self.trace.events.len() - 1)
     }
 
@@ -129,6 +149,11 @@ impl<'r> Tracer<'r> {
             .map(|(slot, (name, ty))| format!("{name} is {}", moment.narrator.in_words(*ty, moment.frame[slot])))
             .collect();
         let reason = match (clause, &self.empty_call) {
+            (Some(clause), None) if values.is_empty() => {
+                let (clause, target) =
+                    (program.quote(&program.clauses[clause].place), moment.narrator.context.book.target.name);
+                format!("`{clause}` fails, so the rule does not serve this function for the target {target}")
+            }
             (Some(clause), None) => {
                 format!("`{}` fails, where {}", program.quote(&program.clauses[clause].place), values.join(", "))
             }
@@ -160,17 +185,27 @@ impl<'r> Tracer<'r> {
     /// A rewrite has put `member` into `class`, or has had nothing new.
     pub fn note_offer(&mut self, moment: Moment<'_, '_, '_>, rule: RuleId, class: Id, member: Option<Id>) {
         let application = moment.narrator.context.graph.applications.len() as u32 - 1;
+        let forms = member.and_then(|member| self.forms(moment.narrator.context, rule, [member, class]));
         let event = self.note_answer(moment, rule, if member.is_some() { Fate::Offered } else { Fate::Superseded });
         if let Some((event, member)) = event.zip(member) {
             self.trace.offers.entry(class).or_default().push((event, member));
             self.trace.applications.push((application, event));
+            self.trace.events[event].forms = forms;
         }
     }
 
     /// Greedy rewriting has passed over a result, since it is no better than the node that was matched.
     pub fn note_refusal(&mut self, moment: Moment<'_, '_, '_>, rule: RuleId, offered: Id, kept: Id) {
         let fate = passed_over(moment.narrator.context, offered, kept);
-        self.note_answer(moment, rule, fate);
+        let forms = self.forms(moment.narrator.context, rule, [offered, kept]);
+        if let Some(event) = self.note_answer(moment, rule, fate) {
+            self.trace.events[event].forms = forms;
+        }
+    }
+
+    fn forms(&self, context: &Context<'_, '_>, rule: RuleId, members: [Id; 2]) -> Option<Box<[Vec<String>; 2]>> {
+        let is_wanted = self.trace.keeps_forms && self.trace.follows.is_none_or(|followed| followed == rule);
+        is_wanted.then(|| Box::new(members.map(|member| form(context, member))))
     }
 
     /// A class has closed, and has passed over all its offers but one at most.
@@ -178,6 +213,8 @@ impl<'r> Tracer<'r> {
         let (offers, graph) = (self.trace.offers.remove(&class), &context.graph);
         for (event, member) in offers.into_iter().flatten().filter(|offer| offer.1 != graph.best(class)) {
             self.trace.events[event].fate = passed_over(context, member, graph.best(class));
+            self.trace.events[event].forms =
+                self.forms(context, self.trace.events[event].rule, [member, graph.best(class)]);
         }
     }
 }

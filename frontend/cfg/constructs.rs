@@ -113,8 +113,12 @@ impl Constructs {
 
     /// The headers of the switches that have parted the lanes at a block.
     pub fn switches(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
-        let frames = std::iter::successors(self.places[block][0], |&frame| self.frames[frame].parent).map(|frame| self.frames[frame]);
-        frames.take_while(|frame| frame.partings > 0).filter(|frame| frame.purpose == Purpose::Case).map(|frame| frame.header)
+        let frames = std::iter::successors(self.places[block][0], |&frame| self.frames[frame].parent)
+            .map(|frame| self.frames[frame]);
+        frames
+            .take_while(|frame| frame.partings > 0)
+            .filter(|frame| frame.purpose == Purpose::Case)
+            .map(|frame| frame.header)
     }
 
     fn push(

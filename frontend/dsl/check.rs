@@ -22,6 +22,7 @@ pub fn add_items(program: &mut Program, set: SetId, items: &[Item<'_>], faults: 
     functions.into_iter().for_each(|(id, item)| checker.function(id, &item.syntax));
     of_kind(&[
         Kind::rewrite,
+        Kind::bet,
         Kind::forbid,
         Kind::allow,
         Kind::layout,
@@ -54,7 +55,7 @@ fn result_of<'s, 'a>(syntax: &'s Syntax<'a>) -> Option<&'s Syntax<'a>> {
 
 impl Checker<'_> {
     fn scope(&mut self) -> Scope<'_> {
-        Scope { program: self.program, set: self.set, faults: self.faults, variables: Vec::new() }
+        Scope { program: self.program, set: self.set, faults: self.faults, variables: Vec::new(), parameters: 0 }
     }
 
     fn place(&self, syntax: &Syntax<'_>) -> Place {
@@ -194,6 +195,7 @@ impl Checker<'_> {
     fn rule(&mut self, item: &Item<'_>) {
         let syntax = &item.syntax;
         let kind = match (syntax.kind, syntax.part(Kind::manner).map(|manner| manner.text)) {
+            (Kind::bet, _) => RuleKind::Bet,
             (Kind::equality, _) => RuleKind::Equality,
             (Kind::rewrite, None | Some("preparing")) => RuleKind::Optional,
             (Kind::rewrite, Some("replacing")) => RuleKind::Replacing,
@@ -231,12 +233,8 @@ impl Checker<'_> {
                     .map(|(message, help)| right.fault(message).help(help)),
             );
         }
-        let is_helper =
-            |&function: &FunctionId| matches!(self.program.functions[function].kind, FunctionKind::Helper(_));
-        let calls_helper = self.program.reach(&equation).1.iter().any(is_helper);
-        let leaves_ssa = sound && super::scoping::leaves_ssa(self.program, &equation);
         let place = self.place(syntax.name());
-        self.program.rules.push(Rule {
+        let id = self.program.rules.push(Rule {
             name,
             doc: item.doc.clone(),
             kind,
@@ -244,11 +242,15 @@ impl Checker<'_> {
             subject: ty,
             equation,
             reason,
-            leaves_ssa,
-            calls_helper,
+            leaves_ssa: false,
+            calls_helper: false,
+            asks_for_places: false,
             is_executed: syntax.part(Kind::executed).is_some(),
             prepares: syntax.parts[0].text == "preparing" && syntax.parts[0].kind != Kind::name,
         });
+        if sound {
+            self.program.summarise(id);
+        }
     }
 
     fn example(&mut self, syntax: &Syntax<'_>) {

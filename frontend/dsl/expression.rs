@@ -4,7 +4,7 @@ use super::syntax::{Kind, Syntax};
 use super::*;
 use crate::frontend::diagnostic::{Fault, nearest};
 
-use crate::frontend::ir::Predicate;
+use crate::frontend::ir::{Opcode, Predicate};
 
 const MAX_OPERANDS: usize = 64;
 const MAX_VARIABLES: usize = 24;
@@ -15,10 +15,24 @@ pub struct Scope<'c> {
     pub set: SetId,
     pub faults: &'c mut Vec<Fault>,
     pub variables: Vec<(String, Option<Type>)>,
+    /// How many of the variables were there before the pattern.
+    pub parameters: usize,
 }
 
 type Typed = (Expr, Option<Type>);
 const BROKEN: Typed = (Expr::Bool(false), None);
+
+/// How to say what a name that is not known here is likely to mean.
+fn way_to(name: &str) -> Option<String> {
+    let declares = |line: &str| {
+        let mut words = line.split([' ', '(']);
+        words.next().is_some_and(|word| ["define", "guard", "helper", "option"].contains(&word))
+            && words.next() == Some(name)
+    };
+    let set = shipped_sets().into_iter().find(|set| shipped_text(set).is_some_and(|text| text.lines().any(declares)));
+    let import = set.map(|set| format!("add `import {set}`, which defines it"));
+    import.or_else(|| (name == "divergent").then(|| "write `not uniform(c)`".to_owned()))
+}
 
 impl Program {
     pub(super) fn function_named(&self, set: SetId, name: &str) -> Option<FunctionId> {
@@ -122,6 +136,7 @@ impl Scope<'_> {
                     let operator = match pair[0].text {
                         "+" => Operator::Add,
                         "-" => Operator::Subtract,
+                        "/" => Operator::Divide,
                         _ => Operator::Multiply,
                     };
                     expr = binary(operator, expr, self.expect(&pair[1], Some(Type::Number)));
@@ -208,6 +223,9 @@ impl Scope<'_> {
             let help = "write the number itself as an operand, or `constant(x, number)` for the type of `x`".to_owned();
             return self.report(syntax.fault("`const` is only a pattern").help(help));
         }
+        if matches!(operation, Operation::Other(Opcode::Load | Opcode::Store)) {
+            return self.report(syntax.fault(format!("`{}` is only a pattern", operation.name())));
+        }
         let (operation, given, mut types) = self.instruction_parts(syntax, operation, &syntax.parts[1..]);
         let mut parts = Vec::new();
         for (part, ty) in given.iter().zip(&mut types) {
@@ -247,7 +265,9 @@ impl Scope<'_> {
                 .chain(program.options.iter().filter(|option| visible(option.set)).map(|option| option.name.as_str()))
                 .chain(Op::ALL.map(Op::name).into_iter().chain(Operation::names()).filter(|_| !given.is_empty()));
             let problem = if given.is_empty() { "unbound variable" } else { "unknown name" };
-            let fault = name.fault(format!("{problem} `{}`", name.text)).help(nearest(name.text, known));
+            let fault = name
+                .fault(format!("{problem} `{}`", name.text))
+                .help(way_to(name.text).or_else(|| nearest(name.text, known)));
             return self.report(fault);
         };
         let wanted: Vec<Type> = builtin.parameters.iter().map(|parameter| parameter.1).collect();

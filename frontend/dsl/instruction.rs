@@ -14,7 +14,9 @@ pub enum Operation {
     Other(Opcode),
 }
 
-const OPCODES: [(&str, Opcode); 28] = [
+const OPCODES: [(&str, Opcode); 30] = [
+    ("load", Opcode::Load),
+    ("store", Opcode::Store),
     ("add", Opcode::Add),
     ("sub", Opcode::Sub),
     ("mul", Opcode::Mul),
@@ -88,7 +90,7 @@ impl Operation {
             }
             Operation::Other(Opcode::ICmp | Opcode::FCmp) => vec![Type::Text, Type::Value, Type::Value],
             Operation::Other(Opcode::Select | Opcode::InsertElement) => vec![Type::Value; 3],
-            Operation::Other(Opcode::Freeze | Opcode::FNeg) => vec![Type::Value],
+            Operation::Other(Opcode::Freeze | Opcode::FNeg | Opcode::Load) => vec![Type::Value],
             Operation::Other(opcode) if opcode.is_integer_cast() => vec![Type::Value, Type::Number],
             Operation::Other(_) => vec![Type::Value; 2],
         }

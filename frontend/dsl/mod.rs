@@ -8,6 +8,7 @@ mod parser;
 mod pattern;
 pub mod pipeline;
 mod program;
+mod replace;
 mod scoping;
 mod syntax;
 pub mod target;

@@ -20,6 +20,7 @@ impl Scope<'_> {
         if syntax.text.matches('(').count() > MAX_PATTERN_NODES {
             self.report(syntax.fault(format!("this pattern has more than the limit of {MAX_PATTERN_NODES} nodes")));
         }
+        self.parameters = self.variables.len();
         self.pattern(syntax, Some(ty))
     }
 
@@ -45,7 +46,11 @@ impl Scope<'_> {
                 _ if name.text == "_" => Pattern::Any,
                 Some(slot) => {
                     self.agree(name, ty, self.variables[slot].1);
-                    Pattern::Same(slot)
+                    if ty == Some(Type::Cond) && slot >= self.parameters {
+                        Pattern::SameTest(slot)
+                    } else {
+                        Pattern::Same(slot)
+                    }
                 }
                 None => Pattern::Bind(self.declare(name, ty)),
             };

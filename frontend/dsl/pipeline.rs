@@ -31,18 +31,28 @@ impl Pipeline {
         let options = program.options.iter().map(|option| option.default).collect();
         let mut pipeline =
             Pipeline { program, sets: Vec::new(), options, disabled_rules: Vec::new(), disabled_sets: Vec::new() };
-        let mut disabled: Vec<&str> = disabled.iter().flat_map(|names| entries(names)).collect();
+        let (disabled, mut dropped): (Vec<&str>, _) =
+            (disabled.iter().flat_map(|names| entries(names)).collect(), Vec::new());
         // The options that the user spells out win over those of `default`, wherever it stands.
         let defaults = entries(list).any(|entry| entry == "default").then(|| entries(target.rules));
         for entry in defaults.into_iter().flatten().chain(entries(list)) {
             match entry.strip_prefix("no-").filter(|name| matches!(Origin::of(name), Origin::Shipped(_))) {
-                Some(name) => disabled.push(name),
+                Some(name) => dropped.push(name),
                 None if matches!(entry, "default" | "none") => {}
                 None => pipeline.add(entry)?,
             }
         }
         target.always.filter(|_| !pipeline.sets.is_empty()).map_or(Ok(()), |set| pipeline.add(set))?;
-        disabled.into_iter().try_for_each(|name| pipeline.disable(name))?;
+        // Where a file stands in for a shipped set, `no-SET` means the shipped one.
+        let is_copy = |name: &str| {
+            shipped_sets().contains(&name)
+                && pipeline
+                    .sets
+                    .iter()
+                    .any(|&set| !pipeline.program.is_shipped(set) && pipeline.program.sets[set].name == name)
+        };
+        dropped.retain(|name| !is_copy(name));
+        disabled.into_iter().chain(dropped).try_for_each(|name| pipeline.disable(name))?;
         let (sets, mut next) = (&pipeline.program.sets, 0);
         pipeline.sets.retain(|&set| !pipeline.disabled_sets.contains(&sets[set].name));
         while let Some(&set) = pipeline.sets.get(next) {
@@ -54,6 +64,7 @@ impl Pipeline {
         }
         pipeline.sets.sort_by_key(|&set| (&sets[set].name, &sets[set].file));
         pipeline.sets.dedup();
+        pipeline.replace_shipped();
         Ok(pipeline)
     }
 

@@ -32,6 +32,8 @@ pub enum Pattern {
     Bind(Slot),
     /// A variable's second appearance.
     Same(Slot),
+    /// That of a condition which the pattern itself has bound. Another branch on the same value fits too.
+    SameTest(Slot),
     Named(Slot, Box<Pattern>),
     Node(Op, Vec<Pattern>),
     /// `block?(code, rest)`: a block, or `rest` with no code.
@@ -90,6 +92,7 @@ pub enum Operator {
     Add,
     Subtract,
     Multiply,
+    Divide,
 }
 
 #[derive(Clone, Debug)]
@@ -174,6 +177,8 @@ pub enum RuleKind {
     Required,
     /// Takes the place of its left side while a `forbid` of its set holds, before any other rule runs.
     Lowering,
+    /// Wins on some data and loses on other, so it only applies where a plan takes it.
+    Bet,
     /// Two values are the same.
     Equality,
     Forbid,
@@ -188,14 +193,11 @@ pub enum RuleKind {
 
 impl RuleKind {
     pub fn rewrites(self) -> bool {
-        matches!(
-            self,
-            RuleKind::Optional | RuleKind::Replacing | RuleKind::Required | RuleKind::Lowering | RuleKind::Equality
-        )
+        self.is_optional() || matches!(self, RuleKind::Required | RuleKind::Lowering)
     }
 
     pub fn is_optional(self) -> bool {
-        matches!(self, RuleKind::Optional | RuleKind::Replacing | RuleKind::Equality)
+        matches!(self, RuleKind::Optional | RuleKind::Replacing | RuleKind::Equality | RuleKind::Bet)
     }
 }
 
@@ -208,15 +210,23 @@ pub struct Rule {
     /// The type of what it matches.
     pub subject: Type,
     pub equation: Equation,
-    /// Why a `forbid` forbids.
+    /// Why a `forbid` forbids, or what has to be true for a bet to pay.
     pub reason: String,
     /// Its result may hold the same code twice, or a loop of its own making.
     pub leaves_ssa: bool,
     pub calls_helper: bool,
+    /// It is a bet that is tried at each place inside the loop that it matches.
+    pub asks_for_places: bool,
     /// A `cost` that counts as work, each time that a wave comes to it.
     pub is_executed: bool,
     /// It only counts in the rounds that prepare an illegal function for its repair.
     pub prepares: bool,
+}
+
+impl Rule {
+    pub fn is_about_loops(&self) -> bool {
+        self.equation.pattern.admits(Op::Loop) && !self.equation.pattern.admits(Op::Jump)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

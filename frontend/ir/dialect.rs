@@ -27,6 +27,9 @@ pub trait Dialect: Semantics + Send + Sync {
     /// Whether [`Dialect::operation`] may be asked for this, on operands of this type.
     fn can_make(&self, opcode: Opcode, predicate: Predicate, ty: &Type<'_>) -> bool;
 
+    /// `None` if the module's consumer has no way to count them.
+    fn active_lanes(&self, pool: &mut Pool<'_>) -> Option<LaneCount>;
+
     /// A call of a function that needs no declaration, and the constant that names it.
     fn intrinsic(
         &self,
@@ -57,4 +60,12 @@ pub trait Dialect: Semantics + Send + Sync {
     fn has_metadata(&self, shape: &Shape<'_>, kind: &str) -> bool;
 
     fn branch_has_metadata(&self, site: &Site<'_>, kind: &str) -> bool;
+}
+
+/// An instruction that says how many lanes are active.
+pub struct LaneCount {
+    pub shape: Shape<'static>,
+    pub operands: Vec<super::Operand>,
+    /// If it gives a bit for each lane, the function that counts those.
+    pub counter: Option<&'static str>,
 }

@@ -92,8 +92,8 @@ pub struct Site<'a> {
     /// What it says of the loop whose latch it is. Equal texts say the same.
     pub loop_node: Option<Cow<'a, str>>,
     pub loop_marks: LoopMarks,
-/// In a structured body, the header has them.
- pub loop_promises: Vec<LoopPromise>,
+    /// In a structured body, the header has them.
+    pub loop_promises: Vec<LoopPromise>,
     pub uniform_node: Option<&'a str>,
     pub hint: Hint,
     /// It carries something whose meaning is not known, so it has to stay a branch.

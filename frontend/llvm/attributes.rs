@@ -44,7 +44,7 @@ impl Attributes {
             "willreturn" => Self::WILL_RETURN,
             "nounwind" => Self::NO_UNWIND,
             "noreturn" => Self::NO_RETURN,
-"nosync" => Self::NO_SYNC,
+            "nosync" => Self::NO_SYNC,
             "noduplicate" | "returns_twice" => Self::NO_DUPLICATE,
             "nomerge" => Self::NO_MERGE,
             "optnone" => Self::OPT_NONE,

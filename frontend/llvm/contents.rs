@@ -137,6 +137,23 @@ impl<'a> Contents<'a> {
         tokens(text).filter(|token| token.0 == Kind::Global).map(|token| canonical(&token.1[1..]))
     }
 
+    /// What `llvm.global.annotations` lists: the name of a global, and a text.
+    pub fn annotations(&self) -> Vec<(String, String)> {
+        let one = |record: &str| {
+            let mut globals = Self::globals_in(record);
+            let (name, definition) = (globals.next()?, self.globals.get(&*globals.next()?)?);
+            let text = tokens(definition).find(|token| token.0 == Kind::Text)?.1;
+            let mut pieces = text.trim_start_matches('c').trim_matches('"').trim_end_matches("\\00").split('\\');
+            let escaped = |piece: &str| {
+                Some(format!("{}{}", char::from(u8::from_str_radix(piece.get(..2)?, 16).ok()?), &piece[2..]))
+            };
+            let first = pieces.next()?.to_owned();
+            Some((name.into_owned(), pieces.fold(first, |text, piece| text + &escaped(piece).unwrap_or_default())))
+        };
+        let records = self.globals.get("llvm.global.annotations").into_iter().flat_map(|text| text.split('}'));
+        records.filter_map(one).collect()
+    }
+
     /// The type and the value of a global constant.
     pub fn initialiser(&self, name: &str) -> Option<(&'a str, &'a str)> {
         let text = self.globals.get(&*canonical(&name[1..])).filter(|text| text.len() <= LONGEST_INITIALISER)?;

@@ -2,12 +2,13 @@
 
 use super::contents::Contents;
 
-use super::facts::{FACTS, Lists, lists_kind};
+use super::facts::{FACTS, Lanes, Lists, lists_kind};
 use super::lexer::{Kind, Lexer};
 use super::locations::Metadata;
 use super::syntax::is_droppable_flag;
 use crate::frontend::ir::{
-    Agreement, Dialect, Effects, Hole, Opcode, Pool, Predicate, Role, Shape, Site, Spelling, Type, TypeId,
+    Agreement, Dialect, Effects, Hole, LaneCount, Opcode, Operand, Pool, Predicate, Role, Shape, Site, Spelling, Type,
+    TypeId,
 };
 
 /// The attributes that turn poison into undefined behaviour.
@@ -19,6 +20,7 @@ pub struct Llvm<'a> {
     pub contents: Contents<'a>,
     /// It is for SPIR-V, where address space 7 holds a lane's inputs.
     pub has_inputs: bool,
+    pub lanes: Lanes,
 }
 
 /// The text around the holes: one piece more than there are holes.
@@ -166,6 +168,17 @@ impl Dialect for Llvm<'_> {
 
     fn can_make(&self, _: Opcode, _: Predicate, _: &Type<'_>) -> bool {
         true
+    }
+
+    fn active_lanes(&self, pool: &mut Pool<'_>) -> Option<LaneCount> {
+        let (name, bits, votes, counter) = match self.lanes {
+            Lanes::Amdgpu => ("llvm.amdgcn.ballot.i64", 64, &[Operand::TRUE][..], "llvm.ctpop.i64"),
+            Lanes::Nvptx => ("llvm.nvvm.activemask", 32, &[][..], "llvm.ctpop.i32"),
+            Lanes::One | Lanes::Unknown => return None,
+        };
+        let ty = pool.integer_type(bits)?;
+        let (shape, callee) = self.intrinsic(pool, name, ty, &vec![TypeId::I1; votes.len()])?;
+        Some(LaneCount { shape, operands: [&[pool.opaque_constant(callee)], votes].concat(), counter: Some(counter) })
     }
 
     /// LLVM declares an intrinsic when it is first called. Only those are made whose effects `llvm.toml` gives.

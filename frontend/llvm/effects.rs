@@ -57,6 +57,10 @@ fn of_intrinsic(name: &str, reading: &Reading<'_>) -> Effects {
         _ if reading.is_of_a_gpu() && !reading.attributes.intersects(is_declared) => {
             of_call(reading.attributes) | Effects::CONVERGENT | Effects::ASSUMED
         }
+        // clang leaves `convergent` on a call of OpenCL's `sqrt`, though the intrinsic is no more than arithmetic.
+        _ if lists.contains(Lists::FREE) && reading.attributes.contains(Attributes::SPECULATABLE) => {
+            of_call(reading.attributes - Attributes::CONVERGENT)
+        }
         _ => of_call(reading.attributes),
     }
 }
@@ -154,7 +158,11 @@ pub fn effects(shape: &Shape<'_>, operands: &[Operand], pool: &Pool<'_>, reading
         // What it assumes of a pointer holds of memory as it is now.
         effects |= if effects.contains(Effects::ASSUMES) { Effects::READS } else { Effects::ANYTHING };
     }
-    if shape.opcode == Opcode::Call && !effects.contains(Effects::GUARDED) && shape.holes.len() > 1 && shape.spelling.text.contains("dereferenceable") {
+    if shape.opcode == Opcode::Call
+        && !effects.contains(Effects::GUARDED)
+        && shape.holes.len() > 1
+        && shape.spelling.text.contains("dereferenceable")
+    {
         effects |= Effects::READS | Effects::GUARDED;
     }
     if reading.attributes.contains(Attributes::NO_RETURN) {

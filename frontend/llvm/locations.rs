@@ -81,6 +81,14 @@ impl Metadata<'_> {
         words.chain([definition])
     }
 
+    /// The first location that the node of a loop lists.
+    pub fn loop_line(&self, node: &str) -> Option<SourceLine> {
+        let mut members = self.0.get(node)?.split(['{', '}', ',', ' ']);
+        self.lines(members.find(|member| self.0.get(member).is_some_and(|text| text.contains("!DILocation(")))?)
+            .into_iter()
+            .next()
+    }
+
     /// What the node of a loop with this text says. A property that is not known to be a hint is a promise.
     pub fn of_loop(&self, definition: &str, contents: &Contents<'_>) -> (LoopMarks, Vec<LoopPromise>) {
         let (mut marks, mut promises) = (LoopMarks::empty(), Vec::new());
@@ -90,10 +98,15 @@ impl Metadata<'_> {
                     "llvm.loop.unroll.disable" => marks |= LoopMarks::NOUNROLL,
                     "llvm.loop.disable_nonforced" => marks |= LoopMarks::NONFORCED,
                     _ if FACTS.loop_hints.iter().any(|hint| name.starts_with(hint)) => {}
-                    "llvm.loop.mustprogress" => promises.push(LoopPromise { name: name.to_owned(), is_of_trips: false }),
+                    "llvm.loop.mustprogress" => {
+                        promises.push(LoopPromise { name: name.to_owned(), is_of_trips: false })
+                    }
                     _ => {
                         let operands = text.split_once(name).and_then(|own| own.1[1..].split('}').next()).unwrap_or("");
-                        promises.push(LoopPromise { name: format!("{name} {:x}", contents.digest(operands)), is_of_trips: true });
+                        promises.push(LoopPromise {
+                            name: format!("{name} {:x}", contents.digest(operands)),
+                            is_of_trips: true,
+                        });
                     }
                 }
             }

@@ -36,11 +36,12 @@ pub struct Module<'a> {
     /// Where the IR starts in `source`.
     pub start: usize,
     pub triple: &'a str,
+    pub source_name: Option<&'a str>,
     pub definitions: Vec<Definition<'a>>,
     pub(super) globals: HashMap<Cow<'a, str>, Attributes>,
 
     pub(super) groups: HashMap<&'a str, Attributes>,
-    pub(super) dialect: Arc<Llvm<'a>>,
+    pub(in crate::frontend) dialect: Arc<Llvm<'a>>,
     pub(super) consumer: &'static Consumer,
     /// Functions that a `blockaddress` points into.
     pub(super) addressed: HashSet<Cow<'a, str>>,
@@ -64,6 +65,7 @@ impl<'a> Module<'a> {
             source,
             start,
             triple: "",
+            source_name: None,
             definitions: Vec::new(),
             globals: HashMap::new(),
 
@@ -88,7 +90,11 @@ impl<'a> Module<'a> {
             module.globals.insert(name.clone(), Attributes::of(header, &module.groups));
             dialect.contents.globals.insert(name, header);
         }
-        module.dialect = Arc::new(Llvm { has_inputs: module.triple.starts_with("spirv"), ..dialect });
+        module.dialect = Arc::new(Llvm {
+            lanes: super::facts::FACTS.consumer(module.triple).lanes,
+            has_inputs: module.triple.starts_with("spirv"),
+            ..dialect
+        });
         Ok(module)
     }
 
@@ -179,6 +185,7 @@ impl<'a> Module<'a> {
                 lexer.eat(b'=');
                 let text = lexer.expect_kind(Kind::Text, "a string")?;
                 match subject {
+                    _ if word == "source_filename" => self.source_name = Some(lexer.slice(text).trim_matches('"')),
                     "triple" => self.triple = lexer.slice(text).trim_matches('"'),
                     "datalayout" => contents.data_layout = lexer.slice(text).trim_matches('"'),
                     _ => {}

@@ -36,7 +36,20 @@ const CLAIMS: [&str; 12] = [
 const BINDING: [&str; 3] = ["strictfp", "nobuiltin", "builtin"];
 /// The claims that hold of a callee wherever it is called. Any other, such as `noreturn`, may only be true on one path.
 const OF_CALLEES: [&str; 14] = [
-    "nounwind", "willreturn", "mustprogress", "nosync", "nofree", "nocallback", "norecurse", "speculatable", "memory", "readnone", "readonly", "optsize", "minsize", "nocreateundeforpoison",
+    "nounwind",
+    "willreturn",
+    "mustprogress",
+    "nosync",
+    "nofree",
+    "nocallback",
+    "norecurse",
+    "speculatable",
+    "memory",
+    "readnone",
+    "readonly",
+    "optsize",
+    "minsize",
+    "nocreateundeforpoison",
 ];
 /// These only say what may be done to a call, and its effects show them.
 const RESTRAINTS: [&str; 6] = ["convergent", "nomerge", "noduplicate", "noinline", "alwaysinline", "notail"];

@@ -43,10 +43,17 @@ impl Module<'_> {
         let body = &self.source.text[definition.body.clone()];
         own.body = contents.digest(body);
         own.declarations.insert("the data layout".to_owned(), content_digest((self.triple, contents.data_layout)));
-        let mut names: Vec<_> = [body, &self.source.text[definition.header.clone()]].into_iter().flat_map(Contents::globals_in).collect();
+        let mut names: Vec<_> =
+            [body, &self.source.text[definition.header.clone()]].into_iter().flat_map(Contents::globals_in).collect();
         while let Some(name) = names.pop() {
             let key = format!("`@{name}`");
-            let Some(text) = contents.globals.get(&*name).filter(|_| name != definition.name && !own.declarations.contains_key(&key)) else { continue };
+            let Some(text) = contents
+                .globals
+                .get(&*name)
+                .filter(|_| name != definition.name && !own.declarations.contains_key(&key))
+            else {
+                continue;
+            };
             // LLVM gives an intrinsic its own attributes, whatever a module says.
             if !(name.starts_with("llvm.") && text.starts_with("declare ")) {
                 own.declarations.insert(key, self.declaration(text));
@@ -100,7 +107,10 @@ impl Module<'_> {
             }
         }
         // The alignment of an argument that is passed in memory says where it lies.
-        let places = own.promises.iter().filter(|own| own.name.starts_with("align") && own.operand.is_some_and(|at| copied.contains(&at)));
+        let places = own
+            .promises
+            .iter()
+            .filter(|own| own.name.starts_with("align") && own.operand.is_some_and(|at| copied.contains(&at)));
         own.interface.extend(places.map(|own| format!("{} ", own.name)));
         while lexer.token.kind != Kind::End {
             let token = lexer.token;

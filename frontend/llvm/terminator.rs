@@ -164,7 +164,8 @@ impl<'a> Reader<'_, 'a> {
                 "!prof" => site.profile = profile(node, definition),
                 "!llvm.loop" => {
                     site.loop_node = Some(node.into());
-                    (site.loop_marks, site.loop_promises) = self.module.dialect.metadata.of_loop(definition, &self.module.dialect.contents);
+                    (site.loop_marks, site.loop_promises) =
+                        self.module.dialect.metadata.of_loop(definition, &self.module.dialect.contents);
                 }
                 "!structurizecfg.uniform" => site.uniform_node = Some(node),
                 _ => site.metadata += &format!(", {kind} {node}"),

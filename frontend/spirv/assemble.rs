@@ -12,6 +12,7 @@ use crate::frontend::llvm::Definition;
 
 /// The greatest bound that every consumer takes.
 const MOST_IDS: u32 = 0x3F_FFFF;
+const VERSION_WITH_SUBGROUPS: u32 = 0x1_0300;
 
 impl Module<'_> {
     fn declarations(&self) -> impl Iterator<Item = super::grammar::Instruction<'_>> {
@@ -75,7 +76,9 @@ impl Module<'_> {
         let (mut bound, mut constants, mut declared) = (self.words[3], self.constants.clone(), Vec::new());
         let (mut functions, mut copied, mut gone, mut heirs) =
             (Vec::new(), self.first_function, HashSet::new(), Vec::new());
+        let mut counts_lanes = false;
         for (definition, draft) in changed {
+            counts_lanes |= draft.counts_lanes;
             let first = bound;
             bound = bound.saturating_add(draft.fresh.len() as u32);
             heirs.extend(draft.fresh.iter().zip(first..bound).filter_map(|(&old, new)| Some((old?, new))));
@@ -102,6 +105,11 @@ impl Module<'_> {
         }
         let mut words = self.words[..HEADER_WORDS].to_vec();
         words[3] = bound;
+        if counts_lanes {
+            words[1] = words[1].max(VERSION_WITH_SUBGROUPS);
+            let wanted = [opening(Op::Capability, 1), rspirv::spirv::Capability::GroupNonUniformArithmetic as u32];
+            words.extend(self.declarations().all(|own| own.words != wanted).then_some(wanted).into_iter().flatten());
+        }
         heirs.sort_unstable();
         for own in self.declarations() {
             let is_decoration = matches!(own.op(), Some(Op::Decorate | Op::DecorateId | Op::DecorateString));

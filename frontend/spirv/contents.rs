@@ -122,7 +122,9 @@ impl Module<'_> {
             };
             match own.op() {
                 Some(Op::GroupDecorate) => targets.iter().for_each(|&id| add(id, group)),
-                Some(Op::GroupMemberDecorate) => targets.chunks_exact(2).for_each(|pair| add(pair[0], content_digest((group, pair[1])))),
+                Some(Op::GroupMemberDecorate) => {
+                    targets.chunks_exact(2).for_each(|pair| add(pair[0], content_digest((group, pair[1]))))
+                }
                 // The ids among its operands are compared with the surroundings.
                 Some(Op::DecorateId) => add(own.word(1), own.word(2).into()),
                 _ if own.name().contains("Decorate") => add(own.word(1), content_digest((own.words[0], targets))),
@@ -226,17 +228,27 @@ impl Module<'_> {
                 Some(Op::MemoryModel) => {
                     own.declarations.insert("the memory model".to_owned(), content_digest(declared.words));
                 }
-                Some(Op::EntryPoint) if declared.word(2) == header.word(2) => modes.push(format!(", stage {}", declared.word(1))),
+                Some(Op::EntryPoint) if declared.word(2) == header.word(2) => {
+                    modes.push(format!(", stage {}", declared.word(1)))
+                }
                 Some(Op::ExecutionMode | Op::ExecutionModeId) if declared.word(1) == header.word(2) => {
                     modes.push(format!(", mode {:?}", &self.words_by_content(declared, digest)[2..]));
                 }
                 // This constant overrides the size that the modes give a group.
-                Some(Op::Decorate) if own.is_entry_point && declared.words.get(2..) == Some(&[Decoration::BuiltIn as u32, BuiltIn::WorkgroupSize as u32]) => {
+                Some(Op::Decorate)
+                    if own.is_entry_point
+                        && declared.words.get(2..)
+                            == Some(&[Decoration::BuiltIn as u32, BuiltIn::WorkgroupSize as u32]) =>
+                {
                     own.traits.insert(format!("a group size of {:x}", digest(declared.word(1))));
                 }
                 Some(Op::DecorateId) => {
                     let operands = self.words_by_content(declared, digest);
-                    own.traits.insert(format!("a decoration of {:x} by {:?}", digest(declared.word(1)), &operands[2..]));
+                    own.traits.insert(format!(
+                        "a decoration of {:x} by {:?}",
+                        digest(declared.word(1)),
+                        &operands[2..]
+                    ));
                 }
                 Some(Op::GroupDecorate) if declared.words.iter().skip(2).any(|id| locals.contains_key(id)) => {
                     own.traits.insert(format!("a group {:x} on {:?}", digest(declared.word(1)), &declared.words[2..]));

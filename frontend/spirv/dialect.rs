@@ -1,11 +1,15 @@
 //! Compares and makes instructions. A spelling is the instruction's name, literals and decorations, so two are alike
 //! only if all of those are.
 
+use rspirv::spirv::Scope;
+
 use super::contents::Contents;
 
 use super::grammar::Op;
-use super::meaning::{COMPARISONS, OPERATIONS};
-use crate::frontend::ir::{Class, Dialect, Hole, Opcode, Pool, Predicate, Role, Shape, Site, Type, TypeId};
+use super::meaning::{COMPARISONS, LANE_COUNT, OPERATIONS};
+use crate::frontend::ir::{
+    Agreement, Class, Dialect, Hole, LaneCount, Opcode, Pool, Predicate, Role, Shape, Site, Type, TypeId,
+};
 
 #[derive(Default)]
 pub struct Spirv {
@@ -72,6 +76,20 @@ impl Dialect for Spirv {
         let computes =
             matches!(ty.class, Class::Integer(32 | 64) | Class::Float(Some(32 | 64))) || is_logical && is_logic;
         computes && !opcode.is_cast() && op_for(opcode, predicate, is_logical).is_some()
+    }
+
+    /// A sum of ones over the subgroup.
+    fn active_lanes(&self, pool: &mut Pool<'_>) -> Option<LaneCount> {
+        let hole = Hole { start: 0, end: 0, ty: TypeId::I32, role: Role::Fixed };
+        let mut shape =
+            Shape { effects: LANE_COUNT, agreement: Agreement::Always, ..Shape::new(Opcode::Pure, TypeId::I32) };
+        shape.holes.extend([hole; 2]);
+        shape.spelling.text = "OpGroupNonUniformIAdd".into();
+        Some(LaneCount {
+            shape,
+            operands: [Scope::Subgroup as u64, 1].map(|value| pool.integer_constant(value, 32)).into(),
+            counter: None,
+        })
     }
 
     fn intrinsic(&self, _: &Pool<'_>, _: &str, _: TypeId, _: &[TypeId]) -> Option<(Shape<'static>, String)> {

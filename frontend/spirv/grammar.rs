@@ -99,7 +99,8 @@ impl Instruction<'_> {
                     OperandKind::ImageOperands => return (ids.into_iter().chain(at + 1..end).collect(), end),
                     // An alignment comes before the scopes.
                     OperandKind::MemoryAccess => {
-                        let [literals, count] = [0x2, 0x3_0018].map(|bits: u32| (self.words[at] & bits).count_ones() as usize);
+                        let [literals, count] =
+                            [0x2, 0x3_0018].map(|bits: u32| (self.words[at] & bits).count_ones() as usize);
                         scopes.extend((at + literals + 1..end).take(count));
                         at += literals + count;
                     }

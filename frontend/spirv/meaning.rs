@@ -1,5 +1,7 @@
 //! What each instruction computes and may do. One that is not listed may do anything, with any lanes.
 
+use rspirv::spirv::{GroupOperation, Scope};
+
 use super::Module;
 use super::facts::{Bearing, Behaviour, bearing, behaviour};
 use super::grammar::{Instruction, Op};
@@ -65,6 +67,7 @@ const ORDERED_ACCESS: u32 = 0x19;
 const ORDERED_TEXEL: u32 = 0xB00;
 const OBSERVABLE: Effects = Effects::ANYTHING.union(Effects::CONVERGENT);
 
+pub const LANE_COUNT: Effects = Effects::CONVERGENT.union(Effects::GUARDED).union(Effects::BALLOT);
 const DERIVATIVE: Effects = Effects::CONVERGENT.union(Effects::GUARDED).union(Effects::READS);
 const UNKNOWN: Effects = Effects::ANYTHING.union(Effects::UNIQUE).union(Effects::CONVERGENT);
 
@@ -136,7 +139,15 @@ fn by_operands(module: &Module<'_>, own: Instruction<'_>) -> Effects {
 }
 
 pub fn effects(module: &Module<'_>, own: Instruction<'_>) -> Effects {
+    let constant = |index: usize| module.integer(module.definition_of(own.word(index))?);
+    let counts_lanes = || {
+        own.op() == Some(Op::GroupNonUniformIAdd)
+            && own.word(4) == GroupOperation::Reduce as u32
+            && constant(3) == Some(Scope::Subgroup as u64)
+            && constant(5) == Some(1)
+    };
     let plain = match behaviour(own) {
+        _ if counts_lanes() => LANE_COUNT,
         Behaviour::Debug => return Effects::DEBUG,
         Behaviour::Declarations | Behaviour::Pure => Effects::empty(),
         Behaviour::ByOperands => by_operands(module, own),
@@ -156,6 +167,20 @@ pub fn effects(module: &Module<'_>, own: Instruction<'_>) -> Effects {
         Bearing::Pinning => Effects::GUARDED | Effects::NO_MERGE,
     };
     own.result().into_iter().flat_map(|id| module.decorations_of(id)).map(decorated).fold(plain, Effects::union)
+}
+
+/// Whether a value is computed from counts of lanes and constants alone, in so many steps. It is never poison then, so a copy
+/// of it is the `freeze` that a rule has asked for.
+pub fn is_of_lane_counts(module: &Module<'_>, id: u32, steps: u32) -> bool {
+    let Some(own) = module.definition_of(id) else { return false };
+    let is_such = |index: usize| steps > 0 && is_of_lane_counts(module, own.word(index), steps - 1);
+    let constant = || module.integer(module.definition_of(own.word(4))?);
+    match own.op() {
+        _ if module.decorations_of(id).next().is_some() => false,
+        Some(Op::IMul | Op::ShiftRightLogical) => is_such(3) && constant().is_some_and(|constant| constant < 32),
+        Some(Op::UGreaterThan | Op::ULessThanEqual) => is_such(3) && is_such(4),
+        _ => effects(module, own).contains(Effects::BALLOT),
+    }
 }
 
 /// Whether it matters which lanes run a function that holds it.

@@ -276,6 +276,9 @@ impl<'m> Reader<'m, '_> {
             }
             (None, _) => false,
         };
+        if own.op() == Some(Op::CopyObject) && meaning::is_of_lane_counts(self.module, own.word(3), 4) {
+            return (Opcode::Freeze, Predicate::EQ);
+        }
         let predicate = comparison.and_then(|known| Predicate::named(known.2)).filter(|_| fits);
         (opcode.filter(|_| fits).unwrap_or(Opcode::Pure), predicate.unwrap_or(Predicate::EQ))
     }
@@ -296,7 +299,7 @@ impl<'m> Reader<'m, '_> {
             text.push(' ');
             if !holes.contains(&index) {
                 text.extend(scopes.contains(&index).then_some('%'));
- text += &own.words[index].to_string();
+                text += &own.words[index].to_string();
                 continue;
             }
             let (operand, ty) = self.operand(own.words[index], own)?;
@@ -409,8 +412,12 @@ impl<'m> Reader<'m, '_> {
         let hint = [Hint::None, Hint::Flatten, Hint::Branch, Hint::Branch][control as usize & 3];
         // All controls but `Unroll` and `DontUnroll` are taken for promises.
         let controls = merge.filter(|merge| merge.op() == Some(Op::LoopMerge) && merge.word(3) > 3);
-        let promise = |merge: Instruction<'_>| LoopPromise { name: format!("controls {} {:?}", merge.word(3) & !3, &merge.words[4..]), is_of_trips: true };
-        let site = self.function.pool.sites.push(Site { loop_promises: controls.map(promise).into_iter().collect(),
+        let promise = |merge: Instruction<'_>| LoopPromise {
+            name: format!("controls {} {:?}", merge.word(3) & !3, &merge.words[4..]),
+            is_of_trips: true,
+        };
+        let site = self.function.pool.sites.push(Site {
+            loop_promises: controls.map(promise).into_iter().collect(),
             block: Some(block),
             at: Some(own.at as u32),
             hint,

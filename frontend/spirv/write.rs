@@ -27,6 +27,8 @@ pub struct Draft {
     pub fresh: Vec<Option<u32>>,
     /// The old ids that are still there.
     pub kept: HashSet<u32>,
+    /// It needs subgroup arithmetic, which the module may not have.
+    pub counts_lanes: bool,
 }
 
 struct Writer<'w, 'a> {
@@ -161,6 +163,15 @@ impl Writer<'_, '_> {
             self.module.holes(own)?.into_iter().zip(operands).for_each(|(index, operand)| words[index] = operand);
             own.result_position().into_iter().for_each(|index| words[index] = self.values[&id]);
             self.put(own.op()?, &words[1..]);
+            return Some(());
+        }
+        if shape.effects.contains(Effects::BALLOT) {
+            let reduce = Word::Plain(rspirv::spirv::GroupOperation::Reduce as u32);
+            self.put(
+                Op::GroupNonUniformIAdd,
+                &[Word::Plain(self.type_id(value.ty)?), self.values[&id], operands[0], reduce, operands[1]],
+            );
+            self.draft.counts_lanes = true;
             return Some(());
         }
         let (op, kept) = match (shape.opcode, &value.operands[..]) {

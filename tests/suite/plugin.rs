@@ -30,7 +30,7 @@ fn without_rules_the_object_is_clangs_own() {
 #[test]
 fn at_link_time_it_changes_the_code_unless_it_has_no_rules() {
     let shell = Shell::with_plugin();
-    shell.ok(&format!("{HIP} -S -emit-llvm examples/rows.hip -o rows.ll"));
+    shell.ok(&format!("{HIP} -S -emit-llvm examples/collatz.hip -o rows.ll"));
     for kind in ["full", "thin"] {
         let link = format!("ld.lld -shared {kind}.o -plugin-opt=mcpu=gfx1030");
         shell.ok(&format!(

@@ -40,14 +40,17 @@ fn a_rule_that_forgets_its_guards_does_no_harm() {
     execute(&shell, options, "workloads $ROOT/tests/cases/waves");
     for case in ["rounding-mode-of-the-wave", "stack-of-the-wave", "scalar-descriptor-by-trip"] {
         let result = shell.ok(&format!("eqflow opt $ROOT/tests/cases/wave-state/{case}.ll {options}"));
-        assert!(!result.contains("llvm.amdgcn.ballot"), "{case}");
+        assert!(!result.contains("call i64 @llvm.amdgcn.ballot"), "{case}");
     }
 }
 
 #[test]
 fn a_frozen_uniform_flag_survives_global_isel() {
     let shell = Shell::with_plugin();
-    shell.write("llc-22", "#!/bin/sh\ncase \"$*\" in *load-pass*) set -- -global-isel \"$@\";; esac\nexec /usr/bin/llc-22 \"$@\"\n");
+    shell.write(
+        "llc-22",
+        "#!/bin/sh\ncase \"$*\" in *load-pass*) set -- -global-isel \"$@\";; esac\nexec /usr/bin/llc-22 \"$@\"\n",
+    );
     let waves = "python3 -B $ROOT/bench-results/waves/waves workloads $ROOT/tests/cases/global-isel --plugin $PLUGIN";
     let result = shell.json(&format!("chmod +x llc-22; PATH=$PWD:$PATH {waves}"));
     assert_eq!(result["runs"]["right"], 1, "{result}");
@@ -61,9 +64,9 @@ fn merged_rows(edit: impl Fn(String) -> String) -> String {
     shell.ok("eqflow opt rows.ll --rules default,merge-loops | opt-22 -S")
 }
 
-/// Gives the outer loop, which has the last back edge, these properties in place of its own.
+/// Gives the outer loop, which has the first back edge, these properties in place of its own.
 fn promising(text: String, properties: &str) -> String {
-    let (before, after) = text.rsplit_once("!llvm.loop !").unwrap();
+    let (before, after) = text.split_once("!llvm.loop !").unwrap();
     let after = after.trim_start_matches(|digit: char| digit.is_ascii_digit());
     format!("{before}!llvm.loop !900{after}\n!900 = distinct !{{!900, {properties}}}\n!901 = distinct !{{}}\n")
 }

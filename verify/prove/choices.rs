@@ -69,7 +69,8 @@ impl Prover<'_> {
         };
         // The first version has to leave the picks that the second has not come to for the executions that follow.
         // The second takes them in their order, or its pick could be foretold in one way on one path, and otherwise on another.
-        let found = if is_second { state.picks.iter().position(&mut fits) } else { state.picks.iter().rposition(&mut fits) };
+        let found =
+            if is_second { state.picks.iter().position(&mut fits) } else { state.picks.iter().rposition(&mut fits) };
         let found = found.filter(|&at| {
             let pick = state.picks[at];
             is_second || pick.is_taken && !(pick.is_matched && self.second_is_about_to_freeze(state))

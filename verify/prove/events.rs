@@ -86,10 +86,11 @@ impl<'p> Prover<'p> {
             && own.trips.is_some() == theirs.trips.is_some()
             && (own.trips.is_none() || theirs.partings <= own.partings);
         let keys: Arguments = own.keys.iter().map(|&key| self.value(state, key)).collect();
-        let is_alike = is_alike && theirs.keys.iter().all(|&key| {
-            let new = self.value(state, key);
-            keys.iter().any(|&old| self.terms.is_refined(&state.facts, old, new, Effort::Equalities))
-        });
+        let is_alike = is_alike
+            && theirs.keys.iter().all(|&key| {
+                let new = self.value(state, key);
+                keys.iter().any(|&old| self.terms.is_refined(&state.facts, old, new, Effort::Equalities))
+            });
         let (mut olds, news) = is_alike.then(|| (self.arguments(state, own), self.arguments(state, theirs)))?;
         if one.effects.contains(Effects::CONVERGENT) && self.pair_up(state, own, theirs)? {
             olds.truncate(own.arguments.len());

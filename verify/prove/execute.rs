@@ -44,7 +44,8 @@ impl Prover<'_> {
 
     /// Any number. If it has a bit for every lane of the widest wave, it is not 0 where this lane's argument holds.
     pub(super) fn ballot(&mut self, state: &mut State, instruction: &Instruction) -> Term {
-        let (result, own) = (self.terms.unknown(instruction.sort), self.value(state, instruction.arguments[1]));
+        let vote = instruction.arguments.get(1).copied().unwrap_or(Argument::Constant(self.pair.truths[1]));
+        let (result, own) = (self.terms.unknown(instruction.sort), self.value(state, vote));
         let largest = integers::mask(instruction.sort.bits().unwrap_or(1));
         for (premise, least) in self.terms.truth(own).into_iter().zip([0, u64::from(largest == u64::MAX)]) {
             let conclusion = self.terms.among(result, vec![(least, largest)]);

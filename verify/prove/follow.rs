@@ -44,7 +44,10 @@ impl Prover<'_> {
             // If loops have been merged, a trip of an outer one is no longer what it was.
             let depth = if promise.is_of_trips && self.is_reshaped { 1 } else { usize::MAX };
             if !first.loops.around(at).take(depth).any(|own| first.blocks[own].promises.contains(promise)) {
-                self.fail(state, format!("the loop of {} promises `{}`, and this one does not", header.name, promise.name));
+                self.fail(
+                    state,
+                    format!("the loop of {} promises `{}`, and this one does not", header.name, promise.name),
+                );
             }
         }
     }
@@ -144,7 +147,9 @@ impl Prover<'_> {
             if self.tactic.flows && self.branches_ahead(state, block) {
                 return Halt::Join;
             }
-            if let Exit::Switch(key, sort) = block.exit && sort != Sort::BOOL {
+            if let Exit::Switch(key, sort) = block.exit
+                && sort != Sort::BOOL
+            {
                 let key = self.value(state, key);
                 let is_steady = self.terms.steadiness(key);
                 if !self.terms.entails(&state.facts, is_steady, Effort::Diagrams) {

@@ -102,9 +102,9 @@ struct Prover<'p> {
     lessons: HashMap<Position, Lessons>,
     /// Whether the solver is asked before a guess is given up.
     is_thorough: bool,
-        tactic: Tactic,
- is_reshaped: bool,
-   joins: Option<joins::Joins>,
+    tactic: Tactic,
+    is_reshaped: bool,
+    joins: Option<joins::Joins>,
     /// Only for [`dataflow`].
     lifetimes: Lifetimes,
     inserted: hashbrown::HashSet<selects::Look>,
@@ -135,7 +135,8 @@ fn attempt(pair: &Pair, effort: usize, tactic: Tactic) -> Result<(), Gap> {
         doomed: doomed(pair),
         is_cut: (0..pair.first.blocks.len()).map(|block| pair.first.loops.is_header(block)).collect(),
         lessons: HashMap::new(),
-        is_thorough: false, is_reshaped: steps::is_reshaped(pair),
+        is_thorough: false,
+        is_reshaped: steps::is_reshaped(pair),
         tactic,
         joins: tactic.waits.then(|| joins::Joins::new(pair)),
         lifetimes: if tactic.flows { Lifetimes::new(pair) } else { Lifetimes::default() },

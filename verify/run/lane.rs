@@ -427,7 +427,7 @@ impl<'p> Lane<'_, 'p> {
         let others = self.count(digest(("ballot", self.setting.world.seed)));
         let is_in = own.sort.bits() == Some(64) || self.setting.world.seed.is_multiple_of(2);
         match vote.word() {
-            _ if self.setting.world.is_quiet => Value::plain(1),
+            Some(vote) if self.setting.world.is_quiet => Value::plain(vote.bits),
             Some(vote) => Value::plain(if is_in { vote.bits } else { 0 } | (others >> 32) >> (others % 64)),
             None => Value::Poison,
         }
@@ -452,7 +452,7 @@ impl<'p> Lane<'_, 'p> {
         let is_followed =
             operation.callee.is_some() && self.bench.callee(self.setting.is_first, own.arguments[0]).is_some();
         let result = match (operation.kind, operation.opcode) {
-            _ if own.is_added_ballot => self.ballot(own, &operands[1]),
+            _ if own.is_added_ballot => self.ballot(own, operands.get(1).unwrap_or(&Value::plain(1))),
             (kind, _) if kind == Kind::Event || is_followed => self.event(frame, operation, own, operands)?,
             (_, Opcode::Load) => self.load(operation, own, &operands[0])?,
             _ if operation.effects.contains(Effects::ASSUMES) => {

@@ -1,0 +1,98 @@
+//! What `tune` tries, the likeliest first.
+//!
+//! No compiler knows where the time goes, so the order is a guess. It goes by the work that a wave is expected to spend at a
+//! place, but only by its rank: one deep nest must not use up all the trials. Each rule's best place comes before any rule's third.
+
+use std::collections::BTreeMap;
+
+use super::trial::Compiled;
+use crate::driver::Bet;
+use crate::plan::{Entry, Plan};
+
+/// From this many places of one rule in a function, it is also tried at all of them together.
+const MANY: usize = 4;
+
+#[derive(Clone)]
+pub struct Candidate {
+    /// As the plan names it.
+    pub function: String,
+    pub entry: Entry,
+    /// What it adds to a list of the entry; nothing for `leave`.
+    pub name: String,
+    pub title: String,
+    pub line: String,
+    /// Candidates of one kind compete for its turns.
+    kind: String,
+    stake: f64,
+}
+
+impl Candidate {
+    pub fn added_to(&self, plan: &Plan) -> Plan {
+        let mut plan = plan.clone();
+        plan.functions.entry(self.function.clone()).or_default().add(&self.entry);
+        plan
+    }
+}
+
+fn of_function(compiled: &Compiled, function: String) -> Vec<Candidate> {
+    let whole = compiled.bets.iter().map(|bet| bet.stake).fold(1.0, f64::max);
+    let plain = Candidate {
+        function,
+        entry: Entry::default(),
+        name: String::new(),
+        title: String::new(),
+        line: compiled.source.clone(),
+        kind: String::new(),
+        stake: whole,
+    };
+    let taking = |name: &str, kind: &str| Candidate {
+        entry: Entry { take: vec![name.to_owned()], ..Entry::default() },
+        name: name.to_owned(),
+        title: name.to_owned(),
+        kind: kind.to_owned(),
+        ..plain.clone()
+    };
+    let (mut all, mut by_rule) = (Vec::new(), BTreeMap::<&str, Vec<&Bet>>::new());
+    compiled.bets.iter().for_each(|bet| by_rule.entry(bet.name.split('@').next().unwrap_or("")).or_default().push(bet));
+    for (rule, bets) in by_rule {
+        all.extend(bets.iter().map(|bet| Candidate {
+            line: bet.line.clone(),
+            stake: bet.stake,
+            ..taking(&bet.name, rule)
+        }));
+        let stake = bets.iter().map(|bet| bet.stake).sum();
+        all.extend((bets.len() >= MANY).then(|| Candidate {
+            title: format!("{rule}, everywhere"),
+            stake,
+            ..taking(rule, rule)
+        }));
+    }
+    for (set, &is_bold) in &compiled.sets {
+        let (entry, title) = (Entry { disable: vec![set.clone()], ..Entry::default() }, format!("without {set}"));
+        let kind = if is_bold { title.clone() } else { "without".to_owned() };
+        all.push(Candidate { entry, name: set.clone(), title, kind, ..plain.clone() });
+    }
+    let (entry, title) = (Entry { leave: true, ..Entry::default() }, "leave it to the compiler".to_owned());
+    all.extend(compiled.is_changed.then(|| Candidate { entry, kind: title.clone(), title, ..plain.clone() }));
+    all
+}
+
+pub fn ranked(compiled: &[Compiled]) -> Vec<Candidate> {
+    let has_many_sources = compiled.iter().any(|own| own.source != compiled[0].source);
+    let key = |own: &Compiled| {
+        if has_many_sources { format!("{}:{}", own.source, own.function) } else { own.function.clone() }
+    };
+    let mut all: Vec<Candidate> = compiled.iter().flat_map(|own| of_function(own, key(own))).collect();
+    // A source may be compiled more than once.
+    let mut seen = hashbrown::HashSet::new();
+    all.retain(|own| seen.insert((own.function.clone(), own.title.clone())));
+    all.sort_by(|one, two| two.stake.total_cmp(&one.stake));
+    let mut turns = BTreeMap::<String, usize>::new();
+    let turn = |(rank, own): (usize, Candidate)| {
+        let earlier = *turns.entry(own.kind.clone()).and_modify(|count| *count += 1).or_default();
+        (8 * earlier + rank.min(24 * earlier + 8), own)
+    };
+    let mut all: Vec<(usize, Candidate)> = all.into_iter().enumerate().map(turn).collect();
+    all.sort_by_key(|own| own.0);
+    all.into_iter().map(|own| own.1).collect()
+}
