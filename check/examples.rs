@@ -1,12 +1,14 @@
 //! Runs the examples that a rule file carries.
 
 use super::generate::PRELUDE;
+use super::shaders;
 use crate::Settings;
 use crate::engine::rounds::measure::measure;
 use crate::engine::rounds::{Refusal, Wager, Watch, optimise};
 use crate::engine::trace::{Fate, Trace};
 use crate::frontend::diagnostic::{Error, Fault, Source};
 use crate::frontend::dsl::pipeline::Pipeline;
+use crate::frontend::dsl::target::Target;
 use crate::frontend::dsl::{ClauseId, Example, Expectation, RuleId, RuleKind};
 use crate::frontend::llvm::Writer;
 use crate::frontend::module::Module;
@@ -42,20 +44,28 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
     };
     // Blank lines in front give every line of IR the number that it has in the rule file.
     let text = module(&source.text[example.listing.clone()], &"\n".repeat(source.line_of(example.listing.start) - 1));
-    let ir = Source::new(source.name, &text);
-    let module = Module::scan(ir)?;
+    let listing = &source.text[example.listing.clone()];
+    let shader = shaders::is_shader(listing).then(|| shaders::compiled(&[listing.to_owned()])).transpose();
+    let shader = shader.map_err(|error| fail(&example.place.span, error.message().to_owned()))?;
+    let module = shader
+        .as_ref()
+        .map_or_else(|| Module::scan(Source::new(source.name, &text)), |bytes| Module::open(source.name, bytes))?;
     let separator = if example.with.is_empty() || example.with.starts_with('<') { "" } else { "," };
     let mut settings = Settings {
         rules: format!("{}{separator}{}", pipeline.spelling(set), example.with),
         weights: example.weights.clone(),
         ..Settings::default()
     };
-    settings.target = example.target.clone().unwrap_or(settings.target);
+    settings.target = example
+        .target
+        .clone()
+        .or(shader.as_ref().map(|_| Target::of_triple(module.triple).name.to_owned()))
+        .unwrap_or(settings.target);
     let book =
         settings.rulebook_with(program.clone()).map_err(|error| source.locate(error.at(example.place.span.clone())))?;
 
-    let definition =
-        module.definitions.first().ok_or_else(|| fail(&example.place.span, "it defines no function".to_owned()))?;
+    let definition = if shader.is_some() { module.definitions.last() } else { module.definitions.first() }
+        .ok_or_else(|| fail(&example.place.span, "it defines no function".to_owned()))?;
     let (mut function, cfg) = module.read(definition)?;
     let (mut watch, model) = (Watch::new(Some(Trace::with_events()), None), book.model(&module));
     // An example takes the bets that it expects to apply.

@@ -3,14 +3,18 @@
 
 use rayon::prelude::*;
 
+use super::shaders;
 use super::statements::Wishes;
 use super::{generate, shrink, variations};
+use crate::Settings;
 use crate::engine::rewrite::Misrule;
 use crate::engine::rounds::{Refusal, Wager, Watch, optimise};
 use crate::engine::rulebook::{Rulebook, Strategy};
+use crate::frontend::diagnostic::Error;
 use crate::frontend::diagnostic::Source;
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::target::Target;
+use crate::frontend::dsl::{Example, Expectation, Origin, Program};
 use crate::frontend::dsl::{RuleId, RuleKind, Setting};
 use crate::frontend::llvm::Writer;
 use crate::frontend::module::{Definition, Module};
@@ -23,6 +27,7 @@ const PATIENCE: usize = 40;
 pub const HANDFUL: usize = 20;
 /// One function in so many is a variation of an example.
 const EXAMPLE_TURNS: usize = 7;
+const SHADER_BATCHES: u64 = 24;
 /// How many of the failing functions are shrunk, to show the smallest.
 const CANDIDATES: usize = 6;
 const TRIAL: Trial = Trial { effort: 60, worlds: 120, waves: 4, steps: 600, total_steps: 30_000, ..Trial::QUICK };
@@ -91,6 +96,24 @@ fn rulebooks(pipeline: &Pipeline, id: RuleId, with_its_set: bool) -> Vec<Ruleboo
         for setting in pipeline.options.iter_mut().filter(|setting| matches!(setting, Setting::Flag(_))) {
             *setting = Setting::Flag(random.u8(..3) > 0);
         }
+        // A shader's constructs are only kept by the rules of its target's own set.
+        let always = target.always.and_then(|name| {
+            pipeline
+                .program
+                .sets
+                .position(|set| set.name == name)
+                .or_else(|| pipeline.program.load(&Origin::of(name)).ok())
+        });
+        pipeline
+            .options
+            .extend(pipeline.program.options.iter().skip(pipeline.options.len()).map(|option| option.default));
+        let is_structure = |other: &RuleId| {
+            Some(pipeline.program.rules[*other].place.set) == always
+                && !pipeline.program.rules[*other].kind.is_optional()
+                && !rules.contains(other)
+        };
+        let rules: Vec<RuleId> =
+            rules.iter().copied().chain(pipeline.program.rules.indices().filter(is_structure)).collect();
         let mut book = Rulebook::new(pipeline, target);
         book.use_only(&rules);
         // Forcing a required rule shows a fault that another repair would hide, but may leave no legal form.
@@ -141,6 +164,45 @@ pub fn hunt(pipeline: &Pipeline, rule: RuleId, wanted: usize, seed: u64) -> Hunt
     if alone.fired > 0 { alone } else { search(&rulebooks(pipeline, rule, true), rule, wanted, seed) }
 }
 
+/// Whether one of the examples in which a rule applies is a shader.
+pub fn has_shader(program: &Program, rule: RuleId) -> bool {
+    let set = &program.sets[program.rules[rule].place.set];
+    let shows = |example: &&Example| {
+        example.expectations.iter().any(|own| matches!(own.0, Expectation::Applies(own) if own == rule))
+    };
+    set.examples.iter().filter(shows).any(|example| shaders::is_shader(&set.source().text[example.listing.clone()]))
+}
+
+/// The same on random shaders. What is wrong is named, and not shrunk.
+pub fn in_shaders(pipeline: &Pipeline, rule: RuleId, wanted: usize, seed: u64) -> Result<Hunt, Error> {
+    let alone = search_shaders(&rulebooks(pipeline, rule, false), rule, wanted, seed)?;
+    if alone.fired > 0 {
+        return Ok(alone);
+    }
+    let (target, set) = (Target::of_triple("spv-shader").name.to_owned(), pipeline.program.rules[rule].place.set);
+    let settings = Settings { target, rules: format!("default,{}", pipeline.spelling(set)), ..Settings::default() };
+    search_shaders(&[settings.rulebook_with(pipeline.program.clone())?], rule, wanted, seed)
+}
+
+fn search_shaders(books: &[Rulebook], rule: RuleId, wanted: usize, seed: u64) -> Result<Hunt, Error> {
+    let mut hunt = Hunt::default();
+    for batch in 0..SHADER_BATCHES {
+        let (bytes, name) =
+            (shaders::random(seed << 32 | batch, BATCH as usize)?, format!("the random shader {batch} of seed {seed}"));
+        let more = in_modules(books, rule, &[Module::open(&name, &bytes)?]);
+        hunt = Hunt {
+            tried: hunt.tried + more.tried,
+            fired: hunt.fired + more.fired,
+            proved: hunt.proved + more.proved,
+            ..more
+        };
+        if hunt.fired >= wanted || hunt.refutation.is_some() || hunt.fired == 0 && batch >= SHADER_BATCHES / 8 {
+            break;
+        }
+    }
+    Ok(hunt)
+}
+
 fn search(books: &[Rulebook], rule: RuleId, wanted: usize, seed: u64) -> Hunt {
     let program = books[0].program();
     let (pattern, wishes) = (&program.rules[rule].equation.pattern, Wishes::of(program, rule));
@@ -182,7 +244,11 @@ fn search(books: &[Rulebook], rule: RuleId, wanted: usize, seed: u64) -> Hunt {
 
 /// Applies the rule to each function of real modules, for the target of their triples.
 pub fn in_corpus(pipeline: &Pipeline, rule: RuleId, modules: &[Module<'_>]) -> Hunt {
-    let (books, mut hunt) = (rulebooks(pipeline, rule, false), Hunt::default());
+    in_modules(&rulebooks(pipeline, rule, false), rule, modules)
+}
+
+fn in_modules(books: &[Rulebook], rule: RuleId, modules: &[Module<'_>]) -> Hunt {
+    let mut hunt = Hunt::default();
     for module in modules {
         let book =
             books.iter().find(|book| book.target.name == Target::of_triple(module.triple).name).unwrap_or(&books[0]);

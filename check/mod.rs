@@ -6,6 +6,7 @@ pub mod generate;
 pub mod hunt;
 #[cfg(test)]
 mod properties;
+pub mod shaders;
 mod shrink;
 pub mod statements;
 mod variations;

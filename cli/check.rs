@@ -8,10 +8,10 @@ use super::files::Input;
 use super::{Outcome, files, progress, report, use_threads, warn};
 use crate::Settings;
 use crate::check::examples::{self, Coverage};
-use crate::check::hunt::{HANDFUL, Hunt, Refutation, hunt, in_corpus};
+use crate::check::hunt::{HANDFUL, Hunt, Refutation, has_shader, hunt, in_corpus, in_shaders};
 use crate::frontend::diagnostic::{Error, Fault};
 use crate::frontend::dsl::pipeline::Pipeline;
-use crate::frontend::dsl::target::Target;
+
 use crate::frontend::dsl::{ClauseId, Expr, FunctionKind, Origin, Place, Program, RuleId, Sense, SetId, shipped_text};
 use crate::frontend::module::Module;
 use crate::verify::Verdict;
@@ -129,15 +129,6 @@ impl Check {
     fn check_set(&self, pipeline: &Pipeline, set: SetId, corpus: &[Module<'_>], hunted: &mut bool) -> Outcome {
         let (program, mut coverage) = (&pipeline.program, Coverage::default());
         let own = &program.sets[set];
-        let is_for_shaders = matches!(own.origin, Origin::Shipped(_))
-            && Target::all().iter().any(|target| target.always == Some(&own.name));
-        if is_for_shaders && corpus.iter().all(Module::is_text) {
-            return files::print(&format!(
-                "{}: not tested, since its rules only fire on SPIR-V; give `--corpus` some shaders",
-                own.file
-            ))
-            .map(|()| true);
-        }
         let (mut failed, mut lines) = (0, String::new());
         for example in &own.examples {
             let verdict = match examples::run(pipeline, example, &mut coverage) {
@@ -192,8 +183,11 @@ impl Check {
         *hunted |= !rules.is_empty();
         let bar = progress(rules.len(), "rules");
         for rule in bar.wrap_iter(rules.into_iter().filter(|_| self.trials > 0 || !corpus.is_empty())) {
-            let random =
-                if self.trials > 0 { hunt(pipeline, rule, self.trials, self.seed.into()) } else { Hunt::default() };
+            let random = match self.trials {
+                0 => Hunt::default(),
+                trials if has_shader(program, rule) => in_shaders(pipeline, rule, trials, self.seed.into())?,
+                trials => hunt(pipeline, rule, trials, self.seed.into()),
+            };
             let real = if random.refutation.is_none() { in_corpus(pipeline, rule, corpus) } else { Hunt::default() };
             failed += usize::from(!bar.suspend(|| self.judge(program, rule, &random, &real))?);
             for clause in guards_of(program, rule)

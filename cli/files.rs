@@ -40,7 +40,8 @@ pub fn pipe(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, Error> {
         scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
         child.wait_with_output().map_err(failed)
     })?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
+    // glslang complains on standard output.
+    let complaint = String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
     if output.status.success() {
         Ok(output.stdout)
     } else {

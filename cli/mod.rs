@@ -5,7 +5,7 @@ mod check;
 mod collected;
 mod contest;
 pub mod embedded;
-mod files;
+pub mod files;
 mod lsp;
 mod opt;
 mod passes;

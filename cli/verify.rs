@@ -107,7 +107,8 @@ impl Verify {
 
     /// What is printed for two modules, and whether it is all that was required.
     fn judge(&self, before: &Input, after: &Input) -> Result<(String, serde_json::Value, bool), Error> {
-        let (before, after) = (before.module()?, after.module()?);
+        let (mut before, mut after) = (before.module()?, after.module()?);
+        before.align(&mut after);
         let verdicts = self.verdicts(&before, &after)?;
         let count = |name: &str| verdicts.iter().filter(|own| own.1.name() == name).count();
         let [unchanged, proved, agree, differ, not_run] =

@@ -131,7 +131,7 @@ impl Rulebook {
             return Err(
                 error.help("`--keep-going` leaves it as it is, and `--no-verify` accepts the result".to_owned())
             );
-        } else if is_last || job.limit.is_some() {
+        } else if is_last || job.limit.is_some() || job.tolerates_faults && attempt.ambition == Ambition::OneRound {
             let before = attempt.report.before;
             attempt.report = Report {
                 before,

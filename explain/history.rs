@@ -1,7 +1,9 @@
 //! One traced run over one function, and where each block of the input ended up.
 
 use codespan_reporting::diagnostic::Severity;
+use hashbrown::HashMap;
 
+use super::remarks::{in_source_terms, source_terms};
 use super::{CostTerm, Finding, Remark, Verdict};
 use crate::engine::rounds::measure::Illegal;
 use crate::engine::rounds::{Refusal, Watch, optimise};
@@ -27,6 +29,8 @@ pub struct History<'h, 'a> {
     pub homes: PerBlock<Vec<BlockId>>,
     /// What the output calls its blocks.
     pub new_names: PerBlock<String>,
+    /// What the source calls its blocks and values.
+    pub(super) terms: HashMap<String, String>,
     /// For each block of the input, the events that involve it.
     involving: PerBlock<Vec<usize>>,
 }
@@ -92,7 +96,8 @@ impl<'h, 'a> History<'h, 'a> {
                 }
             }
         }
-        Ok(History { book, module, definition, function, changed, illegal, events, homes, new_names, involving })
+        let terms = source_terms(module, definition, &function);
+        Ok(History { terms, book, module, definition, function, changed, illegal, events, homes, new_names, involving })
     }
 
     pub fn events_of(&self, block: BlockId) -> impl Iterator<Item = &Event> {
@@ -141,10 +146,10 @@ impl<'h, 'a> History<'h, 'a> {
 
     pub(super) fn remark(&self, note: &Note) -> Remark {
         let source = note.at.and_then(|at| self.module.source_lines(at).first().map(SourceLine::to_string));
-        let located =
-            note.at.map_or_else(|| Error::new(&note.text), |_| self.module.error(self.definition, note.at, &note.text));
+        let text = in_source_terms(&note.text, &self.terms, |name, term| format!("{name} ({term})"));
+        let located = note.at.map_or_else(|| Error::new(&text), |_| self.module.error(self.definition, note.at, &text));
         Remark {
-            text: note.text.clone(),
+            text,
             line: note.at.and_then(|at| self.module.line(at)),
             code: note.at.map(|at| self.module.statement(at).into_owned()),
             rendered: located.render(Severity::Note)
@@ -221,8 +226,11 @@ pub fn closeness(event: &Event) -> u8 {
         Fate::Applied => 0,
         Fate::OnOffer | Fate::Forbidden(_) | Fate::Dropped(_) => 1,
         Fate::Dearer { .. } => 2,
-        Fate::Rejected { .. } | Fate::Refused(_) | Fate::OutOfBudget => 3,
-        _ => 4,
+        // A rule asks its named guards after it has found what it is looking for.
+        Fate::Rejected { ref clauses, .. } if clauses.len() > 1 => 3,
+        Fate::Refused(_) | Fate::OutOfBudget => 3,
+        Fate::Rejected { .. } => 4,
+        _ => 5,
     }
 }
 

@@ -15,7 +15,7 @@ impl History<'_, '_> {
         let is_here = |root: Option<BlockId>, rule: RuleId| root == Some(header) || !rules[rule].is_about_loops();
         let mut events: Vec<_> =
             self.events_of(header).filter(|event| is_asked(event.rule) && is_here(event.root, event.rule)).collect();
-        // A bet that does not fit says least about a loop.
+        // This is the order of the remarks too.
         events.sort_by_key(|event| (closeness(event), rules[event.rule].kind == RuleKind::Bet));
         for event in events {
             if answer.findings.iter().all(|finding| finding.rule != rules[event.rule].name) {

@@ -61,9 +61,16 @@ impl Node {
         if self.divergent { DIVERGENT } else { PLAIN }
     }
 
+    /// Its name, after its line if it has one.
+    fn title(&self) -> String {
+        let line = self.source.as_deref().and_then(|source| source.rsplit('/').next());
+        line.map_or_else(|| self.name.clone(), |line| format!("{line} {}", self.name))
+    }
+
     fn caption(&self) -> String {
-        let ellipsis = if self.name.chars().count() > SHOWN_NAME { "…" } else { "" };
-        self.name.chars().take(SHOWN_NAME).chain(ellipsis.chars()).collect()
+        let title = self.title();
+        let ellipsis = if title.chars().count() > SHOWN_NAME { "…" } else { "" };
+        title.chars().take(SHOWN_NAME).chain(ellipsis.chars()).collect()
     }
 
     fn size(&self) -> (f64, f64) {
@@ -135,6 +142,9 @@ pub fn graphs(history: &History<'_, '_>) -> Result<[Graph; 2], Error> {
             let (block, mut code) = (&body.blocks[id], String::new());
             writer.code(&mut code, id);
             writer.terminator(&mut code, id);
+            let mut variables = history.module.variables(history.definition, Some(&code));
+            variables.dedup();
+            code.extend(variables.iter().map(|(value, name)| format!("\n; {value} is `{name}`")));
             let has = |wanted: Effects, unwanted: Effects| {
                 block
                     .code
@@ -146,7 +156,8 @@ pub fn graphs(history: &History<'_, '_>) -> Result<[Graph; 2], Error> {
             let tokens = kinds.into_iter().filter(|kind| has(kind.0, Effects::empty())).map(|kind| kind.1);
             let labels = if let Exit::Branch(_) = block.terminator.exit { &["T", "F"][..] } else { &[] };
             Node {
-                name: if title == "before" { history.name(id)[1..].to_owned() } else { writer.block_name(id) },
+                // The result numbers its blocks anew, but here a block keeps the name that it had.
+                name: block.origin.map_or_else(|| writer.block_name(id), |origin| history.name(origin)[1..].to_owned()),
                 code,
                 source: block
                     .origin
@@ -261,7 +272,7 @@ pub fn dot(graphs: &[Graph; 2]) -> String {
         text += &format!("  subgraph cluster_{title} {{\n    label=\"{title}: {figures}\";\n");
         for (index, node) in nodes.iter().enumerate() {
             let name = node
-                .name
+                .title()
                 .replace('\\', "\\\\")
                 .replace('"', "\\\"")
                 .replace('&', "&amp;")

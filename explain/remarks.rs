@@ -1,10 +1,9 @@
 //! The decisions that a kernel's author could care about, as optimisation remarks.
 //!
-//! A line of the source gets one remark for each rule that changed it, and one for each bet. A loop gets one for each rule on
-//! loops that passed it over. Any other line gets one for the rule that came closest, if none has changed it. The repairs
-//! of a function share one remark, and rules that only tidy up get none.
+//! A line of the source gets one remark for each rule that changed it, and one for each bet. If it has neither, it gets one for
+//! the rule that came closest. The repairs of a function share one remark, and rules that only tidy up get none.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use super::Verdict;
 use super::history::{closeness, reason_of, verdict_of};
@@ -12,7 +11,7 @@ use crate::driver::Report;
 use crate::engine::rulebook::Rulebook;
 use crate::engine::trace::{Event, Fate, Trace};
 use crate::frontend::diagnostic::{Error, SourceLine};
-use crate::frontend::dsl::{Op, RuleKind};
+use crate::frontend::dsl::{Op, RuleKind, Sense};
 use crate::frontend::ir::{BlockId, Function};
 use crate::frontend::module::{Definition, Module};
 use crate::frontend::places::{Places, source_line};
@@ -36,13 +35,21 @@ fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''").replace(char::is_control, " "))
 }
 
-/// A text with `name` for each `%block` that has a line in the source.
-pub fn in_source_terms(
-    text: &str,
+/// What the source calls the blocks and values of a function, by their names in the module: `line 6`, or a variable.
+pub fn source_terms(
     module: &Module<'_>,
+    definition: &Definition<'_>,
     function: &Function<'_>,
-    name: impl Fn(&str, SourceLine) -> String,
-) -> String {
+) -> HashMap<String, String> {
+    let line = |block: BlockId| {
+        Some((function.block_name(block), format!("line {}", source_line(module, function, block)?.line)))
+    };
+    let variables = module.variables(definition, None).into_iter().map(|(value, name)| (value, format!("`{name}`")));
+    variables.chain(function.body.blocks.indices().filter_map(line)).collect()
+}
+
+/// A text with `name` for each `%name` that the source has a term for.
+pub fn in_source_terms(text: &str, terms: &HashMap<String, String>, name: impl Fn(&str, &str) -> String) -> String {
     let mut pieces = text.split('%');
     let first = pieces.next().unwrap_or("").to_owned();
     pieces.fold(first, |text, piece| {
@@ -50,9 +57,7 @@ pub fn in_source_terms(
             piece.find(|letter: char| !letter.is_alphanumeric() && !"._-".contains(letter)).unwrap_or(piece.len());
         let (word, rest) = piece.split_at(piece[..length].trim_end_matches('.').len());
         let word = format!("%{word}");
-        let block = function.body.blocks.indices().find(|&block| function.block_name(block) == word);
-        let line = block.and_then(|block| source_line(module, function, block));
-        text + &line.map_or_else(|| word.clone(), |line| name(&word, line)) + rest
+        text + &terms.get(&word).map_or_else(|| word.clone(), |term| name(&word, term)) + rest
     })
 }
 
@@ -61,9 +66,14 @@ fn is_decision(book: &Rulebook, event: &Event) -> bool {
     let rule = &book.program().rules[event.rule];
     match (rule.kind, &event.fate) {
         (_, Fate::Superseded | Fate::Unfit { .. }) => false,
-        (RuleKind::Bet, fate) => matches!(fate, Fate::Applied | Fate::OnOffer),
+        (RuleKind::Bet, fate) => rule.is_about_loops() || matches!(fate, Fate::Applied | Fate::OnOffer),
+        (RuleKind::Optional | RuleKind::Replacing, Fate::Rejected { clauses, .. })
+            if book.program().clauses[clauses[0]].sense != Sense::Limit =>
+        {
+            true
+        }
         (RuleKind::Optional | RuleKind::Replacing, _) => {
-            !rule.equation.pattern.admits(Op::Block) || rule.kind == RuleKind::Optional
+            !rule.equation.pattern.admits(Op::Block) || rule.kind == RuleKind::Optional && event.fate == Fate::Applied
         }
         (RuleKind::Required | RuleKind::Lowering, fate) => *fate == Fate::Applied,
         _ => false,
@@ -77,9 +87,11 @@ pub fn of_function<'a>(
     trace: &Trace,
 ) -> Result<Vec<Remark>, Error> {
     let (program, function) = (book.program(), module.read(definition)?.0);
-    let places = Places::new(module, &function);
+    let (places, terms) = (Places::new(module, &function), source_terms(module, definition, &function));
     let mut events: Vec<&Event> = trace.events.iter().filter(|event| is_decision(book, event)).collect();
-    events.sort_by_key(|event| closeness(event));
+    events.sort_by_key(|event| {
+        (closeness(event), !program.rules[event.rule].is_about_loops(), program.rules[event.rule].kind == RuleKind::Bet)
+    });
     let (mut remarks, mut said, mut busy, mut keys) = (Vec::new(), HashSet::new(), HashSet::new(), None);
     for event in events {
         let (rule, verdict) = (&program.rules[event.rule], verdict_of(book, &event.fate));
@@ -95,17 +107,21 @@ pub fn of_function<'a>(
             ((place.file.clone(), place.line), !matches!(verdict, Verdict::Applied | Verdict::OnOffer));
         let is_new = said
             .insert((!is_repair).then(|| (event.rule, line.clone(), (verdict == Verdict::OnOffer).then_some(block))));
-        let is_first = is_repair || is_of_loop || verdict == Verdict::OnOffer || busy.insert(line);
+        let is_first = is_repair || busy.insert((line, is_of_loop));
         // A bet that was taken is no longer on offer.
         let is_taken = verdict == Verdict::OnOffer
             && remarks.iter().any(|own: &Remark| own.rule == rule.name && own.block == block);
         if !is_new || is_miss && !is_first || is_taken {
             continue;
         }
-        let cause = in_source_terms(&reason_of(book, event), module, &function, |_, line| {
-            format!("the code on line {}", line.line)
-        });
-        let subject = if is_of_loop { "loop" } else { "branch" };
+        let cause = in_source_terms(&reason_of(book, event), &terms, |_, term| term.to_owned());
+        let subject = if is_of_loop {
+            "loop"
+        } else if rule.equation.pattern.admits(Op::Block) {
+            "code"
+        } else {
+            "branch"
+        };
         let reason = match verdict {
             _ if is_repair => "eqflow has given this function the structure that the target needs.".to_owned(),
             Verdict::Applied => format!("This {subject} was rewritten. {cause}").trim_end().to_owned(),

@@ -6,7 +6,7 @@ use super::{Answer, Finding, Verdict};
 use crate::engine::trace::{Event, Fate, Note};
 use crate::explain::listing::Listing;
 use crate::frontend::cfg::Cfg;
-use crate::frontend::diagnostic::{Error, SourceLine, nearest};
+use crate::frontend::diagnostic::{Error, nearest};
 use crate::frontend::dsl::{Op, Pattern, RuleId, RuleKind, Type};
 use crate::frontend::ir::BlockId;
 use crate::frontend::ir::Exit;
@@ -518,10 +518,11 @@ impl History<'_, '_> {
             (Question::One(block), ..) => self.one(&mut answer, block, only),
             (Question::Added(block), ..) => self.added(&mut answer, block),
         }
-        let name = |block: &str, line: SourceLine| format!("{block} (line {})", line.line);
-        answer.summary = in_source_terms(&answer.summary, self.module, &self.function, name);
+        let translate =
+            |text: &mut String| *text = in_source_terms(text, &self.terms, |name, term| format!("{name} ({term})"));
+        translate(&mut answer.summary);
         for finding in answer.findings.iter_mut().chain(&mut answer.related) {
-            finding.reason = in_source_terms(&finding.reason, self.module, &self.function, name);
+            translate(&mut finding.reason);
         }
         if self.function.is_optnone && answer.verdict == Verdict::NoMatch {
             (answer.verdict, answer.summary) =

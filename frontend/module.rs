@@ -47,6 +47,14 @@ impl<'a> Module<'a> {
         })
     }
 
+    /// Prepares two versions of a module for being compared.
+    pub fn align(&mut self, other: &mut Module<'_>) {
+        if let (Host::Spirv(one), Host::Spirv(two)) = (&mut self.host, &mut other.host) {
+            one.keep_names_of(two);
+            two.keep_names_of(one);
+        }
+    }
+
     pub fn is_text(&self) -> bool {
         matches!(self.host, Host::Llvm(_))
     }
@@ -145,6 +153,12 @@ impl<'a> Module<'a> {
     /// Where the loop statement starts whose back edges carry this node.
     pub fn loop_line(&self, node: &str) -> Option<SourceLine> {
         if let Host::Llvm(module) = &self.host { module.dialect.metadata.loop_line(node) } else { None }
+    }
+
+    /// What the source calls the values of some code, or else of a function. SPIR-V's values have their names already.
+    pub fn variables(&self, definition: &Definition<'_>, code: Option<&str>) -> Vec<(String, String)> {
+        let Host::Llvm(module) = &self.host else { return Vec::new() };
+        module.dialect.metadata.variables(code.unwrap_or(&module.source.text[definition.body.clone()]))
     }
 
     /// The file that it was compiled from or, where that is not known, its own. Either is without its folder.

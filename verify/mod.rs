@@ -134,6 +134,8 @@ fn novelty(pair: &Pair, callees: &Callees) -> Option<String> {
             let operation = &vocabulary.operations[own.operation];
             if let Some(channels) = &operation.recipe.channels {
                 guesses.insert((u32::MAX, format!("an image's {}", channels.name)));
+            } else if operation.recipe.is_substitute {
+                guesses.insert((u32::MAX, operation.name.clone()));
             } else if operation.kind != Kind::Event
                 && !run::knows(operation, own.sort)
                 && own.at.is_some()

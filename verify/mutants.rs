@@ -128,7 +128,7 @@ fn outcomes(text: &str, target: &str, each: usize, seed: u64) -> Vec<(&'static s
             let pair =
                 |vocabulary| Pair::new(vocabulary, (&function.pool, &function.body), (&function.pool, &body), true);
             let is_proved =
-                prove::prove(&pair(Vocabulary::default()).given(&function.parameters), Trial::QUICK.effort).is_ok();
+                prove::prove(&pair(Vocabulary::default()).given(&function, &function), Trial::QUICK.effort).is_ok();
             let (pair, header, callees) =
                 (pair(Vocabulary::for_runs()), module.surroundings(definition), run::Callees::default());
             let bench = run::Bench::new(&pair, &callees, [&header; 2], &function.parameters, None);

@@ -154,6 +154,13 @@ impl Lowering<'_, '_> {
             || self.vocabulary.is_for_runs && self.is_idle(value))
     }
 
+    /// Whether a condition compares a ballot with a constant. All lanes agree on that, though a run makes up each lane's ballot.
+    fn tests_ballot(&self, condition: Option<Operand>) -> bool {
+        let Some(test) = condition.and_then(Operand::value).map(|test| &self.body.values[test]) else { return false };
+        let is_ballot = |value: ValueId| self.body.effects(self.pool, value).contains(Effects::BALLOT);
+        matches!(test.operands[..], [Operand::Value(votes), Operand::Const(_)] if is_ballot(votes) && self.pool.shapes[test.shape].opcode == Opcode::ICmp)
+    }
+
     /// What the loop that a block heads promises. LLVM reads that from its back edges, and only if they all agree.
     fn loop_promises(&self, header: BlockId) -> Vec<LoopPromise> {
         let of = |block: BlockId| &self.pool.sites[self.body.blocks[block].terminator.site].loop_promises;
@@ -293,7 +300,9 @@ impl Lowering<'_, '_> {
             code,
             exit,
             edges,
-            is_marked: own.terminator.marked && own.terminator.is_conditional(),
+            is_marked: own.terminator.marked
+                && !self.tests_ballot(own.terminator.operand())
+                && own.terminator.is_conditional(),
             sources: 0,
             slots,
             at: pool.sites[own.terminator.site].at,

@@ -1,7 +1,8 @@
 //! What `tune` tries, the likeliest first.
 //!
-//! No compiler knows where the time goes, so the order is a guess. It goes by the work that a wave is expected to spend at a
-//! place, but only by its rank: one deep nest must not use up all the trials. Each rule's best place comes before any rule's third.
+//! No compiler knows where the time goes. The first order goes by the work that a wave is expected to spend at a place, with
+//! the kinds of bet taking turns. Each trial then tells where the time does go: if it has moved the time, up or down, the other
+//! bets at its place and in its function come sooner, and otherwise later.
 
 use std::collections::BTreeMap;
 
@@ -24,9 +25,15 @@ pub struct Candidate {
     /// Candidates of one kind compete for its turns.
     kind: String,
     stake: f64,
+    /// The less, the sooner it is tried. A step is about one trial.
+    turn: isize,
 }
 
 impl Candidate {
+    fn place(&self) -> Option<&str> {
+        Some(self.name.split_once('@')?.1)
+    }
+
     pub fn added_to(&self, plan: &Plan) -> Plan {
         let mut plan = plan.clone();
         plan.functions.entry(self.function.clone()).or_default().add(&self.entry);
@@ -44,6 +51,7 @@ fn of_function(compiled: &Compiled, function: String) -> Vec<Candidate> {
         line: compiled.source.clone(),
         kind: String::new(),
         stake: whole,
+        turn: 0,
     };
     let taking = |name: &str, kind: &str| Candidate {
         entry: Entry { take: vec![name.to_owned()], ..Entry::default() },
@@ -87,12 +95,26 @@ pub fn ranked(compiled: &[Compiled]) -> Vec<Candidate> {
     let mut seen = hashbrown::HashSet::new();
     all.retain(|own| seen.insert((own.function.clone(), own.title.clone())));
     all.sort_by(|one, two| two.stake.total_cmp(&one.stake));
-    let mut turns = BTreeMap::<String, usize>::new();
-    let turn = |(rank, own): (usize, Candidate)| {
+    let mut turns = BTreeMap::<String, isize>::new();
+    for (rank, own) in (0..).zip(&mut all) {
         let earlier = *turns.entry(own.kind.clone()).and_modify(|count| *count += 1).or_default();
-        (8 * earlier + rank.min(24 * earlier + 8), own)
+        own.turn = 4 * earlier + rank.min(8 * earlier + 4);
+    }
+    all
+}
+
+/// Takes out the one to try next. `tried` has each earlier one, with whether it has moved the time.
+pub fn next<'c>(
+    open: &mut Vec<Candidate>,
+    tried: impl Iterator<Item = (&'c Candidate, bool)> + Clone,
+) -> Option<Candidate> {
+    let turn = |own: &Candidate| {
+        let near = || tried.clone().filter(|other| other.0.function == own.function);
+        let here = || near().filter(|other| own.place().is_some() && other.0.place() == own.place());
+        let is_hot = near().any(|other| other.1);
+        let of_function = if is_hot { 0 } else { 24 * near().count() as isize };
+        let of_place = if here().any(|other| other.1) { -12 } else { 200 * here().count() as isize };
+        own.turn + of_function + of_place
     };
-    let mut all: Vec<(usize, Candidate)> = all.into_iter().enumerate().map(turn).collect();
-    all.sort_by_key(|own| own.0);
-    all.into_iter().map(|own| own.1).collect()
+    Some(open.remove((0..open.len()).min_by_key(|&at| turn(&open[at]))?))
 }

@@ -118,6 +118,13 @@ impl Search {
         }
     }
 
+    /// Whether a trial's time lay outside the noise.
+    fn is_moved(&self, shown: &Shown) -> Option<bool> {
+        let (Shown::Kept(ratio) | Shown::Passed(ratio)) = shown else { return None };
+        let strays: Vec<f64> = self.times.iter().map(|time| (time / median(&self.times)).ln().abs()).collect();
+        Some(ratio.ln().abs() > LEAST_GAIN.max(3.0 * median(&strays)))
+    }
+
     fn plan_text(&self) -> String {
         self.best.text(|function, name| {
             let (own, shown) = self.tried.iter().find(|(own, _)| own.function == function && own.name == name)?;
@@ -167,13 +174,15 @@ impl Tune {
     pub fn run(self) -> Outcome {
         ctrlc::set_handler(|| IS_INTERRUPTED.store(true, Ordering::Relaxed))
             .map_err(|error| Error::new(format!("cannot catch Ctrl-C: {error}")))?;
-        let (mut search, candidates) = self.start()?;
+        let (mut search, mut candidates) = self.start()?;
         let (count, before, mut stop) = (candidates.len().min(self.trials), median(&search.times), None);
         report(&format!("the time is {before}; trying {count} of {} bets", candidates.len()));
         if !self.plan.exists() {
             files::write_plainly(&self.plan, &[search.plan_text()])?;
         }
-        for (number, candidate) in (1..).zip(candidates).take(count) {
+        for number in 1..=count {
+            let tried = search.tried.iter().filter_map(|(own, shown)| Some((own, search.is_moved(shown)?)));
+            let Some(candidate) = candidates::next(&mut candidates, tried) else { break };
             let shown = match search.try_out(candidate.added_to(&search.best)) {
                 Ok(shown) => shown,
                 Err(Failure::Other(cause)) => Shown::Dropped(format!("the command {cause}")),

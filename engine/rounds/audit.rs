@@ -13,11 +13,11 @@ pub type Graphed<'g> = (&'g Body, &'g Cfg);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Demand {
     /// Only of the convergent ones. A repair may have to split an atomic over two pointers.
-    OfConvergent,
+    Convergent,
     /// Of all. They may lose a loop that no longer goes round.
-    OfAll,
+    All,
     /// Of all, and no loop around them goes, since it may have become part of another.
-    OfAllLoops,
+    AllLoops,
 }
 
 pub fn audit(function: &Function<'_>, input: &Body, output: &Body, must_stay_reducible: bool) -> Result<(), Violation> {
@@ -26,7 +26,7 @@ pub fn audit(function: &Function<'_>, input: &Body, output: &Body, must_stay_red
     if must_stay_reducible && !cfg.is_reducible() && old_cfg.is_reducible() {
         return Err(Violation { at: None, message: "the graph became irreducible".to_owned() });
     }
-    untied(pool, (input, &old_cfg), (output, &cfg), Demand::OfConvergent)
+    untied(pool, (input, &old_cfg), (output, &cfg), Demand::Convergent)
         .map_or(Ok(()), |(at, message)| Err(Violation { at: Some(at), message: message.to_owned() }))
 }
 
@@ -71,7 +71,7 @@ impl<'l> Loops<'l> {
 
 /// A tied instruction that other lanes would come to together: where it stands in the module, and what has happened to it.
 pub fn untied(pool: &Pool<'_>, before: Graphed<'_>, after: Graphed<'_>, demand: Demand) -> Option<(u32, &'static str)> {
-    let tied = if demand == Demand::OfConvergent { Effects::CONVERGENT } else { Effects::CONVERGENT | Effects::TIED };
+    let tied = if demand == Demand::Convergent { Effects::CONVERGENT } else { Effects::CONVERGENT | Effects::TIED };
     let news = Some(having(pool, after, tied | Effects::NO_DUPLICATE)).filter(|news| !news.is_empty())?;
     let olds = having(pool, before, tied | Effects::NO_DUPLICATE);
     let olds: HashMap<u32, &[_]> = olds.chunk_by(|one, two| one.0 == two.0).map(|own| (own[0].0, own)).collect();
@@ -94,7 +94,7 @@ pub fn untied(pool: &Pool<'_>, before: Graphed<'_>, after: Graphed<'_>, demand: 
         let was_in = old.around(originals[0].1);
         // Nothing says which lanes meet in an irreducible cycle, so only the loops inside one count.
         let known =
-            was_in.clone().take_while(Option::is_some).filter(|own| demand == Demand::OfAllLoops || left.contains(own));
+            was_in.clone().take_while(Option::is_some).filter(|own| demand == Demand::AllLoops || left.contains(own));
         let depth = if was_in.clone().all(|own| own.is_some()) { usize::MAX } else { known.clone().count() };
         if !known.eq(new.around(block).take(depth)) {
             return Some((at, "an instruction that is tied to the wave moved into or out of a loop"));

@@ -256,7 +256,7 @@ impl<'b> Rounds<'b, '_> {
         };
         let is_bold = self.result.used[used..].iter().any(|&rule| self.book.is_bold(rule));
         let is_strict = is_bold && !mode.is_wary;
-        let demand = if is_strict { Demand::OfAllLoops } else { Demand::OfAll };
+        let demand = if is_strict { Demand::AllLoops } else { Demand::All };
         // A rule that is forced is being tested, so what it breaks is an error of the audit.
         let is_checked =
             (mode.optional || mode.betting != Betting::No) && !matches!(self.book.strategy, Strategy::Force(_));

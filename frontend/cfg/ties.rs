@@ -76,7 +76,8 @@ impl Turns {
         polls.first()?;
         polls.sort_unstable();
         let (nesting, finished) = (Nesting::new(pool, body, cfg, Tokens::Ignored), finishing_times(body));
-        let mut tied: Vec<(BlockId, ValueId)> = instructions(body, cfg).filter(|own| is_known(&own.1)).collect();
+        let is_awaited = |value: &ValueId| is_known(value) && body.effects(pool, *value).contains(Effects::WRITES);
+        let mut tied: Vec<(BlockId, ValueId)> = instructions(body, cfg).filter(|own| is_awaited(&own.1)).collect();
         tied.sort_by_cached_key(|&(block, _)| {
             let heads = nesting
                 .around(block)

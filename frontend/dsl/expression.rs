@@ -31,7 +31,7 @@ fn way_to(name: &str) -> Option<String> {
     };
     let set = shipped_sets().into_iter().find(|set| shipped_text(set).is_some_and(|text| text.lines().any(declares)));
     let import = set.map(|set| format!("add `import {set}`, which defines it"));
-    import.or_else(|| (name == "divergent").then(|| "write `not uniform(c)`".to_owned()))
+    (name == "divergent").then(|| "write `not uniform(c)`".to_owned()).or(import)
 }
 
 impl Program {

@@ -81,6 +81,8 @@ pub enum Check {
     /// The access belongs to these scopes, or touches nothing that one of those does.
     InScopes(Vec<u64>),
     ApartFrom(Vec<u64>),
+    /// The access has the first of these types. Each is included in the next.
+    OfType(Vec<u64>),
 }
 
 /// How the values of a type lie in memory.
@@ -149,6 +151,8 @@ pub struct Recipe {
     pub returns: bool,
     /// It is an atomic that orders no other access.
     pub is_relaxed: bool,
+    /// It is a function of the C library that passes put in the place of others.
+    pub is_substitute: bool,
     /// The memory that it accesses or casts an address from, if no address of another space points there.
     pub space: Option<u64>,
     pub channels: Option<Channels>,
@@ -190,6 +194,7 @@ impl Recipe {
             is_inexact: false,
             returns: false,
             is_relaxed: false,
+            is_substitute: false,
             space: None,
             channels: None,
             idle_atomic: None,
@@ -215,6 +220,7 @@ pub struct Global {
     pub name: String,
     /// Only this lane has it, and it ends with the entry point.
     pub is_private: bool,
+    pub is_constant: bool,
     /// What it holds when the function starts, if that is known.
     pub initial: Option<Arc<(Layout, Literal)>>,
 }

@@ -81,6 +81,16 @@ impl Metadata<'_> {
         words.chain([definition])
     }
 
+    /// The values of which the debug records in some code speak, each with the name of its variable in the source.
+    pub fn variables(&self, code: &str) -> Vec<(String, String)> {
+        let one = |record: &str| {
+            let mut operands = record.split(", ");
+            let value = operands.next()?.rsplit(' ').next().filter(|value| value.starts_with('%'))?;
+            Some((value.to_owned(), canonical(self.field(operands.next()?, "name")?).trim_matches('"').to_owned()))
+        };
+        code.split("#dbg_value(").skip(1).filter_map(one).collect()
+    }
+
     /// The first location that the node of a loop lists.
     pub fn loop_line(&self, node: &str) -> Option<SourceLine> {
         let mut members = self.0.get(node)?.split(['{', '}', ',', ' ']);

@@ -53,6 +53,8 @@ const OF_CALLEES: [&str; 14] = [
 ];
 /// These only say what may be done to a call, and its effects show them.
 const RESTRAINTS: [&str; 6] = ["convergent", "nomerge", "noduplicate", "noinline", "alwaysinline", "notail"];
+const SUBSTITUTES: [&str; 12] =
+    ["puts", "putchar", "fputs", "fputc", "fwrite", "strlen", "strchr", "strcpy", "stpcpy", "memchr", "bcmp", "calloc"];
 /// Intrinsics whose result need not be the same for the same operands.
 const INEXACT: [&str; 1] = ["fmuladd"];
 
@@ -140,6 +142,8 @@ impl Llvm<'_> {
                     None if RESTRAINTS.contains(&word) => {}
                     None => self.contents.expand(text, &mut meaning.identity),
                 }
+            } else if token.is(b',') && !is_call {
+                lexer.next();
             } else {
                 lexer.next();
                 self.contents.expand_token(token.kind, lexer.slice(token), &mut meaning.identity);
@@ -158,6 +162,24 @@ impl Llvm<'_> {
             "!noalias" => meaning
                 .promises
                 .push(Promise { check: Check::ApartFrom(scopes()), ..Promise::new(content, Breach::Claim) }),
+            "!tbaa" => {
+                // The second member of a tag is the type of the access, and that of a type is its parent.
+                let members = |node: &str| -> Vec<&str> {
+                    self.metadata
+                        .0
+                        .get(node)
+                        .into_iter()
+                        .flat_map(|text| text.split(['{', '}', ',']))
+                        .skip(1)
+                        .map(str::trim)
+                        .collect()
+                };
+                let parent =
+                    |node: &&str| members(node).get(1).copied().filter(|own| self.metadata.0.contains_key(own));
+                let types =
+                    std::iter::successors(parent(&node), parent).take(16).map(|ty| self.contents.digest(ty)).collect();
+                meaning.promises.push(Promise { check: Check::OfType(types), ..Promise::new(content, Breach::Claim) });
+            }
             "!fpmath" => meaning.promises.push(Promise::new(content, Breach::Latitude)),
             _ if !lists_kind(&FACTS.advisory, kind) => meaning.identity += &content,
             _ => meaning
@@ -216,7 +238,9 @@ impl Llvm<'_> {
                 Some(value).filter(|value| !value.contains('@')).map(|value| self.constant(value, Some(&layout)))?;
             Some(Arc::new((layout, value)))
         });
-        Global { name: name.to_owned(), is_private: false, initial }
+        let mut words =
+            self.contents.globals.get(&*canonical(&name[1..])).into_iter().flat_map(|text| text.split(' ').take(8));
+        Global { name: name.to_owned(), is_private: false, is_constant: words.any(|word| word == "constant"), initial }
     }
 }
 
@@ -297,7 +321,7 @@ impl Semantics for Llvm<'_> {
         }
     }
 
-    fn meaning(&self, _: &Pool<'_>, shape: &Shape<'_>, callee: Option<&str>) -> Meaning {
+    fn meaning(&self, pool: &Pool<'_>, shape: &Shape<'_>, callee: Option<&str>) -> Meaning {
         let mut meaning = Meaning { identity: callee.unwrap_or("").to_owned(), promises: Vec::new() };
         for (index, piece) in pieces(shape).enumerate().take(if shape.opcode == Opcode::Phi { 1 } else { usize::MAX }) {
             self.read_piece(shape, piece, index, &mut meaning);
@@ -305,6 +329,13 @@ impl Semantics for Llvm<'_> {
         }
         for (kind, node) in attachments(shape).filter(|(kind, _)| !HINTS.contains(kind)) {
             self.read_attachment(kind, node, &mut meaning);
+        }
+        // An access without an alignment has that of its type.
+        if matches!(shape.opcode, Opcode::Load | Opcode::Store) && !shape.spelling.text.contains("align") {
+            let ty = if shape.opcode == Opcode::Load { shape.ty } else { shape.holes[0].ty };
+            if let Some(Layout::Scalar(_, bytes @ ..=4)) = self.contents.layout(pool.type_name(ty)) {
+                self.read_piece(shape, &format!("align {bytes}"), 1, &mut meaning);
+            }
         }
         meaning.promises.extend(INEXACT.contains(&family(callee)).then(|| flag("contract")));
         meaning
@@ -326,6 +357,7 @@ impl Semantics for Llvm<'_> {
         } && !shape.spelling.text.contains("volatile");
         let orders = ["acquire", "release", "acq_rel", "seq_cst"].iter().any(|word| shape.spelling.text.contains(word));
         recipe.is_relaxed = callee.is_none() && recipe.returns && !orders;
+        recipe.is_substitute = callee.is_some_and(|name| SUBSTITUTES.contains(&&name[1..]));
         recipe.channels = callee.and_then(channels);
         recipe.idle_atomic = idle_atomic(shape);
         // A GPU's memory for a group, and that for a lane.

@@ -176,8 +176,12 @@ impl Module<'_> {
                     let first = contents.get(&own.word(4)).and_then(|first| first.literal.clone());
                     let is_private = own.op() == Some(Op::Variable) && own.word(3) == StorageClass::Private as u32;
                     let initial = pointee.zip(first).map(Arc::new);
-                    content.literal =
-                        Some(Literal::Address(Global { name: content.name.clone(), is_private, initial }));
+                    content.literal = Some(Literal::Address(Global {
+                        name: content.name.clone(),
+                        is_private,
+                        is_constant: false,
+                        initial,
+                    }));
                 }
                 _ => {}
             }

@@ -115,6 +115,13 @@ impl<'a> Module<'a> {
         Ok(module)
     }
 
+    /// Forgets the names that another version of the module lacks, so that both tell their variables apart in one way.
+    pub fn keep_names_of(&mut self, other: &Module<'_>) {
+        let known: HashSet<&String> = other.names.values().collect();
+        self.names.retain(|_, name| known.contains(name));
+        self.dialect = Arc::new(Spirv { contents: self.contents() });
+    }
+
     fn check_lengths(&self) -> Result<(), Error> {
         let mut at = HEADER_WORDS;
         while let Some(length) = self.words.get(at).map(|first| (first >> 16) as usize) {

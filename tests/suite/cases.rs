@@ -9,9 +9,9 @@ fn files(folder: &str) -> Vec<String> {
     paths
 }
 
-/// Runs each file's `RUN:` lines, and gives the verdict on each pair of `NAME.a.*` and `NAME.b.*`.
-pub fn run(shell: &Shell, folder: &str) -> Vec<(String, String)> {
-    let (mut verdicts, mut commands) = (Vec::new(), 0);
+/// Runs each file's `RUN:` lines.
+pub fn run(shell: &Shell, folder: &str) {
+    let mut commands = 0;
     for path in files(folder) {
         let text = std::fs::read_to_string(&path).unwrap();
         for line in text.lines().filter_map(|line| line.strip_prefix("; RUN: ").or(line.strip_prefix("// RUN: "))) {
@@ -21,18 +21,22 @@ pub fn run(shell: &Shell, folder: &str) -> Vec<(String, String)> {
                 .replace("%t", "scratch"));
             commands += 1;
         }
-        if path.contains(".a.") {
-            let mut pair = [path.clone(), path.replace(".a.", ".b.")];
-            for (path, binary) in pair.iter_mut().zip(["a.spv", "b.spv"]).filter(|own| own.0.ends_with(".spvasm")) {
-                shell.ok(&format!("spirv-as --preserve-numeric-ids --target-env vulkan1.3 {path} -o {binary}"));
-                *path = binary.to_owned();
-            }
-            let json = shell.json(&format!("eqflow verify {} {} --format json || true", pair[0], pair[1]));
-            verdicts.push((path, json["functions"][0]["verdict"].as_str().unwrap().to_owned()));
-        }
     }
     assert!(commands > 0);
-    verdicts
+}
+
+/// The verdict on each pair of `NAME.a.*` and `NAME.b.*`.
+fn verdicts(shell: &Shell, folder: &str) -> Vec<(String, String)> {
+    let verdict = |path: String| {
+        let mut pair = [path.clone(), path.replace(".a.", ".b.")];
+        for (path, binary) in pair.iter_mut().zip(["a.spv", "b.spv"]).filter(|own| own.0.ends_with(".spvasm")) {
+            shell.ok(&format!("spirv-as --preserve-numeric-ids --target-env vulkan1.3 {path} -o {binary}"));
+            *path = binary.to_owned();
+        }
+        let json = shell.json(&format!("eqflow verify {} {} --format json || true", pair[0], pair[1]));
+        (path, json["functions"][0]["verdict"].as_str().unwrap().to_owned())
+    };
+    files(folder).into_iter().filter(|path| path.contains(".a.")).map(verdict).collect()
 }
 
 #[test]
@@ -42,20 +46,41 @@ fn the_default_rules_keep_what_lanes_do_together() {
 
 #[test]
 fn every_wrong_pair_differs() {
-    for (path, verdict) in run(&Shell::new(), "wrong-pairs") {
+    run(&Shell::new(), "wrong-pairs");
+    for (path, verdict) in verdicts(&Shell::new(), "wrong-pairs") {
         assert_eq!(verdict, "differ", "{path}");
     }
 }
 
 #[test]
+fn no_subtly_wrong_pair_is_proved() {
+    let verdicts = verdicts(&Shell::new(), "false-proofs");
+    assert!(verdicts.len() > 20);
+    for (path, verdict) in verdicts {
+        assert!(matches!(verdict.as_str(), "differ" | "agree" | "not-run"), "{path}: {verdict}");
+    }
+}
+
+#[test]
 fn no_right_pair_raises_an_alarm() {
-    for (path, verdict) in run(&Shell::new(), "right-pairs") {
-        let moves_stores =
-            path.contains("dead-store") || path.contains("alloca-forwarded") || path.contains("store-to-last-word");
-        assert!(
-            matches!(verdict.as_str(), "proved" | "unchanged") || moves_stores && verdict == "agree",
-            "{path}: {verdict}"
-        );
+    run(&Shell::new(), "right-pairs");
+    // In these, events come and go, or memory is looked through. Only runs can follow that.
+    let only_run = [
+        "dead-store",
+        "alloca-forwarded",
+        "store-to-last-word",
+        "load-over-readonly",
+        "lookup-table",
+        "sroa-shifts",
+        "tbaa-forwarded",
+    ];
+    for (path, verdict) in verdicts(&Shell::new(), "right-pairs") {
+        let is_right = match verdict.as_str() {
+            "agree" => only_run.iter().any(|name| path.contains(name)),
+            "not-run" => path.contains("library-call"),
+            verdict => matches!(verdict, "proved" | "unchanged"),
+        };
+        assert!(is_right, "{path}: {verdict}");
     }
 }
 
@@ -140,8 +165,13 @@ fn verify_names_the_first_pass_that_goes_wrong() {
     // A stand-in for a faulty `opt`, which turns a comparison round in one of its passes.
     shell.write("opt-22", "#!/bin/bash\nif [[ $* == *'-passes=function(sroa'* && $* != *print-pipeline* ]]; then sed 's/icmp eq/icmp ne/'; else exec /usr/bin/opt-22 \"$@\"; fi\n");
     let ran = shell.run(
-        "chmod +x opt-22; PATH=$PWD:$PATH eqflow verify examples/search.ll --passes 'function(instsimplify,sroa,dce)'",
+        "chmod +x opt-22; PATH=$PWD:$PATH eqflow verify examples/search.ll --keep first --passes 'function(instsimplify,sroa,dce)'",
     );
     assert_eq!(ran.status, 1, "{}", ran.err);
     holds(&ran.out, &["DIFFERS", "the first pass that goes wrong is `function(sroa"]);
+    assert_eq!(
+        shell.run("eqflow verify examples/search.ll --passes 'function(sroa)' --opt ./opt-22 --keep kept").status,
+        1
+    );
+    holds(&shell.run("eqflow verify kept/before.ll kept/after.ll").out, &["DIFFERS"]);
 }

@@ -23,6 +23,11 @@ fn tutorial() {
 }
 
 #[test]
+fn tuning() {
+    follow("docs/tuning.md");
+}
+
+#[test]
 fn builds_for_amdgpu_and_vulkan() {
     follow("docs/integration.md");
 }

@@ -1,5 +1,6 @@
 //! End-to-end tests. They need LLVM 22, spirv-val and Chromium; `tests/install-tools` installs them.
 
+mod authoring;
 mod bench;
 mod cases;
 mod command_line;
@@ -13,4 +14,5 @@ mod rule_language;
 mod shell;
 mod spirv;
 mod toolchain;
+mod tuning;
 mod waves;

@@ -6,8 +6,7 @@ use crate::shell::{Shell, holds};
 fn shipped_and_example_rules_have_examples_and_are_sound() {
     let ran = Shell::new().run(
         r#"for n in $(seq 20); do for kind in shapes pointers; do sed "s/COUNT/$n/" "$ROOT/tests/programs/rare-$kind.ll" > rare-$kind$n.ll; done; done
-           # The constructs of SPIR-V have a test of their own.
-           eqflow check $(ls "$ROOT"/rules/*.rules | grep -v /constructs.rules) examples/*.rules --trials 20 --require $(printf -- '--corpus %s ' rare*.ll)"#,
+           eqflow check "$ROOT"/rules/*.rules examples/*.rules --trials 20 --require $(printf -- '--corpus %s ' rare*.ll)"#,
     );
     assert_eq!((ran.status, ran.err.as_str()), (0, ""), "{}", ran.out);
     holds(&ran.out, &["thread-jump: passed", "unswitch: passed"]);

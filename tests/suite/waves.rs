@@ -30,6 +30,17 @@ fn random_nests_run_right() {
 }
 
 #[test]
+fn bets_run_right() {
+    let shell = Shell::with_plugin();
+    for bets in
+        ["merge-nest flatten-branch meld-arms", "delay-arm keep-branch", "wait-at-arm", "thread-flat loop-while-agreed"]
+    {
+        let options: String = bets.split(' ').map(|bet| format!("--take {bet} ")).collect();
+        execute(&shell, &options, "workloads --only 'material-lookup|tree-walk'");
+    }
+}
+
+#[test]
 fn a_rule_that_forgets_its_guards_does_no_harm() {
     let shell = Shell::with_plugin();
     for set in ["exit-work", "merge-loops"] {

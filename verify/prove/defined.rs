@@ -6,7 +6,8 @@
 use super::Prover;
 use super::formulas::Formula;
 use super::state::State;
-use crate::frontend::ir::Check;
+use super::terms::{Node, Term};
+use crate::frontend::ir::{Check, Opcode};
 use crate::verify::integers::mask;
 use crate::verify::program::Instruction;
 
@@ -14,10 +15,32 @@ use crate::verify::program::Instruction;
 const RECENT: usize = 16;
 
 impl Prover<'_> {
-    /// The first version has come to this instruction, and is undefined from here on if a `noundef` operand is poison.
+    /// The choice of pointers that an address is an offset from. The address is poison unless that picks one.
+    fn base_choice(&self, mut address: Term) -> Option<Term> {
+        loop {
+            match &self.terms.info(address).node {
+                Node::Choice(_) => return Some(address),
+                Node::Apply(operation, parts) if self.terms.operation(*operation).opcode == Opcode::ElementPointer => {
+                    address = parts[0]
+                }
+                _ => return None,
+            }
+        }
+    }
+
+    /// The first version has come to this instruction, and is undefined from here on if an address or a `noundef` operand is poison.
     pub(super) fn note_defined_operands(&mut self, state: &mut State, instruction: &Instruction) {
         let promises = &self.pair.vocabulary.operations[instruction.operation].promises;
         let defined = promises.iter().filter(|promise| promise.check == Check::Defined);
+        let opcode = self.pair.vocabulary.operations[instruction.operation].opcode;
+        if let (Opcode::Load | Opcode::Store | Opcode::Atomic, Some(&pointer)) =
+            (opcode, instruction.arguments.get(usize::from(opcode == Opcode::Store)))
+        {
+            let pointer = self.value(state, pointer);
+            let choice = self.base_choice(pointer).filter(|choice| !state.defined.contains(choice));
+            state.defined.truncate(RECENT - 1);
+            state.defined.splice(0..0, choice);
+        }
         for &operand in defined.filter_map(|promise| instruction.arguments.get(promise.operand?)) {
             let term = self.value(state, operand);
             let info = self.terms.info(term);
@@ -36,6 +59,9 @@ impl Prover<'_> {
             if let Some(bits) = self.terms.info(term).sort.bits() {
                 let has_value = self.terms.among(term, vec![(0, mask(bits))]);
                 condition = self.terms.formulas.and(condition, has_value);
+            } else if let Node::Choice(arms) = self.terms.info(term).node.clone() {
+                let picks_one = arms.iter().fold(Formula::FALSE, |any, arm| self.terms.formulas.or(any, arm.0));
+                condition = self.terms.formulas.and(condition, picks_one);
             }
         }
         condition

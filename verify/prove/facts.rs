@@ -289,7 +289,8 @@ impl Terms<'_> {
         *pairs -= 1;
         let mut condition = deeper(|| self.same_operation(old, new, for_solver, pairs));
         let is_unsteady = self.info(new).is_unsteady && matches!(self.info(new).node, Node::Apply(..));
-        if condition != Formula::TRUE && sort.bits().is_some() && !(is_unsteady && for_solver && sort != Sort::BOOL) {
+        let is_vague = self.info(new).is_torn || is_unsteady && for_solver && sort != Sort::BOOL;
+        if condition != Formula::TRUE && sort.bits().is_some() && !is_vague {
             let by_value = match (value, self.info(new).value) {
                 _ if sort == Sort::BOOL => {
                     let (old, new) = (self.truth(old), self.truth(new));

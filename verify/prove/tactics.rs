@@ -3,6 +3,9 @@
 use super::{Gap, attempt, steps};
 use crate::verify::program::Pair;
 
+/// In a larger pair, guessing again takes seconds and hardly ever succeeds.
+const MOST_SLOTS_TO_PERSIST: usize = 3000;
+
 /// How one attempt keeps the versions together. Any tactic is sound.
 #[derive(Clone, Copy)]
 pub struct Tactic {
@@ -42,11 +45,15 @@ pub fn prove(pair: &Pair, effort: usize) -> Result<(), Gap> {
     let Err(gap) = attempt(pair, effort * if is_out_of_step { 5 } else { 3 }, usual) else { return Ok(()) };
     // Each with its share of the effort. The solver is slow, so the usual tactic only asks it when another has failed too.
     let peeled = Tactic { is_out_of_step: false, catches_up: true, persists: true, ..usual };
+    let is_small = pair.first.slots.end <= MOST_SLOTS_TO_PERSIST;
     let others = [
         (if flow_gap.is_spent && !is_irreducible { 5 } else { 0 }, flowing),
-        (1, Tactic { waits: false, kept_apart: 4, persists: true, ..usual }),
-        (if gap.is_open { 3 } else { 0 }, Tactic { persists: true, ..usual }),
-        (1, Tactic { is_out_of_step: !is_out_of_step, dispatches: false, waits: false, persists: true, ..usual }),
+        (usize::from(is_small), Tactic { waits: false, kept_apart: 4, persists: true, ..usual }),
+        (if gap.is_open && is_small { 3 } else { 0 }, Tactic { persists: true, ..usual }),
+        (
+            usize::from(is_small),
+            Tactic { is_out_of_step: !is_out_of_step, dispatches: false, waits: false, persists: true, ..usual },
+        ),
         (if steps::may_be_peeled(pair) { 5 } else { 0 }, peeled),
     ];
     let succeeds = |(share, tactic): (usize, Tactic)| share > 0 && attempt(pair, effort * share, tactic).is_ok();

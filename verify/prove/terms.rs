@@ -49,6 +49,8 @@ pub struct Info {
     pub value: Option<u64>,
     /// It is computed from `undef`, so each use of it may see another value.
     pub is_unsteady: bool,
+    /// It combines two such values, so it is no function of one value of `undef`.
+    pub is_torn: bool,
     /// The variables that its choices depend on all lie below this one.
     pub bound: Variable,
 }
@@ -147,13 +149,28 @@ impl<'p> Terms<'p> {
             Node::Apply(_, arguments) => arguments.iter().any(|&own| self.info(own).is_unsteady),
             Node::Choice(arms) => arms.iter().any(|arm| self.info(arm.1).is_unsteady),
         };
+        let is_torn = is_unsteady
+            && match &node {
+                Node::Apply(_, arguments) => {
+                    arguments.iter().filter(|&&own| self.info(own).is_unsteady).count() > 1
+                        || arguments.iter().any(|&own| self.info(own).is_torn)
+                }
+                _ => false,
+            };
         let bound = match &node {
             Node::Unknown(_) | Node::Constant(_) => None,
             Node::Apply(_, arguments) => arguments.iter().map(|&own| self.info(own).bound).max(),
             Node::Choice(arms) => arms.iter().map(|arm| self.formulas.bound(arm.0).max(self.info(arm.1).bound)).max(),
         };
         let bound = bound.unwrap_or(0);
-        Term(self.infos.number((node, sort), |(node, _)| Info { node: node.clone(), sort, value, is_unsteady, bound }))
+        Term(self.infos.number((node, sort), |(node, _)| Info {
+            node: node.clone(),
+            sort,
+            value,
+            is_unsteady,
+            is_torn,
+            bound,
+        }))
     }
 
     pub fn unknown(&mut self, sort: Sort) -> Term {

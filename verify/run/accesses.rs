@@ -36,6 +36,19 @@ fn are_said_apart(one: &Operation, other: &Operation) -> bool {
         .is_some_and(|(own, apart)| own.iter().all(|scope| apart.contains(scope)))
 }
 
+/// Whether two accesses have types of one family, of which neither includes the other.
+fn differ_in_type(one: &Operation, other: &Operation) -> bool {
+    let types = |operation: &Operation| {
+        operation
+            .promises
+            .iter()
+            .find_map(|own| if let Check::OfType(types) = &own.check { Some(types.clone()) } else { None })
+    };
+    types(one)
+        .zip(types(other))
+        .is_some_and(|(one, two)| one.last() == two.last() && !one.ends_with(&two) && !two.ends_with(&one))
+}
+
 impl<'p> Lane<'_, 'p> {
     pub(super) fn object(&mut self, window: u64, object: Object) -> Value {
         self.memory.objects.entry(window).or_insert(object);
@@ -64,8 +77,11 @@ impl<'p> Lane<'_, 'p> {
             (!self.memory.objects.contains_key(&window), global.is_private && self.bench.is_whole_program);
         // What is known of a private variable only holds when an entry point starts.
         let initial = global.initial.as_ref().filter(|_| is_local || !global.is_private);
-        let address = self
-            .object(window, Object { size: None, is_hidden: is_local || initial.is_some(), is_local, public: window });
+        let size = initial.map(|own| own.0.size()).filter(|&size| size > 0);
+        let address = self.object(
+            window,
+            Object { size, is_hidden: is_local || initial.is_some() || global.is_constant, is_local, public: window },
+        );
         if let Some((layout, literal)) = initial.filter(|_| is_new).map(|own| (&own.0, &own.1)) {
             let value = self.literal(literal, Sort::Aggregate, Some(layout));
             self.put(start_of(window), layout, &value, None).ok();
@@ -136,17 +152,22 @@ impl<'p> Lane<'_, 'p> {
         }
         self.run.steps += size as usize / 32;
         self.run.touched.extend((0..size.div_ceil(4)).map(|step| word.bits / 4 + step));
-        self.run.loads.extend((!word.is_readable && !is_write).then_some((word.bits, self.run.path.len())));
-        if self.bench.checks_scopes
-            && operation.promises.iter().any(|own| matches!(own.check, Check::InScopes(_) | Check::ApartFrom(_)))
-        {
+        let is_mapped = word.is_readable || self.memory.object(word.bits).is_some_and(|object| object.size.is_some());
+        self.run.loads.extend((!is_mapped && !is_write).then_some((word.bits, self.run.path.len())));
+        let is_scoped =
+            |check: &Check| self.bench.checks_scopes && matches!(check, Check::InScopes(_) | Check::ApartFrom(_));
+        if operation.promises.iter().any(|own| is_scoped(&own.check) || matches!(own.check, Check::OfType(_))) {
             let earlier = self.scoped.entry(word.bits).or_default();
             let clashes = |other: &Scoped<'_>| {
                 (is_write || other.is_write)
-                    && (are_said_apart(operation, other.operation) || are_said_apart(other.operation, operation))
+                    && (self.bench.checks_scopes
+                        && (are_said_apart(operation, other.operation) || are_said_apart(other.operation, operation))
+                        || self.bench.launch.is_some()
+                            && self.setting.is_first
+                            && differ_in_type(operation, other.operation))
             };
             if earlier.iter().rev().take(8).any(clashes) {
-                return Err(Stop::Undefined("two accesses to one address that `!noalias` says are apart"));
+                return Err(Stop::Undefined("two accesses to one address that `!noalias` or `!tbaa` says are apart"));
             }
             earlier.push(Scoped { operation, is_write });
         }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::Bench;
 use super::accesses::{ARGUMENTS, Scoped};
 use super::memory::{Cells, Contents, Memory, Object};
-use super::values::{Value, Word, digest, knows};
+use super::values::{Value, Word, digest, fully_expanded, knows};
 use super::world::World;
 use crate::frontend::deeper;
 use crate::frontend::ir::{Agreement, Breach, Check, Effects, Layout, Opcode, Promise};
@@ -458,6 +458,13 @@ impl<'p> Lane<'_, 'p> {
             _ if operation.effects.contains(Effects::ASSUMES) => {
                 let holds = operands.get(1).and_then(Value::word).is_some_and(|word| word.bits == 1);
                 holds.then_some(Value::Poison).ok_or(Stop::Undefined("a false assumption"))?
+            }
+            (_, Opcode::Pure)
+                if own.sort == Sort::Aggregate
+                    && let Some(layout) = operation.recipe.layout.as_ref().filter(|own| own.size() <= 256) =>
+            {
+                let result = self.calculate(operation, own, &operands)?;
+                fully_expanded(&result, layout).unwrap_or(result)
             }
             _ => self.calculate(operation, own, &operands)?,
         };

@@ -175,6 +175,16 @@ pub fn expanded(value: &Value, layout: &Layout) -> Option<Value> {
     }
 }
 
+/// The same all the way down, which is how it comes back from memory.
+pub fn fully_expanded(value: &Value, layout: &Layout) -> Option<Value> {
+    if layout.parts() == 0 {
+        return Some(value.clone());
+    }
+    let whole = expanded(value, layout)?;
+    let part = |index: u64| fully_expanded(&whole.element(index as usize), layout.part(index)?.1);
+    (0..layout.parts()).map(part).collect::<Option<_>>().map(Value::Vector)
+}
+
 fn member(whole: &Value, layout: &Layout, path: &[u32]) -> Option<Value> {
     let Some((&index, rest)) = path.split_first() else {
         return if layout.parts() > 0 { expanded(whole, layout) } else { Some(whole.clone()) };

@@ -1,0 +1,92 @@
+//! What the author of a rule sees: `why` for loops and for rules that lost, files that stand in for shipped ones, and the editor.
+
+use crate::shell::{Shell, holds};
+
+const CASES: &str = "$ROOT/tests/cases/authoring";
+
+#[test]
+fn why_takes_a_remarks_place_and_agrees_with_it() {
+    let shell = Shell::with_plugin();
+    let hip =
+        "clang-22 -x hip --cuda-device-only --offload-arch=gfx1030 -nogpulib -nogpuinc -O3 -g -fpass-plugin=$PLUGIN";
+    let said = shell.ok(&format!("cp {CASES}/why-loop.hip .; EQFLOW_OPTIONS='--save-input saved.ll' {hip} -Rpass=eqflow -Rpass-missed=eqflow -c why-loop.hip 2>&1"));
+    let remarks: Vec<&str> = said.lines().filter(|line| line.contains(": remark: ")).collect();
+    assert!(remarks.len() <= 6, "{said}");
+    let (place, remark) =
+        remarks.iter().find(|line| line.contains("an atomic")).unwrap().split_once(": remark: ").unwrap();
+    let rule = remark.split(' ').next().unwrap();
+    for place in [place, "why-loop.hip:6"] {
+        holds(
+            &shell.ok(&format!("eqflow why saved.ll {place} | sed -n 1p")),
+            &["rejected", rule, "the loop at", "why-loop.hip:6", "an atomic"],
+        );
+    }
+    holds(&shell.ok("eqflow why saved.ll why-loop.hip:6 --rule merge-loops"), &["lacks its set `merge-loops`"]);
+    holds(&shell.ok("eqflow show saved.ll -o graph.dot; cat graph.dot"), &["why-loop.hip:8 "]);
+}
+
+#[test]
+fn a_rule_that_lost_shows_its_form_and_can_be_taken() {
+    let (shell, rules) = (
+        Shell::new(),
+        format!("{CASES}/same-condition.ll --rules structurizecfg,{CASES}/same-condition-no-match.rules"),
+    );
+    let answer = shell.ok(&format!("eqflow why {rules} entry --rule merge-same-condition"));
+    holds(&answer, &["dearer", "| chosen", "block(%lb[load]", "--take merge-same-condition"]);
+    holds(
+        &shell.ok(&format!("eqflow opt {rules} --take merge-same-condition --stats 2>&1")),
+        &["proved: 1", " merge-same-condition "],
+    );
+    assert_eq!(shell.ok(&format!("eqflow opt {CASES}/same-condition.ll")).matches("br i1").count(), 1);
+}
+
+#[test]
+fn a_file_stands_in_for_a_shipped_definition_or_set() {
+    let shell = Shell::new();
+    let stats =
+        |rules: &str| shell.ok(&format!("eqflow opt examples/kernels.ll --rules {rules} --stats -o /dev/null 2>&1"));
+    shell.write("never.rules", "import guards\nguard may_flatten(c: cond)\n    limit false because \"never\"");
+    shell.write("copy.rules", "ruleset waves");
+    let (plain, never, copy) = (stats("default"), stats("default,./never.rules"), stats("default,./copy.rules"));
+    assert!(
+        plain.contains("flatten-divergent-branch") && !never.contains("flatten-divergent-branch"),
+        "{plain}{never}"
+    );
+    assert!(plain.contains("wave-enters-arm") && !copy.contains("wave-enters-arm"), "{copy}");
+}
+
+#[test]
+fn patterns_match_accesses_and_numbers_divide() {
+    let shell = Shell::new();
+    shell.write(
+        "own.rules",
+        "helper reads(x: value, p: value) -> bool\n | load(p) => true\n | _ => false
+         helper copies_in_place(x: value) -> bool\n | store(y, p) => reads(y, p)\n | _ => false
+         forbid idle block(a, _) because \"idle\" given size(a) / 2 == 1 and copies_in_place(instruction(a, 1))",
+    );
+    let opt = |to: &str| {
+        shell.run(&format!("echo 'define void @f(ptr %m, ptr %n) {{\nbr label %a\na:\n%x = load i32, ptr %m\nstore i32 %x, ptr {to}\nret void\n}}' | eqflow opt - --rules ./own.rules"))
+    };
+    assert_eq!((opt("%m").status, opt("%n").status), (1, 0));
+}
+
+#[test]
+fn neovim_gets_errors_docs_definitions_and_completions() {
+    let shell = Shell::new();
+    shell.write(
+        "mine.rules",
+        "// A rule.\nrule a block(a, jump(l, m)) => block(speculated(a), jump(l, m))\n    when may_speculate(a)\n",
+    );
+    let said = shell.ok("nvim --headless --clean --cmd \"set rtp^=$ROOT/editors/neovim\" -c \"luafile $ROOT/tests/programs/editor.lua\"");
+    holds(
+        &said,
+        &[
+            "error on line 3",
+            "add `import guards`",
+            "may run on the other path",
+            "definition: guard may_speculate",
+            " may_duplicate ",
+            "eqflowItem",
+        ],
+    );
+}
