@@ -4,7 +4,8 @@ use super::generate::PRELUDE;
 use super::shaders;
 use crate::Settings;
 use crate::engine::rounds::measure::measure;
-use crate::engine::rounds::{Refusal, Wager, Watch, optimise};
+use crate::engine::rounds::{Refusal, Watch, optimise};
+use crate::engine::rulebook::Rulebook;
 use crate::engine::trace::{Fate, Trace};
 use crate::frontend::diagnostic::{Error, Fault, Source};
 use crate::frontend::dsl::pipeline::Pipeline;
@@ -35,6 +36,32 @@ pub fn module(listing: &str, padding: &str) -> String {
     }
 }
 
+/// An example takes the bets that it expects to apply, and those of the sets that its `with` names.
+pub fn rulebook(pipeline: &Pipeline, example: &Example) -> Result<Rulebook, Error> {
+    let (program, set) = (&pipeline.program, example.place.set);
+    let separator = if example.with.is_empty() || example.with.starts_with('<') { "" } else { "," };
+    let triple =
+        if shaders::is_shader(&program.sets[set].source().text[example.listing.clone()]) { "spv-shader" } else { "" };
+    let settings = Settings {
+        target: example.target.clone().unwrap_or_else(|| Target::of_triple(triple).name.to_owned()),
+        rules: format!("{}{separator}{}", pipeline.spelling(set), example.with),
+        weights: example.weights.clone(),
+        ..Settings::default()
+    };
+    let book = settings.rulebook_with(program.clone())?;
+    let (rules, sets) = (&book.program().rules, &book.program().sets);
+    let is_taken = |&rule: &RuleId| {
+        let is_named = example.with.split(',').any(|name| name == sets[rules[rule].place.set].name);
+        rules[rule].kind == RuleKind::Bet && (is_named || expects(example, rule))
+    };
+    let take = book.pipeline.listed_rules().filter(is_taken).map(|rule| rules[rule].name.clone()).collect();
+    Ok(Rulebook { take, ..book })
+}
+
+pub fn expects(example: &Example, rule: RuleId) -> bool {
+    example.expectations.iter().any(|own| matches!(own.0, Expectation::Applies(own) if own == rule))
+}
+
 /// Gives the verdict on its result, which is not `differ`.
 pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> Result<Verdict, Error> {
     let (program, set) = (&pipeline.program, example.place.set);
@@ -50,32 +77,13 @@ pub fn run(pipeline: &Pipeline, example: &Example, coverage: &mut Coverage) -> R
     let module = shader
         .as_ref()
         .map_or_else(|| Module::scan(Source::new(source.name, &text)), |bytes| Module::open(source.name, bytes))?;
-    let separator = if example.with.is_empty() || example.with.starts_with('<') { "" } else { "," };
-    let mut settings = Settings {
-        rules: format!("{}{separator}{}", pipeline.spelling(set), example.with),
-        weights: example.weights.clone(),
-        ..Settings::default()
-    };
-    settings.target = example
-        .target
-        .clone()
-        .or(shader.as_ref().map(|_| Target::of_triple(module.triple).name.to_owned()))
-        .unwrap_or(settings.target);
-    let book =
-        settings.rulebook_with(program.clone()).map_err(|error| source.locate(error.at(example.place.span.clone())))?;
+    let book = rulebook(pipeline, example).map_err(|error| source.locate(error.at(example.place.span.clone())))?;
 
     let definition = if shader.is_some() { module.definitions.last() } else { module.definitions.first() }
         .ok_or_else(|| fail(&example.place.span, "it defines no function".to_owned()))?;
     let (mut function, cfg) = module.read(definition)?;
     let (mut watch, model) = (Watch::new(Some(Trace::with_events()), None), book.model(&module));
-    // An example takes the bets that it expects to apply.
-    for (expectation, _) in &example.expectations {
-        if let Expectation::Applies(rule) = *expectation
-            && program.rules[rule].kind == RuleKind::Bet
-        {
-            watch.wagers.push(Wager { rule, block: None });
-        }
-    }
+    watch.wagers.extend(book.wagers(&module, &function).into_iter().flatten());
     measure(&book, &mut function, model, watch.trace.as_mut());
     // An example may show a forbidden shape, and why its repair is rejected.
     let is_forbid =

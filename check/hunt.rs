@@ -3,10 +3,9 @@
 
 use rayon::prelude::*;
 
-use super::shaders;
 use super::statements::Wishes;
+use super::{examples, shaders};
 use super::{generate, shrink, variations};
-use crate::Settings;
 use crate::engine::rewrite::Misrule;
 use crate::engine::rounds::{Refusal, Wager, Watch, optimise};
 use crate::engine::rulebook::{Rulebook, Strategy};
@@ -14,7 +13,7 @@ use crate::frontend::diagnostic::Error;
 use crate::frontend::diagnostic::Source;
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::target::Target;
-use crate::frontend::dsl::{Example, Expectation, Origin, Program};
+use crate::frontend::dsl::{Example, Origin, Program};
 use crate::frontend::dsl::{RuleId, RuleKind, Setting};
 use crate::frontend::llvm::Writer;
 use crate::frontend::module::{Definition, Module};
@@ -129,6 +128,7 @@ fn apply<'a>(book: &Rulebook, rule: RuleId, module: &Module<'a>, definition: &De
     let Ok((mut function, cfg)) = module.read(definition) else { return Attempt::Idle };
     let mut watch = Watch::default();
     watch.wagers.extend((book.program().rules[rule].kind == RuleKind::Bet).then_some(Wager { rule, block: None }));
+    watch.wagers.extend(book.wagers(module, &function).into_iter().flatten());
     let body = match optimise(book, &mut function, cfg, book.model(module), &mut watch) {
         Ok(result) if result.used.contains(&rule) => result.body,
         Err(Refusal::Wrong { message, rules, .. }) if rules.contains(&rule) => {
@@ -164,24 +164,28 @@ pub fn hunt(pipeline: &Pipeline, rule: RuleId, wanted: usize, seed: u64) -> Hunt
     if alone.fired > 0 { alone } else { search(&rulebooks(pipeline, rule, true), rule, wanted, seed) }
 }
 
-/// Whether one of the examples in which a rule applies is a shader.
-pub fn has_shader(program: &Program, rule: RuleId) -> bool {
+/// A shader among the examples in which a rule applies.
+pub fn shader_example(program: &Program, rule: RuleId) -> Option<&Example> {
     let set = &program.sets[program.rules[rule].place.set];
-    let shows = |example: &&Example| {
-        example.expectations.iter().any(|own| matches!(own.0, Expectation::Applies(own) if own == rule))
-    };
-    set.examples.iter().filter(shows).any(|example| shaders::is_shader(&set.source().text[example.listing.clone()]))
+    set.examples.iter().find(|example| {
+        examples::expects(example, rule) && shaders::is_shader(&set.source().text[example.listing.clone()])
+    })
 }
 
-/// The same on random shaders. What is wrong is named, and not shrunk.
-pub fn in_shaders(pipeline: &Pipeline, rule: RuleId, wanted: usize, seed: u64) -> Result<Hunt, Error> {
+/// The same on random shaders: alone, or else with the rules of its example. What is wrong is named, and not shrunk.
+pub fn in_shaders(
+    pipeline: &Pipeline,
+    rule: RuleId,
+    example: &Example,
+    wanted: usize,
+    seed: u64,
+) -> Result<Hunt, Error> {
     let alone = search_shaders(&rulebooks(pipeline, rule, false), rule, wanted, seed)?;
     if alone.fired > 0 {
-        return Ok(alone);
+        Ok(alone)
+    } else {
+        search_shaders(&[examples::rulebook(pipeline, example)?], rule, wanted, seed)
     }
-    let (target, set) = (Target::of_triple("spv-shader").name.to_owned(), pipeline.program.rules[rule].place.set);
-    let settings = Settings { target, rules: format!("default,{}", pipeline.spelling(set)), ..Settings::default() };
-    search_shaders(&[settings.rulebook_with(pipeline.program.clone())?], rule, wanted, seed)
 }
 
 fn search_shaders(books: &[Rulebook], rule: RuleId, wanted: usize, seed: u64) -> Result<Hunt, Error> {

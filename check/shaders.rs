@@ -66,7 +66,14 @@ fn statement(random: &mut Rng, within: Within) -> String {
     let counter = format!("i{}", within.depth);
     match random.u8(if within.depth < DEEPEST { 0 } else { 10 }..20) {
         0..=1 => format!("if ({test}) {{ {} }}\n", statements(random, inner)),
-        2 => format!("if ({test}) {{ {} }} else {{ {} }}\n", statements(random, inner), statements(random, inner)),
+        2 if random.bool() => {
+            format!("if ({test}) {{ {} }} else {{ {} }}\n", statements(random, inner), statements(random, inner))
+        }
+        // Two arms that are alike.
+        2 => {
+            let arm = format!("if (x > ({})) m[y & 7] = {};", value(random), value(random));
+            format!("if ({test}) {{ {arm} }} else {{ {} }}\n", arm.replace('7', "3"))
+        }
         3..=4 => {
             format!("for (uint {counter} = x & 3; {counter} < 4; {counter}++) {{ {} }}\n", statements(random, in_loop))
         }

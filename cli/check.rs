@@ -8,7 +8,7 @@ use super::files::Input;
 use super::{Outcome, files, progress, report, use_threads, warn};
 use crate::Settings;
 use crate::check::examples::{self, Coverage};
-use crate::check::hunt::{HANDFUL, Hunt, Refutation, has_shader, hunt, in_corpus, in_shaders};
+use crate::check::hunt::{HANDFUL, Hunt, Refutation, hunt, in_corpus, in_shaders, shader_example};
 use crate::frontend::diagnostic::{Error, Fault};
 use crate::frontend::dsl::pipeline::Pipeline;
 
@@ -185,7 +185,9 @@ impl Check {
         for rule in bar.wrap_iter(rules.into_iter().filter(|_| self.trials > 0 || !corpus.is_empty())) {
             let random = match self.trials {
                 0 => Hunt::default(),
-                trials if has_shader(program, rule) => in_shaders(pipeline, rule, trials, self.seed.into())?,
+                trials if let Some(example) = shader_example(program, rule) => {
+                    in_shaders(pipeline, rule, example, trials, self.seed.into())?
+                }
                 trials => hunt(pipeline, rule, trials, self.seed.into()),
             };
             let real = if random.refutation.is_none() { in_corpus(pipeline, rule, corpus) } else { Hunt::default() };

@@ -9,9 +9,8 @@ use super::history::History;
 use super::why::Question;
 use super::{Answer, Verdict};
 use crate::Settings;
-use crate::check::generate;
+use crate::check::{generate, shaders};
 use crate::check::statements::Wishes;
-use crate::frontend::diagnostic::Source;
 use crate::frontend::ir::BlockId;
 use crate::frontend::llvm::Writer;
 use crate::frontend::module::Module;
@@ -113,7 +112,7 @@ fn is_true(answer: &Answer, input: &Text, output: &Text) -> Option<bool> {
     } else if let Some((block, _)) =
         summary.split_once(" holds a convergent operation").filter(|own| own.0.starts_with('%'))
     {
-        input.0.get(block).is_some_and(|lines| lines.iter().any(|line| line.contains("call ")))
+        input.0.get(block).is_some_and(|lines| lines.iter().any(|line| line.contains("call ") || line.contains("OpGroup")))
     } else if let Some((block, _)) = summary.split_once(" may have an effect or trap") {
         input.0.contains_key(block)
             && opcodes(block).iter().any(|opcode| {
@@ -130,6 +129,11 @@ fn is_true(answer: &Answer, input: &Text, output: &Text) -> Option<bool> {
                     "sdiv",
                     "urem",
                     "srem",
+                    "OpLoad",
+                    "OpStore",
+                    "OpUDiv",
+                    "OpFunctionCall",
+                    "OpGroupNonUniformIAdd",
                 ]
                 .contains(opcode)
             })
@@ -139,14 +143,20 @@ fn is_true(answer: &Answer, input: &Text, output: &Text) -> Option<bool> {
 }
 
 /// How many answers there were, and how many of them the texts could tell.
-fn check(text: &str, target: &str, each: usize) -> [usize; 2] {
-    let Ok(module) = Module::scan(Source::new("", text)) else { return [0; 2] };
+fn check(bytes: &[u8], target: &str, each: usize) -> [usize; 2] {
+    let Ok(module) = Module::open("", bytes) else { return [0; 2] };
     let book = Settings { target: target.to_owned(), ..Settings::default() }.rulebook().unwrap();
     let one = |definition| {
         let history = History::new(&book, &module, definition).ok().filter(|history| history.illegal.is_none())?;
         let (blocks, mut random) =
             (&history.function.body.blocks, fastrand::Rng::with_seed(definition.body.start as u64));
-        let input = Text::new(&text[definition.body.clone()], &history.name(BlockId::ENTRY));
+        // A shader has no text of its own, so its listing stands in.
+        let text = if module.is_text() {
+            String::from_utf8_lossy(&bytes[definition.body.clone()]).into_owned()
+        } else {
+            Writer::new(&history.function.pool, &history.function.body).body(|_| false)
+        };
+        let input = Text::new(&text, &history.name(BlockId::ENTRY));
         let output =
             Text::new(&Writer::new(&history.function.pool, history.output()).body(|_| false), &history.new_names[0]);
         let mut counts = [0; 2];
@@ -188,8 +198,16 @@ fn no_summary_is_false() {
         }
     };
     let counts =
-        texts.iter().flat_map(|text| ["generic", "amdgpu", "nvptx", "vulkan"].map(|target| check(text, target, each)));
+        texts.iter().flat_map(|text| ["generic", "amdgpu", "nvptx", "vulkan"].map(|target| check(text.as_bytes(), target, each)));
     let [asked, checked] = counts.fold([0; 2], |one, two| [one[0] + two[0], one[1] + two[1]]);
     println!("{checked} of {asked} summaries were of a kind that the texts can tell");
     assert!(asked >= 2000 && 2 * checked > asked);
+}
+
+#[test]
+fn no_summary_of_a_shader_is_false() {
+    let counts = (0..4).map(|seed| check(&shaders::random(seed, 30).unwrap(), "spirv", 20));
+    let [asked, checked] = counts.fold([0; 2], |one, two| [one[0] + two[0], one[1] + two[1]]);
+    println!("{checked} of {asked} summaries were of a kind that the texts can tell");
+    assert!(asked >= 500 && 2 * checked > asked);
 }

@@ -17,7 +17,7 @@ const DEEPEST_STAKE: u32 = 4;
 /// The most places in one loop at which a bet is tried. Each try takes as long as the loop is.
 const MOST_PLACES: usize = 64;
 
-/// What a round does about bets. If anything, no other rule applies in it.
+/// What a round does about bets. If anything, no other optional rule applies in it.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Betting {
     No,
@@ -69,12 +69,14 @@ impl Round<'_, '_> {
         }
     }
 
-    pub(super) fn try_bets(&mut self, id: Id, members: &mut Members) {
+    /// Says whether one was taken.
+    pub(super) fn try_bets(&mut self, id: Id, members: &mut Members) -> bool {
         let (book, node, betting) = (self.context.book, *self.context.graph.node(id), self.builder.mode.betting);
         if node.tier != Tier::Free {
-            return;
+            return false;
         }
         self.note_stake(id);
+        let earlier = self.builder.offers.len();
         let rules = match betting {
             Betting::List(Some(rule)) | Betting::Take(rule, _) => vec![rule],
             _ => book.at(node.op, false).bets.iter().map(|own| own.0).collect(),
@@ -100,6 +102,7 @@ impl Round<'_, '_> {
             }
             self.context.place = None;
         }
+        matches!(betting, Betting::Take(..)) && self.builder.offers.len() > earlier
     }
 
     /// Notes that a rule has a form to offer. Says whether that is to be taken.

@@ -177,11 +177,7 @@ impl<'r, 'a> Round<'r, 'a> {
         let mode = self.builder.mode;
         let (rules, fitting) = (self.context.book.at(node.op, mode.preparing), self.fitting(&node));
         let mut members: Members = smallvec![id];
-        if mode.betting != Betting::No {
-            self.try_bets(id, &mut members);
-            return members;
-        }
-        for rule in fitting(&rules.costs) {
+        for rule in fitting(&rules.costs).filter(|_| mode.betting == Betting::No) {
             self.attempt(rule, id, &mut members);
         }
         if mode.forbids
@@ -192,6 +188,9 @@ impl<'r, 'a> Round<'r, 'a> {
             entry.facts.forbidden = entry.facts.forbidden.saturating_add(1);
         }
         if mode.lowering && fitting(&rules.lowering).any(|rule| self.attempt(rule, id, &mut members)) {
+            return members;
+        }
+        if mode.betting != Betting::No && self.try_bets(id, &mut members) {
             return members;
         }
         let may_rewrite = mode.optional && node.tier <= Tier::Local;
@@ -418,12 +417,13 @@ impl<'r, 'a> Round<'r, 'a> {
             self.builder.misrule.get_or_insert(Misrule::EscapingLabel(id));
             return false;
         }
-        if self.builder.mode.betting != Betting::No && !self.note_bet(id, root, found) {
+        let is_bet = self.builder.mode.betting != Betting::No && kind.is_optional();
+        if is_bet && !self.note_bet(id, root, found) {
             return true;
         }
         let extractor = self.context.extractor();
         let replaces = match strategy {
-            _ if self.builder.mode.betting != Betting::No => true,
+            _ if is_bet => true,
             Strategy::Force(forced) if forced == id => true,
             // For size, a merged form nearly always wins in the end. For work, it may run both arms of a rare branch.
             _ if kind == RuleKind::Replacing => {

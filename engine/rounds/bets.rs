@@ -36,7 +36,14 @@ impl<'b> Rounds<'b, '_> {
             }
         }
         for offer in wanted {
-            let mode = Mode { betting: Betting::Take(offer.rule, offer.block), ..Mode::NONE };
+            // A structured body has to keep valid constructs from round to round.
+            let repairs = self.input.is_structured;
+            let mode = Mode {
+                betting: Betting::Take(offer.rule, offer.block),
+                forbids: repairs,
+                required: repairs,
+                ..Mode::NONE
+            };
             if let Some(next) = self.round(&mut version, mode)? {
                 version = next;
                 self.result.taken.push(offer);

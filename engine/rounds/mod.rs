@@ -267,7 +267,7 @@ impl<'b> Rounds<'b, '_> {
                 }
                 Ok(Some(Version { analysis, used: self.result.used.len(), round: self.trace_round() }))
             }
-            Err(unfit) if mode.required || mode.lowering => Err(Refusal::Unfit(unfit)),
+            Err(unfit) if mode.required && mode.betting == Betting::No || mode.lowering => Err(Refusal::Unfit(unfit)),
             Err(unfit) => {
                 self.result.used.truncate(used);
                 self.watch
