@@ -9,8 +9,8 @@ use super::history::History;
 use super::why::Question;
 use super::{Answer, Verdict};
 use crate::Settings;
-use crate::check::{generate, shaders};
 use crate::check::statements::Wishes;
+use crate::check::{generate, shaders};
 use crate::frontend::ir::BlockId;
 use crate::frontend::llvm::Writer;
 use crate::frontend::module::Module;
@@ -61,7 +61,9 @@ impl Text {
     }
 
     fn has(&self, block: &str, quoted: &str) -> bool {
-        self.0[block].iter().any(|line| line.starts_with(quoted))
+        // SPIR-V is quoted by its words, of which the listing has the opcode.
+        let opcode = quoted.split(' ').next().filter(|first| first.starts_with("Op"));
+        self.0[block].iter().any(|line| line.starts_with(quoted) || line.split(' ').any(|word| Some(word) == opcode))
     }
 }
 
@@ -112,7 +114,10 @@ fn is_true(answer: &Answer, input: &Text, output: &Text) -> Option<bool> {
     } else if let Some((block, _)) =
         summary.split_once(" holds a convergent operation").filter(|own| own.0.starts_with('%'))
     {
-        input.0.get(block).is_some_and(|lines| lines.iter().any(|line| line.contains("call ") || line.contains("OpGroup")))
+        input
+            .0
+            .get(block)
+            .is_some_and(|lines| lines.iter().any(|line| line.contains("call ") || line.contains("OpGroup")))
     } else if let Some((block, _)) = summary.split_once(" may have an effect or trap") {
         input.0.contains_key(block)
             && opcodes(block).iter().any(|opcode| {
@@ -197,8 +202,9 @@ fn no_summary_is_false() {
             (generated.chain([include_str!("../examples/kernels.ll").to_owned()]).collect(), 40)
         }
     };
-    let counts =
-        texts.iter().flat_map(|text| ["generic", "amdgpu", "nvptx", "vulkan"].map(|target| check(text.as_bytes(), target, each)));
+    let counts = texts
+        .iter()
+        .flat_map(|text| ["generic", "amdgpu", "nvptx", "vulkan"].map(|target| check(text.as_bytes(), target, each)));
     let [asked, checked] = counts.fold([0; 2], |one, two| [one[0] + two[0], one[1] + two[1]]);
     println!("{checked} of {asked} summaries were of a kind that the texts can tell");
     assert!(asked >= 2000 && 2 * checked > asked);

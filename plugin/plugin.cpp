@@ -67,7 +67,7 @@ std::vector<Function *> runEqflow(Module &M, const std::string &Options) {
 }
 
 /// AMDGPU's GlobalISel makes a lane mask of every frozen `i1`. A uniform branch on it then reads the bit of lane 0, which may
-/// be off. So a uniform one is read from the first lane that is on.
+/// be off. So a uniform one is frozen as a word. `readfirstlane` keeps the combiner from moving the freeze back to the flag.
 struct FrozenFlags : FunctionPass {
   static inline char ID = 0;
   TargetMachine &Target;
@@ -91,9 +91,9 @@ struct FrozenFlags : FunctionPass {
       SmallVector<OperandBundleDef> Token;
       if (HasTokens)
         Token.emplace_back("convergencectrl", Builder.CreateIntrinsic(Intrinsic::experimental_convergence_anchor, {}));
-      Value *Wide = Builder.CreateZExt(Builder.CreateFreeze(Flag->getOperand(0)), Builder.getInt32Ty());
+      Value *Wide = Builder.CreateZExt(Flag->getOperand(0), Builder.getInt32Ty());
       Function *Read = Intrinsic::getOrInsertDeclaration(F.getParent(), Intrinsic::amdgcn_readfirstlane, Wide->getType());
-      Flag->replaceAllUsesWith(Builder.CreateIsNotNull(Builder.CreateCall(Read, Wide, Token)));
+      Flag->replaceAllUsesWith(Builder.CreateIsNotNull(Builder.CreateFreeze(Builder.CreateCall(Read, Wide, Token))));
       Flag->eraseFromParent();
     }
     return !Flags.empty();

@@ -16,7 +16,8 @@ fn timer(shell: &Shell, otherwise: &str) {
 
 #[test]
 fn tune_keeps_the_bet_that_pays_and_the_plan_survives_an_edit() {
-    let shell = with_rows(Shell::with_plugin());
+    let shell = Shell::with_plugin();
+    shell.ok(&format!("EQFLOW_OPTIONS='--save-input rows.ll' {HIP} -g -fpass-plugin=$PLUGIN -c examples/rows.hip"));
     timer(&shell, "echo 'took 100 ms'");
     holds(
         &shell.ok("eqflow tune --plan plan.toml -- sh time"),
@@ -71,7 +72,7 @@ fn a_wrong_plan_is_an_error_with_its_line() {
     for (plan, error) in [
         ("format = 2", "plan.toml:1:"),
         ("format = 1\n[functions.rows]\ntaek = []", "plan.toml:3:"),
-        ("format = 1\n[functions.rows]\nrules = 'no-such'", "no-such"),
+        ("format = 1\n[functions.rows]\nrules = 'unheard-of'", "unheard-of"),
     ] {
         shell.write("plan.toml", plan);
         shell.fails("eqflow opt rows.ll --plan plan.toml", 1, &[error]);
@@ -113,7 +114,7 @@ fn nvptx_takes_the_same_bets_and_sqrt_is_no_wave_operation() {
     let shell = Shell::with_plugin();
     let source = "-O3 -nogpulib -DROOT=__builtin_sqrt -S -emit-llvm -o in.ll";
     shell.write("rows.cl", shell.ok("sed 's/get_global_id(0)/__nvvm_read_ptx_sreg_tid_x()/; s/get_global_size(0)/64/' $ROOT/tests/cases/authoring/convergent-sqrt.cl"));
-    shell.ok(&format!("clang-22 --target=nvptx64-nvidia-cuda -march=sm_80 {source} rows.cl"));
+    shell.ok(&format!("clang-22 --target=nvptx64-nvidia-cuda -march=sm_80 --cuda-feature=+ptx70 {source} rows.cl"));
     shell.ok("sed -i -E 's/(call .*@llvm.sqrt.f64\\([^)]*\\))/\\1 convergent/' in.ll; grep -q ') convergent' in.ll");
     holds(
         &shell.ok("EQFLOW_OPTIONS='--take merge-nest' llc-22 -mcpu=sm_80 --load-pass-plugin=$PLUGIN in.ll -o -"),

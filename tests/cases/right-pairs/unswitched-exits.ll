@@ -1,6 +1,6 @@
 ; A random kernel. One of its unswitched copies is no loop, so the second version is past the header when the first comes to it.
 ; If the invariant moves off that header, the other copy goes round without one, and its list of loads grows without end.
-; RUN: eqflow opt %s -o %t.ll --stats 2>&1 | FileCheck %s --implicit-check-not 'not proved'
+; RUN: eqflow opt %s --weight copies=9 -o %t.ll --stats 2>&1 | FileCheck %s --implicit-check-not 'not proved'
 ; RUN: eqflow verify %s %t.ll --require proved
 ; CHECK: unswitch-loop
 target triple = "amdgcn-amd-amdhsa"
