@@ -39,6 +39,17 @@ impl Candidate {
         plan.functions.entry(self.function.clone()).or_default().add(&self.entry);
         plan
     }
+
+    /// The plan with this bet in place of the other bets of its function, if it has any.
+    pub fn in_place_of(&self, plan: &Plan) -> Option<Plan> {
+        let mut plan = plan.clone();
+        let others = std::mem::take(&mut plan.functions.get_mut(&self.function)?.take);
+        (!others.is_empty() && !self.entry.take.is_empty()).then(|| self.added_to(&plan))
+    }
+
+    pub fn is_in(&self, plan: &Plan) -> bool {
+        self.added_to(plan) == *plan
+    }
 }
 
 fn of_function(compiled: &Compiled, function: String) -> Vec<Candidate> {
@@ -64,7 +75,8 @@ fn of_function(compiled: &Compiled, function: String) -> Vec<Candidate> {
     compiled.bets.iter().for_each(|bet| by_rule.entry(bet.name.split('@').next().unwrap_or("")).or_default().push(bet));
     for (rule, bets) in by_rule {
         all.extend(bets.iter().map(|bet| Candidate {
-            line: bet.line.clone(),
+            // A plan is committed, so it holds no folders.
+            line: bet.line.rsplit('/').next().unwrap_or_default().to_owned(),
             stake: bet.stake,
             ..taking(&bet.name, rule)
         }));

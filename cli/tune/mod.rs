@@ -1,7 +1,7 @@
 //! `eqflow tune`
 //!
 //! A first run finds the bets. Each trial then adds one of them to the best plan so far, and it stays if its gain stands clear
-//! of the noise.
+//! of the noise. A bet that the plan rules out is tried in place of the function's other bets.
 
 mod candidates;
 mod command;
@@ -118,6 +118,13 @@ impl Search {
         }
     }
 
+    fn try_candidate(&mut self, candidate: &Candidate) -> Result<Shown, Failure> {
+        match (self.try_out(candidate.added_to(&self.best))?, candidate.in_place_of(&self.best)) {
+            (Shown::Dropped(_), Some(plan)) => self.try_out(plan),
+            (shown, _) => Ok(shown),
+        }
+    }
+
     /// Whether a trial's time lay outside the noise.
     fn is_moved(&self, shown: &Shown) -> Option<bool> {
         let (Shown::Kept(ratio) | Shown::Passed(ratio)) = shown else { return None };
@@ -134,7 +141,11 @@ impl Search {
 
     fn table(&self) -> String {
         let row = |(own, shown): &(Candidate, Shown)| {
-            [own.title.clone(), own.function.clone(), own.line.clone()].into_iter().chain(shown.in_words()).collect()
+            let [gain, mut result] = shown.in_words();
+            if matches!(shown, Shown::Kept(_)) && !own.is_in(&self.best) {
+                result = "kept until a better one replaced it".to_owned();
+            }
+            vec![own.title.clone(), own.function.clone(), own.line.clone(), gain, result]
         };
         let heading: Vec<String> = ["bet", "function", "line", "gain", "result"].map(String::from).into();
         Builder::from_iter([heading].into_iter().chain(self.tried.iter().map(row)))
@@ -166,7 +177,7 @@ impl Tune {
         let stale: Vec<String> = first.compiled.iter().flat_map(|own| own.untaken.clone()).collect();
         stale.iter().for_each(|cause| report(&format!("warning: {cause}")));
         let mut candidates = candidates::ranked(&first.compiled);
-        candidates.retain(|own| own.added_to(&best) != best);
+        candidates.retain(|own| !own.is_in(&best));
         let is_steady = is_steady(&times) && times[0] == first.time;
         Ok((Search { timer, best, times, is_steady, stale, tried: Vec::new() }, candidates))
     }
@@ -183,7 +194,7 @@ impl Tune {
         for number in 1..=count {
             let tried = search.tried.iter().filter_map(|(own, shown)| Some((own, search.is_moved(shown)?)));
             let Some(candidate) = candidates::next(&mut candidates, tried) else { break };
-            let shown = match search.try_out(candidate.added_to(&search.best)) {
+            let shown = match search.try_candidate(&candidate) {
                 Ok(shown) => shown,
                 Err(Failure::Other(cause)) => Shown::Dropped(format!("the command {cause}")),
                 Err(failure) => {
@@ -211,8 +222,8 @@ impl Tune {
         let (table, runs, path) = (search.table(), search.timer.runs, self.plan.display());
         files::print(&match kept.len() {
             0 => format!("{table}\n\nNo bet gained clearly in {runs} runs, so {path} has none added."),
-            added => format!(
-                "{table}\n\nAfter {runs} runs, {path} has {added} more, and takes {:.3} of the time.",
+            _ => format!(
+                "{table}\n\nAfter {runs} runs, the plan in {path} takes {:.3} of the time.",
                 kept.iter().product::<f64>()
             ),
         })?;

@@ -121,3 +121,13 @@ fn nvptx_takes_the_same_bets_and_sqrt_is_no_wave_operation() {
         &["activemask"],
     );
 }
+
+#[test]
+fn a_bet_that_the_plan_rules_out_is_tried_in_place_of_it() {
+    let shell = with_rows(Shell::new());
+    timer(&shell, "grep -q thread-flat stats && echo 20 || echo 100");
+    shell.write("plan.toml", "format = 1\n[functions.rows]\ntake = ['merge-nest']\n");
+    holds(&shell.ok("eqflow tune --plan plan.toml -- sh time"), &["0.400"]);
+    let plan = shell.ok("cat plan.toml");
+    assert!(plan.contains("thread-flat@") && !plan.contains("merge-nest"), "{plan}");
+}
