@@ -64,7 +64,7 @@ fn no_subtly_wrong_pair_is_proved() {
 #[test]
 fn no_right_pair_raises_an_alarm() {
     run(&Shell::new(), "right-pairs");
-    // In these, events come and go, or memory is looked through. Only runs can follow that.
+    // In these, events come and go, memory is looked through, or other lanes keep a loop going. Only runs can follow that.
     let only_run = [
         "dead-store",
         "alloca-forwarded",
@@ -73,6 +73,7 @@ fn no_right_pair_raises_an_alarm() {
         "lookup-table",
         "sroa-shifts",
         "tbaa-forwarded",
+        "vote-loop",
     ];
     for (path, verdict) in verdicts(&Shell::new(), "right-pairs") {
         let is_right = match verdict.as_str() {
