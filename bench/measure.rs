@@ -12,13 +12,9 @@ use crate::engine::rulebook::Rulebook;
 use crate::engine::size::Size;
 use crate::engine::trace::{Counts, Trace};
 use crate::frontend::diagnostic::Error;
-use crate::frontend::ir::Body;
+
 use crate::frontend::module::{Definition, Module};
 use crate::verify::{Trial, Verdict, compare};
-
-fn has_weights(body: &Body) -> bool {
-    body.blocks.iter().flat_map(|block| &block.terminator.edges).any(|edge| edge.weight.is_some())
-}
 
 /// Counts a module, whoever wrote it, and verifies it against `input`. `judge` has the target's `forbid`s and weights;
 /// those of the row's `own` rules count too.
@@ -34,23 +30,15 @@ pub fn count(
         input.definitions.iter().map(|definition| (&*definition.name, definition)).collect();
     let one = |definition: &Definition<'_>| -> Result<(String, Counters), Error> {
         let mut function = module.read(definition)?.0;
-        if let Some(original) = originals.get(&*definition.name)
-            && !has_weights(&input.read(original)?.0.body)
-        {
-            // Weights that a tool has added are hints for the back end, and say nothing of what lanes do.
-            function
-                .body
-                .blocks
-                .iter_mut()
-                .flat_map(|block| &mut block.terminator.edges)
-                .for_each(|edge| edge.weight = None);
+        if let Some(original) = originals.get(&*definition.name) {
+            function.body.forget_weights_unless_in(&input.read(original)?.0.body);
         }
         let Size { blocks, instructions, phis, branches } = Size::of(&function.pool, &function.body);
         let (cost, illegal) = measure(judge, &mut function, judge.model(&module), None);
         let mut breaks_own =
             |own: &Rulebook| own.has_forbids() && measure(own, &mut function, own.model(&module), None).1.is_some();
         let legal = usize::from(illegal.is_none() && !own.is_some_and(&mut breaks_own));
-        let (divergent, work, cost) = (cost.divergent as usize, cost.work, cost.total(&judge.weights).0);
+        let (divergent, work, cost) = (cost.divergent as usize, cost.work.expected, cost.total(&judge.weights).0);
         let mut counters = Counters {
             functions: 1,
             blocks,
@@ -69,7 +57,7 @@ pub fn count(
                 Verdict::Proved => counters.proved = 1,
                 Verdict::Agree { .. } => counters.agree = 1,
                 Verdict::Differ(_) => counters.differ = 1,
-                Verdict::NotRun { .. } => counters.not_run = 1,
+                Verdict::NotRun { .. } | Verdict::Unproved { .. } => counters.not_run = 1,
             }
         }
         Ok((definition.name.to_string(), counters))

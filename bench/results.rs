@@ -8,7 +8,7 @@ use crate::frontend::diagnostic::{Error, Fault, Source};
 const FORMAT: &str = "eqflow-bench";
 const VERSION: u32 = 1;
 /// It goes up whenever one function's cost may come out otherwise. Results without one have 0.
-const COST_MODEL: u32 = 2;
+const COST_MODEL: u32 = 3;
 
 #[derive(Clone, Copy, Default, Debug, Serialize, Deserialize)]
 #[serde(default)]

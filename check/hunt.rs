@@ -143,7 +143,7 @@ fn apply<'a>(book: &Rulebook, rule: RuleId, module: &Module<'a>, definition: &De
     match Version::new(module, definition, &function).judge(&body, book.trial(module, trial)) {
         Verdict::Proved | Verdict::Unchanged => Attempt::Proved,
         Verdict::Agree { .. } => Attempt::Agreed,
-        Verdict::NotRun { .. } => Attempt::Idle,
+        Verdict::NotRun { .. } | Verdict::Unproved { .. } => Attempt::Idle,
         Verdict::Differ(found) => {
             Attempt::Wrong(found.to_string(), Some(Writer::new(&function.pool, &body).body(|_| false)))
         }

@@ -160,10 +160,13 @@ impl Check {
             if !coverage.rules.contains(&id) {
                 warn(&at(program, &rule.place, format!("no example shows that `{}` applies", rule.name)));
             }
-            // A guard that only decides between the cases of a helper rejects nothing itself.
+            // A guard that only decides between the cases of a helper rejects nothing itself, and nor does one in a search of the prelude.
             let is_direct = |clause: &ClauseId| {
                 rule.equation.clauses.contains(clause)
-                    || program.clauses[*clause].reason.is_some() && rule.kind.rewrites() && !rule.calls_helper
+                    || program.clauses[*clause].reason.is_some()
+                        && rule.kind.rewrites()
+                        && !rule.calls_helper
+                        && program.sets[program.clauses[*clause].place.set].name != "prelude"
             };
             for clause in guards_of(program, id).into_iter().filter(is_direct) {
                 if !coverage.clauses.contains(&clause) {

@@ -26,7 +26,7 @@ pub fn spelled(builtin: &Signature) -> String {
 }
 
 /// The reference of the built-ins, in Markdown.
-fn reference() -> String {
+fn reference(program: &Program) -> String {
     let mut text = "# Built-ins\n\nThis page is the output of `eqflow rules built-ins`. Built-ins of one name differ in their first argument.\nOne that has nothing to give makes its rule not apply.\n".to_owned();
     for (title, section) in SECTIONS {
         text += &format!("\n## {title}\n\n| built-in | meaning |\n|---|---|\n");
@@ -34,9 +34,22 @@ fn reference() -> String {
             section.iter().map(|builtin| format!("| `{}` |{} |\n", spelled(&builtin.signature), builtin.signature.doc)),
         );
     }
+    text += "\n## Definitions of the prelude\n\n`rules/prelude.rules` defines these in the language.\n\n| definition | meaning |\n|---|---|\n";
+    for own in
+        program.functions.iter().filter(|own| program.sets[own.place.set].name == "prelude" && !own.doc.is_empty())
+    {
+        let parameters: Vec<String> =
+            own.parameters.iter().map(|(name, ty)| format!("{name}: {}", ty.name())).collect();
+        text += &format!(
+            "| `{}({}) -> {}` | {} |\n",
+            own.name,
+            parameters.join(", "),
+            own.result.name(),
+            own.doc.replace('\n', " ")
+        );
+    }
     text
 }
-
 fn entry(heading: &str, doc: &str, indent: usize) -> String {
     let lines = doc.lines().map(|line| format!("{:1$}{2}", "", indent + 4, line.trim()).trim_end().to_owned() + "\n");
     format!("{:indent$}{heading}\n{}", "", lines.collect::<String>())
@@ -46,15 +59,10 @@ pub fn rule_heading(rule: &Rule) -> String {
     let kind = match rule.kind {
         RuleKind::Optional => "rule".to_owned(),
         RuleKind::Replacing | RuleKind::Required | RuleKind::Lowering => format!("{:?} rule", rule.kind),
+        RuleKind::Cost if rule.is_estimate => "estimate".to_owned(),
         kind => format!("{kind:?}"),
     };
-    format!(
-        "{}{}{} {}",
-        if rule.prepares { "preparing " } else { "" },
-        if rule.is_executed { "executed " } else { "" },
-        kind.to_lowercase(),
-        rule.name
-    )
+    format!("{}{} {}", if rule.is_executed { "executed " } else { "" }, kind.to_lowercase(), rule.name)
 }
 
 fn rule_entry(rule: &Rule, indent: usize) -> String {
@@ -98,7 +106,7 @@ impl Rules {
             shipped_sets().into_iter().map(|name| program.load(&Origin::of(name))).collect::<Result<_, _>>()?;
         let text = match self.name.as_deref() {
             None => overview(&program, &sets),
-            Some("built-ins") => reference(),
+            Some("built-ins") => reference(&program),
             Some(name) if shipped_sets().contains(&name) => {
                 program.load(&Origin::of(name)).map(|set| program.sets[set].text.to_string())?
             }

@@ -62,7 +62,7 @@ pub struct Verify {
 fn line(module: &Module<'_>, name: &str, verdict: &Verdict) -> String {
     match verdict {
         Verdict::Unchanged | Verdict::Proved => String::new(),
-        Verdict::Agree { reason, block, at, runs, edges, unreached } => {
+        Verdict::Agree { reason, block, at, runs, edges, unreached, .. } => {
             let place =
                 at.and_then(|at| module.line(at)).map_or_else(String::new, |line| format!(" ({}:{line})", module.name));
             format!(
@@ -70,7 +70,7 @@ fn line(module: &Module<'_>, name: &str, verdict: &Verdict) -> String {
             )
         }
         Verdict::Differ(counterexample) => format!("@{name}: DIFFERS: {counterexample}\n"),
-        Verdict::NotRun { reason } => format!("@{name}: not run: {reason}\n"),
+        Verdict::NotRun { reason } | Verdict::Unproved { reason, .. } => format!("@{name}: not run: {reason}\n"),
     }
 }
 

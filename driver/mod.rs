@@ -14,7 +14,6 @@ pub use bets::Bet;
 use rayon::prelude::*;
 pub use statistics::Statistics;
 
-use self::proofs::Ambition;
 use crate::engine::rounds::{Optimised, Refusal, Unfit, Watch, optimise};
 use crate::engine::rulebook::Rulebook;
 use crate::engine::size::Size;
@@ -22,7 +21,7 @@ use crate::engine::trace::Trace;
 use crate::frontend::cfg::uniformity::Model;
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::RuleId;
-use crate::frontend::ir::{Body, Function};
+use crate::frontend::ir::{BlockId, Body, Function};
 use crate::frontend::module::{Definition, Module, Written};
 use crate::verify::{Nesting, Trial};
 
@@ -84,18 +83,28 @@ pub struct Report {
 /// A result that may still need its proof.
 struct Attempt<'a> {
     report: Report,
-    ambition: Ambition,
+    /// How many proofs have failed before, and the blocks that have lost their optional rewrites by that.
+    setbacks: usize,
+    barred: Vec<BlockId>,
     was_illegal: bool,
     has_bets: bool,
-    /// The function as it was read. For a listing, which cannot be read back, also its new body.
-    unproved: Option<Box<(Function<'a>, Option<Body>)>>,
+    /// The function as it was read, and its new body.
+    unproved: Option<Box<(Function<'a>, Body)>>,
     /// Why the first attempt was not proved.
     doubt: Option<String>,
 }
 
 impl Attempt<'_> {
     fn done(report: Report) -> Self {
-        Attempt { report, ambition: Ambition::Full, was_illegal: false, has_bets: false, unproved: None, doubt: None }
+        Attempt {
+            report,
+            setbacks: 0,
+            barred: Vec::new(),
+            was_illegal: false,
+            has_bets: false,
+            unproved: None,
+            doubt: None,
+        }
     }
 }
 
@@ -154,11 +163,12 @@ impl Rulebook {
         definition: &Definition<'a>,
         job: &Job<'_>,
         quota: &mut Option<usize>,
+        barred: Vec<BlockId>,
     ) -> Result<Attempt<'a>, Error> {
         let is_for_compiler = job.tolerates_faults || job.keep_going;
         // Unless the compiler's own passes follow, a function that is left still has to be legal.
         if self.is_left && !is_for_compiler {
-            return self.with_ambition(Ambition::RepairOnly).attempt(module, definition, job, quota);
+            return self.without_optional_rules().attempt(module, definition, job, quota, barred);
         }
         let (mut function, cfg) = module.read(definition)?;
         let size = Size::of(&function.pool, &function.body);
@@ -171,20 +181,17 @@ impl Rulebook {
         if self.concerns(&function) {
             let mut watch = Watch::new(job.trace.clone(), *quota);
             watch.lists_bets |= job.lists_bets;
+            watch.barred.clone_from(&barred);
             watch.wagers.extend(wagers.iter().flatten());
             match optimise(self, &mut function, cfg, self.model(module), &mut watch) {
                 Ok(optimised) => result = optimised,
                 Err(Refusal::Illegal(_) | Refusal::Unfit(_)) if !watch.wagers.is_empty() => {
                     return self.attempt_without_bets(module, definition, job, "their result has no legal form");
                 }
-                // It may be the optional rules that have made the repair fail.
-                Err(Refusal::Unfit(_)) if self.has_optional_rules() => {
-                    return self.with_ambition(Ambition::RepairOnly).attempt(module, definition, job, quota);
-                }
                 // No host promises an order of divergent arms. Where LLVM cannot step in, the repair's own has to do.
                 Err(Refusal::Unfit(Unfit::Untied(..))) if self.keeps_turns && !is_for_compiler => {
-                    let mut attempt =
-                        Rulebook { keeps_turns: false, ..self.clone() }.attempt(module, definition, job, quota)?;
+                    let mut attempt = Rulebook { keeps_turns: false, ..self.clone() }
+                        .attempt(module, definition, job, quota, barred)?;
                     let message = format!(
                         "`@{}` has loops that may wait for other lanes, and its arms now run in another order than LLVM gives them",
                         definition.name
@@ -242,12 +249,13 @@ impl Rulebook {
         }
         report.untaken = self.untaken(definition, &wagers, &result.taken);
         report.bets = self.bets(module, &function, &result.offers);
-        let needs_proof = job.require != Requirement::Nothing && result.body.is_some() && report.written.is_some();
-        let unproved = needs_proof.then(|| Box::new((function, result.body.filter(|_| job.listing))));
+        let needs_proof = job.require != Requirement::Nothing && report.written.is_some();
+        let unproved = result.body.filter(|_| needs_proof).map(|body| Box::new((function, body)));
         let report =
             Report { nodes: result.nodes, used: result.used, over_budget: result.over_budget.is_some(), ..report };
         Ok(Attempt {
             unproved,
+            barred,
             was_illegal: result.was_illegal,
             has_bets: !result.taken.is_empty(),
             ..Attempt::done(report)
@@ -261,7 +269,7 @@ impl Rulebook {
         job: &Job<'_>,
         cause: &str,
     ) -> Result<Attempt<'a>, Error> {
-        let mut attempt = self.without_bets().attempt(module, definition, job, &mut None)?;
+        let mut attempt = self.without_bets().attempt(module, definition, job, &mut None, Vec::new())?;
         attempt.report.untaken.push(Error::new(format!("the bets for `@{}` are not taken: {cause}", definition.name)));
         Ok(attempt)
     }
@@ -280,8 +288,9 @@ impl Rulebook {
     fn attempts<'a>(&self, module: &Module<'a>, job: &Job<'_>) -> Result<Vec<Option<Attempt<'a>>>, Error> {
         let one = |definition: &Definition<'a>, quota: &mut Option<usize>| {
             let is_wanted = job.only.is_empty() || job.only.iter().any(|only| only.body == definition.body);
-            let attempt = is_wanted
-                .then(|| job.guarded(definition, || self.of(definition).attempt(module, definition, job, quota)));
+            let attempt = is_wanted.then(|| {
+                job.guarded(definition, || self.of(definition).attempt(module, definition, job, quota, Vec::new()))
+            });
             let report =
                 attempt.map(|attempt| attempt.or_else(|error| job.given_up(error).map(Attempt::done))).transpose();
             job.on_progress.into_iter().for_each(|tick| tick());

@@ -1,48 +1,35 @@
-//! Proves what was written, by reading it back, and falls back to a smaller change where there is no proof.
+//! Proves what was written, by reading it back. Where a proof fails, the rewrites near that place are undone, and the others stay.
 
 use rayon::prelude::*;
 
 use super::{Attempt, Job, Report, Requirement};
-use crate::engine::rulebook::{Effort, Rulebook};
+use crate::engine::rulebook::Rulebook;
+use crate::frontend::cfg::Cfg;
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::RuleId;
+use crate::frontend::ir::{BlockId, Body};
 use crate::frontend::module::{Definition, Module};
 use crate::verify::{Trial, Verdict, Version, verdict};
 
-/// What is tried for a function, in this order. After the last it stays as it is, if it may.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ambition {
-    Full,
-    /// Without the optional rules of files, and those that copy code or make loops.
-    Plain,
-    OneRound,
-    RepairOnly,
-}
+/// After each failed proof but the last: how many blocks before the place of the failure lose their optional rewrites.
+const SETBACKS: [usize; 3] = [6, 24, 96];
 
-impl Ambition {
-    fn words(self) -> &'static str {
-        match self {
-            Ambition::Full => "it is optimised in full",
-            Ambition::Plain => "the rules of files, and those that copy code or reshape loops, are left out",
-            Ambition::OneRound => "only one round of plain rules is applied",
-            Ambition::RepairOnly => "no optional rule is applied",
-        }
-    }
+/// The blocks around the place where a proof has failed.
+fn region(body: &Body, place: BlockId, reach: usize) -> Vec<BlockId> {
+    let cfg = Cfg::new(body);
+    let rank = cfg.order.iter().position(|&block| block == place).unwrap_or(0);
+    // A loop fails at its header, for something that lies after it.
+    let ahead = if cfg.latches(place).next().is_some() { reach } else { reach / 3 };
+    cfg.order[rank.saturating_sub(reach)..cfg.order.len().min(rank + ahead + 1)].to_vec()
 }
 
 impl Rulebook {
-    pub(super) fn with_ambition(&self, ambition: Ambition) -> Rulebook {
-        let is_out = |rule: RuleId| {
-            self.is_bold(rule) || ambition == Ambition::RepairOnly && self.program().rules[rule].kind.is_optional()
+    pub(super) fn without_optional_rules(&self) -> Rulebook {
+        let is_kept = |rule: &RuleId| {
+            !self.pipeline.disabled_rules.contains(rule) && !self.program().rules[*rule].kind.is_optional()
         };
-        let rules =
-            self.pipeline.listed_rules().filter(|&rule| !self.pipeline.disabled_rules.contains(&rule) && !is_out(rule));
-        let mut book = Rulebook {
-            effort: if ambition == Ambition::Plain { self.effort } else { Effort::Low },
-            is_left: false,
-            ..self.without_bets()
-        };
-        book.use_only(&rules.collect::<Vec<_>>());
+        let mut book = Rulebook { is_left: false, ..self.without_bets() };
+        book.use_only(&self.pipeline.listed_rules().filter(is_kept).collect::<Vec<_>>());
         book
     }
 
@@ -53,14 +40,18 @@ impl Rulebook {
         index: usize,
         attempt: &Attempt<'a>,
         trial: Trial,
+        is_listing: bool,
     ) -> Verdict {
-        let Some((function, listed)) = attempt.unproved.as_deref() else { return Verdict::Unchanged };
+        let Some((function, body)) = attempt.unproved.as_deref() else { return Verdict::Unchanged };
         let first = Version::new(module, &module.definitions[index], function);
-        if let Some(body) = listed {
+        if is_listing {
             return first.judge(body, trial);
         }
         match written.read(&written.definitions[index]) {
-            Ok((second, _)) => verdict(first, Version::new(written, &written.definitions[index], &second), trial, None),
+            Ok((second, _)) => {
+                let second = Version::new(written, &written.definitions[index], &second);
+                verdict(first, Version { result: Some(body), ..second }, trial, None)
+            }
             Err(error) => Verdict::plainly_differs(format!("it cannot be read back: {}", error.message())),
         }
     }
@@ -76,21 +67,11 @@ impl Rulebook {
     ) -> Result<(), Error> {
         let (definition, used) = (&module.definitions[index], &attempt.report.used);
         let is_last = !used.iter().any(|&rule| self.program().rules[rule].kind.is_optional());
-        // A smaller change should be quicker to prove, and a proof that fails uses up all its budget.
-        let share = if attempt.ambition == Ambition::Full || is_last { 1 } else { 2 };
-        let judge = |trial: Trial| {
-            self.judge(
-                module,
-                written,
-                index,
-                attempt,
-                self.trial(module, Trial { effort: trial.effort / share, ..trial }),
-            )
-        };
+        let judge = |trial: Trial| self.judge(module, written, index, attempt, self.trial(module, trial), job.listing);
         let mut gap = None;
         let found = match judge(if job.hunts { Trial::QUICK } else { Trial::PROOF }) {
-            Verdict::NotRun { reason }
-                if !job.hunts && (job.require == Requirement::Agree || is_last && !job.tolerates_faults) =>
+            Verdict::Unproved { reason, .. }
+                if job.require == Requirement::Agree || is_last && !job.tolerates_faults =>
             {
                 // The proof has failed, and is not tried again.
                 gap = Some(reason);
@@ -104,10 +85,10 @@ impl Rulebook {
             Verdict::Differ(found) => found.difference.clone(),
             Verdict::Agree { .. } if job.require == Requirement::Agree => String::new(),
             Verdict::Agree { reason, block, .. } => gap.unwrap_or_else(|| format!("in {block}, {reason}")),
-            Verdict::NotRun { reason } => reason.clone(),
+            Verdict::NotRun { reason } | Verdict::Unproved { reason, .. } => reason.clone(),
             Verdict::Proved | Verdict::Unchanged => String::new(),
         };
-        attempt.unproved = None;
+        let unproved = attempt.unproved.take();
         if reason.is_empty() {
             attempt.report.verdict = Some(found.name());
             return Ok(());
@@ -131,7 +112,7 @@ impl Rulebook {
             return Err(
                 error.help("`--keep-going` leaves it as it is, and `--no-verify` accepts the result".to_owned())
             );
-        } else if is_last || job.limit.is_some() || job.tolerates_faults && attempt.ambition == Ambition::OneRound {
+        } else if is_last || job.limit.is_some() {
             let before = attempt.report.before;
             attempt.report = Report {
                 before,
@@ -142,16 +123,33 @@ impl Rulebook {
             };
             "it stays as it is"
         } else {
-            let ambition = match attempt.ambition {
-                Ambition::Full if used.iter().any(|&rule| self.is_bold(rule)) => Ambition::Plain,
-                Ambition::Full | Ambition::Plain => Ambition::OneRound,
-                _ => Ambition::RepairOnly,
+            let place = match found {
+                Verdict::Unproved { origin, .. } | Verdict::Agree { origin, .. } => origin,
+                _ => None,
             };
-            *attempt =
-                Attempt { ambition, ..self.with_ambition(ambition).attempt(module, definition, job, &mut None)? };
-            ambition.words()
+            let (setbacks, mut barred) = (attempt.setbacks + 1, std::mem::take(&mut attempt.barred));
+            let near = place
+                .zip(SETBACKS.get(attempt.setbacks))
+                .zip(unproved)
+                .map(|((place, &reach), own)| (region(&own.0.body, place, reach), own.0.body.blocks.len()));
+            match near {
+                Some((near, blocks)) if near.len() < blocks => {
+                    barred.extend(near);
+                    barred.sort_unstable();
+                    barred.dedup();
+                    *attempt = Attempt {
+                        setbacks,
+                        ..self.without_bets().attempt(module, definition, job, &mut None, barred)?
+                    };
+                    "no optional rule is applied near there"
+                }
+                _ => {
+                    *attempt = self.without_optional_rules().attempt(module, definition, job, &mut None, Vec::new())?;
+                    "no optional rule is applied"
+                }
+            }
         };
-        attempt.report.fallback = Some(unproved(definition, &reason, outcome));
+        attempt.report.fallback = Some(not_proved(definition, &reason, outcome));
         (attempt.report.bets, attempt.report.untaken, attempt.doubt) = (bets, untaken, Some(reason));
         Ok(())
     }
@@ -192,7 +190,7 @@ impl Rulebook {
     }
 }
 
-fn unproved(definition: &Definition<'_>, reason: &str, outcome: &str) -> Error {
+fn not_proved(definition: &Definition<'_>, reason: &str, outcome: &str) -> Error {
     Error::new(format!("the result for `@{}` is not proved ({reason}), so {outcome}", definition.name))
         .help("`--require agree` accepts a result that only ran the same".to_owned())
 }

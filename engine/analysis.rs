@@ -5,13 +5,13 @@ use std::cell::OnceCell;
 
 use index_vec::IndexVec;
 
-use crate::frontend::cfg::registers::{self, Registers};
 use crate::frontend::cfg::uniformity::{Joins, Model, Uniformity};
 use crate::frontend::cfg::{
-    Cfg, Nesting, PerBlock, ScopeId, ScopeKind, Tokens, coalescing, per_block, split_at_token_changes, twins,
+    Cfg, Nesting, PerBlock, ScopeId, ScopeKind, Tokens, per_block, split_at_token_changes, twins,
 };
 use crate::frontend::ir::{BlockId, Body, Edge, Effects, Function, Operand, Pool, ValueId};
 
+#[derive(Clone)]
 pub struct Analysis<'b> {
     pub body: Cow<'b, Body>,
     /// The body as it was, if blocks had to be split.
@@ -26,8 +26,6 @@ pub struct Analysis<'b> {
     pub uses: IndexVec<ValueId, u32>,
     /// Even neighbouring lanes are likely to disagree on it.
     pub erratic: IndexVec<ValueId, bool>,
-    /// Its lanes lie close in memory because they are on the same trip. It is empty without waves or nested loops.
-    pub coalesced: IndexVec<ValueId, bool>,
     /// For the header of a loop: it is expected to take no more trips than this.
     pub most_trips: PerBlock<Option<u64>>,
     /// How much of its price is paid, since others compute the same. It is empty where there are no waves.
@@ -37,7 +35,7 @@ pub struct Analysis<'b> {
     pub feeds_branch: IndexVec<ValueId, bool>,
     pub branch_cost: PerBlock<u32>,
     cycles: IndexVec<ScopeId, Cycle>,
-    registers: OnceCell<Option<Registers>>,
+
     homes: OnceCell<IndexVec<ValueId, BlockId>>,
     /// A convergent call without a token may be added.
     pub takes_plain_convergent_calls: bool,
@@ -72,13 +70,7 @@ impl<'b> Analysis<'b> {
             false => (natural, None),
         };
         let counts_work = model == Model::Wave && !function.is_for_size;
-        let has_nest = cfg.order.iter().any(|&block| nesting.depth(block) > 1);
         let mut analysis = Analysis {
-            coalesced: if counts_work && has_nest {
-                coalescing::find(pool, &body, &cfg, &nesting, &uniformity)
-            } else {
-                IndexVec::new()
-            },
             erratic: crate::frontend::cfg::erratic::find(pool, &body, &cfg, &uniformity),
             most_trips: crate::frontend::cfg::trips::find(pool, &body, &cfg, natural.as_ref().unwrap_or(&nesting)),
             shares: if counts_work { twins::find(pool, &body, &cfg) } else { IndexVec::new() },
@@ -87,7 +79,7 @@ impl<'b> Analysis<'b> {
             feeds_branch: IndexVec::from_vec(vec![false; body.values.len()]),
             branch_cost: per_block(&body, 0),
             cycles: IndexVec::from_vec(vec![Cycle::default(); nesting.scopes.len()]),
-            registers: OnceCell::new(),
+
             homes: OnceCell::new(),
             takes_plain_convergent_calls: !has_tokens,
             body,
@@ -116,10 +108,11 @@ impl<'b> Analysis<'b> {
 
     /// A required rule needs every token's region as a subterm, to reorder it as a whole. Other rounds go
     /// without, because a region may end in the middle of a legal selection.
-    pub fn nest(&mut self, pool: &Pool<'_>, tokens: Tokens) {
-        if self.has_hidden_regions() {
-            self.nesting = Nesting::new(pool, &self.body, &self.cfg, tokens);
-        }
+    pub fn with_regions(&self, pool: &Pool<'_>) -> Option<Self> {
+        self.has_hidden_regions().then(|| Analysis {
+            nesting: Nesting::new(pool, &self.body, &self.cfg, Tokens::OpenScopes),
+            ..self.clone()
+        })
     }
 
     /// The block that defines a value.
@@ -127,20 +120,8 @@ impl<'b> Analysis<'b> {
         self.homes.get_or_init(|| self.body.homes())[value]
     }
 
-    /// The vector registers of the innermost cycle around a block, or else of the function.
-    pub fn registers(&self, pool: &Pool<'_>, block: Option<BlockId>) -> Option<u32> {
-        let find = || registers::find(pool, &self.body, &self.cfg, self.natural(), &self.uniformity);
-        let registers = self.registers.get_or_init(find).as_ref()?;
-        let cycle = block.and_then(|block| self.natural().around(block).next());
-        Some(cycle.map_or(registers.of_function, |cycle| registers.of_scope[cycle]))
-    }
-
     pub fn whole(&self) -> &Body {
         self.whole.as_ref().unwrap_or(&self.body)
-    }
-
-    pub fn into_body(self) -> Cow<'b, Body> {
-        self.whole.unwrap_or(self.body)
     }
 
     fn find_branch_feeders(&mut self, pool: &Pool<'_>) {

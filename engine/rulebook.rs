@@ -11,7 +11,7 @@ use super::term::outline::Outline;
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::target::{Target, Weights};
 use crate::frontend::dsl::{Expr, Op, Origin, Program, RuleId, RuleKind};
-use crate::frontend::ir::{Function, Opcode, ValueId};
+use crate::frontend::ir::{Effects, Function, Opcode, ValueId};
 
 /// How much time to spend on a smaller result. Every level gives a right and legal one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
@@ -49,6 +49,7 @@ pub struct RulesAt {
     pub required: Rules,
     pub lowering: Rules,
     pub costs: Rules,
+    pub estimates: Rules,
     pub optional: Rules,
     pub bets: Rules,
 }
@@ -64,8 +65,10 @@ pub struct Rulebook {
     pub budget: Option<usize>,
     pub effort: Effort,
     pub strategy: Strategy,
-    /// By constructor: without the `preparing` rules, and with them.
-    pub at: [[RulesAt; Op::ALL.len()]; 2],
+    /// By constructor.
+    pub at: [RulesAt; Op::ALL.len()],
+    /// For each text of the program, the effects that its words name.
+    pub effects: Vec<Option<Effects>>,
     pub gates: IndexVec<RuleId, Gate>,
     /// Each with the opcode that its pattern starts with.
     pub equalities: Vec<(Option<Opcode>, RuleId)>,
@@ -88,8 +91,11 @@ impl Rulebook {
         let rules: Vec<RuleId> =
             pipeline.listed_rules().filter(|rule| !pipeline.disabled_rules.contains(rule)).collect();
         let gates = pipeline.program.rules.iter().map(|rule| Gate::new(&pipeline.program, &rule.equation)).collect();
+        let effect = |word: &str| Effects::from_name(&word.to_uppercase().replace('-', "_"));
+        let effects = pipeline.program.texts.iter().map(|text| text.split(' ').map(effect).collect()).collect();
         let mut book = Rulebook {
             gates,
+            effects,
             pipeline,
             target: target.clone(),
             weights: target.weights,
@@ -120,8 +126,8 @@ impl Rulebook {
         if is_for_size { &self.size_weights } else { &self.weights }
     }
 
-    pub fn at(&self, op: Op, preparing: bool) -> &RulesAt {
-        &self.at[usize::from(preparing)][op as usize]
+    pub fn at(&self, op: Op) -> &RulesAt {
+        &self.at[op as usize]
     }
 
     pub fn equalities_of(&self, opcode: Opcode) -> impl Iterator<Item = RuleId> {
@@ -132,17 +138,19 @@ impl Rulebook {
     pub fn use_only(&mut self, rules: &[RuleId]) {
         let program = &self.pipeline.program;
         let of_kind = |kind: RuleKind| rules.iter().copied().filter(move |&rule| program.rules[rule].kind == kind);
-        let sorted = |preparing: bool, op: Op| {
-            let at = |kind: RuleKind| {
+        let sorted = |op: Op| {
+            let at_if = |kind: RuleKind, is_estimate: bool| {
                 let fits = |&rule: &RuleId| {
-                    (preparing || !program.rules[rule].prepares)
+                    program.rules[rule].is_estimate == is_estimate
                         && program.rules[rule].subject == op.result()
                         && program.rules[rule].equation.pattern.admits(op)
                 };
                 let outlined = |rule: RuleId| (rule, Outline::under(&program.rules[rule].equation.pattern, op));
                 of_kind(kind).filter(fits).map(outlined).collect()
             };
+            let at = |kind: RuleKind| at_if(kind, false);
             RulesAt {
+                estimates: at_if(RuleKind::Cost, true),
                 forbids: at(RuleKind::Forbid),
                 replacing: at(RuleKind::Replacing),
                 allows: at(RuleKind::Allow),
@@ -153,7 +161,7 @@ impl Rulebook {
                 bets: at(RuleKind::Bet),
             }
         };
-        self.at = [false, true].map(|preparing| Op::ALL.map(|op| sorted(preparing, op)));
+        self.at = Op::ALL.map(sorted);
         self.equalities =
             of_kind(RuleKind::Equality).map(|rule| (program.rules[rule].equation.pattern.opcode(), rule)).collect();
         (self.layouts, self.elisions) = (of_kind(RuleKind::Layout).collect(), of_kind(RuleKind::Elide).collect());
@@ -182,19 +190,19 @@ impl Rulebook {
     /// Whether the set of a `forbid` has lowering rules that are on.
     pub fn lowers(&self, forbid: RuleId) -> bool {
         let set = |rule: RuleId| self.program().rules[rule].place.set;
-        self.at[0].iter().flat_map(|at| &at.lowering).any(|&(rule, _)| set(rule) == set(forbid))
+        self.at.iter().flat_map(|at| &at.lowering).any(|&(rule, _)| set(rule) == set(forbid))
     }
 
     /// Whether the cost is the target's own, which follows the size.
     pub fn has_plain_cost(&self) -> bool {
-        self.size_weights.0 == self.target.weights.for_size().0 && self.at[0].iter().all(|at| at.costs.is_empty())
+        self.size_weights.0 == self.target.weights.for_size().0 && self.at.iter().all(|at| at.costs.is_empty())
     }
 
     pub fn has_forbids(&self) -> bool {
-        self.at[0].iter().any(|at| !at.forbids.is_empty())
+        self.at.iter().any(|at| !at.forbids.is_empty())
     }
 
     pub fn has_optional_rules(&self) -> bool {
-        !self.equalities.is_empty() || self.at[1].iter().any(|at| !at.replacing.is_empty() || !at.optional.is_empty())
+        !self.equalities.is_empty() || self.at.iter().any(|at| !at.replacing.is_empty() || !at.optional.is_empty())
     }
 }

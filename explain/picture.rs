@@ -109,8 +109,9 @@ fn figures(history: &History<'_, '_>, body: &Body) -> Result<String, Error> {
     for block in &mut function.body.blocks {
         block.code.retain(|&value| !body.effects(&function.pool, value).contains(Effects::TRACER));
     }
+    function.body.forget_weights_unless_in(&history.function.body);
     let cost = measure(history.book, &mut function, history.book.model(history.module), None).0;
-    Ok(format!("work {:.0}, cost {:.0}", cost.work, cost.total(&history.book.weights).0))
+    Ok(format!("work {:.0}, cost {:.0}", cost.work.expected, cost.total(&history.book.weights).0))
 }
 
 pub fn graphs(history: &History<'_, '_>) -> Result<[Graph; 2], Error> {

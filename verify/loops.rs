@@ -18,10 +18,6 @@ impl Nest {
     pub fn is_header(&self, block: usize) -> bool {
         self.innermost[block] == Some(block)
     }
-
-    pub fn contains(&self, header: usize, block: usize) -> bool {
-        self.around(block).any(|around| around == header)
-    }
 }
 
 pub struct Loops {

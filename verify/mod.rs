@@ -1,25 +1,29 @@
 //! Says whether a second version of a function does what the first does: by a proof, or else by running both.
 
+mod checker;
 mod integers;
+mod logic;
 mod loops;
 mod modules;
 #[cfg(test)]
 mod mutants;
 mod obstacles;
 mod program;
-mod prove;
 mod run;
+mod search;
 mod vocabulary;
 
 use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
 
+use self::checker::Point;
 pub use self::modules::compare;
 use self::program::{Argument, Pair, Program};
 use self::run::{Bench, Callees};
 pub use self::run::{Counterexample, Nesting, Trial};
+use self::search::Origins;
 use self::vocabulary::{Kind, Literal, Vocabulary};
-use crate::frontend::ir::{Body, Effects, Function, Pool, UNREADABLE};
+use crate::frontend::ir::{BlockId, Body, Effects, Function, Pool, UNREADABLE};
 use crate::frontend::module::{Definition, Module};
 
 #[derive(Clone, Debug, Serialize)]
@@ -34,6 +38,8 @@ pub enum Verdict {
         block: String,
         #[serde(skip)]
         at: Option<u32>,
+        #[serde(skip)]
+        origin: Option<BlockId>,
         runs: usize,
         edges: usize,
         unreached: usize,
@@ -41,6 +47,12 @@ pub enum Verdict {
     Differ(Counterexample),
     NotRun {
         reason: String,
+    },
+    /// Not proved, and no runs were asked for.
+    Unproved {
+        reason: String,
+        #[serde(skip)]
+        origin: Option<BlockId>,
     },
 }
 
@@ -51,7 +63,7 @@ impl Verdict {
             Verdict::Proved => "proved",
             Verdict::Agree { .. } => "agree",
             Verdict::Differ(_) => "differ",
-            Verdict::NotRun { .. } => "not-run",
+            Verdict::NotRun { .. } | Verdict::Unproved { .. } => "not-run",
         }
     }
 
@@ -71,7 +83,7 @@ impl Trial {
     /// A proof, and no runs.
     pub const PROOF: Trial = Trial { worlds: 0, waves: 0, ..Trial::QUICK };
     pub const QUICK: Trial = Trial {
-        effort: 200,
+        effort: 400,
         worlds: 64,
         waves: 2,
         steps: 2000,
@@ -80,7 +92,23 @@ impl Trial {
         is_foreign: false,
     };
     pub const THOROUGH: Trial =
-        Trial { effort: 600, worlds: 4000, waves: 32, steps: 20_000, total_steps: 4_000_000, ..Trial::QUICK };
+        Trial { effort: 3000, worlds: 4000, waves: 32, steps: 20_000, total_steps: 4_000_000, ..Trial::QUICK };
+}
+
+/// Why there is no proof, and where in the first version.
+struct Gap {
+    reason: String,
+    block: String,
+    origin: Option<BlockId>,
+    at: Option<u32>,
+}
+
+impl Gap {
+    fn at(pair: &Pair, point: Point, reason: String) -> Self {
+        let block = &pair.first.blocks[point.block];
+        let at = block.code.get(point.index).map_or(block.at, |own| own.at);
+        Gap { reason, block: block.name.clone(), origin: block.origin, at }
+    }
 }
 
 /// A function with one of its bodies.
@@ -90,16 +118,18 @@ pub struct Version<'v, 'a> {
     pub definition: &'v Definition<'a>,
     pub function: &'v Function<'a>,
     pub body: &'v Body,
+    /// Of a second version that the optimiser has made: that result, in the first version's pool.
+    pub result: Option<&'v Body>,
 }
 
 impl<'v, 'a> Version<'v, 'a> {
     pub fn new(module: &'v Module<'a>, definition: &'v Definition<'a>, function: &'v Function<'a>) -> Self {
-        Version { module, definition, function, body: &function.body }
+        Version { module, definition, function, body: &function.body, result: None }
     }
 
     /// The verdict on another body for this function.
     pub fn judge(self, body: &Body, trial: Trial) -> Verdict {
-        verdict(self, Version { body, ..self }, trial, None)
+        verdict(self, Version { body, result: Some(body), ..self }, trial, None)
     }
 
     fn parts(self) -> (&'v Pool<'a>, &'v Body) {
@@ -164,9 +194,14 @@ pub fn verdict(first: Version<'_, '_>, second: Version<'_, '_>, trial: Trial, do
     if !pair.first.parameters.iter().map(|own| own.1).eq(pair.second.parameters.iter().map(|own| own.1)) {
         return Verdict::plainly_differs("its parameters differ".to_owned());
     }
+    let origins = second.result.map(|result| Origins::new((&first.function.pool, result), second.parts()));
     let proof = match doubt.or_else(|| obstacles::find(&pair)) {
-        Some(reason) => Err(prove::Gap::new(reason, &pair.first.blocks[0])),
-        None => prove::prove(&pair, trial.effort),
+        Some(reason) => Err(Gap::at(&pair, Point::default(), reason)),
+        None => search::prove(&pair, &origins.unwrap_or_default(), trial.effort).map_err(|own| {
+            let gap = Gap::at(&pair, own.point, format!("{} [{}]", own.reason, own.rule));
+            // No place is to blame for a spent budget.
+            Gap { origin: gap.origin.filter(|_| own.rule != "conclude"), ..gap }
+        }),
     };
     // A mark, and what a back end makes of tokens, are promises about a whole wave that the proof leaves out.
     let has_tokens = pair.vocabulary.operations.items().iter().any(|own| own.effects.contains(Effects::CONTROLLED));
@@ -176,7 +211,7 @@ pub fn verdict(first: Version<'_, '_>, second: Version<'_, '_>, trial: Trial, do
         Ok(()) if !needs_waves || trial.waves == 0 => return Verdict::Proved,
         Ok(()) => Trial { worlds: trial.waves, total_steps: trial.total_steps / 16, ..trial },
         Err(gap) if trial.worlds == 0 => {
-            return Verdict::NotRun { reason: format!("in {}, {}", gap.block, gap.reason) };
+            return Verdict::Unproved { reason: format!("in {}, {}", gap.block, gap.reason), origin: gap.origin };
         }
         Err(_) => trial,
     };
@@ -205,6 +240,7 @@ pub fn verdict(first: Version<'_, '_>, second: Version<'_, '_>, trial: Trial, do
             reason: gap.reason,
             block: gap.block,
             at: gap.at,
+            origin: gap.origin,
             runs: findings.runs,
             edges: findings.edges,
             unreached: findings.unreached,

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::program::Pair;
 use super::vocabulary::Vocabulary;
-use super::{Trial, prove, run};
+use super::{Trial, run, search};
 use crate::Settings;
 use crate::check::generate;
 use crate::check::statements::Wishes;
@@ -127,8 +127,12 @@ fn outcomes(text: &str, target: &str, each: usize, seed: u64) -> Vec<(&'static s
             };
             let pair =
                 |vocabulary| Pair::new(vocabulary, (&function.pool, &function.body), (&function.pool, &body), true);
-            let is_proved =
-                prove::prove(&pair(Vocabulary::default()).given(&function, &function), Trial::QUICK.effort).is_ok();
+            let is_proved = search::prove(
+                &pair(Vocabulary::default()).given(&function, &function),
+                &search::Origins::new((&function.pool, &body), (&function.pool, &body)),
+                Trial::QUICK.effort,
+            )
+            .is_ok();
             let (pair, header, callees) =
                 (pair(Vocabulary::for_runs()), module.surroundings(definition), run::Callees::default());
             let bench = run::Bench::new(&pair, &callees, [&header; 2], &function.parameters, None);

@@ -24,6 +24,12 @@ pub enum Argument {
     Constant(u32),
 }
 
+impl Argument {
+    pub fn slot(self) -> Option<Slot> {
+        if let Argument::Slot(slot) = self { Some(slot) } else { None }
+    }
+}
+
 pub struct Instruction {
     pub slot: Slot,
     pub operation: u32,
@@ -65,6 +71,8 @@ pub enum Exit {
 
 pub struct Block {
     pub name: String,
+    /// The block of the input that it comes from.
+    pub origin: Option<BlockId>,
     pub phis: Vec<(Slot, Sort)>,
     /// The phis that promise something, each with an operation that has those promises.
     pub flagged_phis: Vec<(Slot, u32)>,
@@ -80,6 +88,13 @@ pub struct Block {
     pub sources: usize,
     pub slots: Range<Slot>,
     pub at: Option<u32>,
+}
+
+impl Block {
+    /// Whether it ends with a plain branch, whose first edge is for `true`.
+    pub fn is_branch(&self, pair: &Pair) -> bool {
+        self.edges.len() == 2 && self.edges[0].cases == [pair.truths[1]]
+    }
 }
 
 /// How trips are named: two operations and two constants.
@@ -293,6 +308,7 @@ impl Lowering<'_, '_> {
         };
         Block {
             name: format!("%{}", own.name.plain(pool)),
+            origin: own.origin,
             phis: own.phis.iter().map(|&phi| (self.slots[phi.index()], Sort::of(pool, body.values[phi].ty))).collect(),
             flagged_phis,
             trip: None,
@@ -366,7 +382,7 @@ impl Lowering<'_, '_> {
                 block.trip = Some(own);
                 for (offset, name) in (1..).zip(TRIP_OPERATIONS) {
                     block.code.insert(
-                        0,
+                        offset - 1,
                         self.ghost(name, Effects::empty(), own + offset, Sort::OPAQUE, &[Argument::Slot(own)]),
                     );
                 }
@@ -510,6 +526,10 @@ impl Program {
         code.get(code.binary_search_by_key(&slot, |own| own.slot).ok()?)
     }
 
+    pub fn loop_count(&self) -> usize {
+        (0..self.blocks.len()).filter(|&block| self.loops.is_header(block)).count()
+    }
+
     /// Whether a block lies in an irreducible cycle.
     pub fn lies_in_knot(&self, block: usize) -> bool {
         self.loops.around(block).any(|header| self.is_irreducible[header])
@@ -530,6 +550,8 @@ pub struct Pair {
     /// The positions of the arguments that the first version's header says are never poison.
     pub defined: Vec<usize>,
     pub has_odd_constructs: bool,
+    /// The second version has a ballot of its own, or another number of loops.
+    pub is_reshaped: bool,
 }
 
 impl Pair {
@@ -558,13 +580,29 @@ impl Pair {
         }
         let first = Program::new(&mut vocabulary, first.0, first.1, second.slots.end, None);
         let truths = [0, 1].map(|bit| vocabulary.literal(Literal::Bits(bit), Sort::BOOL));
-        Pair { vocabulary, truths, first, second, defined: Vec::new(), has_odd_constructs: false }
+        let is_reshaped =
+            first.loop_count() != second.loop_count() || second.instructions().any(|own| own.is_added_ballot);
+        Pair { vocabulary, truths, first, second, is_reshaped, defined: Vec::new(), has_odd_constructs: false }
     }
 
     /// With what the readers have found out about the functions as wholes.
     pub fn given(self, first: &ir::Function<'_>, second: &ir::Function<'_>) -> Pair {
         let defined = (0..first.parameters.len()).filter(|&position| first.parameters[position].is_defined).collect();
         Pair { defined, has_odd_constructs: [first.frozen, second.frozen].contains(&Some(ir::ODD_STRUCTURE)), ..self }
+    }
+
+    /// The instruction that gives a slot its value, in either version.
+    pub fn instruction(&self, slot: Slot) -> Option<&Instruction> {
+        if self.second.slots.contains(&slot) { &self.second } else { &self.first }.instruction(slot)
+    }
+
+    /// The select that an `insertelement` puts in, if it is one.
+    pub fn inserted_select(&self, own: &Instruction) -> Option<&Instruction> {
+        let is = |own: &Instruction, opcode: Opcode| self.vocabulary.operations[own.operation].opcode == opcode;
+        let &Argument::Slot(element) = own.arguments.get(1).filter(|_| is(own, Opcode::InsertElement))? else {
+            return None;
+        };
+        self.instruction(element).filter(|own| is(own, Opcode::Select))
     }
 
     pub fn kind(&self, instruction: &Instruction) -> Kind {

@@ -156,7 +156,11 @@ impl Operation {
 
     /// Two executions on the same operands may differ.
     pub fn has_latitude(&self) -> bool {
-        self.promises.iter().any(|promise| promise.breach == Breach::Latitude)
+        // These round nothing. `contract` only lets the instructions around them be fused.
+        let is_exact = matches!(self.opcode, Opcode::FNeg | Opcode::FCmp | Opcode::Select);
+        self.promises
+            .iter()
+            .any(|promise| promise.breach == Breach::Latitude && !(is_exact && promise.name == "contract"))
     }
 }
 

@@ -128,10 +128,6 @@ builtins! { |r|
     [First] "key_of"(c: Cond) -> Key = { let (key, cases) = r.leaves.as_case(c)?; Val::pair(key, cases) };
     /// For a condition `x == constant`: that one case.
     [Second] "case_of"(c: Cond) -> Cases = { let (key, cases) = r.leaves.as_case(c)?; Val::pair(key, cases) };
-    /// Both are the same value.
-    "same"(v: Key, w: Key) -> Bool = {
-        matches!((r.leaves.branches.keys[v].subject, r.leaves.branches.keys[w].subject), (Subject::Value(one, _), Subject::Value(two, _)) if one == two)
-    };
     /// It is the selector, not a value of the input.
     "is_selector"(v: Key) -> Bool = matches!(r.leaves.branches.keys[v].subject, Subject::Selector);
     /// The cases of a default.

@@ -3,9 +3,6 @@
 use super::Context;
 use super::Evidence;
 use crate::engine::leaves::{CodeId, Leaves};
-use crate::engine::sharing::heads::{after_head, common_head};
-use crate::engine::sharing::melding::meld;
-use crate::frontend::dsl::Op;
 use crate::frontend::ir::{Effects, ValueId};
 
 impl Context<'_, '_> {
@@ -41,11 +38,6 @@ fn has_attribute(leaves: &Leaves<'_, '_>, value: ValueId, name: &str) -> bool {
     }
 }
 
-fn head_of(context: &mut Context<'_, '_>, codes: &[CodeId]) -> Option<CodeId> {
-    let keeps_offsets = context.weights().work() > 0.0;
-    common_head(&mut context.leaves, codes, keeps_offsets)
-}
-
 builtins! { |r|
     /// No code at all.
     "nothing"() -> Code = CodeId::NOTHING;
@@ -57,28 +49,15 @@ builtins! { |r|
     "named"(a: Code) -> Bool = r.leaves.codes[a].name.is_some();
     /// It makes a block even between two edges: it is named, has instructions, or is `flow`.
     "solid"(a: Code) -> Bool = !r.leaves.codes[a].is_bare();
-    /// It is as long as the block whose identity it has, so no rule of this round has added to it.
-    "whole_block"(a: Code) -> Bool = r.leaves.is_whole_block(a);
     /// `a` and then `b`, under the first name that they have.
     [First] "concat"(a: Code, b: Code) -> Code = r.leaves.concat(a, b)?;
     /// The same instructions without a block of their own.
     [First] "unnamed"(a: Code) -> Code = r.leaves.codes.unnamed(a);
-    /// It can run where it did not: no side effect, load, unsafe division or call without `speculatable`.
-    "speculatable"(a: Code) -> Bool = !r.has(a, Effects::GUARDED);
     /// Unnamed, and without the `noundef` promises and debug records that only held on its old path.
     [First] "speculated"(a: Code) -> Code = r.leaves.speculated(a);
-    /// It holds a division or a call that is not plain arithmetic.
-    "slow"(a: Code) -> Bool = r.has(a, Effects::SLOW);
-    /// It writes memory or has another side effect.
-    "writes"(a: Code) -> Bool = r.has(a, Effects::WRITES);
-    /// It holds a convergent operation, the definition of a token, or an unknown instruction.
-    "convergent"(a: Code) -> Bool = r.has(a, Effects::CONVERGENT);
-    /// It holds an entry token or a heart, before which no convergent operation may come.
-    "opens_token"(a: Code) -> Bool = r.has(a, Effects::ENTRY | Effects::HEART);
-    /// It holds an anchor.
-    "has_anchor"(a: Code) -> Bool = r.has(a, Effects::ANCHOR);
-    /// It holds a heart.
-    "has_heart"(a: Code) -> Bool = r.has(a, Effects::HEART);
+    /// One of its instructions has one of these effects, with spaces between them: `"reads"`, `"writes"`, `"may-stop"`, `"guarded"` if it cannot
+/// be speculated, `"slow"`, `"convergent"`, `"tied"`, `"no-duplicate"`, `"no-merge"`, `"tail"` for a `musttail` call, `"entry"`, `"heart"` or `"anchor"`.
+"has"(a: Code, effects: Text) -> Bool = r.has(a, r.book.effects[effects.raw() as usize]?);
     /// It holds a heart, and its block is the header of a loop.
     "heads_cycle"(a: Code) -> Bool = r.has(a, Effects::HEART) && !r.leaves.codes[a].idle_heart;
     /// Without its hearts, every anchor stays in the convergence regions of its loops.
@@ -87,8 +66,6 @@ builtins! { |r|
     [First] "hearts"(a: Code) -> Code = r.leaves.hearts(a);
     /// Each heart becomes a copy of its parent token.
     [First] "without_hearts"(a: Code) -> Code = r.leaves.without_hearts(a);
-    /// It holds nothing tied to the wave, `noduplicate` or unique, such as an `alloca`.
-    "duplicable"(a: Code) -> Bool = !r.has(a, Effects::CONVERGENT | Effects::TIED | Effects::NO_DUPLICATE);
     /// It holds an instruction without effects that nothing uses.
     "has_dead"(a: Code) -> Bool = r.leaves.codes[a].dead > 0;
     /// Without those instructions.
@@ -123,28 +100,4 @@ builtins! { |r|
         let kind = r.text(kind).trim_start_matches('!');
         r.count_in(a, |leaves, value| leaves.pool.dialect.has_metadata(leaves.shape(value), kind)) > 0
     };
-    /// The instructions that both can start with, each once, if there are any. Nothing convergent is among them. Where the
-    /// cost is work, a constant offset to an address only comes along with a user.
-    [First] "common_head"(a: Code, b: Code) -> Code = head_of(r, &[a, b])?;
-    /// The same for the blocks that all the arms of a switch start with.
-    [First] "common_head"(arms: Arms) -> Code = {
-        let graph = &r.graph;
-        let first_block = |arm: &crate::engine::term::Node| {
-            let node = graph.node(r.extractor().cheapest(arm.children[0], crate::engine::term::Tier::Local)?);
-            (node.op == Op::Block).then(|| CodeId::from_raw(node.leaves[0]))
-        };
-        let codes: Vec<CodeId> = graph.list(arms).map(first_block).collect::<Option<_>>()?;
-        head_of(r, &codes)?
-    };
-    /// One instruction for each pair that is alike in the two arms of `c`, with selects for their operands, and the
-    /// speculatable ones between the pairs. `c` has to be `evaluated`.
-    [First] "common_work"(c: Cond, a: Code, b: Code) -> Code = {
-        let (shared, rests) = meld(&mut r.leaves, c, [a, b])?;
-        r.remainders.extend([((shared, a), rests[0]), ((shared, b), rests[1])]);
-        shared
-    };
-    /// What is left of `a` once its `common_work` has run.
-    "after_work"(a: Code, work: Code) -> Code = *r.remainders.get(&(work, a))?;
-    /// What is left of `a` once its `common_head` has run.
-    [First] "after_head"(a: Code, head: Code) -> Code = after_head(&mut r.leaves, a, head)?;
 }

@@ -1,16 +1,15 @@
 //! All that a built-in can see and add to.
 
 use egg::Id;
-use hashbrown::HashMap;
 
 use crate::engine::choices::Flags;
 use crate::engine::cost::Facts;
 use crate::engine::graph::Graph;
 use crate::engine::graph::estimate::Estimator;
 use crate::engine::graph::extract::Extractor;
-use crate::engine::leaves::{CodeId, Leaves};
+use crate::engine::leaves::Leaves;
 use crate::engine::rulebook::Rulebook;
-use crate::engine::sharing::tails::Tails;
+use crate::engine::sharing::Tails;
 use crate::engine::term::{Node, Val};
 use crate::frontend::dsl::Op;
 use crate::frontend::ir::{BlockId, ValueId};
@@ -45,8 +44,6 @@ pub struct Context<'r, 'a> {
     pub graph: Graph,
     pub tails: Tails,
     pub(super) flags: Flags,
-    /// What is left of a melded arm, by the code that it shares and by its own.
-    pub(super) remainders: HashMap<(CodeId, CodeId), CodeId>,
     /// The edges that `layout` rules ask about.
     pub edges: Vec<EdgeFacts>,
     /// The block of the round's body at which a bet is being tried, inside the loop that it has matched.
@@ -58,17 +55,7 @@ pub struct Context<'r, 'a> {
 impl<'r, 'a> Context<'r, 'a> {
     pub fn new(book: &'r Rulebook, leaves: Leaves<'r, 'a>) -> Self {
         let (graph, tails, flags) = Default::default();
-        Context {
-            book,
-            leaves,
-            graph,
-            tails,
-            flags,
-            remainders: HashMap::new(),
-            edges: Vec::new(),
-            place: None,
-            evidence: None,
-        }
+        Context { book, leaves, graph, tails, flags, edges: Vec::new(), place: None, evidence: None }
     }
 
     pub fn weights(&self) -> &crate::frontend::dsl::target::Weights {

@@ -64,8 +64,6 @@ builtins! { |r|
     "first"(s: Labels) -> Label = *r.leaves.labels.members(s).first()?;
     /// The others.
     [First] "without"(s: Labels, l: Label) -> Labels = r.leaves.labels.without(s, l);
-    /// The label is one of them.
-    "among"(l: Label, s: Labels) -> Bool = r.leaves.labels.members(s).binary_search(&l).is_ok();
     /// No moves.
     "none"() -> Moves = MovesId::NONE;
             /// Moves that give poison to every phi of the label.

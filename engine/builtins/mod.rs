@@ -54,7 +54,7 @@ macro_rules! native {
         $crate::engine::leaves::MovesId
     };
     (Tail) => {
-        $crate::engine::sharing::tails::TailId
+        $crate::engine::sharing::TailId
     };
     (Value) => {
         $crate::engine::leaves::Typed
@@ -105,7 +105,7 @@ pub const SECTIONS: [(&str, &[Builtin]); 7] = [
     ("Conditions and switches", branches::TABLE),
     ("Values", values::TABLE),
     ("Labels and moves", jumps::TABLE),
-    ("Tails", tails::TABLE),
+    ("What blocks have in common", tails::TABLE),
     ("Pointers and handles that no phi may carry", choices::TABLE),
     ("Terms, edges and the target", terms::TABLE),
 ];

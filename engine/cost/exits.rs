@@ -4,6 +4,7 @@ use bitflags::bitflags;
 use rpds::RedBlackTreeMap;
 use smallvec::SmallVec;
 
+use super::Scenarios;
 use crate::engine::leaves::Label;
 
 /// Beyond this many labels a set shares structure, so that a nest of n joins does not cost n² copies.
@@ -31,7 +32,7 @@ pub struct Jumps {
     /// How many of the phis are of `i1`.
     pub flags: u16,
     /// That a wave which enters the term takes one of them.
-    pub chance: f32,
+    pub chance: Scenarios,
     pub way: Way,
 }
 
@@ -41,7 +42,7 @@ impl Jumps {
             count: self.count.saturating_add(other.count),
             phis: self.phis.max(other.phis),
             flags: self.flags.max(other.flags),
-            chance: (self.chance + other.chance).min(1.0),
+            chance: (self.chance + other.chance).map(|own| own.min(1.0)),
             way: self.way | other.way,
         }
     }
@@ -104,9 +105,9 @@ impl Exits {
     }
 
     /// Multiplies every chance. A large set keeps those that it has, since that would take time for each label.
-    pub fn scale(&mut self, factor: f64) {
+    pub fn scale(&mut self, factor: Scenarios) {
         if let Exits::Few(list) = self {
-            list.iter_mut().for_each(|exit| exit.1.chance = (exit.1.chance * factor as f32).min(1.0));
+            list.iter_mut().for_each(|exit| exit.1.chance = (exit.1.chance * factor).map(|own| own.min(1.0)));
         }
     }
 

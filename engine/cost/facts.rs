@@ -1,6 +1,6 @@
 //! What a term costs and where it leads, put together from its parts.
 
-use super::{Cost, Exits, Jumps, Share, Way};
+use super::{Cost, Exits, Jumps, Scenarios, Share, Way};
 use crate::frontend::ir::Effects;
 
 /// How a term begins.
@@ -25,13 +25,9 @@ pub struct Facts {
     /// Some path ends in it without a jump: in `unreachable`, or in an instruction that leaves the function.
     pub stops: bool,
     pub effects: Effects,
-    /// How many of its accesses lie close in memory because their lanes are on the same trip.
-    pub coalesced: u32,
     pub has_loop: bool,
     /// Some branch in it is marked uniform.
     pub has_mark: bool,
-    /// Some node in it is sealed, so that no optional rule looks into it in this round.
-    pub is_sealed: bool,
     /// Of arms and members: how many there are.
     pub length: u32,
     /// How many loops it lies in.
@@ -52,17 +48,17 @@ impl Facts {
 
     pub fn include(&mut self, other: &Facts, share: Share, way: Way) {
         self.cost += other.cost.scaled(share);
-        if share.wave == 1.0 {
+        if share.wave == Scenarios::ONE {
             self.exits.absorb(&other.exits, way);
         } else {
             let mut exits = other.exits.clone();
             exits.scale(share.wave);
             self.exits.absorb(&exits, way);
         }
-        self.coalesced = self.coalesced.saturating_add(other.coalesced);
+
         self.has_loop |= other.has_loop;
         self.has_mark |= other.has_mark;
-        self.is_sealed |= other.is_sealed;
+
         self.stops |= other.stops;
         self.effects |= other.effects;
         self.forbidden = self.forbidden.saturating_add(other.forbidden);
@@ -89,7 +85,7 @@ impl Facts {
             self.forbidden = self.forbidden.saturating_add(after.forbidden);
             return;
         }
-        let wave = if self.exits.len() == 0 && !self.stops { 1.0 } else { jumps.chance.into() };
+        let wave = if self.exits.len() == 0 && !self.stops { Scenarios::ONE } else { jumps.chance };
         self.include(after, Share { lane: 1.0, wave }, Way::empty());
         let falls_in = jumps.count == 1 && !jumps.way.contains(Way::ARM);
         if self.start == Start::Through {

@@ -10,6 +10,7 @@ use ordered_float::OrderedFloat;
 
 pub use self::exits::{Exits, Jumps, Way};
 pub use self::facts::{Facts, Start};
+pub use self::work::Scenarios;
 use super::leaves::Branch;
 use crate::frontend::dsl::target::{TERMS, Weights};
 
@@ -17,11 +18,11 @@ use crate::frontend::dsl::target::{TERMS, Weights};
 #[derive(Clone, Copy)]
 pub struct Share {
     pub lane: f64,
-    pub wave: f64,
+    pub wave: Scenarios,
 }
 
 impl Share {
-    pub const WHOLE: Share = Share { lane: 1.0, wave: 1.0 };
+    pub const WHOLE: Share = Share { lane: 1.0, wave: Scenarios::ONE };
 }
 
 /// The terms of the cost, in the order of their weights.
@@ -38,7 +39,7 @@ pub struct Cost {
     /// The same for one trip of each loop, summed over the loops that it is expected to enter.
     pub looped: f64,
     /// The instructions that a wave is expected to issue. See [`work`].
-    pub work: f64,
+    pub work: Scenarios,
     /// What `cost` rules have added. It has no weight.
     pub declared: f64,
 }
@@ -47,7 +48,7 @@ impl Cost {
     pub fn terms(&self) -> [f64; TERMS] {
         let counts =
             [self.instructions, self.phis, self.blocks, self.branches, self.cases, self.divergent].map(f64::from);
-        [counts[0], counts[1], counts[2], counts[3], counts[4], counts[5], self.path, self.looped, self.work]
+        [counts[0], counts[1], counts[2], counts[3], counts[4], counts[5], self.path, self.looped, self.work.expected]
     }
 
     pub fn total(&self, weights: &Weights) -> OrderedFloat<f64> {

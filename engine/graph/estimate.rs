@@ -6,9 +6,9 @@
 use egg::Id;
 
 use super::Graph;
-use crate::engine::cost::{Exits, Facts, Jumps, Share, Start, Way};
+use crate::engine::cost::{Exits, Facts, Jumps, Scenarios, Share, Start, Way};
 use crate::engine::leaves::{CasesId, CodeId, CondId, KeyId, Label, Leaves, MovesId};
-use crate::engine::term::{Node, Tier};
+use crate::engine::term::Node;
 use crate::frontend::dsl::Op;
 use crate::frontend::dsl::target::{Price, Weights};
 use crate::frontend::ir::BlockId;
@@ -35,8 +35,11 @@ impl Estimator<'_, '_, '_> {
                 let moves = &leaves.moves[MovesId::from_raw(node.leaves[1])];
                 let phis = moves.phis.min(u16::MAX.into()) as u16;
                 facts.cost.add_instructions(moves.added);
-                facts.cost.work = moves.added.into();
-                facts.exits.add(label, Jumps { count: 1, phis, flags: moves.flags, chance: 1.0, way: Way::empty() });
+                facts.cost.work = f64::from(moves.added).into();
+                facts.exits.add(
+                    label,
+                    Jumps { count: 1, phis, flags: moves.flags, chance: Scenarios::ONE, way: Way::empty() },
+                );
                 facts.start = if label == Label::RETURN || moves.added > 0 { Start::Open } else { Start::Through };
             }
             Op::Function => {
@@ -54,7 +57,7 @@ impl Estimator<'_, '_, '_> {
                 facts = child(0).clone();
                 facts.cost.add_instructions(code.cost);
                 facts.effects |= code.effects;
-                facts.coalesced = facts.coalesced.saturating_add(code.coalesced);
+
                 facts.cost.work += weights.of_code(code);
                 if let Some(block) = code.name {
                     facts.cost.add_block();
@@ -83,7 +86,8 @@ impl Estimator<'_, '_, '_> {
                     facts.include_arm(child(index), Share { lane: shares[index], wave }, way);
                     // An arm that no lane comes back from runs once, after the loop.
                     if self.is_outside(child(index), facts.depth) {
-                        facts.cost.work -= wave * child(index).cost.work * (1.0 - 1.0 / weights.trips(facts.depth));
+                        facts.cost.work +=
+                            wave * child(index).cost.work * weights.trips(facts.depth).map(|trips| 1.0 / trips - 1.0);
                     }
                 }
                 facts.has_mark |= cond.branch.marked;
@@ -98,7 +102,7 @@ impl Estimator<'_, '_, '_> {
                     let jumps = facts.exits.iter().next();
                     facts.exits = Exits::default();
                     jumps.into_iter().for_each(|(label, jumps)| {
-                        facts.exits.add(label, Jumps { count: 1, chance: 1.0, way: Way::empty(), ..jumps })
+                        facts.exits.add(label, Jumps { count: 1, chance: Scenarios::ONE, way: Way::empty(), ..jumps })
                     });
                 } else {
                     facts.cost.add_branch(cond.branch);
@@ -136,8 +140,7 @@ impl Estimator<'_, '_, '_> {
                 if let Some(jumps) = facts.exits.remove(label) {
                     if jumps.count > 1 && child(1).start != Start::Through {
                         let phis = jumps.phis.saturating_add(leaves.labels[label].hidden_phis as u16);
-                        facts.cost.work +=
-                            f64::from(jumps.chance) * weights.of_phis(phis, jumps.flags, facts.cost.divergent > 0);
+                        facts.cost.work += jumps.chance * weights.of_phis(phis, jumps.flags, facts.cost.divergent > 0);
                     }
                     facts.continue_with(jumps, child(1));
                     if jumps.count > 1 {
@@ -155,8 +158,9 @@ impl Estimator<'_, '_, '_> {
                     }
                     facts.cost.looped += facts.cost.path;
                     facts.cost.work += weights.of_phis(jumps.phis, jumps.flags, facts.cost.divergent > 0);
-                    facts.cost.work *= leaves.trips(label, weights.trips(facts.depth));
-                    facts.exits.scale(weights.price(Price::Trips));
+                    facts.cost.work =
+                        facts.cost.work * weights.trips(facts.depth).map(|usual| leaves.trips(label, usual));
+                    facts.exits.scale(weights.price(Price::Trips).into());
                     facts.has_loop = true;
                     facts.stops |= facts.exits.len() == 0;
                     (facts.start, facts.depth) = (Start::Loop, facts.depth.saturating_sub(1));
@@ -177,7 +181,7 @@ impl Estimator<'_, '_, '_> {
                 facts.stops |= facts.exits.len() == 0;
             }
         }
-        facts.is_sealed |= node.tier == Tier::Sealed;
+
         facts
     }
 

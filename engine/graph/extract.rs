@@ -23,14 +23,15 @@ impl Extractor<'_> {
     pub fn cost(self, member: Id) -> OrderedFloat<f64> {
         let facts = &self.graph.entry(member).facts;
         let in_loops = self.weights.per_loop() * f64::from(facts.depth.min(8)) * facts.cost.path
-            + self.weights.work() * (self.weights.frequency(facts.depth) - 1.0) * facts.cost.work;
+            + self.weights.work() * (self.weights.frequency(facts.depth) - 1.0) * facts.cost.work.expected;
         let cost = facts.cost.total(self.weights) + in_loops + REPAIR_ESTIMATE * f64::from(facts.forbidden);
         OrderedFloat((cost * 1e6).round())
     }
 
-    /// Legal before forbidden, and then by cost.
-    pub fn rank(self, member: Id) -> (bool, OrderedFloat<f64>) {
-        (self.graph.entry(member).facts.forbidden > 0, self.cost(member))
+    /// Legal before forbidden, safe before a gamble, and then by cost.
+    pub fn rank(self, member: Id) -> (bool, bool, OrderedFloat<f64>) {
+        let entry = self.graph.entry(member);
+        (entry.facts.forbidden > 0, entry.is_gamble, self.cost(member))
     }
 
     pub fn choose(self, members: &mut Members) -> Id {

@@ -52,6 +52,8 @@ pub struct Entry {
     pub forbid: Option<RuleId>,
     /// How many forbidden nodes an `allow` that starts here has taken off its count.
     pub allowed: u32,
+    /// It is more work, in some scenario, than the node that founded its class.
+    pub is_gamble: bool,
     /// What `cost` rules have added for this very node: to its cost, and to its work.
     pub declared: [f64; 2],
     /// The rewrite that put it into its class, as an index of [`Graph::applications`].
@@ -95,6 +97,7 @@ impl Graph {
             facts,
             forbid: None,
             allowed: 0,
+            is_gamble: false,
             declared: [0.0; 2],
             application: None,
             source: None,
@@ -125,6 +128,7 @@ impl Graph {
 
     /// Makes a copy a member of an open class.
     pub fn join(&mut self, class: Id, copy: Id) {
+        debug_assert!(self.entry(copy).source.is_some(), "only a copy joins a class");
         self.egraph.union(class, copy);
         let outline = self.outline(class).with_member(self.outline(copy));
         let entry = self.entry_mut(class);
@@ -134,6 +138,7 @@ impl Graph {
 
     /// Closes a class, and keeps only `members` of it.
     pub fn finish(&mut self, class: Id, best: Id, members: Members) {
+        debug_assert!(members.contains(&best), "a class keeps its best member");
         let entry = self.entry_mut(class);
         (entry.best, entry.open) = (best, false);
         if entry.grown {
@@ -180,6 +185,29 @@ impl Graph {
         let next =
             |node: &&Node| matches!(node.op, Op::Case | Op::Member).then(|| self.node(self.best(node.children[1])));
         std::iter::successors(Some(self.node(self.best(class))), next).filter(|node| node.op != Op::End)
+    }
+
+    /// The labels among the sorted `within` that the first member leads to and is reached from.
+    pub fn first_cycle(&self, members: Id, within: &[Label]) -> Vec<Label> {
+        let is_within = |label: &Label| within.binary_search(label).is_ok();
+        let exits = |node: &Node| {
+            let from = Label::from_raw(node.leaves[0]);
+            self.facts(node.children[0]).exits.iter().map(move |exit| [from, exit.0])
+        };
+        let edges: Vec<[Label; 2]> =
+            self.list(members).flat_map(exits).filter(|edge| edge.iter().all(is_within)).collect();
+        let [mut after, before] = [0, 1].map(|from| {
+            let (mut reached, mut next): (Vec<Label>, _) = (self.member_labels(members).take(1).collect(), 0);
+            while let Some(&label) = reached.get(next) {
+                next += 1;
+                for edge in edges.iter().filter(|edge| edge[from] == label) {
+                    reached.extend(Some(edge[1 - from]).filter(|to| !reached.contains(to)));
+                }
+            }
+            reached
+        });
+        after.retain(|label| before.contains(label));
+        after
     }
 
     pub fn member_labels(&self, members: Id) -> impl Iterator<Item = Label> {

@@ -54,8 +54,8 @@ pub struct Code {
     /// How many more machine instructions they are likely to be, or fewer; and how many are slow.
     pub surplus: i32,
     pub slow: u32,
-    /// Its accesses whose lanes lie close in memory because they are on the same trip.
-    pub coalesced: u32,
+    /// Its loads and stores whose lanes are likely to share a line of memory. Any other access takes a line for each lane, in any form.
+    pub lines: u32,
     /// The machine instructions that would go if it were speculated, since other arms compute the same.
     pub repeated: f32,
     pub effects: Effects,
@@ -183,7 +183,7 @@ impl Leaves<'_, '_> {
             dead: 0,
             surplus: 0,
             slow: 0,
-            coalesced: 0,
+            lines: 0,
             repeated: 0.0,
             effects: Effects::empty(),
             idle_heart: false,
@@ -201,7 +201,7 @@ impl Leaves<'_, '_> {
                 code.cost += u32::from(is_own);
                 code.dead += u32::from(self.analysis.uses.get(value) == Some(&0));
                 code.effects |= self.effects(value);
-                code.coalesced += u32::from(self.analysis.coalesced.get(value) == Some(&true));
+                code.lines += u32::from(self.shares_a_line(value));
                 let (shape, length) = (self.shape(value), self.elements(self.value(value).ty));
                 let is_indexed = self.value(value).operands.last().is_some_and(|index| index.value().is_some());
                 // A division by a constant is a multiplication.
@@ -218,6 +218,13 @@ impl Leaves<'_, '_> {
 
     fn elements(&self, ty: TypeId) -> u32 {
         if let Class::Vector { length, .. } = self.pool.types[ty].class { length.min(32) } else { 1 }
+    }
+
+    fn shares_a_line(&self, value: ValueId) -> bool {
+        let opcode = self.shape(value).opcode;
+        let address = self.value(value).operands.get(usize::from(opcode == Opcode::Store)).and_then(|own| own.value());
+        matches!(opcode, Opcode::Load | Opcode::Store)
+            && address.is_none_or(|own| self.analysis.erratic.get(own) == Some(&false))
     }
 
     /// Whether it adds a constant to an address.
@@ -268,11 +275,6 @@ impl Leaves<'_, '_> {
         start.unwrap_or(range.end)..range.end
     }
 
-    pub fn is_whole_block(&self, code: CodeId) -> bool {
-        let Code { name, length, .. } = self.codes[code];
-        name.is_some_and(|block| self.analysis.body.blocks[block].code.len() == length as usize)
-    }
-
     pub fn instructions(&mut self, code: CodeId) -> impl Iterator<Item = ValueId> {
         let range = self.codes.flattened(code);
         self.codes.items[range].iter().filter_map(|&item| self.real(item))
@@ -299,7 +301,7 @@ impl Leaves<'_, '_> {
             dead: a.dead + b.dead,
             surplus: a.surplus + b.surplus,
             slow: a.slow + b.slow,
-            coalesced: a.coalesced + b.coalesced,
+            lines: a.lines + b.lines,
             repeated: a.repeated + b.repeated,
             effects: a.effects | b.effects,
             idle_heart: a.idle_heart || b.idle_heart,

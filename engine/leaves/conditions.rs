@@ -29,7 +29,7 @@ pub struct Branch {
 }
 
 impl Branch {
-    const ADDED: Branch =
+    pub const ADDED: Branch =
         Branch { site: SiteId::NONE, block: None, divergent: true, marked: false, is_erratic: false, feeders: 0 };
 }
 

@@ -54,7 +54,7 @@ impl Round<'_, '_> {
                     .iter()
                     .next()
                     .filter(|_| self.context.graph.facts(arm).start == Start::Through);
-                let allowed_arm = Jumps { count: 0, phis: 0, flags: 0, chance: 0.0, way: Way::ALLOWED };
+                let allowed_arm = Jumps { count: 0, phis: 0, flags: 0, chance: 0.0.into(), way: Way::ALLOWED };
                 jump.into_iter()
                     .for_each(|(label, _)| self.context.graph.entry_mut(id).facts.exits.add(label, allowed_arm));
             }

@@ -61,7 +61,8 @@ impl Round<'_, '_> {
 
     fn note_stake(&mut self, id: Id) {
         let (context, facts) = (&self.context, &self.context.graph.entry(id).facts);
-        let stake = facts.cost.work * context.weights().price(Price::Trips).powi(facts.depth.min(DEEPEST_STAKE) as i32);
+        let stake = facts.cost.work.expected
+            * context.weights().price(Price::Trips).powi(facts.depth.min(DEEPEST_STAKE) as i32);
         if let Some(block) =
             context.block_of(id).filter(|_| matches!(context.graph.node(id).op, Op::If | Op::Switch | Op::Loop))
         {
@@ -79,7 +80,7 @@ impl Round<'_, '_> {
         let earlier = self.builder.offers.len();
         let rules = match betting {
             Betting::List(Some(rule)) | Betting::Take(rule, _) => vec![rule],
-            _ => book.at(node.op, false).bets.iter().map(|own| own.0).collect(),
+            _ => book.at(node.op).bets.iter().map(|own| own.0).collect(),
         };
         for rule in rules {
             let own = &book.program().rules[rule];

@@ -58,6 +58,7 @@ pub struct Evaluator<'r, 'a, B> {
     pub scope: Scope,
     /// The rule-made nodes that the matches in progress have looked into.
     pub premises: Vec<Id>,
+    calls: usize,
     suits_function: IndexVec<RuleId, Option<bool>>,
     made: HashMap<(usize, [Val; 3]), Option<Val>>,
     /// What helpers have given.
@@ -70,6 +71,7 @@ impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
             suits_function: index_vec![None; context.book.gates.len()],
             context,
             tracer: None,
+            calls: 0,
             builder,
             equalities: Equalities::default(),
             frames: Frames { values: Vec::with_capacity(128), covered: Vec::with_capacity(32) },
@@ -343,6 +345,8 @@ impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
         }
         self.scope.steps -= 1;
         self.scope.depth -= 1;
+        self.calls += 1;
+        let calls = self.calls;
         let outcome = match function.kind {
             FunctionKind::Helper(otherwise) => self.helper(id, arguments, otherwise),
             kind => {
@@ -353,6 +357,8 @@ impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
                     false => self.result(equation, frame),
                 };
                 self.frames.values.truncate(frame);
+                // One that calls nothing is as good as a built-in.
+                self.scope.steps += usize::from(self.calls == calls);
                 if kind == FunctionKind::Guard && outcome == Err(Stop::Nothing) { Ok(false.into()) } else { outcome }
             }
         };

@@ -7,7 +7,7 @@
 
 use egg::{Id, Language};
 use hashbrown::HashMap;
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::bets::{Betting, Offer};
 use super::evaluate::{Builder, Evaluator, Scope};
@@ -22,6 +22,7 @@ use crate::engine::term::{Node, Tier};
 use crate::engine::trace::{Fate, Stop, Trace, Tracer};
 use crate::frontend::deeper;
 
+use crate::frontend::dsl::target::Price;
 use crate::frontend::dsl::{Op, RuleId, RuleKind};
 use crate::frontend::ir::{BlockId, LoopMarks};
 
@@ -40,8 +41,7 @@ pub struct Mode {
     pub forbids: bool,
     pub required: bool,
     pub lowering: bool,
-    /// The function is illegal, and a repair follows.
-    pub preparing: bool,
+    pub strategy: Strategy,
     /// The round has upset something that is tied to the wave, and runs again. Bold rules now keep off such code.
     pub is_wary: bool,
     pub betting: Betting,
@@ -53,7 +53,7 @@ impl Mode {
         forbids: false,
         required: false,
         lowering: false,
-        preparing: false,
+        strategy: Strategy::Saturate,
         is_wary: false,
         betting: Betting::No,
     };
@@ -75,6 +75,8 @@ pub struct Saturation {
     pub quota: usize,
     /// How many more instructions copies of loops may add.
     pub room: f64,
+    /// See [`Watch::barred`](crate::engine::rounds::Watch::barred).
+    pub barred: Vec<BlockId>,
     pub last_rewrite: Option<(RuleId, Option<BlockId>)>,
     /// The nodes from which optional rules stop, and those from which all do.
     pub(super) budget: usize,
@@ -123,6 +125,7 @@ impl<'r, 'a> Round<'r, 'a> {
             misrule: None,
             quota,
             room: f64::INFINITY,
+            barred: Vec::new(),
             last_rewrite: None,
             budget: 0,
             hard_cap: 0,
@@ -175,9 +178,15 @@ impl<'r, 'a> Round<'r, 'a> {
 
     fn saturate(&mut self, id: Id, node: Node) -> Members {
         let mode = self.builder.mode;
-        let (rules, fitting) = (self.context.book.at(node.op, mode.preparing), self.fitting(&node));
+        let (rules, fitting) = (self.context.book.at(node.op), self.fitting(&node));
         let mut members: Members = smallvec![id];
-        for rule in fitting(&rules.costs).filter(|_| mode.betting == Betting::No) {
+        let estimates =
+            fitting(&rules.estimates).filter(|_| mode.optional && !mode.forbids && self.context.book.has_forbids());
+        for rule in fitting(&rules.costs)
+            .filter(|_| mode.betting == Betting::No)
+            .chain(estimates)
+            .collect::<SmallVec<[RuleId; 4]>>()
+        {
             self.attempt(rule, id, &mut members);
         }
         if mode.forbids
@@ -193,7 +202,10 @@ impl<'r, 'a> Round<'r, 'a> {
         if mode.betting != Betting::No && self.try_bets(id, &mut members) {
             return members;
         }
-        let may_rewrite = mode.optional && node.tier <= Tier::Local;
+        let barred = &self.builder.barred;
+        let is_barred =
+            !barred.is_empty() && self.context.block_of(id).is_some_and(|block| barred.binary_search(&block).is_ok());
+        let may_rewrite = mode.optional && node.tier <= Tier::Local && !is_barred;
         if may_rewrite && fitting(&rules.replacing).any(|rule| self.attempt(rule, id, &mut members)) {
             return members;
         }
@@ -212,7 +224,7 @@ impl<'r, 'a> Round<'r, 'a> {
     /// Tries the required rules in order, until the class has a legal member.
     fn repair(&mut self, id: Id, members: &mut Members) {
         let (book, node) = (self.context.book, *self.context.graph.node(id));
-        for rule in self.fitting(&node)(&book.at(node.op, false).required) {
+        for rule in self.fitting(&node)(&book.at(node.op).required) {
             let is_needed = members.iter().all(|&member| self.context.graph.entry(member).facts.forbidden > 0);
             if is_needed && self.attempt(rule, id, members) && book.strategy == Strategy::Force(rule) {
                 break;
@@ -355,10 +367,18 @@ impl<'r, 'a> Round<'r, 'a> {
     }
 
     fn strategy(&self) -> Strategy {
-        match self.context.book.strategy {
+        match self.builder.mode.strategy {
+            _ if matches!(self.context.book.strategy, Strategy::Force(_)) => self.context.book.strategy,
             Strategy::Saturate if self.context.graph.len() > self.builder.earned => Strategy::Greedy,
             strategy => strategy,
         }
+    }
+
+    /// Whether a form is more work than the node that it would stand for, if lanes agree or part, or if loops are short or long.
+    fn is_gamble(&self, root: Id, form: Id) -> bool {
+        let ([old, new], weights) =
+            ([root, form].map(|id| self.context.graph.entry(id).facts.cost.work), self.context.weights());
+        weights.work() > 0.0 && new.exceeds(old, weights.price(Price::Slack))
     }
 
     /// Whether a match has looked into a member that is not the best: a dearer one, or one which nothing makes legal.
@@ -430,7 +450,7 @@ impl<'r, 'a> Round<'r, 'a> {
                 !self.is_detour(found) || extractor.weights.work() == 0.0 && !self.builder.mode.forbids
             }
             _ if kind != RuleKind::Optional => kind == RuleKind::Lowering,
-            Strategy::Greedy if extractor.rank(best) >= extractor.rank(root) => {
+            Strategy::Greedy if extractor.rank(best) >= extractor.rank(root) || self.is_gamble(root, best) => {
                 self.note(found.frame, |tracer, moment| tracer.note_refusal(moment, id, best, root));
                 return false;
             }
@@ -442,7 +462,7 @@ impl<'r, 'a> Round<'r, 'a> {
             members.clear();
         }
         let before = members.len();
-        self.adopt(root, result, members);
+        self.adopt(root, result, !replaces && kind.is_optional(), members);
         if kind.is_optional() && members.len() > before {
             self.builder.quota -= 1;
             self.builder.last_rewrite = Some((id, self.context.block_of(root)));
@@ -452,12 +472,13 @@ impl<'r, 'a> Round<'r, 'a> {
     }
 
     /// Copies the members of `result` into the open class `root`, the best one first.
-    fn adopt(&mut self, root: Id, result: Id, members: &mut Members) {
+    fn adopt(&mut self, root: Id, result: Id, competes: bool, members: &mut Members) {
         let best = self.context.graph.best(result);
         let others = self.context.graph.members(result).into_iter().filter(|&member| member != best);
         for source in [best].into_iter().chain(others) {
             let (graph, extractor) = (&self.context.graph, self.context.extractor());
-            let (node, rank) = (*graph.node(source), extractor.rank(source));
+            let (node, mut rank) = (*graph.node(source), extractor.rank(source));
+            rank.1 = if competes { self.is_gamble(root, source) } else { rank.1 && source != best };
             let is_known = |&member: &Id| graph.node(member).is_like(&node) && extractor.rank(member) <= rank;
             let has_room = members.len() < CLASS_SIZE || members.iter().all(|&member| rank < extractor.rank(member));
             if !has_room || members.iter().any(is_known) {
@@ -467,7 +488,7 @@ impl<'r, 'a> Round<'r, 'a> {
             let (depth, application) = (graph.entry(root).facts.depth, graph.applications.len() as u32 - 1);
             let copy = graph.copy_of(source);
             let entry = graph.entry_mut(copy);
-            entry.facts.depth = depth;
+            (entry.facts.depth, entry.is_gamble) = (depth, rank.1);
             entry.application = Some(application);
             graph.join(root, copy);
             members.push(copy);

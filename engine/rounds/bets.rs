@@ -16,6 +16,10 @@ impl<'b> Rounds<'b, '_> {
         round
             .trace_into(self.watch.trace.as_mut().filter(|trace| trace.keeps_events && betting == Betting::List(None)));
         round.run(&tree, Mode { betting, ..Mode::NONE }, usize::MAX / 2);
+        if let Some(tracer) = &mut round.tracer {
+            tracer.trace.optional_rounds.push(tracer.trace.round);
+            tracer.trace.round += 1;
+        }
         let mut offers = std::mem::take(&mut round.builder.offers);
         offers.dedup_by_key(|offer| (offer.rule, offer.block));
         round.builder.misrule.map_or(Ok(offers), |misrule| Err(Refusal::Misrule(misrule)))
@@ -40,11 +44,12 @@ impl<'b> Rounds<'b, '_> {
             let repairs = self.input.is_structured;
             let mode = Mode {
                 betting: Betting::Take(offer.rule, offer.block),
+                strategy: self.book.strategy,
                 forbids: repairs,
                 required: repairs,
                 ..Mode::NONE
             };
-            if let Some(next) = self.round(&mut version, mode)? {
+            if let Some(next) = self.round(&version, mode)? {
                 version = next;
                 self.result.taken.push(offer);
             }

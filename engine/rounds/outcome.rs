@@ -21,6 +21,8 @@ pub struct Watch {
     /// Finds the bets that are on offer.
     pub lists_bets: bool,
     pub wagers: Vec<Wager>,
+    /// The blocks of the input, in order, at which no optional rule may apply.
+    pub barred: Vec<BlockId>,
     /// Checks every round's result, to find the round that went wrong.
     pub(super) audits_rounds: bool,
 }

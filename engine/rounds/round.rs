@@ -9,15 +9,16 @@ use crate::engine::term::import::Tree;
 use crate::frontend::dsl::{RuleId, RuleKind};
 use crate::frontend::ir::Body;
 
-/// `None` if extraction leaves the term as it is.
+/// The new body, and the rewrites that it rests on. `None` if extraction leaves the term as it is.
 pub fn saturate_and_emit<'r>(
     mut round: Round<'r, '_>,
     tree: &Tree,
     mode: Mode,
     watch: &'r mut Watch,
     result: &mut Optimised,
-) -> Result<Option<Body>, Refusal> {
+) -> Result<Option<(Body, Vec<RuleId>)>, Refusal> {
     round.trace_into(watch.trace.as_mut());
+    round.builder.barred = watch.barred.clone();
     round.builder.quota = watch.quota.unwrap_or(usize::MAX);
     let book = round.context.book;
     let budget = book.budget.unwrap_or(schedule(book.effort).growth * tree.len() + 1000);
@@ -40,17 +41,20 @@ pub fn saturate_and_emit<'r>(
     let used = extractor.used_applications(root);
     rules.extend(used.iter().map(|&index| graph.applications[index as usize].rule));
     if let Some(tracer) = &mut round.tracer {
+        if (mode.optional || mode.betting != Betting::No) && mode.strategy == book.strategy {
+            tracer.trace.optional_rounds.push(tracer.trace.round);
+        }
         tracer.trace.settle(&used);
     }
     let Some(&blamed) = rules.last() else { return Ok(None) };
-    result.used.extend(&rules);
+
     // A term can share its subterms, so a small e-graph may stand for an enormous function.
     if graph.facts(root).cost.blocks as usize > 200 * tree.len() + 100_000 {
         return Err(Refusal::Misrule(Misrule::Endless(blamed)));
     }
     let (weights, Context { leaves, graph, .. }) = (*extractor.weights, &mut round.context);
     match emit(leaves, graph, root, &replacements, &weights) {
-        Ok(body) => Ok(Some(body)),
+        Ok(body) => Ok(Some((body, rules))),
         Err(Flaw::EscapingLabel) => Err(Refusal::Misrule(Misrule::EscapingLabel(blamed))),
         Err(Flaw::LostDefinition(name)) => {
             let message = format!("`%{}` is still used, but its definition is gone", name.plain(leaves.pool));

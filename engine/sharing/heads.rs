@@ -2,14 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::{UNMERGEABLE, merged};
+use super::merged;
 use crate::engine::leaves::{CodeId, Item, Leaves};
-use crate::frontend::ir::{Effects, Operand, Operands, ValueId};
+use crate::frontend::ir::{Effects, Operand, Operands, Value, ValueId};
 
 /// How many instructions into a block the search goes.
 const WINDOW: usize = 48;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Arm {
     /// The instructions that are still in the block.
     staying: SmallVec<[ValueId; 16]>,
@@ -27,13 +27,6 @@ impl Arm {
     }
 }
 
-/// Whether an instruction may move up past others.
-fn may_pass(moved: Effects, passed: Effects) -> bool {
-    let barrier = Effects::WRITES | Effects::MAY_STOP | Effects::CONVERGENT;
-    !moved.contains(Effects::GUARDED)
-        || !(passed.intersects(barrier) || moved.contains(Effects::WRITES) && passed.contains(Effects::READS))
-}
-
 fn arm_of(leaves: &mut Leaves<'_, '_>, code: CodeId) -> Arm {
     let mut arm = Arm::default();
     for index in leaves.codes.flattened(code) {
@@ -49,85 +42,103 @@ fn arm_of(leaves: &mut Leaves<'_, '_>, code: CodeId) -> Arm {
     arm
 }
 
-fn can_lead(leaves: &Leaves<'_, '_>, arm: &Arm, position: usize) -> bool {
-    let passed =
-        arm.staying[..position].iter().fold(Effects::empty(), |effects, &value| effects | leaves.effects(value));
-    let effects = leaves.effects(arm.staying[position]);
-    !effects.intersects(UNMERGEABLE) && may_pass(effects, passed)
+#[derive(Clone)]
+pub struct Heads {
+    arms: Vec<Arm>,
+    /// The shared instructions, each followed by a copy to every original.
+    pub items: Vec<Item>,
+    pub length: usize,
+    /// Where the row stands in each arm. It is empty if there is none.
+    row: SmallVec<[usize; 2]>,
+    /// A constant offset is in a row even if none of its users is.
+    has_bare_offsets: bool,
 }
 
-/// The shared instructions, each followed by a copy to every original. If `keeps_offsets`, a constant offset only
-/// comes along with a user, since a back end folds it into an access in its own block.
-pub fn common_head(leaves: &mut Leaves<'_, '_>, codes: &[CodeId], keeps_offsets: bool) -> Option<CodeId> {
-    let items = head_without(leaves, codes, &[])?;
-    let is_read = |value: ValueId| {
-        items
-            .iter()
-            .filter_map(|&item| leaves.real(item))
-            .any(|user| leaves.value(user).operands.contains(&Operand::Value(value)))
-    };
-    let lone = |item: &Item| match *item {
-        Item::Copy(twin, Operand::Value(shared)) if keeps_offsets && leaves.is_offset(shared) && !is_read(shared) => {
-            Some(twin)
+impl Heads {
+    pub fn new(leaves: &mut Leaves<'_, '_>, codes: &[CodeId], has_bare_offsets: bool) -> Option<Heads> {
+        if codes.len() < 2 || codes.iter().any(|&code| leaves.codes[code].size == 0) {
+            return None;
         }
-        _ => None,
-    };
-    let lone: Vec<ValueId> = items.iter().filter_map(lone).collect();
-    let items = if lone.is_empty() { items } else { head_without(leaves, codes, &lone)? };
-    Some(leaves.code_of(items))
-}
-
-fn head_without(leaves: &mut Leaves<'_, '_>, codes: &[CodeId], staying: &[ValueId]) -> Option<Vec<Item>> {
-    if codes.len() < 2 || codes.iter().any(|&code| leaves.codes[code].size == 0) {
-        return None;
+        let arms = codes.iter().map(|&code| arm_of(leaves, code)).collect();
+        let mut heads = Heads { arms, items: Vec::new(), length: 0, row: SmallVec::new(), has_bare_offsets };
+        heads.find_row(leaves, 0);
+        Some(heads).filter(|heads| !heads.row.is_empty())
     }
-    let mut arms: Vec<Arm> = codes.iter().map(|&code| arm_of(leaves, code)).collect();
-    let (mut items, mut position, mut positions) = (Vec::new(), 0, Vec::new());
-    while let Some(&leader) = arms[0].staying.get(position) {
-        let operands: Operands =
-            leaves.value(leader).operands.iter().map(|&operand| arms[0].resolve(operand)).collect();
+
+    fn operands(&self, leaves: &Leaves<'_, '_>, position: usize) -> Operands {
+        leaves.value(self.arms[0].staying[position]).operands.iter().map(|&own| self.arms[0].resolve(own)).collect()
+    }
+
+    /// Where each arm has the same as the first has here.
+    fn twins(&self, leaves: &Leaves<'_, '_>, position: usize) -> Option<SmallVec<[usize; 2]>> {
+        let (leader, operands) = (self.arms[0].staying[position], self.operands(leaves, position));
         let is_twin = |arm: &Arm, other: ValueId| {
-            let theirs = &leaves.value(other).operands;
-            theirs.len() == operands.len()
-                && theirs.iter().zip(&operands).all(|(&one, &two)| arm.resolve(one) == two)
-                && leaves.are_alike(leader, other)
+            let theirs = leaves.value(other).operands.iter().map(|&own| arm.resolve(own));
+            theirs.eq(operands.iter().copied()) && leaves.are_alike(leader, other)
         };
-        let twin_in = |arm: &Arm| {
-            arm.staying.iter().position(|&other| is_twin(arm, other)).filter(|&at| can_lead(leaves, arm, at))
-        };
-        positions.clear();
-        positions.push(position);
         // An operand that stays behind is another variable in each arm, so such an instruction has no twin.
-        if operands
-            .iter()
-            .all(|operand| operand.value().is_none_or(|value| !arms[0].staying[..position].contains(&value)))
-        {
-            positions.extend(arms[1..].iter().map_while(twin_in));
-        }
-        if positions.len() < arms.len() || !can_lead(leaves, &arms[0], position) || staying.contains(&leader) {
-            position += 1;
-            continue;
-        }
-        let twins: Vec<ValueId> = arms.iter_mut().zip(&positions).map(|(arm, &at)| arm.staying.remove(at)).collect();
-        let shared = merged(leaves, &twins, operands);
-        items.push(Item::Instruction(shared));
-        for (arm, twin) in arms.iter_mut().zip(twins) {
-            arm.aliases.push((twin, Operand::Value(shared)));
-            items.push(Item::Copy(twin, Operand::Value(shared)));
-        }
+        let is_free =
+            operands.iter().filter_map(|own| own.value()).all(|own| !self.arms[0].staying[..position].contains(&own));
+        let others = self.arms[1..].iter().map(|arm| arm.staying.iter().position(|&other| is_twin(arm, other)));
+        [is_free.then_some(position)].into_iter().chain(others).collect()
     }
-    Some(items).filter(|items| !items.is_empty())
-}
 
-/// `code` without its share of `head`, if it has a share in every instruction of it.
-pub fn after_head(leaves: &mut Leaves<'_, '_>, code: CodeId, head: CodeId) -> Option<CodeId> {
-    let copied = |item: Item| if let Item::Copy(twin, _) = item { Some(twin) } else { None };
-    let hoisted = leaves.codes.flattened(head);
-    let mut items = leaves.codes.items(code);
-    let before = items.len();
-    let own: SmallVec<[ValueId; 16]> = items.iter().filter_map(|&item| leaves.real(item)).take(WINDOW).collect();
-    let twins: SmallVec<[ValueId; 16]> =
-        hoisted.filter_map(|index| copied(leaves.codes.item(index))).filter(|twin| own.contains(twin)).collect();
-    items.retain(|item| !matches!(item, Item::Instruction(value) if twins.contains(value)));
-    (before - items.len() == leaves.codes[head].size as usize).then(|| leaves.refilled(code, items))
+    /// Whether the instructions of a row have users that would be a row too.
+    fn has_alike_users(&self, leaves: &Leaves<'_, '_>, row: &[usize]) -> bool {
+        let mut later = self.clone();
+        let shared = Operand::Value(later.arms[0].staying[row[0]]);
+        for (arm, &at) in later.arms.iter_mut().zip(row) {
+            let twin = arm.staying.remove(at);
+            arm.aliases.extend((Operand::Value(twin) != shared).then_some((twin, shared)));
+        }
+        (row[0]..later.arms[0].staying.len())
+            .any(|at| later.operands(leaves, at).contains(&shared) && later.twins(leaves, at).is_some())
+    }
+
+    fn find_row(&mut self, leaves: &Leaves<'_, '_>, from: usize) {
+        let is_wanted = |row: &SmallVec<[usize; 2]>| {
+            self.has_bare_offsets
+                || !leaves.is_offset(self.arms[0].staying[row[0]])
+                || self.has_alike_users(leaves, row)
+        };
+        self.row = (from..self.arms[0].staying.len())
+            .filter_map(|at| self.twins(leaves, at))
+            .find(is_wanted)
+            .unwrap_or_default();
+    }
+
+    pub(super) fn row(&self) -> [Vec<ValueId>; 2] {
+        let places = || self.arms.iter().zip(&self.row);
+        [
+            places().map(|(arm, &at)| arm.staying[at]).collect(),
+            places().flat_map(|(arm, &at)| &arm.staying[..at]).copied().collect(),
+        ]
+    }
+
+    pub(super) fn next(&self, leaves: &mut Leaves<'_, '_>, takes: bool) -> Option<Heads> {
+        let (position, mut next) = (*self.row.first()?, self.clone());
+        if takes {
+            let twins: Vec<ValueId> =
+                next.arms.iter_mut().zip(&self.row).map(|(arm, &at)| arm.staying.remove(at)).collect();
+            let operands = self.operands(leaves, position);
+            let mut shared = merged(leaves, &twins, operands);
+            // What it passes may not return, so it keeps no promise whose breach is undefined.
+            if self.row.iter().any(|&at| at > 0)
+                && leaves.pool.dialect.relies_on_path(leaves.shape(shared))
+                && !leaves.effects(shared).contains(Effects::GUARDED)
+                && let Some(shape) = leaves.pool.dialect.speculated(leaves.shape(shared))
+            {
+                let weaker = Value { shape: leaves.pool.shapes.push(shape), ..leaves.value(shared).clone() };
+                shared = leaves.add_variable(weaker);
+            }
+            next.items.push(Item::Instruction(shared));
+            for (arm, twin) in next.arms.iter_mut().zip(twins) {
+                arm.aliases.push((twin, Operand::Value(shared)));
+                next.items.push(Item::Copy(twin, Operand::Value(shared)));
+            }
+            next.length += 1;
+        }
+        next.find_row(leaves, position + usize::from(!takes));
+        Some(next)
+    }
 }

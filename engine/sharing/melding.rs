@@ -1,22 +1,20 @@
 //! Finds the work that two arms have in common, wherever it stands in them.
 //!
 //! The two instruction lists are aligned as two texts are by `diff`. A pair that is alike becomes one instruction, with
-//! a select for each operand in which the two differ. What lies between the pairs runs for both arms, so it has to be
-//! speculatable; the shared part ends before the first instruction that is neither.
+//! a select for each operand in which the two differ. What lies between the pairs runs for both arms, so rules only
+//! take a pair if what it passes can be speculated.
+
+use std::rc::Rc;
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::{UNMERGEABLE, merged};
+use super::merged;
 use crate::engine::leaves::{CodeId, CondId, Item, Leaves, Test};
 use crate::frontend::ir::{Class, Effects, Name, Opcode, Operand, Operands, Role, Stem, Value, ValueId};
 
 /// How many instructions into an arm the alignment goes.
 const WINDOW: usize = 64;
-/// What sharing an instruction saves, in selects.
-const SAVING: i32 = 2;
-const SLOW_SAVING: i32 = 6;
-
 /// An instruction of an arm, as the alignment sees it.
 struct Step {
     value: ValueId,
@@ -30,8 +28,8 @@ struct Step {
 }
 
 /// The shared code while it is being built.
-#[derive(Default)]
-struct Meld {
+#[derive(Clone, Default)]
+struct Shared {
     items: Vec<Item>,
     /// What the instructions and copies so far have become.
     aliases: HashMap<ValueId, Operand>,
@@ -40,7 +38,7 @@ struct Meld {
     varying: Vec<Operand>,
 }
 
-impl Meld {
+impl Shared {
     fn resolve(&self, operand: Operand) -> Operand {
         operand.value().and_then(|value| self.aliases.get(&value).copied()).unwrap_or(operand)
     }
@@ -50,7 +48,7 @@ impl Meld {
 fn steps(leaves: &Leaves<'_, '_>, arms: &[Vec<Item>; 2]) -> [Vec<Step>; 2] {
     let mut models: Vec<ValueId> = Vec::new();
     arms.each_ref().map(|arm| {
-        let (mut steps, mut copies) = (Vec::<Step>::new(), Meld::default());
+        let (mut steps, mut copies) = (Vec::<Step>::new(), Shared::default());
         for &item in arm {
             if steps.len() == WINDOW || matches!(item, Item::Test(..)) {
                 break;
@@ -71,19 +69,18 @@ fn steps(leaves: &Leaves<'_, '_>, arms: &[Vec<Item>; 2]) -> [Vec<Step>; 2] {
     })
 }
 
-/// What it may save to make two instructions one, if their operands from the arms are made one too.
-fn saving(leaves: &Leaves<'_, '_>, one: &Step, two: &Step) -> Option<i32> {
-    if one.kind != two.kind || (one.effects | two.effects).intersects(UNMERGEABLE) {
-        return None;
-    }
-    let mut saving = if one.effects.intersects(Effects::SLOW | Effects::GUARDED) { SLOW_SAVING } else { SAVING };
+/// How alike two instructions are, if their operands from the arms are made one too. As with the rare lines of a text, those that
+/// touch memory or are slow anchor the alignment.
+fn likeness(leaves: &Leaves<'_, '_>, one: &Step, two: &Step) -> Option<i32> {
+    (one.kind == two.kind).then_some(())?;
+    let mut likeness = if one.effects.intersects(Effects::SLOW | Effects::GUARDED) { 32 } else { 3 };
     for (index, (own, theirs)) in one.operands.iter().zip(&two.operands).enumerate() {
         if own != theirs && (one.sources[index].is_none() || one.sources[index] != two.sources[index]) {
             may_pick(leaves, one.value, two.value, index).then_some(())?;
-            saving -= 2;
+            likeness -= 2;
         }
     }
-    (saving >= 0).then_some(saving)
+    Some(likeness)
 }
 
 fn may_pick(leaves: &Leaves<'_, '_>, one: ValueId, two: ValueId, index: usize) -> bool {
@@ -95,24 +92,20 @@ fn may_pick(leaves: &Leaves<'_, '_>, one: ValueId, two: ValueId, index: usize) -
 fn alignment(leaves: &Leaves<'_, '_>, arms: &[Vec<Item>; 2]) -> Vec<[ValueId; 2]> {
     let [first, second] = steps(leaves, arms);
     let width = second.len() + 1;
-    // The best saving from each pair of positions on, and the move that leads to it. To stop saves nothing.
+    // The best sum from each pair of positions on, and the move that leads to it.
     let mut best: Vec<(i32, [u8; 2])> = vec![(0, [0, 0]); (first.len() + 1) * width];
     for (i, one) in first.iter().enumerate().rev() {
         for (j, two) in second.iter().enumerate().rev() {
             let at = i * width + j;
             let mut consider = |gain: i32, advance: [u8; 2]| {
-                let saving = gain + best[at + usize::from(advance[0]) * width + usize::from(advance[1])].0;
-                if saving >= best[at].0.max(1) {
-                    best[at] = (saving, advance);
+                let sum = gain + best[at + usize::from(advance[0]) * width + usize::from(advance[1])].0;
+                if sum >= best[at].0.max(1) {
+                    best[at] = (sum, advance);
                 }
             };
-            if !one.effects.contains(Effects::GUARDED) {
-                consider(0, [1, 0]);
-            }
-            if !two.effects.contains(Effects::GUARDED) {
-                consider(0, [0, 1]);
-            }
-            if let Some(gain) = saving(leaves, one, two) {
+            consider(0, [1, 0]);
+            consider(0, [0, 1]);
+            if let Some(gain) = likeness(leaves, one, two) {
                 consider(gain, [1, 1]);
             }
         }
@@ -126,7 +119,12 @@ fn alignment(leaves: &Leaves<'_, '_>, arms: &[Vec<Item>; 2]) -> Vec<[ValueId; 2]
 }
 
 /// The operands of the instruction that stands for both, or `None` if one would vary that may not.
-fn joint_operands(leaves: &mut Leaves<'_, '_>, meld: &mut Meld, twins: [ValueId; 2], cond: CondId) -> Option<Operands> {
+fn joint_operands(
+    leaves: &mut Leaves<'_, '_>,
+    meld: &mut Shared,
+    twins: [ValueId; 2],
+    cond: CondId,
+) -> Option<Operands> {
     let cond = leaves.branches.conds[cond];
     let (Test::Value(test), mut operands) = (cond.test, Operands::new()) else { return None };
     for index in 0..leaves.value(twins[0]).operands.len() {
@@ -151,18 +149,63 @@ fn joint_operands(leaves: &mut Leaves<'_, '_>, meld: &mut Meld, twins: [ValueId;
     Some(operands)
 }
 
-/// The shared code, and what is left of each arm. `cond` has to be evaluated.
-pub fn meld(leaves: &mut Leaves<'_, '_>, cond: CondId, codes: [CodeId; 2]) -> Option<(CodeId, [CodeId; 2])> {
-    if codes.iter().any(|&code| leaves.codes[code].size == 0) {
-        return None;
+#[derive(Clone)]
+pub struct Meld {
+    cond: CondId,
+    arms: Rc<[Vec<Item>; 2]>,
+    /// Where the pairs stand in the arms, and how many of them have been looked at.
+    pairs: Rc<[[usize; 2]]>,
+    seen: usize,
+    /// How much of each arm the shared code stands for.
+    taken: [usize; 2],
+    shared: Shared,
+    pub length: usize,
+}
+
+impl Meld {
+    /// `cond` has to be evaluated.
+    pub fn new(leaves: &mut Leaves<'_, '_>, cond: CondId, codes: [CodeId; 2]) -> Option<Meld> {
+        codes.iter().all(|&code| leaves.codes[code].size > 0).then_some(())?;
+        let arms = codes.map(|code| leaves.codes.items(code));
+        let place = |side: usize, twin: ValueId| arms[side].iter().position(|&item| item == Item::Instruction(twin));
+        let pairs: Rc<[[usize; 2]]> = alignment(leaves, &arms)
+            .into_iter()
+            .filter_map(|twins| Some([place(0, twins[0])?, place(1, twins[1])?]))
+            .collect();
+        pairs.first()?;
+        Some(Meld { cond, arms: Rc::new(arms), pairs, seen: 0, taken: [0; 2], shared: Shared::default(), length: 0 })
     }
-    let items = codes.map(|code| leaves.codes.items(code));
-    let (mut meld, mut taken, mut kept) = (Meld::default(), [0, 0], None);
-    for twins in alignment(leaves, &items) {
-        for side in 0..2 {
-            let end = taken[side]
-                + items[side][taken[side]..].iter().position(|&item| item == Item::Instruction(twins[side]))?;
-            let between = leaves.code_of(items[side][taken[side]..end].iter().copied());
+
+    fn instructions(&self, ranges: [std::ops::Range<usize>; 2]) -> Vec<ValueId> {
+        let items = self.arms.iter().zip(ranges).flat_map(|(arm, range)| &arm[range]);
+        items.filter_map(|item| if let Item::Instruction(value) = item { Some(*value) } else { None }).collect()
+    }
+
+    pub(super) fn row(&self) -> [Vec<ValueId>; 2] {
+        let Some(pair) = self.pairs.get(self.seen) else { return Default::default() };
+        [pair.map(|at| at..at + 1), [0, 1].map(|side| self.taken[side]..pair[side])]
+            .map(|ranges| self.instructions(ranges))
+    }
+
+    pub(super) fn holes(&self) -> usize {
+        self.shared.selects.len()
+    }
+
+    pub(super) fn code(&self, leaves: &mut Leaves<'_, '_>) -> CodeId {
+        leaves.code_of(self.shared.items.iter().copied())
+    }
+
+    /// A pair whose operands cannot be picked is declined.
+    pub(super) fn next(&self, leaves: &mut Leaves<'_, '_>, takes: bool) -> Option<Meld> {
+        let pair = *self.pairs.get(self.seen)?;
+        let taken = takes.then(|| self.with_pair(leaves, pair)).flatten();
+        Some(Meld { seen: self.seen + 1, ..taken.unwrap_or_else(|| self.clone()) })
+    }
+
+    fn with_pair(&self, leaves: &mut Leaves<'_, '_>, pair: [usize; 2]) -> Option<Meld> {
+        let mut meld = self.shared.clone();
+        for side in [0, 1].into_iter().filter(|&side| self.taken[side] < pair[side]) {
+            let between = leaves.code_of(self.arms[side][self.taken[side]..pair[side]].iter().copied());
             let between = leaves.speculated(between);
             for item in leaves.codes.items(between) {
                 match item {
@@ -179,36 +222,34 @@ pub fn meld(leaves: &mut Leaves<'_, '_>, cond: CondId, codes: [CodeId; 2]) -> Op
                 }
                 meld.items.push(item);
             }
-            taken[side] = end + 1;
         }
-        let Some(operands) = joint_operands(leaves, &mut meld, twins, cond) else { break };
+        let twins: [ValueId; 2] = self.instructions(pair.map(|at| at..at + 1)).try_into().ok()?;
+        let operands = joint_operands(leaves, &mut meld, twins, self.cond)?;
         let varies = operands.iter().any(|operand| meld.varying.contains(operand));
         let merged = Operand::Value(merged(leaves, &twins, operands));
         meld.varying.extend(varies.then_some(merged));
         meld.items.extend(merged.value().map(Item::Instruction));
         meld.items.extend(twins.map(|twin| Item::Copy(twin, merged)));
         meld.aliases.extend(twins.map(|twin| (twin, merged)));
-        kept = Some((meld.items.len(), taken));
-    }
-    let (length, taken) = kept?;
-    let rests = [0, 1].map(|side| items[side][taken[side]..].to_vec());
-    // A call that is not shared may need a value of its arm to stay uniform.
-    let is_pinned = |&item: &Item| {
-        leaves.real(item).is_some_and(|id| {
-            let mut uses = leaves.value(id).operands.iter().zip(&leaves.shape(id).holes);
-            uses.any(|(&operand, hole)| {
-                hole.role != Role::Free
-                    && leaves.shape(id).opcode == Opcode::Call
-                    && meld.varying.contains(&meld.resolve(operand))
-            })
+        Some(Meld {
+            taken: pair.map(|at| at + 1),
+            shared: meld,
+            length: self.length + 1,
+            arms: self.arms.clone(),
+            pairs: self.pairs.clone(),
+            ..*self
         })
-    };
-    if items.iter().flatten().any(is_pinned) {
-        return None;
     }
-    let [one, two] = rests;
-    Some((
-        leaves.code_of(meld.items[..length].iter().copied()),
-        [leaves.refilled(codes[0], one), leaves.refilled(codes[1], two)],
-    ))
+
+    /// A call that is not shared may need a value of its arm to stay uniform.
+    pub(super) fn is_shareable(&self, leaves: &Leaves<'_, '_>) -> bool {
+        let is_pinned = |id: ValueId| {
+            let mut uses = leaves.value(id).operands.iter().zip(&leaves.shape(id).holes);
+            leaves.shape(id).opcode == Opcode::Call
+                && uses.any(|(&operand, hole)| {
+                    hole.role != Role::Free && self.shared.varying.contains(&self.shared.resolve(operand))
+                })
+        };
+        !self.arms.iter().flatten().filter_map(|&item| leaves.real(item)).any(is_pinned)
+    }
 }

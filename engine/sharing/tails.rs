@@ -4,16 +4,14 @@
 //! largest group of jumps whose instructions are alike. Which length is worth sharing is for rules to say.
 
 use hashbrown::HashMap;
-use index_vec::{IndexVec, define_index_type};
+
 use smallvec::SmallVec;
 
-use super::{UNMERGEABLE, merged};
+use super::merged;
 use crate::engine::leaves::{CodeId, Item, Label, LabelInfo, Leaves, MovesId};
 use crate::frontend::ir::{
     BlockId, Class, Effects, Exit, Name, Opcode, Operand, Operands, Role, Stem, TypeId, Value, ValueId,
 };
-
-define_index_type! { pub struct TailId = u32; }
 
 /// The longest tail.
 const LONGEST: usize = 48;
@@ -44,9 +42,11 @@ struct Plan {
     parameters: Vec<(TypeId, Vec<Operand>)>,
 }
 
-pub struct Tail {
+pub struct Ends {
     pub length: usize,
     members: Vec<Member>,
+    /// Those among them whose next instructions are alike, if they are two or more.
+    row: Vec<Member>,
     /// How many jumps the label has in all.
     pub jumps: usize,
     /// The phis of the label.
@@ -56,7 +56,7 @@ pub struct Tail {
     shared: Option<Shared>,
 }
 
-impl Tail {
+impl Ends {
     /// The blocks that take part.
     pub fn blocks(&self) -> impl ExactSizeIterator<Item = BlockId> {
         self.members.iter().map(|member| member.block)
@@ -104,8 +104,7 @@ fn member(leaves: &Leaves<'_, '_>, id: BlockId) -> Option<Member> {
 
 /// The largest subgroup whose instructions at `depth` from the end are alike.
 fn narrow(leaves: &Leaves<'_, '_>, members: &mut Vec<Member>, depth: usize) {
-    members
-        .retain(|member| member.code.get(depth).is_some_and(|&value| !leaves.effects(value).intersects(UNMERGEABLE)));
+    members.retain(|member| depth < member.code.len().min(LONGEST));
     let last = |member: &Member| member.code[depth];
     if members.len() > 2 && members.iter().any(|member| !leaves.are_alike(last(member), last(&members[0]))) {
         let mut keys: Vec<(String, usize)> =
@@ -212,15 +211,14 @@ fn share(leaves: &mut Leaves<'_, '_>, members: &[Member], plan: &Plan, targets: 
     Shared { code, label: leaves.labels.push(LabelInfo::default()), onward, entries }
 }
 
-/// The tails that rules have asked about.
-#[derive(Default)]
-pub struct Tails {
-    pub all: IndexVec<TailId, Tail>,
+fn row_of(leaves: &Leaves<'_, '_>, mut members: Vec<Member>, depth: usize) -> Vec<Member> {
+    narrow(leaves, &mut members, depth);
+    if members.len() < 2 { Vec::new() } else { members }
 }
 
-impl Tails {
+impl Ends {
     /// The empty tail of the jumps to a label: of all, or of those from two blocks.
-    pub fn empty(&mut self, leaves: &mut Leaves<'_, '_>, label: Label, pair: Option<[BlockId; 2]>) -> Option<TailId> {
+    pub fn new(leaves: &mut Leaves<'_, '_>, label: Label, pair: Option<[BlockId; 2]>) -> Option<Ends> {
         let (analysis, info) = (leaves.analysis, leaves.labels[label]);
         let (sources, targets): (Vec<BlockId>, Vec<ValueId>) = match info.block {
             Some(block) if label == Label::round_loop(block) => {
@@ -243,40 +241,50 @@ impl Tails {
             None => &sources[..],
         };
         let members: Vec<Member> = blocks.iter().filter_map(|&block| member(leaves, block)).collect();
-        let tail = Tail { length: 0, members, jumps: sources.len(), targets, plan: None, shared: None };
-        (tail.members.len() > 1).then(|| self.all.push(tail))
+        let row = row_of(leaves, members.clone(), 0);
+        (members.len() > 1).then_some(Ends {
+            length: 0,
+            members,
+            row,
+            jumps: sources.len(),
+            targets,
+            plan: None,
+            shared: None,
+        })
     }
 
-    pub fn longer(&mut self, leaves: &mut Leaves<'_, '_>, id: TailId) -> Option<TailId> {
-        let tail = Some(&self.all[id]).filter(|tail| tail.length < LONGEST)?;
-        let (length, mut members) = (tail.length + 1, tail.members.clone());
-        narrow(leaves, &mut members, tail.length);
-        if members.len() < 2 {
-            return None;
-        }
-        let (plan, targets) = (plan(leaves, &members, length, &tail.targets), tail.targets.clone());
-        Some(self.all.push(Tail { length, members, jumps: tail.jumps, targets, plan, shared: None }))
+    pub(super) fn row(&self) -> Vec<ValueId> {
+        self.row.iter().map(|member| member.code[self.length]).collect()
     }
 
-    pub fn shared(&mut self, leaves: &mut Leaves<'_, '_>, id: TailId) -> Option<&Shared> {
-        let tail = &self.all[id];
-        if tail.shared.is_none() {
-            let (members, plan, targets) = (tail.members.clone(), tail.plan.clone()?, tail.targets.clone());
-            self.all[id].shared = Some(share(leaves, &members, &plan, &targets));
-        }
-        self.all[id].shared.as_ref()
+    /// If the row is declined, the jumps that end with it leave the tail.
+    pub(super) fn next(&self, leaves: &Leaves<'_, '_>, takes: bool) -> Option<Ends> {
+        self.row.first()?;
+        let (length, targets) = (self.length + usize::from(takes), self.targets.clone());
+        let is_in_row = |member: &&Member| self.row.iter().any(|own| own.block == member.block);
+        let members: Vec<Member> =
+            if takes { self.row.clone() } else { self.members.iter().filter(|own| !is_in_row(own)).cloned().collect() };
+        let plan = (length > 0 && members.len() > 1).then(|| plan(leaves, &members, length, &targets)).flatten();
+        Some(Ends {
+            length,
+            row: row_of(leaves, members.clone(), length),
+            members,
+            jumps: self.jumps,
+            targets,
+            plan,
+            shared: None,
+        })
+    }
+
+    pub fn shared(&mut self, leaves: &mut Leaves<'_, '_>) -> Option<&Shared> {
+        let plan = self.plan.as_ref()?;
+        Some(self.shared.get_or_insert_with(|| share(leaves, &self.members, plan, &self.targets)))
     }
 
     /// If `code` and `moves` end with the tail: the code before it, and the moves of a jump to it.
-    pub fn split(
-        &mut self,
-        leaves: &mut Leaves<'_, '_>,
-        code: CodeId,
-        moves: MovesId,
-        tail: TailId,
-    ) -> Option<(CodeId, MovesId)> {
+    pub fn split(&mut self, leaves: &mut Leaves<'_, '_>, code: CodeId, moves: MovesId) -> Option<(CodeId, MovesId)> {
         let block = leaves.moves[moves].from?.0;
-        let (given_up, entering) = self.shared(leaves, tail)?.entries.get(&block)?.clone();
+        let (given_up, entering) = self.shared(leaves)?.entries.get(&block)?.clone();
         let (mut items, mut wanted) = (leaves.codes.items(code), given_up.iter().peekable());
         let mut kept = Vec::new();
         while let Some(&&next) = wanted.peek() {

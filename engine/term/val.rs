@@ -3,7 +3,7 @@
 use egg::Id;
 
 use crate::engine::leaves::{CasesId, CodeId, CondId, KeyId, Label, LabelsId, MovesId, Typed};
-use crate::engine::sharing::tails::TailId;
+use crate::engine::sharing::TailId;
 use crate::frontend::ir::{ConstId, Operand, TypeId, ValueId};
 
 /// A value of the rule language. The checker knows its type, so it carries none.

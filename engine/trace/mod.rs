@@ -91,6 +91,8 @@ pub struct Trace {
     /// For this rule, a `given`, a `let` or a helper that has nothing to give is an event too.
     pub follows: Option<RuleId>,
     pub round: usize,
+    /// The rounds whose events tell what the optional rules have made of the input, whether their results are kept or not.
+    pub optional_rounds: Vec<usize>,
     pub events: Vec<Event>,
     pub by_rule: HashMap<RuleId, Counts>,
     /// Per open class: its offers, as events, applications and members.
@@ -137,10 +139,19 @@ impl Trace {
         self.round += 1;
     }
 
-    /// The rounds from `first` on gave nothing that was kept.
-    pub(super) fn discard(&mut self, first: usize, fate: &Fate) {
-        let late = self.events.iter_mut().filter(|event| event.round >= first && event.fate == Fate::Applied);
-        late.for_each(|event| event.fate = fate.clone());
+    /// The result comes from the rounds `kept`. What was applied in a round that lost gets its fate, and the repairs of it are forgotten.
+    pub(super) fn keep(&mut self, kept: &[usize], losers: &[(usize, Fate)]) {
+        let losers: HashMap<usize, &Fate> = losers.iter().map(|(round, fate)| (*round, fate)).collect();
+        let optional = std::mem::take(&mut self.optional_rounds);
+        self.events.retain_mut(|event| {
+            if kept.contains(&event.round) {
+                return true;
+            }
+            if event.fate == Fate::Applied {
+                event.fate = losers.get(&event.round).map_or(Fate::Superseded, |&fate| fate.clone());
+            }
+            optional.contains(&event.round)
+        });
     }
 }
 

@@ -227,6 +227,9 @@ fn passed_over(context: &Context<'_, '_>, member: Id, winner: Id) -> Fate {
     let is_cheaper = offered.cost.total(context.weights()) <= chosen.cost.total(context.weights());
     match culprit.filter(|_| is_cheaper) {
         Some((_, forbid)) => Fate::Forbidden(forbid),
+        None if is_cheaper && context.graph.entry(member).is_gamble => Fate::Refused(
+            "it is expected to be cheaper, but is more work if lanes agree or part, or if loops are short or long; a `bet` leaves that to a timer",
+        ),
         None => Fate::Dearer { offered: offered.cost, chosen: chosen.cost },
     }
 }

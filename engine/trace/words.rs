@@ -4,7 +4,7 @@ use super::{Note, marks};
 
 use crate::engine::builtins::{Context, Evidence};
 use crate::engine::leaves::{CodeId, CondId, Item, KeyId, Label, MovesId, Typed};
-use crate::engine::sharing::tails::TailId;
+use crate::engine::sharing::{Tail, TailId};
 use crate::engine::term::{Tier, Val};
 use crate::frontend::cfg::uniformity::Cause;
 use crate::frontend::dsl::{ClauseId, Equation, Sense, Type};
@@ -39,7 +39,9 @@ impl Narrator<'_, '_, '_> {
                 .value()
                 .filter(|&id| leaves.is_imported(Operand::Value(id)))
                 .map(|id| leaves.analysis.home(id)),
-            Type::Tail => return self.context.tails.all[TailId::from(value)].blocks().collect(),
+            Type::Tail if let Tail::Ends(own) = &self.context.tails[TailId::from(value)] => {
+                return own.blocks().collect();
+            }
             _ => None,
         };
         block.into_iter().collect()

@@ -14,6 +14,7 @@ pub fn per_block<T: Clone>(body: &Body, initial: T) -> PerBlock<T> {
 /// An edge, as its source block and its position in that block's terminator.
 pub type Source = (BlockId, u32);
 
+#[derive(Clone)]
 pub struct Cfg {
     /// The reachable blocks in reverse postorder.
     pub order: Vec<BlockId>,
@@ -28,7 +29,12 @@ pub struct Cfg {
 }
 
 impl Cfg {
+    /// In its order, the first arm of a branch comes before the second.
     pub fn new(body: &Body) -> Self {
+        Self::ordered(body, false)
+    }
+
+    pub fn ordered(body: &Body, is_last_arm_first: bool) -> Self {
         let mut starts = vec![0u32; body.blocks.len() + 2];
         body.blocks.iter().flat_map(|block| block.successors()).for_each(|to| starts[to.index() + 2] += 1);
         (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
@@ -40,8 +46,10 @@ impl Cfg {
             }
         }
         let range = |block: usize| starts[block] as usize..starts[block + 1] as usize;
-        let successor =
-            |block: u32, n: usize| Some(body.blocks.raw[block as usize].terminator.edges.iter().nth_back(n)?.to.raw());
+        let successor = |block: u32, n: usize| {
+            let mut edges = body.blocks.raw[block as usize].terminator.edges.iter();
+            Some(if is_last_arm_first { edges.nth(n) } else { edges.nth_back(n) }?.to.raw())
+        };
         let tree = dominators::tree(body.blocks.len(), 0, successor, |block| {
             sources[range(block as usize)].iter().map(|source| source.0.raw())
         });

@@ -1,6 +1,5 @@
 //! Analyses of one function body's control flow.
 
-pub mod coalescing;
 mod constructs;
 mod dominators;
 pub mod erratic;
@@ -9,7 +8,6 @@ pub mod knowledge;
 mod nesting;
 mod pieces;
 pub mod regions;
-pub mod registers;
 pub mod scalars;
 pub mod ties;
 pub mod trips;

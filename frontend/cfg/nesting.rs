@@ -33,6 +33,7 @@ pub enum ScopeKind {
     Token,
 }
 
+#[derive(Clone)]
 pub struct Scope {
     pub kind: ScopeKind,
     /// The blocks through which it is entered, in reverse postorder.
@@ -74,6 +75,7 @@ pub struct Place {
     pub around_scope: SmallVec<[Unit; 2]>,
 }
 
+#[derive(Clone)]
 pub struct Nesting {
     pub scopes: IndexVec<ScopeId, Scope>,
     pub places: PerBlock<Place>,

@@ -1,4 +1,4 @@
-//! What shows of a loop's trips: a counter and the bits of its limit, or a range that it halves. It only guides the cost.
+//! What shows of a loop's trips: a counter and the bits of its limit, a range that it halves, or `!prof`. It only guides the cost.
 
 use index_vec::IndexVec;
 
@@ -64,15 +64,23 @@ impl Finder<'_, '_> {
         }
     }
 
-    /// The constant that is added to `phi` on some way to `next`.
+    /// The constant that is added to `phi` on some way to `next`, unless another way goes in the other direction, as a stack pointer does.
     fn step(&self, phi: Operand, next: Operand, bits: u32, depth: u32) -> Option<i64> {
         match self.sum(next, bits) {
-            Some((base, step)) => (base == phi || self.choices(base).contains(&phi)).then_some(step),
-            None => self
-                .choices(next)
-                .into_iter()
-                .take(WIDTH)
-                .find_map(|own| self.step(phi, own, bits, depth.checked_sub(1)?)),
+            Some((base, step)) if base == phi => Some(step),
+            Some((base, step)) => {
+                let earlier = self.step(phi, base, bits, depth.checked_sub(1)?);
+                let is_turned = earlier.is_some_and(|own| own.signum() != step.signum());
+                self.choices(base).contains(&phi).then_some(if is_turned { 0 } else { step })
+            }
+            None => {
+                let steps = self
+                    .choices(next)
+                    .into_iter()
+                    .take(WIDTH)
+                    .filter_map(|own| self.step(phi, own, bits, depth.checked_sub(1)?));
+                steps.reduce(|one, two| if one.signum() == two.signum() { one } else { 0 })
+            }
         }
     }
 
@@ -149,8 +157,17 @@ pub fn find(pool: &Pool<'_>, body: &Body, cfg: &Cfg, nesting: &Nesting) -> PerBl
         let (block, Some(cycle)) = (&body.blocks[id], cycle) else { continue };
         let header = nesting.scopes[cycle].heads[0];
         let test = block.terminator.operand().filter(|_| block.successors().any(|to| !nesting.contains(cycle, to)));
-        trips[header] =
-            test.and_then(|test| finder.allowed(header, test, DEPTH)).into_iter().chain(trips[header]).min();
+        let weight = |stays: bool| {
+            let edges = block.terminator.edges.iter().filter(|edge| nesting.contains(cycle, edge.to) == stays);
+            edges.map(|edge| edge.weight.map(u64::from)).sum::<Option<u64>>()
+        };
+        let profiled = test.and_then(|_| Some(weight(true)?.checked_div(weight(false)?)? + 1));
+        trips[header] = test
+            .and_then(|test| finder.allowed(header, test, DEPTH))
+            .into_iter()
+            .chain(profiled)
+            .chain(trips[header])
+            .min();
     }
     trips
 }

@@ -51,6 +51,7 @@ enum User {
     Branch(BlockId),
 }
 
+#[derive(Clone)]
 pub struct Uniformity {
     pub values: IndexVec<ValueId, Option<Cause>>,
     /// Marks are not taken into account here.

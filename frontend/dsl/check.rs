@@ -41,6 +41,7 @@ fn result_of<'s, 'a>(syntax: &'s Syntax<'a>) -> Option<&'s Syntax<'a>> {
     let others = [
         Kind::manner,
         Kind::preparing,
+        Kind::estimate,
         Kind::executed,
         Kind::name,
         Kind::parameters,
@@ -62,12 +63,17 @@ impl Checker<'_> {
         Place { set: self.set, span: syntax.span() }
     }
 
-    fn unique(&mut self, name: &Syntax<'_>, is_rule: bool) -> String {
+    /// Functions of one name have to differ in the type of their first parameter.
+    fn unique(&mut self, name: &Syntax<'_>, is_rule: bool, first: Option<Type>) -> String {
         let (program, set, text) = (&*self.program, self.set, name.text);
         let taken = program.options.iter().any(|option| option.set == set && option.name == text)
             || match is_rule {
                 true => program.rules.iter().any(|rule| rule.place.set == set && rule.name == text),
-                false => program.functions.iter().any(|function| function.place.set == set && function.name == text),
+                false => program.functions.iter().any(|function| {
+                    function.place.set == set
+                        && function.name == text
+                        && (first.is_none() || function.parameters.first().is_none_or(|own| Some(own.1) == first))
+                }),
             };
         if taken {
             self.faults.push(name.fault(format!("duplicate name: `{text}` is already declared in this file")));
@@ -87,7 +93,7 @@ impl Checker<'_> {
     }
 
     fn option(&mut self, item: &Item<'_>) {
-        let (name, value) = (self.unique(item.syntax.name(), false), &item.syntax.parts[1]);
+        let (name, value) = (self.unique(item.syntax.name(), false, None), &item.syntax.parts[1]);
         let default = match value.kind {
             Kind::number => value.text.parse().map(Setting::Number).ok(),
             _ => value.text.parse().map(Setting::Flag).ok(),
@@ -159,7 +165,8 @@ impl Checker<'_> {
                     .and_then(|(line, ty)| self.otherwise(line.name(), ty, result)),
             ),
         };
-        let (name, place) = (self.unique(syntax.name(), false), self.place(syntax.name()));
+        let (name, place) =
+            (self.unique(syntax.name(), false, parameters.first().map(|own| own.1)), self.place(syntax.name()));
         self.program.functions.push(Function {
             name,
             doc: item.doc.clone(),
@@ -197,7 +204,7 @@ impl Checker<'_> {
         let kind = match (syntax.kind, syntax.part(Kind::manner).map(|manner| manner.text)) {
             (Kind::bet, _) => RuleKind::Bet,
             (Kind::equality, _) => RuleKind::Equality,
-            (Kind::rewrite, None | Some("preparing")) => RuleKind::Optional,
+            (Kind::rewrite, None) => RuleKind::Optional,
             (Kind::rewrite, Some("replacing")) => RuleKind::Replacing,
             (Kind::rewrite, Some("lowering")) => RuleKind::Lowering,
             (Kind::rewrite, _) => RuleKind::Required,
@@ -208,8 +215,16 @@ impl Checker<'_> {
             (Kind::layout, _) => RuleKind::Layout,
             _ => RuleKind::Elide,
         };
+        if let Some(word) = syntax.part(Kind::preparing) {
+            let help = if kind == RuleKind::Cost {
+                "write `estimate` in place of `preparing cost`"
+            } else {
+                "write `rule`: every rule now sees the function before its repair too"
+            };
+            self.faults.push(word.fault("`preparing` is no word of the language").help(help.to_owned()));
+        }
         let Some(left) = syntax.part(Kind::pattern) else { return };
-        let (name, earlier_faults) = (self.unique(syntax.name(), true), self.faults.len());
+        let (name, earlier_faults) = (self.unique(syntax.name(), true, None), self.faults.len());
         let on_edges = matches!(kind, RuleKind::Layout | RuleKind::Weigh | RuleKind::Elide);
         let ty = match kind {
             _ if on_edges => Type::Edge,
@@ -246,7 +261,7 @@ impl Checker<'_> {
             calls_helper: false,
             asks_for_places: false,
             is_executed: syntax.part(Kind::executed).is_some(),
-            prepares: syntax.parts[0].text == "preparing" && syntax.parts[0].kind != Kind::name,
+            is_estimate: syntax.part(Kind::estimate).is_some(),
         });
         if sound {
             self.program.summarise(id);

@@ -31,7 +31,14 @@ fn way_to(name: &str) -> Option<String> {
     };
     let set = shipped_sets().into_iter().find(|set| shipped_text(set).is_some_and(|text| text.lines().any(declares)));
     let import = set.map(|set| format!("add `import {set}`, which defines it"));
-    (name == "divergent").then(|| "write `not uniform(c)`".to_owned()).or(import)
+    let advice = match name {
+        "divergent" => Some("write `not uniform(c)`"),
+        "whole_block" => Some("write `named(a)`"),
+        "pending" => Some("leave the clause out: a further round follows one that has copied code"),
+        "registers" | "coalesced" => Some("leave the limit out, and make the rule a `bet`"),
+        _ => None,
+    };
+    advice.map(str::to_owned).or(import)
 }
 
 impl Program {
@@ -163,11 +170,8 @@ impl Scope<'_> {
             (arguments(self, &[]), (Expr::Bool(truth), Some(Type::Bool))).1
         } else if let Some(op) = Op::named(name.text) {
             (Expr::Node(op, arguments(self, op.parts())), Some(op.result()))
-        } else if let Some(id) = self.program.function_named(self.set, name.text) {
-            let function = &self.program.functions[id];
-            let (wanted, result): (Vec<Type>, _) =
-                (function.parameters.iter().map(|parameter| parameter.1).collect(), function.result);
-            (Expr::Call(id, arguments(self, &wanted)), Some(result))
+        } else if self.program.function_named(self.set, name.text).is_some() {
+            self.overloaded(syntax)
         } else if let Some(id) = self.program.option_named(self.set, name.text) {
             arguments(self, &[]);
             (
@@ -179,7 +183,7 @@ impl Scope<'_> {
         } else if let Some(operation) = Operation::named(name.text).filter(|_| !given.is_empty()) {
             self.instruction(syntax, operation)
         } else {
-            self.builtin(syntax)
+            self.overloaded(syntax)
         }
     }
 
@@ -239,8 +243,8 @@ impl Scope<'_> {
         (Expr::Instruction(operation, types, parts), Some(Type::Value))
     }
 
-    /// Built-ins of one name differ in the type of their first argument.
-    fn builtin(&mut self, syntax: &Syntax<'_>) -> Typed {
+    /// Definitions and built-ins of one name differ in the type of their first argument. A definition hides a built-in.
+    fn overloaded(&mut self, syntax: &Syntax<'_>) -> Typed {
         let (name, given) = (syntax.name(), &syntax.parts[1..]);
         let (arguments, types): (Vec<Expr>, Vec<Option<Type>>) =
             given.iter().map(|argument| self.expression(argument)).unzip();
@@ -248,6 +252,19 @@ impl Scope<'_> {
             || self.program.builtins.iter().copied().enumerate().filter(|(_, builtin)| builtin.name == name.text);
         let fitting = namesakes()
             .find(|(_, builtin)| builtin.parameters.first().map(|first| first.1) == types.first().copied().flatten());
+        let functions = &self.program.functions;
+        let in_set = |&set: &SetId| {
+            functions.indices().filter(move |&id| functions[id].place.set == set && functions[id].name == name.text)
+        };
+        let visible = || self.program.sets[self.set].visible.iter().flat_map(in_set);
+        let fits =
+            |&id: &FunctionId| functions[id].parameters.first().map(|own| own.1) == types.first().copied().flatten();
+        if let Some(id) = visible().find(fits).or_else(|| visible().next().filter(|_| fitting.is_none())) {
+            let (wanted, result): (Vec<Type>, _) =
+                (functions[id].parameters.iter().map(|own| own.1).collect(), functions[id].result);
+            self.agree_with(syntax, &wanted, &types);
+            return (Expr::Call(id, arguments), Some(result));
+        }
         let Some((index, builtin)) = fitting.or_else(|| namesakes().next()) else {
             let program = &*self.program;
             let visible = |set: SetId| program.sets[self.set].visible.contains(&set);
@@ -271,11 +288,15 @@ impl Scope<'_> {
             return self.report(fault);
         };
         let wanted: Vec<Type> = builtin.parameters.iter().map(|parameter| parameter.1).collect();
-        self.count(syntax, name.text, &wanted, given.len());
-        for ((argument, wanted), found) in given.iter().zip(wanted).zip(types) {
+        self.agree_with(syntax, &wanted, &types);
+        (Expr::Builtin(index, arguments), Some(builtin.result))
+    }
+
+    fn agree_with(&mut self, call: &Syntax<'_>, wanted: &[Type], found: &[Option<Type>]) {
+        self.count(call, call.name().text, wanted, found.len());
+        for ((argument, &wanted), &found) in call.parts[1..].iter().zip(wanted).zip(found) {
             self.agree(argument, Some(wanted), found);
         }
-        (Expr::Builtin(index, arguments), Some(builtin.result))
     }
 
     /// A reason may name variables in braces.

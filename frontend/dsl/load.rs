@@ -16,21 +16,6 @@ static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules");
 
 /// The set whose definitions every file sees.
 const PRELUDE: &str = "prelude";
-/// In an `import`, these names always mean the shipped set. Any other means a file beside the importer, if there is one.
-const RESERVED: [&str; 11] = [
-    "branch-folder",
-    "degenerate-loops",
-    "divergence",
-    "fallthrough",
-    "guards",
-    "logical-pointers",
-    "regular-integers",
-    "merge-region-exits",
-    "reducible",
-    "simplifycfg",
-    "structurizecfg",
-];
-
 const MAX_IMPORT_DEPTH: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -169,9 +154,7 @@ impl Program {
         let sibling = beside(&format!("{}.rules", name.text));
         let origin = match name.kind {
             Kind::text => Origin::File(beside(name.unquoted())),
-            _ if folder.is_some() && !RESERVED.contains(&name.text) && name.text != "targets" && sibling.exists() => {
-                Origin::File(sibling)
-            }
+            _ if folder.is_some() && !shipped_sets().contains(&name.text) && sibling.exists() => Origin::File(sibling),
             _ => Origin::Shipped(name.text.to_owned()),
         };
         if loading.iter().any(|other| other.is(&origin)) {

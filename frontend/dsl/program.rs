@@ -219,8 +219,8 @@ pub struct Rule {
     pub asks_for_places: bool,
     /// A `cost` that counts as work, each time that a wave comes to it.
     pub is_executed: bool,
-    /// It only counts in the rounds that prepare an illegal function for its repair.
-    pub prepares: bool,
+    /// A cost that only counts in a draft, for what its repair is going to add.
+    pub is_estimate: bool,
 }
 
 impl Rule {

@@ -7,7 +7,7 @@ use super::syntax::{self, Kind};
 use crate::frontend::diagnostic::{Error, Fault, nearest};
 
 /// The terms of the cost, and then each [`Price`].
-pub const WEIGHT_NAMES: [&str; TERMS + 9] = [
+pub const WEIGHT_NAMES: [&str; TERMS + 14] = [
     "instruction",
     "phi",
     "block",
@@ -26,6 +26,11 @@ pub const WEIGHT_NAMES: [&str; TERMS + 9] = [
     "lanes.erratic",
     "lanes.coherent",
     "copies",
+    "price.line",
+    "trips.short",
+    "trips.long",
+    "lanes.parted",
+    "slack",
 ];
 pub const TERMS: usize = 9;
 
@@ -41,6 +46,11 @@ pub enum Price {
     ErraticLanes,
     CoherentLanes,
     Copies,
+    Line,
+    ShortTrips,
+    LongTrips,
+    PartedLanes,
+    Slack,
 }
 
 /// What one unit of each term of the cost counts, in the order of [`WEIGHT_NAMES`].
@@ -48,8 +58,10 @@ pub enum Price {
 pub struct Weights(pub [f64; WEIGHT_NAMES.len()]);
 
 /// The weights of a target that names none.
-const SIZE: Weights =
-    Weights([1.0, 1.0, 1.0, 0.1, 0.05, 0.0, 0.05, 0.02, 0.0, 10.0, 0.5, 2.0, 1.0, 3.0, 8.0, 2.0, 1.0, 0.5]);
+const SIZE: Weights = Weights([
+    1.0, 1.0, 1.0, 0.1, 0.05, 0.0, 0.05, 0.02, 0.0, 10.0, 0.5, 2.0, 1.0, 3.0, 8.0, 2.0, 1.0, 0.5, 1.0, 2.0, 32.0, 8.0,
+    1.0,
+]);
 
 impl Weights {
     pub fn work(&self) -> f64 {
@@ -93,6 +105,8 @@ pub struct Target {
     pub needs: Vec<&'static str>,
     /// A set that is on with any other.
     pub always: Option<&'static str>,
+    /// What rules can ask with `target.has`.
+    pub properties: Vec<&'static str>,
     pub is_gpu: bool,
     pub requires_structured_cfg: bool,
     pub reconverges_by_loop_nest: bool,
@@ -128,6 +142,7 @@ impl Target {
                 "architectures" => target.architectures = value,
                 "environment" => target.environment = value,
                 "needs" => target.needs = value.split(',').collect(),
+                "has" => target.properties = value.split(',').collect(),
                 "always" => target.always = Some(value),
                 "gpu" => target.is_gpu = value == "true",
                 "requires_structured_cfg" => target.requires_structured_cfg = value == "true",

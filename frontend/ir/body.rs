@@ -257,6 +257,13 @@ pub struct Body {
 }
 
 impl Body {
+    /// Weights that a tool has added to its input are hints for the back end, and say nothing of what lanes do.
+    pub fn forget_weights_unless_in(&mut self, input: &Body) {
+        if input.blocks.iter().flat_map(|block| &block.terminator.edges).all(|edge| edge.weight.is_none()) {
+            self.blocks.iter_mut().flat_map(|block| &mut block.terminator.edges).for_each(|edge| edge.weight = None);
+        }
+    }
+
     pub fn effects(&self, pool: &Pool<'_>, value: ValueId) -> Effects {
         pool.shapes[self.values[value].shape].effects
     }

@@ -126,7 +126,6 @@ type Signature = (Opcode, Predicate, SmallVec<[TypeId; 3]>, TypeId);
 #[derive(Clone)]
 pub struct Pool<'a> {
     pub dialect: Arc<dyn Dialect + 'a>,
-    pub keeps_origins: bool,
     /// In its back end, a comparison gives one mask for the wave, with zeros for the lanes that are off.
     pub has_lane_masks: bool,
     pub types: IndexVec<TypeId, Type<'a>>,
@@ -144,7 +143,6 @@ impl<'a> Pool<'a> {
     pub fn new(dialect: Arc<dyn Dialect + 'a>) -> Self {
         let mut pool = Pool {
             dialect,
-            keeps_origins: false,
             has_lane_masks: false,
             types: IndexVec::with_capacity(16),
             type_ids: HashMap::with_capacity(16),

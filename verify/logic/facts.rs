@@ -1,0 +1,431 @@
+//! What is known on a path, and what follows from it.
+//!
+//! A question is put to the cheapest means that settles it. First come the decision diagrams alone. Then variables
+//! whose terms turn out to be equal on this path are tied together. Last, the integer operations under the variables
+//! are spelled out bit by bit for a SAT solver.
+
+use std::rc::Rc;
+
+use super::formulas::{Formula, Variable, Variables};
+use super::terms::{Atom, LARGE, Node, Term, Terms};
+use crate::frontend::deeper;
+use crate::frontend::ir::Opcode;
+use crate::verify::vocabulary::{Literal, Sort};
+
+/// How far back, and to how many facts, one question looks.
+const HORIZON: usize = 1000;
+const RELEVANT: usize = 16;
+/// How many pairs of terms one comparison visits.
+const PAIRS: usize = 2000;
+const FEW_PAIRS: usize = 40;
+/// How many of a path's oldest facts, and how many of its newest, go into the condition for coming by it.
+const KEPT_FACTS: usize = 12;
+
+struct Fact {
+    formula: Formula,
+    support: Variables,
+    /// The newest variable in this fact or an earlier one.
+    newest: Variable,
+    earlier: Facts,
+    depth: usize,
+}
+
+/// A stack of conditions. Paths share what they knew before they parted.
+#[derive(Clone, Default)]
+pub struct Facts(Option<Rc<Fact>>);
+
+impl Drop for Fact {
+    fn drop(&mut self) {
+        while let Some(mut only) = self.earlier.0.take().and_then(Rc::into_inner) {
+            self.earlier = std::mem::take(&mut only.earlier);
+        }
+    }
+}
+
+impl Facts {
+    fn iter(&self) -> impl Iterator<Item = &Fact> {
+        std::iter::successors(self.0.as_deref(), |fact| fact.earlier.0.as_deref())
+    }
+
+    /// Whether both are one stack, and not only alike.
+    pub fn is(&self, other: &Facts) -> bool {
+        self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr)
+    }
+
+    /// Among the variables of so many of the newest facts.
+    pub fn oldest_variable(&self, facts: usize) -> Variable {
+        self.iter().take(facts).map(|fact| fact.support[0]).min().unwrap_or(Variable::MAX)
+    }
+
+    pub fn depth(&self) -> usize {
+        self.0.as_ref().map_or(0, |fact| fact.depth)
+    }
+
+    /// The oldest `depth` of them.
+    pub fn truncated(&self, depth: usize) -> &Facts {
+        let mut facts = self;
+        while let Some(fact) = facts.0.as_ref().filter(|fact| fact.depth > depth) {
+            facts = &fact.earlier;
+        }
+        facts
+    }
+
+    pub fn shared_with(&self, other: &Facts) -> Facts {
+        let (mut own, mut theirs) = (self.truncated(other.depth()), other.truncated(self.depth()));
+        while let (Some(one), Some(two)) = (&own.0, &theirs.0)
+            && !Rc::ptr_eq(one, two)
+        {
+            (own, theirs) = (&one.earlier, &two.earlier);
+        }
+        own.clone()
+    }
+
+    /// Those after the oldest `depth`, newest first.
+    pub fn since(&self, depth: usize) -> impl Iterator<Item = Formula> {
+        self.iter().take_while(move |fact| fact.depth > depth).map(|fact| fact.formula)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd, Debug)]
+pub enum Effort {
+    Diagrams,
+    /// Only the variables of the newest fact are tied to others.
+    Newest,
+    Equalities,
+    Solver,
+}
+
+impl Terms<'_> {
+    pub fn assume(&mut self, facts: &Facts, formula: Formula) -> Facts {
+        let support = self.formulas.support(formula, 2 * LARGE).unwrap_or_default();
+        let Some(&last) = support.last() else { return facts.clone() };
+        let newest = facts.0.as_ref().map_or(last, |fact| fact.newest.max(last));
+        Facts(Some(Rc::new(Fact { formula, support, newest, earlier: facts.clone(), depth: facts.depth() + 1 })))
+    }
+
+    /// For each of several paths, a condition that holds in it and in no other; and what holds in all of them.
+    pub fn tell_apart(&mut self, paths: &[&Facts]) -> (Vec<Formula>, Facts) {
+        let shared = paths.iter().fold(paths[0].clone(), |shared, facts| shared.shared_with(facts));
+        let (formulas, mut conditions) = (&mut self.formulas, Vec::new());
+        for facts in paths {
+            let mut own: Vec<Formula> = facts.since(shared.depth()).collect();
+            formulas.spend(own.len() / 8);
+            own.drain(KEPT_FACTS.min(own.len())..own.len().saturating_sub(KEPT_FACTS).max(KEPT_FACTS.min(own.len())));
+            let add = |all: Formula, fact: Formula| {
+                Some(formulas.and(all, fact)).filter(|&all| formulas.has_at_most(all, LARGE)).unwrap_or(all)
+            };
+            conditions.push(own.into_iter().rev().fold(Formula::TRUE, add));
+        }
+        let (mut any, mut overlap) = (Formula::FALSE, false);
+        for &condition in &conditions {
+            overlap = overlap || formulas.and(any, condition) != Formula::FALSE;
+            any = formulas.or(any, condition);
+            if !formulas.has_at_most(any, LARGE) {
+                (any, overlap) = (Formula::TRUE, true);
+            }
+        }
+        if overlap {
+            let ways = self.paths(paths.len());
+            any = Formula::FALSE;
+            for (condition, path) in conditions.iter_mut().zip(ways) {
+                let is_small = paths.len() <= 8 && self.formulas.has_at_most(*condition, LARGE / 8);
+                let own = if is_small { self.formulas.and(*condition, path) } else { path };
+                any = self.formulas.or(any, own);
+                *condition = path;
+            }
+        }
+        (conditions, self.assume(&shared, any))
+    }
+
+    /// `formula` and the facts that share variables with it.
+    fn in_context(&mut self, facts: &Facts, mut formula: Formula) -> Formula {
+        let (mut wanted, mut taken) = (self.formulas.support(formula, 2 * LARGE).unwrap_or_default(), 0);
+        for fact in facts.iter().take(HORIZON) {
+            let is_past = wanted.first().is_none_or(|&oldest| fact.newest < oldest);
+            if is_past || formula == Formula::FALSE || taken == RELEVANT {
+                break;
+            }
+            if !fact.support.iter().any(|variable| wanted.binary_search(variable).is_ok()) {
+                continue;
+            }
+            taken += 1;
+            let stronger = self.formulas.and(formula, fact.formula);
+            if stronger == formula {
+                continue;
+            }
+            match self.formulas.support(stronger, 2 * LARGE) {
+                Some(support) => (formula, wanted) = (stronger, support),
+                None => break,
+            }
+        }
+        formula
+    }
+
+    /// False only if no execution satisfies the facts and the formula.
+    pub fn is_possible(&mut self, facts: &Facts, formula: Formula, effort: Effort) -> bool {
+        let mut rest = self.in_context(facts, formula);
+        if rest == Formula::FALSE || effort == Effort::Diagrams {
+            return rest != Formula::FALSE;
+        }
+        // Older facts may have brought in variables that newer ones are about.
+        if rest != formula {
+            rest = self.in_context(facts, rest);
+        }
+        if effort > Effort::Newest && self.specialised_formula(facts, formula) == Formula::FALSE {
+            return false;
+        }
+        let recent: Vec<Variable> = facts
+            .iter()
+            .take(if effort == Effort::Newest { 1 } else { 4 })
+            .flat_map(|fact| fact.support.iter().rev().take(4))
+            .copied()
+            .collect();
+        for _ in 0..3 {
+            let tied = self.with_equalities(rest, &recent, effort);
+            if tied == rest {
+                break;
+            }
+            rest = self.in_context(facts, tied);
+        }
+        if effort == Effort::Solver && rest != Formula::FALSE {
+            let known: Vec<Formula> = facts.since(0).take(48).chain([formula, rest]).collect();
+            return super::solver::is_satisfiable(self, &known);
+        }
+        rest != Formula::FALSE
+    }
+
+    pub fn entails(&mut self, facts: &Facts, formula: Formula, effort: Effort) -> bool {
+        let breach = self.formulas.not(formula);
+        breach == Formula::FALSE || !self.is_possible(facts, breach, effort)
+    }
+
+    /// When the atom `new` has the value of `old`, unless that is poison.
+    fn follows(&mut self, old: Atom, new: Atom) -> Formula {
+        let both = |terms: &mut Self, pairs: [(Term, Term); 2]| {
+            let mut pairs = pairs;
+            // A pair of constants is the quicker to tell apart.
+            pairs.sort_by_key(|&(old, new)| old.max(new));
+            pairs.into_iter().fold(Formula::TRUE, |all, (old, new)| {
+                let own = if all == Formula::FALSE { all } else { terms.compare(old, new, false, &mut { FEW_PAIRS }) };
+                terms.formulas.and(all, own)
+            })
+        };
+        match (old, new) {
+            (Atom::Bits(old), Atom::Bits(new)) if self.info(old).sort == self.info(new).sort => {
+                self.same_operation(old, new, false, &mut { FEW_PAIRS })
+            }
+            (Atom::Field(old, mask), Atom::Field(new, other)) if mask == other => {
+                self.compare(old, new, false, &mut { FEW_PAIRS })
+            }
+            (Atom::Order(a, b), Atom::Order(c, d)) => both(self, [(a, c), (b, d)]),
+            (Atom::FloatOrder(p, a, b), Atom::FloatOrder(q, c, d)) if p == q || self.makes_no_promise(q) => {
+                both(self, [(a, c), (b, d)])
+            }
+            _ => Formula::FALSE,
+        }
+    }
+
+    /// Adds what ties the newest variables of a formula together.
+    fn with_equalities(&mut self, formula: Formula, recent: &[Variable], effort: Effort) -> Formula {
+        let nodes = self.formulas.nodes_of(formula, 2 * LARGE).unwrap_or_default();
+        let support = self.formulas.support(formula, 2 * LARGE).unwrap_or_default();
+        let (news, mut tied) =
+            (&support[support.len().saturating_sub(if effort == Effort::Newest { 4 } else { 8 })..], formula);
+        let mut olds: Vec<Variable> =
+            recent.iter().chain(news.iter().filter(|_| effort > Effort::Newest)).copied().collect();
+        olds.sort_unstable();
+        olds.dedup();
+        for (&old, &new) in
+            olds.iter().flat_map(|old| news.iter().map(move |new| (old, new))).filter(|(old, new)| old != new)
+        {
+            let (atom, last) = (self.atoms[old], self.last_value(self.atoms[old]));
+            // The terms of an order are sorted by their numbers, so the other one may have them the other way round.
+            let turned = match self.atoms[new] {
+                Atom::Order(a, b) => Some((Atom::Order(b, a), &[0, 1, 5, 4, 3, 2][..])),
+                Atom::FloatOrder(promises, a, b) => Some((Atom::FloatOrder(promises, b, a), &[0, 3, 2, 1, 4][..])),
+                _ => None,
+            };
+            for (other, mirror) in [(self.atoms[new], &[][..])].into_iter().chain(turned) {
+                let was_tying = std::mem::replace(&mut self.is_tying, true);
+                let condition = self.follows(atom, other);
+                self.is_tying = was_tying;
+                if condition == Formula::FALSE || tied == Formula::FALSE || !self.formulas.has_at_most(tied, LARGE) {
+                    continue;
+                }
+                let own = nodes.iter().filter(|&&node| [old, new].contains(&self.formulas.variable(node)));
+                let mut starts: Vec<u128> = own
+                    .flat_map(|&node| self.formulas.edges(node))
+                    .map(|edge| edge.0.max(1))
+                    .chain(1..=last.min(5))
+                    .collect();
+                starts.sort_unstable();
+                starts.dedup();
+                let ends = starts[1..].iter().map(|next| next - 1).chain([last]);
+                for (low, high) in starts.iter().copied().zip(ends) {
+                    let image = mirror.get(low as usize).map_or((low, high), |&value| (value, value));
+                    let (premise, conclusion) =
+                        (self.formulas.within(old, last, [(low, high)]), self.formulas.within(new, last, [image]));
+                    let breach = self.formulas.without(premise, conclusion);
+                    let breach = self.formulas.and(condition, breach);
+                    tied = self.formulas.without(tied, breach);
+                }
+            }
+        }
+        tied
+    }
+
+    /// Whether `new` is sure to be `old` on this path, unless `old` is poison.
+    pub fn is_refined(&mut self, facts: &Facts, old: Term, new: Term, effort: Effort) -> bool {
+        if old == new {
+            return true;
+        }
+        let (special_old, special_new) = (self.specialised(facts, old), self.specialised(facts, new));
+        let mut holds_for = |old: Term, new: Term| {
+            let condition = self.refines(old, new, false);
+            condition != Formula::FALSE
+                && self.entails(facts, condition, if effort == Effort::Solver { Effort::Equalities } else { effort })
+        };
+        if holds_for(special_old, special_new) || (special_old, special_new) != (old, new) && holds_for(old, new) {
+            return true;
+        }
+        effort == Effort::Solver && {
+            let condition = self.refines(old, new, true);
+            self.entails(facts, condition, effort)
+        }
+    }
+
+    pub fn are_same(&mut self, facts: &Facts, one: Term, two: Term) -> bool {
+        self.is_refined(facts, one, two, Effort::Equalities) && self.is_refined(facts, two, one, Effort::Equalities)
+    }
+
+    /// For two results of an operation that may be undefined: whether the new one is only undefined where the old one is.
+    /// That the old result is poison says nothing of that.
+    pub fn are_operands_refined(&mut self, facts: &Facts, old: Term, new: Term, effort: Effort) -> bool {
+        let (Node::Apply(_, olds), Node::Apply(_, news)) = (self.info(old).node.clone(), self.info(new).node.clone())
+        else {
+            return old == new;
+        };
+        olds.len() == news.len()
+            && olds.into_iter().zip(news).all(|(old, new)| self.is_refined(facts, old, new, effort))
+    }
+
+    /// A condition under which `new` is `old`, or `old` is poison. It may leave questions about integers to the solver.
+    pub fn refines(&mut self, old: Term, new: Term, for_solver: bool) -> Formula {
+        self.compare(old, new, for_solver, &mut { PAIRS })
+    }
+
+    /// As `is_refined`, but it only looks at the roots of the terms.
+    pub fn is_plainly_refined(&mut self, facts: &Facts, old: Term, new: Term) -> bool {
+        let (old, new) = (self.chosen(facts, old), self.chosen(facts, new));
+        let condition = self.compare(old, new, false, &mut { FEW_PAIRS });
+        condition != Formula::FALSE && self.entails(facts, condition, Effort::Diagrams)
+    }
+
+    fn compare(&mut self, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
+        let (sort, value) = (self.info(old).sort, self.info(old).value);
+        let is_any_constant =
+            self.literal(old) == Some(&Literal::Undef) && self.info(new).value.is_some() && !self.is_tying;
+        if old == new || self.literal(old) == Some(&Literal::Poison) || is_any_constant {
+            return Formula::TRUE;
+        }
+        if sort != self.info(new).sort || *pairs == 0 || !self.formulas.spend(1) {
+            return Formula::FALSE;
+        }
+        if let Some((one, two)) = value.zip(self.info(new).value) {
+            return if one == two { Formula::TRUE } else { Formula::FALSE };
+        }
+        if let Some(&known) = self.refinements.get(&(old, new, [for_solver, self.is_tying])) {
+            return known;
+        }
+        *pairs -= 1;
+        let mut condition = deeper(|| self.same_operation(old, new, for_solver, pairs));
+        let is_unsteady = self.info(new).is_unsteady && matches!(self.info(new).node, Node::Apply(..));
+        let is_vague = self.info(new).is_torn || is_unsteady && for_solver && sort != Sort::BOOL;
+        if condition != Formula::TRUE && sort.bits().is_some() && !is_vague {
+            let by_value = match (value, self.info(new).value) {
+                _ if sort == Sort::BOOL => {
+                    let (old, new) = (self.truth(old), self.truth(new));
+                    let [no, yes] = [0, 1].map(|side| self.formulas.implies(old[side], new[side]));
+                    self.formulas.and(no, yes)
+                }
+                _ if for_solver => self.atom_within(Atom::Refines(old, new), [(1, 1)]),
+                (Some(value), _) => self.among(new, vec![(value, value)]),
+                (_, Some(value)) => self.among(old, vec![(value, value)]),
+                _ => Formula::FALSE,
+            };
+            condition = self.formulas.or(condition, by_value);
+        }
+        if !self.formulas.has_at_most(condition, 2 * LARGE) {
+            condition = Formula::FALSE;
+        }
+        if *pairs > 0 {
+            self.refinements.insert((old, new, [for_solver, self.is_tying]), condition);
+        }
+        condition
+    }
+
+    /// Compares the parts of two terms. Every operation but `freeze` gives a result that is as defined as its operands.
+    fn same_operation(&mut self, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
+        match (self.info(old).node.clone(), self.info(new).node.clone()) {
+            (Node::Choice(arms), other)
+                if old > new || !matches!(other, Node::Choice(_)) || !self.has_arm(new, old) =>
+            {
+                let mut all = Formula::TRUE;
+                for (condition, arm) in arms {
+                    let own = self.under(condition, arm, new, for_solver, pairs);
+                    let own = self.formulas.implies(condition, own);
+                    all = self.formulas.and(all, own);
+                    if !self.formulas.has_at_most(all, 4 * LARGE) {
+                        return Formula::FALSE;
+                    }
+                }
+                all
+            }
+            (_, Node::Choice(_)) => self.under(Formula::TRUE, old, new, for_solver, pairs),
+            (Node::Apply(one, olds), Node::Apply(two, news))
+                if self.operation(one).covers(self.operation(two), false) && olds.len() == news.len() =>
+            {
+                let mut all = Formula::TRUE;
+                for (&old, &new) in olds.iter().zip(&news) {
+                    if all != Formula::FALSE {
+                        let own = self.compare(old, new, for_solver, pairs);
+                        all = self.formulas.and(all, own);
+                    }
+                }
+                if self.operation(one).opcode == Opcode::Freeze {
+                    let back = self.compare(news[0], olds[0], for_solver, pairs);
+                    all = self.formulas.and(all, back);
+                }
+                all
+            }
+            (_, Node::Apply(freeze, inner)) if self.operation(freeze).opcode == Opcode::Freeze => {
+                self.compare(old, inner[0], for_solver, pairs)
+            }
+            _ => Formula::FALSE,
+        }
+    }
+
+    fn has_arm(&self, choice: Term, term: Term) -> bool {
+        matches!(&self.info(choice).node, Node::Choice(arms) if arms.iter().any(|arm| arm.1 == term))
+    }
+
+    /// Compares `old` with those arms of `new` that can be chosen where `context` holds.
+    fn under(&mut self, context: Formula, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
+        let Node::Choice(arms) = self.info(new).node.clone() else { return self.compare(old, new, for_solver, pairs) };
+        if old == new {
+            return Formula::TRUE;
+        }
+        let mut any = Formula::FALSE;
+        if context != Formula::TRUE && matches!(self.info(old).node, Node::Choice(_)) && !self.has_arm(new, old) {
+            return self.compare(old, new, for_solver, pairs);
+        }
+        for (condition, arm) in arms {
+            if self.formulas.and(context, condition) != Formula::FALSE && self.formulas.has_at_most(any, 4 * LARGE) {
+                let own = self.compare(old, arm, for_solver, pairs);
+                let own = self.formulas.and(condition, own);
+                any = self.formulas.or(any, own);
+            }
+        }
+        any
+    }
+}

@@ -1,0 +1,78 @@
+//! Turns classes of equal slots into a relation.
+//!
+//! ```text
+//! classes    {i, i'}   {t'}            {old'}
+//! relation   i: any    t': computed    old': dropped
+//!            i': like i
+//! ```
+//!
+//! What only one version has so far is computed again from its operands, since the other is likely to compute it from those later.
+
+use std::collections::BTreeMap;
+
+use hashbrown::HashSet;
+
+use super::Search;
+use crate::verify::checker::{Definition, MEMORY, State};
+use crate::verify::program::{Argument, Slot};
+
+/// Slots that hold one value. Those of the first version come first, and each version's are in order.
+pub type Class = Vec<Slot>;
+
+impl Search<'_> {
+    pub(super) fn is_second(&self, slot: Slot) -> bool {
+        self.pair.second.slots.contains(&slot)
+    }
+
+    pub(super) fn in_order(&self, mut slots: Vec<Slot>) -> Class {
+        slots.sort_unstable_by_key(|&slot| (self.is_second(slot), slot));
+        slots.dedup();
+        slots
+    }
+
+    pub(super) fn has_both_versions(&self, class: &Class) -> bool {
+        self.is_second(class[0]) != self.is_second(class[class.len() - 1])
+    }
+
+    pub(super) fn follows_from_operands(&mut self, state: &State, slot: Slot) -> bool {
+        let ordinal = self.checker.ordinal(&state.values, slot);
+        self.checker.recomputed(&state.values, slot, ordinal) == Some(state.values.get(slot))
+    }
+
+    /// `open` defines the first slot of a class, and says whether it may be computed instead.
+    pub(super) fn definitions(
+        &mut self,
+        states: &[&State],
+        classes: &[Class],
+        open: impl Fn(Slot) -> (Definition, bool),
+    ) -> Vec<(Slot, Definition)> {
+        let members = classes.iter().flat_map(|class| class.iter().map(move |&slot| (slot, class)));
+        let members: BTreeMap<(bool, Slot), &Class> =
+            members.map(|(slot, class)| ((self.is_second(slot), slot), class)).collect();
+        let (mut wanted, mut definitions) = (HashSet::new(), Vec::new());
+        for (&(_, slot), &class) in members.iter().rev() {
+            let (own, may_compute) = open(slot);
+            let definition =
+                if self.survey.lifetimes.is_dead(self.pair, slot, states[0].position) && !wanted.contains(&slot) {
+                    Definition::Dropped
+                } else if slot != class[0] {
+                    wanted.insert(class[0]);
+                    Definition::Like(Argument::Slot(class[0]))
+                } else if slot != MEMORY
+                    && may_compute
+                    && !self.has_both_versions(class)
+                    && let Some(instruction) = self.pair.instruction(slot)
+                    && states.iter().all(|state| self.follows_from_operands(state, slot))
+                {
+                    wanted.extend(instruction.arguments.iter().filter_map(|own| own.slot()));
+                    let has_ordinal = states.iter().any(|state| self.checker.ordinal(&state.values, slot).is_some());
+                    if has_ordinal { Definition::Inexact } else { Definition::Computed }
+                } else {
+                    own
+                };
+            definitions.push((slot, definition));
+        }
+        definitions.reverse();
+        definitions
+    }
+}

@@ -1,0 +1,190 @@
+//! What the search can see of a pair without running it.
+
+use std::rc::Rc;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::lifetimes::Lifetimes;
+use super::origins::Origins;
+use crate::frontend::ir::Opcode;
+use crate::verify::program::{Argument, Exit, Instruction, Pair, Program, Slot};
+use crate::verify::vocabulary::{Kind, Sort};
+
+/// What a select is likely to keep in any version: the operations that give its condition and its arms.
+type Look = [Option<u32>; 3];
+
+pub struct Survey<'o> {
+    pub origins: &'o Origins,
+    pub lifetimes: Lifetimes,
+    /// For each slot, the family of its instruction, or 0.
+    pub families: Rc<[u32]>,
+    /// For each slot, the block of the first version that holds its family, if there is just one.
+    pub homes: Vec<Option<usize>>,
+    /// For each select that stands for a branch of the first version: the blocks that branch on its condition.
+    pub flattened: HashMap<Slot, Rc<[usize]>>,
+    /// For each loop header, the block after its loop.
+    pub first_ends: Vec<usize>,
+    pub second_ends: Vec<usize>,
+    /// For each slot: only constants flow into it, or it tests such a slot.
+    pub is_selector: Vec<bool>,
+    /// For each slot of the second version: it depends on a `freeze` or a ballot, and the first has fewer of those.
+    pub is_added: Vec<bool>,
+    /// For each block of the second version: it is a loop header that only sends lanes on, and so is likely to be new.
+    pub is_dispatch: Vec<bool>,
+    pub has_fewer_loops: bool,
+    /// The second version has more code, besides the flags and selects that structuring adds.
+    pub has_grown: bool,
+    /// The selects that the first version puts into vectors itself.
+    inserted: HashSet<Look>,
+}
+
+fn loop_ends(program: &Program) -> Vec<usize> {
+    let mut ends: Vec<usize> = (1..=program.blocks.len()).collect();
+    for block in (0..program.blocks.len()).rev() {
+        let nest = &program.loops;
+        if let Some(header) = if nest.is_header(block) { nest.parent[block] } else { nest.innermost[block] } {
+            ends[header] = ends[header].max(ends[block]);
+        }
+    }
+    ends
+}
+
+fn opcode(pair: &Pair, own: &Instruction) -> Opcode {
+    pair.vocabulary.operations[own.operation].opcode
+}
+
+/// The slots that the `sources` flow into, through phis and through the operands that `passes` lets by.
+fn reached(pair: &Pair, mut sources: Vec<Slot>, passes: impl Fn(&Instruction, usize) -> bool) -> Vec<bool> {
+    let mut flows: Vec<(Slot, Slot)> = Vec::new();
+    let mut note = |from: &Argument, to: Slot| flows.extend(from.slot().map(|from| (from, to)));
+    for program in [&pair.first, &pair.second] {
+        for own in program.instructions() {
+            own.arguments
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| passes(own, *at))
+                .for_each(|(_, from)| note(from, own.slot));
+        }
+        for edge in program.blocks.iter().flat_map(|block| &block.edges) {
+            edge.arguments.iter().zip(&program.blocks[edge.to].phis).for_each(|(from, phi)| note(from, phi.0));
+        }
+    }
+    flows.sort_unstable();
+    let mut is_reached = vec![false; pair.first.slots.end];
+    while let Some(slot) = sources.pop() {
+        if !std::mem::replace(&mut is_reached[slot], true) {
+            let later = &flows[flows.partition_point(|flow| flow.0 < slot)..];
+            sources.extend(later.iter().take_while(|flow| flow.0 == slot).map(|flow| flow.1));
+        }
+    }
+    is_reached
+}
+
+fn selectors(pair: &Pair) -> Vec<bool> {
+    let is_plain = |own: &Instruction| {
+        matches!(opcode(pair, own), Opcode::Select | Opcode::ICmp)
+            || own.sort == Sort::BOOL && matches!(opcode(pair, own), Opcode::And | Opcode::Or | Opcode::Xor)
+    };
+    let versions = [&pair.first, &pair.second];
+    let computed = versions.iter().flat_map(|own| own.instructions()).filter(|own| !is_plain(own)).map(|own| own.slot);
+    let parameters = versions.iter().flat_map(|own| &own.parameters).map(|own| own.0);
+    let trips = versions.iter().flat_map(|own| &own.blocks).filter_map(|block| block.trip);
+    let passes = |own: &Instruction, at: usize| opcode(pair, own) != Opcode::Select || at > 0;
+    reached(pair, computed.chain(parameters).chain(trips).collect(), passes).into_iter().map(|own| !own).collect()
+}
+
+fn families(pair: &Pair, origins: &Origins) -> Vec<u32> {
+    let mut families = vec![0; pair.first.slots.end];
+    for (program, origins) in [(&pair.first, &origins.first), (&pair.second, &origins.second)] {
+        for own in program.instructions() {
+            families[own.slot] = own.at.and_then(|at| origins.get(&at)).copied().unwrap_or(0);
+        }
+    }
+    families
+}
+
+fn homes(pair: &Pair, families: &[u32]) -> Vec<Option<usize>> {
+    let mut homes: HashMap<u32, Option<usize>> = HashMap::new();
+    for (index, block) in pair.first.blocks.iter().enumerate() {
+        for family in block.code.iter().map(|own| families[own.slot]).filter(|&family| family > 0) {
+            homes.entry(family).and_modify(|home| *home = home.filter(|&known| known == index)).or_insert(Some(index));
+        }
+    }
+    families.iter().map(|family| *homes.get(family)?).collect()
+}
+
+fn flattened(pair: &Pair, families: &[u32]) -> HashMap<Slot, Rc<[usize]>> {
+    let family = |argument: Argument| Some(families[argument.slot()?]).filter(|&family| family > 0);
+    let mut branches: HashMap<u32, Vec<usize>> = HashMap::new();
+    for (index, block) in pair.first.blocks.iter().enumerate() {
+        if let Exit::Switch(key, _) = block.exit
+            && let Some(family) = family(key)
+        {
+            branches.entry(family).or_default().push(index);
+        }
+    }
+    let branches: HashMap<u32, Rc<[usize]>> =
+        branches.into_iter().map(|(family, blocks)| (family, blocks.into())).collect();
+    let added = pair.second.instructions().filter(|own| opcode(pair, own) == Opcode::Select && families[own.slot] == 0);
+    added.filter_map(|own| Some((own.slot, branches.get(&family(own.arguments[0])?)?.clone()))).collect()
+}
+
+fn look(pair: &Pair, insertion: &Instruction) -> Option<Look> {
+    let select = pair.inserted_select(insertion)?;
+    let mut look = [0, 1, 2].map(|at| Some(opcode(pair, pair.instruction(select.arguments[at].slot()?)?) as u32));
+    look[1..].sort_unstable();
+    Some(look)
+}
+
+impl<'o> Survey<'o> {
+    pub fn new(pair: &Pair, origins: &'o Origins) -> Self {
+        let families = families(pair, origins);
+        let count = |counts: &dyn Fn(&Instruction) -> bool| {
+            [&pair.first, &pair.second].map(|program| program.instructions().filter(|own| counts(own)).count())
+        };
+        let freezes = count(&|own| opcode(pair, own) == Opcode::Freeze);
+        let code = count(&|own| own.sort != Sort::BOOL && opcode(pair, own) != Opcode::Select);
+        let is_new = |own: &&Instruction| {
+            own.is_added_ballot
+                || opcode(pair, own) == Opcode::Freeze && freezes[0] < freezes[1] && families[own.slot] == 0
+        };
+        let news: Vec<Slot> = pair.second.instructions().filter(is_new).map(|own| own.slot).collect();
+        let is_selector = if pair.first.loop_count() > 0 { selectors(pair) } else { vec![false; pair.first.slots.end] };
+        let has_new_loops = pair.is_reshaped || pair.first.is_irreducible.contains(&true);
+        let is_dispatch = |(index, block): (usize, &crate::verify::program::Block)| {
+            let sends_on = match block.exit {
+                Exit::Switch(key, _) => {
+                    key.slot().is_some_and(|key| is_selector[key] || block.phis.contains(&(key, Sort::BOOL)))
+                }
+                _ => true,
+            };
+            has_new_loops
+                && pair.second.loops.is_header(index)
+                && sends_on
+                && block.code.iter().all(|own| pair.kind(own) == Kind::Pure)
+        };
+        Survey {
+            origins,
+            lifetimes: Lifetimes::new(pair),
+            flattened: flattened(pair, &families),
+            homes: homes(pair, &families),
+            families: families.into(),
+            first_ends: loop_ends(&pair.first),
+            second_ends: loop_ends(&pair.second),
+            is_added: match news.is_empty() {
+                true => vec![false; pair.first.slots.end],
+                false => reached(pair, news, |own, _| pair.kind(own) == Kind::Pure),
+            },
+            is_dispatch: pair.second.blocks.iter().enumerate().map(is_dispatch).collect(),
+            is_selector,
+            has_fewer_loops: pair.second.loop_count() < pair.first.loop_count(),
+            has_grown: code[1] > code[0],
+            inserted: pair.first.instructions().filter_map(|own| look(pair, own)).collect(),
+        }
+    }
+
+    /// Whether an `insertelement` of the second version is likely to stand for a select of two vectors.
+    pub fn stands_for_select(&self, pair: &Pair, own: &Instruction) -> bool {
+        look(pair, own).is_some_and(|look| !self.inserted.contains(&look))
+    }
+}
