@@ -72,18 +72,25 @@ pub fn count(
     })
 }
 
-/// The module that a rule list makes, and the seconds from bytes to bytes. With `by_rule`, those include the clocks
+/// The module that `opt` would write, and the seconds from bytes to bytes. With `by_rule`, those include the clocks
 /// around each rule.
 pub fn run(
     book: &Rulebook,
+    job: Job<'_>,
+    functions: &[String],
     file: &str,
     bytes: &[u8],
     by_rule: Option<&mut HashMap<String, RuleTotals>>,
 ) -> Result<(Vec<u8>, Statistics, f64), Error> {
     let started = Instant::now();
     let module = Module::open(file, bytes)?;
-    let reports = book
-        .run(&module, &Job { keep_going: true, trace: by_rule.is_some().then(Trace::with_time), ..Job::default() })?;
+    let only =
+        module.definitions.iter().filter(|own| functions.iter().any(|name| *name == own.name)).collect::<Vec<_>>();
+    let reports = if only.is_empty() && !functions.is_empty() {
+        Vec::new()
+    } else {
+        book.run(&module, &Job { only, trace: by_rule.is_some().then(Trace::with_time), ..job })?
+    };
     let (output, seconds) = (pieces(&module, &reports)?.concat(), started.elapsed().as_secs_f64());
     if let Some(by_rule) = by_rule {
         for rule in book.pipeline.listed_rules() {

@@ -12,7 +12,7 @@ use crate::frontend::ir::Function;
 use crate::frontend::llvm::Writer;
 use crate::frontend::module::Module;
 use crate::verify::{self, Trial};
-use crate::{Optimiser, Settings, Verdict};
+use crate::{Effort, Optimiser, Settings, Verdict};
 
 fn optimisers() -> Vec<Optimiser> {
     let optimiser = |target: &Target| {
@@ -194,4 +194,27 @@ fn damaged_text_is_taken_or_refused_with_its_place() {
         assert!(loaded.is_ok() || loaded.is_err_and(|error| error.location().is_some()));
     }
     assert!(refused > 100);
+}
+
+#[test]
+fn the_default_is_no_dearer_than_doing_less() {
+    let default = Settings { target: "amdgpu".to_owned(), verify: Some(false), ..Settings::default() };
+    let rivals = [
+        default.clone(),
+        Settings { rules: "structurizecfg<skip-uniform-branches>".to_owned(), ..default.clone() },
+        Settings { greedy: true, ..default.clone() },
+        Settings { effort: Effort::Low, ..default },
+    ];
+    let optimisers = rivals.map(|settings| Optimiser::new(settings).unwrap());
+    let book = &optimisers[0].book;
+    for text in valid_modules().take(120) {
+        let input = function(&text).unwrap().1;
+        let costs = optimisers.each_ref().map(|optimiser| {
+            let output = optimiser.optimise("", &text).unwrap().text;
+            let (module, mut result) = function(&output).unwrap();
+            result.body.forget_weights_unless_in(&input.body);
+            measure(book, &mut result, book.model(&module), None).0.total(&book.weights).0
+        });
+        assert!(costs.iter().all(|&rival| costs[0] <= 1.01 * rival), "{costs:?}\n{text}");
+    }
 }

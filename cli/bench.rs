@@ -8,10 +8,11 @@ use hashbrown::HashMap;
 
 use super::contest::{Contender, Contest};
 use super::files::{self, Input};
-use super::{Outcome, Rules, Tuning, progress, report, use_threads};
+use super::opt::Choices;
+use super::{Outcome, Tuning, progress, report, use_threads};
 use crate::bench::results::{Failure, Results};
 use crate::bench::tables::{self, Format, Table};
-use crate::engine::rulebook::{Effort, Rulebook, Strategy};
+use crate::engine::rulebook::{Effort, Rulebook};
 use crate::frontend::diagnostic::Error;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -90,21 +91,31 @@ pub struct Bench {
 #[command(name = "--row", no_binary_name = true, disable_help_flag = true, args_override_self = true)]
 struct Row {
     #[command(flatten)]
-    rules: Rules,
+    choices: Choices,
 }
 
 impl Bench {
-    fn named_row(&self, row: &str) -> Result<(String, Rules), Error> {
+    fn named_row(&self, row: &str) -> Result<(String, Choices), Error> {
         let wrong = |problem: &str| {
             Error::usage(format!("in `--row {row}`, {problem}"))
                 .help("write `--row 'NAME: --rules LIST --weight phi=2'`".to_owned())
         };
         let (name, flags) = row.split_once(':').ok_or_else(|| wrong("the name lacks its colon"))?;
         let words = shlex::split(flags).ok_or_else(|| wrong("a quote is not closed"))?;
-        let mut rules = Row::try_parse_from(&words)
-            .map_err(|error| wrong(error.to_string().lines().next().unwrap_or("").trim_start_matches("error: ")))?
-            .rules;
-        let (own, common) = (&mut rules.tuning, self.tuning.clone());
+        let choices = self.choices(&words).map_err(|error| wrong(error.message()))?;
+        Ok((name.trim().to_owned(), choices))
+    }
+
+    /// The flags of a row, with those that all rows have in common.
+    fn choices(&self, words: &[String]) -> Result<Choices, Error> {
+        let first_line = |error: clap::Error| {
+            Error::usage(error.to_string().lines().next().unwrap_or("").trim_start_matches("error: "))
+        };
+        let mut choices = Row::try_parse_from(words).map_err(first_line)?.choices;
+        choices.no_verify |= self.no_verify;
+        let (own, common) = (&mut choices.rules.tuning, self.tuning.clone());
+        own.plan = own.plan.take().or(common.plan);
+        own.take.extend(common.take);
         let inherited: Vec<_> =
             common.weight.into_iter().filter(|weight| own.weight.iter().all(|own| own.0 != weight.0)).collect();
         own.weight.extend(inherited);
@@ -117,25 +128,23 @@ impl Bench {
         } else {
             own.effort
         };
-        Ok((name.trim().to_owned(), rules))
+        Ok(choices)
     }
 
-    fn rows(&self) -> Result<Vec<(String, Rules)>, Error> {
+    fn rows(&self) -> Result<Vec<(String, Choices)>, Error> {
         let default = (self.rules.is_empty() && self.row.is_empty()).then(|| "default".to_owned());
         let lists = self
             .rules
             .iter()
             .cloned()
             .chain(default)
-            .map(|rules| Ok((rules.clone(), Rules { rules, tuning: self.tuning.clone() })));
+            .map(|rules| Ok((rules.clone(), self.choices(&[format!("--rules={rules}")])?)));
         lists.chain(self.row.iter().map(|row| self.named_row(row))).collect()
     }
 
-    fn contenders(&self, rows: &[(String, Rules)], triple: &str) -> Result<Vec<(String, Contender)>, Error> {
-        let mut all: Vec<_> = rows
-            .iter()
-            .map(|(name, rules)| (name.clone(), Contender::Rules(rules.clone(), Strategy::Saturate)))
-            .collect();
+    fn contenders(&self, rows: &[(String, Choices)], triple: &str) -> Result<Vec<(String, Contender)>, Error> {
+        let mut all: Vec<_> =
+            rows.iter().map(|(name, rules)| (name.clone(), Contender::Rules(Box::new(rules.clone())))).collect();
         for passes in &self.llvm {
             let opt = self
                 .opt
@@ -147,11 +156,11 @@ impl Bench {
         let books: Vec<Rulebook> =
             rows.iter().map(|(_, rules)| rules.settings(triple).rulebook()).collect::<Result<_, _>>()?;
         let rewriting = rows.iter().zip(&books).find(|(_, book)| book.has_optional_rules() && !self.no_greedy);
-        all.extend(
-            rewriting.map(|((name, rules), _)| {
-                (format!("greedy: {name}"), Contender::Rules(rules.clone(), Strategy::Greedy))
-            }),
-        );
+        all.extend(rewriting.map(|((name, rules), _)| {
+            let mut greedy = Box::new(rules.clone());
+            greedy.greedy = true;
+            (format!("greedy: {name}"), Contender::Rules(greedy))
+        }));
         let pipeline = &books[0].pipeline;
         let listed = pipeline
             .listed_rules()
@@ -159,9 +168,9 @@ impl Bench {
             .map(|rule| &pipeline.program.rules[rule]);
         let optional = listed.filter(|rule| rule.kind.is_optional());
         for rule in optional {
-            let mut rules = rows[0].1.clone();
-            rules.tuning.disable.push(rule.name.clone());
-            all.push((format!("without {}", rule.name), Contender::Rules(rules, Strategy::Saturate)));
+            let mut choices = Box::new(rows[0].1.clone());
+            choices.rules.tuning.disable.push(rule.name.clone());
+            all.push((format!("without {}", rule.name), Contender::Rules(choices)));
         }
         Ok(all)
     }

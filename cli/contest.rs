@@ -7,19 +7,20 @@ use std::time::Instant;
 
 use hashbrown::HashMap;
 
+use super::Tuning;
 use super::files::{self, Input};
-use super::{Rules, Tuning};
+use super::opt::Choices;
 use crate::Settings;
 use crate::bench::machine::Machine;
 use crate::bench::measure::{self, RuleTotals};
 use crate::bench::results::FileResult;
-use crate::driver::Statistics;
-use crate::engine::rulebook::{Rulebook, Strategy};
+use crate::driver::{Job, Statistics};
+use crate::engine::rulebook::Rulebook;
 use crate::frontend::diagnostic::Error;
 use crate::frontend::module::Module;
 
 pub enum Contender {
-    Rules(Rules, Strategy),
+    Rules(Box<Choices>),
     Llvm(PathBuf, String),
 }
 
@@ -75,18 +76,11 @@ impl Contest<'_> {
             return Ok(books.clone());
         }
         let common = Settings { disable: Vec::new(), ..self.tuning.settings("default", triple) };
-        let own = if let Contender::Rules(rules, strategy) = &self.contenders[row].1 {
-            Some((rules.settings(triple), *strategy))
-        } else {
-            None
-        };
-        let judge = own
-            .as_ref()
-            .map_or(common.clone(), |own| Settings { target: own.0.target.clone(), ..common })
-            .rulebook()?;
-        let own = own.map(|(settings, strategy)| {
-            settings.rulebook_with(judge.program().clone()).map(|book| Rulebook { strategy, ..book })
-        });
+        let own =
+            if let Contender::Rules(choices) = &self.contenders[row].1 { Some(choices.settings(triple)) } else { None };
+        let judge =
+            own.as_ref().map_or(common.clone(), |own| Settings { target: own.target.clone(), ..common }).rulebook()?;
+        let own = own.map(|settings| settings.rulebook_with(judge.program().clone()));
         let books = Arc::new(Books { judge, own: own.transpose()? });
         self.books.insert(key, books.clone());
         Ok(books)
@@ -107,9 +101,19 @@ impl Contest<'_> {
                 let output = files::pipe(Command::new(opt).args(["-S", &format!("-passes={passes}")]), bytes)?;
                 Ok((output, Statistics::default(), started.elapsed().as_secs_f64()))
             }
-            (Contender::Rules(rules, _), Some(book)) => {
-                let book = rules.settings(triple).planned(book, &Module::open(name, bytes)?)?.0;
-                measure::run(&book, name, bytes, self.by_rule.get_mut(row).filter(|_| is_counted))
+            (Contender::Rules(choices), Some(book)) => {
+                let (settings, module) = (choices.settings(triple), Module::open(name, bytes)?);
+                let book = settings.planned(book, &module)?.0;
+                // Runs are for the count, and take no part in the time.
+                let job = Job { keep_going: true, hunts: false, limit: choices.limit, ..settings.job(&book) };
+                measure::run(
+                    &book,
+                    job,
+                    &choices.function,
+                    name,
+                    bytes,
+                    self.by_rule.get_mut(row).filter(|_| is_counted),
+                )
             }
             (_, None) => Err(Error::new("a row has no rules")),
         }

@@ -56,12 +56,12 @@ pub struct Opt {
     list_bets: bool,
 }
 
-/// The flags that a compiler's plug-in takes too.
-#[derive(Args)]
+/// The flags that a compiler's plug-in and a row of `bench` take too.
+#[derive(Args, Clone)]
 #[command(args_override_self = true)]
 pub struct Choices {
     #[command(flatten)]
-    rules: Rules,
+    pub rules: Rules,
     /// Change only this function
     #[arg(long, value_name = "NAME")]
     pub function: Vec<String>,
@@ -73,13 +73,13 @@ pub struct Choices {
     verify: bool,
     /// Use results without a proof
     #[arg(long)]
-    no_verify: bool,
+    pub no_verify: bool,
     /// The verdict without which a function falls back to a smaller change
     #[arg(long, value_enum, value_name = "VERDICT", default_value = "proved")]
     require: super::verify::Requirement,
     /// Take each rewrite that is cheaper on the spot, and keep no alternatives
     #[arg(long)]
-    greedy: bool,
+    pub greedy: bool,
     /// Allow only the first N optional rewrites, and name the last
     #[arg(long, value_name = "N")]
     pub limit: Option<usize>,

@@ -11,6 +11,8 @@ mod obstacles;
 mod program;
 mod run;
 mod search;
+#[cfg(test)]
+mod tokens;
 mod vocabulary;
 
 use hashbrown::{HashMap, HashSet};

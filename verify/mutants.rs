@@ -1,5 +1,6 @@
 //! Breaks right results, one fault each, and checks the prover against the runner: what a run shows to differ is never
-//! proved, and few faults go unseen. `EQFLOW_CORPUS` names a folder of modules to use in place of generated functions,
+//! proved, not by a forged certificate either, and few faults go unseen.
+//! `EQFLOW_CORPUS` names a folder of modules to use in place of generated functions,
 //! and `EQFLOW_MUTANTS` says how many mutants each of their functions gets.
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use fastrand::Rng;
 use rayon::prelude::*;
 
 use super::program::Pair;
+use super::search::forgeries::Certificate;
 use super::vocabulary::Vocabulary;
 use super::{Trial, run, search};
 use crate::Settings;
@@ -118,6 +120,14 @@ fn outcomes(text: &str, target: &str, each: usize, seed: u64) -> Vec<(&'static s
         let (mut function, cfg) = module.read(definition).ok()?;
         let right = optimise(&book, &mut function, cfg, book.model(&module), &mut Watch::default()).ok()?.body?;
         let (mut random, mut outcomes) = (Rng::with_seed(seed << 20 | number as u64), Vec::new());
+        let with = |body: &Body, function: &Function<'_>| {
+            Pair::new(Vocabulary::default(), (&function.pool, &function.body), (&function.pool, body), true)
+                .given(function, function)
+        };
+        let genuine = Certificate::of(&with(&right, &function));
+        if genuine.is_accepted(&with(&right, &function)) {
+            outcomes.push(("none", "accepted"));
+        }
         for _ in 0..each {
             let mut faults = (0..20).map(|_| FAULTS[random.usize(..FAULTS.len())]).collect::<Vec<_>>().into_iter();
             let Some((fault, body)) =
@@ -145,6 +155,18 @@ fn outcomes(text: &str, target: &str, each: usize, seed: u64) -> Vec<(&'static s
                 definition.name,
                 found.unwrap()
             );
+            if found.as_ref().is_some_and(|found| !found.difference.contains("marked uniform")) {
+                let wrong = with(&body, &function);
+                let mut forgeries = vec![genuine.clone()];
+                for model in [&genuine, &Certificate::of(&wrong)] {
+                    forgeries.extend((0..8).map(|_| model.corrupted(&wrong, &mut random)));
+                }
+                assert!(
+                    !forgeries.iter().any(|own| own.is_accepted(&wrong)),
+                    "a forgery for @{} is accepted",
+                    definition.name
+                );
+            }
             outcomes.push((
                 fault,
                 if is_proved {
@@ -184,6 +206,7 @@ fn a_fault_that_shows_is_never_proved_and_most_faults_show() {
         let checked = (0..150).into_par_iter().flat_map(generated).count();
         assert!(checked > 100);
     }
+    assert!(all.extract_if(.., |outcome| outcome.1 == "accepted").count() >= 3);
     let mut counts: BTreeMap<(&str, &str), usize> = BTreeMap::new();
     all.iter().for_each(|&outcome| *counts.entry(outcome).or_default() += 1);
     let differ = all.iter().filter(|outcome| outcome.1 == "differ").count();

@@ -14,7 +14,7 @@ use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::{Op, Operation, Origin, Place, Program, SetId, shipped_sets};
 use crate::frontend::spelling::misspellings;
 
-const KEYWORDS: &str = "ruleset requires import option define guard helper otherwise rule replacing required lowering preparing bet \
+const KEYWORDS: &str = "ruleset requires import option define guard helper otherwise rule replacing required lowering estimate bet \
     equality forbid allow cost executed layout weigh elide target example applies rejects ignores contains lacks let given when \
     unless limit because then else";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');

@@ -1,6 +1,6 @@
 ; The inner loop never repeats, so its heart becomes a copy of the outer one's. When the first trip is threaded past
 ; the test, that copy has to stay with the outer heart.
-; RUN: eqflow opt %s --target amdgpu | grep '^  %gathered = .*token %outer.trip'
+; RUN: eqflow opt %s --target amdgpu --size | grep '^  %gathered = .*token %outer.trip'
 target triple = "amdgcn-amd-amdhsa"
 
 define void @f(i1 inreg %stop) convergent {

@@ -21,7 +21,10 @@ fn why_takes_a_remarks_place_and_agrees_with_it() {
             &["rejected", rule, "the loop at", "why-loop.hip:6", "an atomic"],
         );
     }
-    holds(&shell.ok("eqflow why saved.ll why-loop.hip:6 --rule merge-loops"), &["lacks its set `merge-loops`"]);
+    holds(
+        &shell.ok("eqflow why saved.ll why-loop.hip:6 --rules default,no-merge-loops --rule merge-nest"),
+        &["lacks its set `merge-loops`"],
+    );
     holds(&shell.ok("eqflow show saved.ll -o graph.dot; cat graph.dot"), &["why-loop.hip:8 "]);
 }
 
@@ -75,7 +78,7 @@ fn neovim_gets_errors_docs_definitions_and_completions() {
     let shell = Shell::new();
     shell.write(
         "mine.rules",
-        "// A rule.\nrule a block(a, jump(l, m)) => block(speculated(a), jump(l, m))\n    when may_speculate(a)\n",
+        "// A rule.\nrule a block(a, jump(l, m)) => block(speculated(a), jump(l, m))\n    when may_duplicate(a)\n",
     );
     let said = shell.ok("nvim --headless --clean --cmd \"set rtp^=$ROOT/editors/neovim\" -c \"luafile $ROOT/tests/programs/editor.lua\"");
     holds(

@@ -104,7 +104,7 @@ fn loops_that_are_out_of_step_are_proved() {
         ("peel", "peel", "peel-first-trip"),
         ("peel", "../unsound/peel-wrapping-counter", "peel-first-trip"),
     ] {
-        let flags = format!("--rules default,./{rules}.rules --weight loop=16 --size");
+        let flags = format!("--rules default,./{rules}.rules --take {rule}");
         let said = Shell::new().ok(&format!("{AUTHORING} eqflow opt {input}.ll {flags} --stats -o /dev/null 2>&1"));
         holds(&said, &["proved: 1", rule]);
         assert!(!said.contains("fell back"), "{said}");

@@ -52,7 +52,7 @@ fn thin_lto_serves_no_stale_code_and_keeps_every_modules_files() {
          done
          link() {{ ld.lld -shared rows.o collatz.o -plugin-opt=mcpu=gfx1030 --load-pass-plugin=$PLUGIN \"$@\"; }}
          EQFLOW_OPTIONS='--remarks all.yaml --save-input saved.ll' link --thinlto-cache-dir=cache -o first
-         export EQFLOW_OPTIONS='--rules default,merge-loops'
+         export EQFLOW_OPTIONS='--take merge-nest'
          link --thinlto-cache-dir=cache -o cached; link -o fresh
          cmp cached fresh; if cmp -s first cached; then exit 1; fi"
     ));

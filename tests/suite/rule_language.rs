@@ -161,6 +161,29 @@ fn a_printed_set_can_be_edited_and_used() {
     shell.ok("eqflow rules simplifycfg > mine.rules; cmp <(eqflow opt examples/kernels.ll --rules mine.rules) <(eqflow opt examples/kernels.ll --rules simplifycfg)");
     holds(
         &shell.ok("eqflow rules"),
-        &["option enable-tail-merge = false", "forbid unstructured-branch", "speculatable(a: code) -> bool"],
+        &["option enable-tail-merge = false", "forbid unstructured-branch", "has(a: code, effects: text) -> bool"],
     );
+}
+
+#[test]
+fn the_guard_on_sharing_convergent_code_is_a_line_that_why_cites_and_check_needs() {
+    let shell = Shell::new();
+    let arm = "%s = call i32 @wave(i32 %x)\n%t = add i32 %s, 1\nstore i32 %t, ptr %m\nbr label %end";
+    let (one, two) = (arm.replace("%s", "%s1").replace("%t", "%t1"), arm.replace("%s", "%s2").replace("%t", "%t2"));
+    shell.write("in.ll", format!("target triple = \"amdgcn-amd-amdhsa\"\ndeclare i32 @wave(i32) convergent\ndefine void @f(i1 %p, i32 %x, ptr %m) convergent {{\nentry:\nbr i1 %p, label %a, label %b\na:\n{one}\nb:\n{two}\nend:\nret void\n}}"));
+    holds(&shell.ok("eqflow why in.ll entry --rule merge-heads"), &["prelude.rules:", "other lanes would meet"]);
+    shell.write("careless.rules", "guard may_merge(row: code)\n    given true\n");
+    for (set, rule) in [("branch-folder", "merge-tails"), ("branch-folder", "merge-heads"), ("divergence", "meld")] {
+        let check = format!(
+            "(eqflow rules {set} | sed '/^example/,$d'; cat careless.rules) > {set}.rules; eqflow check {set}.rules --rule {rule}"
+        );
+        shell.fails(&check, 1, &[rule, "unsound"]);
+    }
+}
+
+#[test]
+fn a_target_is_what_it_has_and_not_what_it_is_called() {
+    let shell = Shell::new();
+    shell.ok("sed -n '/^target amdgpu/,/^$/p' $ROOT/rules/targets.rules | sed 's/^target amdgpu/target other/; /architectures/d' > mine.rules");
+    shell.ok("cmp <(eqflow opt examples/kernels.ll --target amdgpu) <(eqflow opt examples/kernels.ll --target other --rules default,./mine.rules)");
 }

@@ -3,7 +3,7 @@
 use crate::cases::run;
 use crate::shell::{Shell, holds};
 
-const EVERY_SET: &str = "--rules default,merge-loops,skip<divergent>";
+const EVERY_SET: &str = "--rules default,skip<divergent> --take merge-nest";
 
 /// Runs the emulator at both sizes. Every program has to be right, and none may be left out.
 fn execute(shell: &Shell, options: &str, arguments: &str) {
@@ -47,7 +47,7 @@ fn a_rule_that_forgets_its_guards_does_no_harm() {
         let rules = "/^example /,$d; /^ruleset /d; /limit not (tied|may_wait)|when may_(duplicate|remake)/d";
         shell.ok(&format!("sed -E '{rules}' $ROOT/rules/{set}.rules > careless-{set}.rules"));
     }
-    let options = "--no-verify --rules default,no-exit-work,./careless-exit-work.rules,./careless-merge-loops.rules";
+    let options = "--no-verify --rules default,no-exit-work,./careless-exit-work.rules,./careless-merge-loops.rules --take merge-nest";
     execute(&shell, options, "workloads $ROOT/tests/cases/waves");
     for case in ["rounding-mode-of-the-wave", "stack-of-the-wave", "scalar-descriptor-by-trip"] {
         let result = shell.ok(&format!("eqflow opt $ROOT/tests/cases/wave-state/{case}.ll {options}"));
@@ -72,7 +72,7 @@ fn merged_rows(edit: impl Fn(String) -> String) -> String {
     let shell = Shell::new();
     let hip = "clang-22 -x hip --cuda-device-only --offload-arch=gfx1030 -nogpulib -nogpuinc -O3 -S -emit-llvm";
     shell.write("rows.ll", edit(shell.ok(&format!("{hip} examples/rows.hip -o -"))));
-    shell.ok("eqflow opt rows.ll --rules default,merge-loops | opt-22 -S")
+    shell.ok("eqflow opt rows.ll --take merge-nest | opt-22 -S")
 }
 
 /// Gives the outer loop, which has the first back edge, these properties in place of its own.

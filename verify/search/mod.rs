@@ -6,6 +6,8 @@
 //! between loops once. After a refusal it goes back to the nearest loop, and takes more [`Care`] up to the place of the refusal.
 
 mod bounds;
+#[cfg(test)]
+pub mod forgeries;
 mod hints;
 mod invariants;
 mod joins;
@@ -15,8 +17,7 @@ mod loops;
 mod origins;
 mod relations;
 mod survey;
-#[cfg(test)]
-mod tests;
+
 mod walk;
 
 use std::collections::BTreeMap;

@@ -1,6 +1,6 @@
 " Highlighting for eqflow's rule files.
 syntax iskeyword @,48-57,_,-,.
-syntax keyword eqflowItem ruleset requires import option define guard helper rule replacing required lowering preparing bet
+syntax keyword eqflowItem ruleset requires import option define guard helper rule replacing required lowering estimate bet
 syntax keyword eqflowItem equality forbid allow executed cost layout weigh elide target example
 syntax keyword eqflowClause let given when unless limit because otherwise then else and or not applies rejects ignores lacks
 syntax match eqflowClause "\<\(contains\|if\)\s"
