@@ -69,7 +69,7 @@ fn token_mutants(text: &str) -> Vec<(String, Vec<u8>)> {
 fn no_token_goes_uncompared() {
     let hip = "clang-22 -x hip --cuda-device-only --offload-arch=gfx1030 -nogpulib -nogpuinc -O3 -fuse-cuid=none -S -emit-llvm -o -";
     // No function can reach the name of the file, or the module's own metadata.
-    let essence = "grep -v '^!llvm\\.\\|^source_filename\\|^@llvm.compiler.used\\|^@__hip_cuid' | opt-22 -S -passes=dce,strip | grep -v '^;\\|^source_filename'";
+    let essence = "grep -v '^!llvm\\.\\|^source_filename\\|^@llvm.compiler.used\\|^@__hip_cuid' | opt-22 -S -passes='function(dce),strip' | grep -v '^;\\|^source_filename'";
     for file in ["examples/rows.hip", "examples/collatz.hip"] {
         let text = piped(&format!("{hip} {file} | opt-22 -S | {essence}"), b"").unwrap();
         let escaped = escapes(&text, token_mutants(std::str::from_utf8(&text).unwrap()), essence);
@@ -84,7 +84,7 @@ fn word_mutants(bytes: &[u8]) -> Vec<(String, Vec<u8>)> {
         let end = start + (first >> 16) as usize;
         for at in start..end {
             let word = words[at];
-            for new in [vec![word + 1], vec![word.wrapping_sub(1)], vec![], vec![word, 1]]
+            for new in [vec![word.wrapping_add(1)], vec![word.wrapping_sub(1)], vec![], vec![word, 1]]
                 .into_iter()
                 .take(if at == start { 2 } else { 4 })
             {

@@ -34,20 +34,14 @@ impl<'b> Rounds<'b, '_> {
             return plain.map(|own| own.version);
         }
         let first = self.draft(&input, self.book.strategy)?;
-        let rewrites = |draft: &Option<Version<'b>>| {
-            let mut used = draft.iter().flat_map(|own| own.used.iter().copied()).collect::<Vec<_>>();
-            used.sort_unstable();
-            used
-        };
-        // Where estimates can mislead, the first form that pays is sometimes the better one. It is worth following if it is another.
+        // Where estimates can mislead, the first form that pays is sometimes the better one.
         let has_rival = first.is_some() && self.book.strategy == Strategy::Saturate && self.schedule.tries_greedy;
-        let rival = if has_rival { self.draft(&input, Strategy::Greedy)? } else { None };
-        let mut best = self.improve(plain.clone(), first.clone(), self.book.strategy)?;
-        if has_rival
-            && rewrites(&rival) != rewrites(&first)
-            && let Ok(greedy) = self.improve(plain, rival, Strategy::Greedy)?
-        {
-            self.keep(&mut best, greedy);
+        let mut best = self.improve(plain.clone(), first, self.book.strategy)?;
+        if has_rival {
+            let rival = self.draft(&input, Strategy::Greedy)?;
+            if let Ok(greedy) = self.improve(plain, rival, Strategy::Greedy)? {
+                self.keep(&mut best, greedy);
+            }
         }
         best.map(|own| own.version)
     }

@@ -30,16 +30,10 @@ fn why_takes_a_remarks_place_and_agrees_with_it() {
 
 #[test]
 fn a_rule_that_lost_shows_its_form_and_can_be_taken() {
-    let (shell, rules) = (
-        Shell::new(),
-        format!("{CASES}/same-condition.ll --rules structurizecfg,{CASES}/same-condition-no-match.rules"),
-    );
-    let answer = shell.ok(&format!("eqflow why {rules} entry --rule merge-same-condition"));
-    holds(&answer, &["dearer", "| chosen", "block(%lb[load]", "--take merge-same-condition"]);
-    holds(
-        &shell.ok(&format!("eqflow opt {rules} --take merge-same-condition --stats 2>&1")),
-        &["proved: 1", " merge-same-condition "],
-    );
+    let (shell, rules) = (Shell::new(), format!("{CASES}/flatten.ll --size --rules default,{CASES}/flatten.rules"));
+    let answer = shell.ok(&format!("eqflow why {rules} outer --rule flatten-nest"));
+    holds(&answer, &["dearer", "| chosen", "block(%outer[getelementptr, load]", "--take flatten-nest"]);
+    holds(&shell.ok(&format!("eqflow opt {rules} --take flatten-nest --stats 2>&1")), &["proved: 1", " flatten-nest "]);
     assert_eq!(shell.ok(&format!("eqflow opt {CASES}/same-condition.ll")).matches("br i1").count(), 1);
 }
 
@@ -86,8 +80,8 @@ fn neovim_gets_errors_docs_definitions_and_completions() {
         &[
             "error on line 3",
             "add `import guards`",
-            "may run on the other path",
-            "definition: guard may_speculate",
+            "may stand in two places",
+            "definition: guard may_duplicate",
             " may_duplicate ",
             "eqflowItem",
         ],

@@ -12,7 +12,7 @@ use super::relations::Class;
 use super::walk::Path;
 use super::{Care, Place, Search};
 use crate::frontend::ir::Effects;
-use crate::verify::checker::{Bound, CutId, Definition, MEMORY, Misfit, Relation, State, Step};
+use crate::verify::checker::{Bound, CutId, Definition, MEMORY, Misfit, Refusal, Relation, State, Step};
 use crate::verify::logic::{Effort, Node, Term};
 use crate::verify::program::{Argument, Slot};
 
@@ -309,6 +309,9 @@ impl Search<'_> {
             if !visit.has_learnt
                 && let Err(reason) = self.step(path.goal, Step::Return(invariant.cut))
             {
+                let is_news = self.care == Care::Usual && !self.visits.iter().any(|outer| outer.has_learnt);
+                self.stall =
+                    is_news.then(|| Refusal { point: place.0.first, rule: "return", reason: reason.to_owned() });
                 self.give_up(path, reason);
             }
         }

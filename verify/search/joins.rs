@@ -8,9 +8,9 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::Search;
 use super::relations::Class;
-use super::walk::Path;
+use super::walk::{Halt, Path};
+use super::{Care, Search};
 use crate::verify::checker::{Definition, MEMORY, Relation, State, Step};
 use crate::verify::logic::{Effort, Facts, Formula, Node, Term};
 use crate::verify::program::{Argument, Slot};
@@ -25,9 +25,11 @@ impl Search<'_> {
         /// Beyond so many, it would take too long to let each go alone.
         const FEW: usize = 32;
         let is_few = (2..=FEW).contains(&paths.len());
-        let (alone, together): (Vec<Path>, Vec<Path>) = paths
-            .into_iter()
-            .partition(|path| is_few && self.decides_next_branch(&self.checker.goal(path.goal).clone()));
+        let (alone, together): (Vec<Path>, Vec<Path>) = paths.into_iter().partition(|path| {
+            is_few
+                && (self.care > Care::Usual && path.halt == Some(Halt::Undecided)
+                    || self.decides_next_branch(&self.checker.goal(path.goal).clone()))
+        });
         self.merge(together).into_iter().chain(alone).for_each(|path| self.walk(path));
     }
 

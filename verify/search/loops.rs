@@ -8,9 +8,10 @@ use std::collections::BTreeMap;
 
 use super::invariants::Invariant;
 use super::walk::{Leave, Path};
-use super::{Arrival, Mark, Place, Search, Turn};
+use super::{Arrival, Care, Mark, Place, Search, Turn};
 use crate::verify::checker::{Point, Side, State};
 use crate::verify::logic::{Effort, Formula, Term};
+use crate::verify::program::Program;
 
 /// The most trips in a row that go without an invariant: if the second version has fewer loops, and otherwise.
 const MOST_UNROLLED: u32 = 256;
@@ -88,7 +89,12 @@ impl Search<'_> {
                 continue;
             } else if turn.arrival == Arrival::Entering && path.is_held && self.is_past_peeled_trip(&state) {
                 (path.leave, path.bare_trips) = (Leave::None, 1);
-            } else if !path.is_held && self.loops_alone(&state, turn.arrival, path.bare_trips) {
+            } else if !path.is_held && self.loops_alone(&state, turn.arrival, path.bare_trips)
+                || path.is_held
+                    && turn.arrival == Arrival::Entering
+                    && self.care == Care::Literal
+                    && self.is_rotated(&state)
+            {
                 path.bare_trips += 1;
             } else {
                 self.learn_start(&state);
@@ -115,6 +121,16 @@ impl Search<'_> {
             && !first.lies_in_knot(header)
             && trips < if self.survey.has_fewer_loops { MOST_UNROLLED } else { MOST_PEELED }
             && (arrival == Arrival::Entering || !self.constants(state, &first.blocks[header].phis).is_empty())
+    }
+
+    /// Both are at headers, and only the first version tests there before its trip.
+    fn is_rotated(&self, state: &State) -> bool {
+        let tests_first = |program: &Program, ends: &[usize], header: usize| {
+            let edges = &program.blocks[header].edges;
+            edges.iter().any(|edge| edge.to >= ends[header]) && edges.iter().all(|edge| edge.to != header)
+        };
+        tests_first(&self.pair.first, &self.survey.first_ends, state.position.first.block)
+            && !tests_first(&self.pair.second, &self.survey.second_ends, state.position.second.block)
     }
 
     /// Both are at headers, and their counters start from different constants.

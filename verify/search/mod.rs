@@ -93,6 +93,8 @@ struct Search<'p> {
     /// The loop headers of the second version that stand for a knot. The first has no trips to match theirs.
     untanglers: HashSet<usize>,
     care: Care,
+    /// A goal could not return to its cut. More care is likely to cost less than asking the solver whether the goal matters.
+    stall: Option<Refusal>,
     /// The latest refusal, and how many retries it has had.
     setback: Option<(Refusal, usize)>,
     #[cfg(test)]
@@ -106,7 +108,9 @@ pub fn prove(pair: &Pair, origins: &Origins, effort: usize) -> Result<(), Refusa
 }
 
 fn search<'p>(pair: &'p Pair, survey: &'p Survey<'p>, effort: usize) -> (Search<'p>, Result<(), Refusal>) {
-    let mut fuel = (effort * (ALLOWANCE + pair.first.slots.end)).min(MOST_FUEL);
+    // Each way through a wide switch, or out of a loop with many exits, passes the tests for all the others.
+    let widest = pair.first.blocks.iter().map(|block| block.sources.max(block.edges.len())).max().unwrap_or(0);
+    let mut fuel = (effort * (ALLOWANCE + pair.first.slots.end + widest * widest / 16)).min(MOST_FUEL);
     let mut preamble =
         Preamble { drops_zeros: survey.has_fewer_loops, families: survey.families.clone(), ..Preamble::default() };
     loop {
@@ -122,6 +126,7 @@ fn search<'p>(pair: &'p Pair, survey: &'p Survey<'p>, effort: usize) -> (Search<
             selects: HashMap::new(),
             untanglers: HashSet::new(),
             care: Care::Usual,
+            stall: None,
             setback: None,
             #[cfg(test)]
             certificate: Vec::new(),
@@ -191,6 +196,9 @@ impl Search<'_> {
         self.milestones.push((0, self.mark()));
         let mut point = Point::default();
         while self.checker.fuel() > 0 {
+            if let Some(refusal) = self.stall.take() {
+                self.retry(refusal)?;
+            }
             let next = self.waiting.keys().next().map(|turn| turn.place.0.first);
             if self.leave_loops(next) {
                 continue;
@@ -199,7 +207,6 @@ impl Search<'_> {
                 self.checker.ledger().doubts() > MOST_DOUBTS && !self.visits.iter().any(|visit| visit.has_learnt);
             if self.visits.is_empty() || is_lost {
                 if let Err(refusal) = self.checker.settle() {
-                    self.visits.clear();
                     self.retry(refusal)?;
                     continue;
                 } else if self.setback.as_ref().zip(next).is_some_and(|(own, next)| own.0.point.block < next.block) {
@@ -231,6 +238,7 @@ impl Search<'_> {
         self.milestones.truncate(before.saturating_sub(back).max(1));
         let (block, mark) = self.milestones[self.milestones.len() - 1].clone();
         self.go_back(&mark);
+        self.visits.clear();
         self.lessons.retain(|place, _| place.0.first.block < block);
         self.take_care(care);
         self.setback = Some((refusal, tries + 1));

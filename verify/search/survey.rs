@@ -103,6 +103,22 @@ fn families(pair: &Pair, origins: &Origins) -> Vec<u32> {
     families
 }
 
+/// Stands in for the families where no optimiser gives hints: instructions are kin if they compute alike from phis and constants.
+fn likenesses(pair: &Pair) -> Vec<u32> {
+    let (mut likenesses, mut numbers) = (vec![0; pair.first.slots.end], HashMap::new());
+    for own in pair.first.instructions().chain(pair.second.instructions()) {
+        let operand = |argument: &Argument| match *argument {
+            Argument::Slot(slot) => (true, likenesses[slot]),
+            Argument::Constant(number) => (false, number),
+        };
+        let key: (u32, Vec<(bool, u32)>) =
+            (pair.vocabulary.operations[own.operation].identity, own.arguments.iter().map(operand).collect());
+        let next = numbers.len() as u32 + 1;
+        likenesses[own.slot] = *numbers.entry(key).or_insert(next);
+    }
+    likenesses
+}
+
 fn homes(pair: &Pair, families: &[u32]) -> Vec<Option<usize>> {
     let mut homes: HashMap<u32, Option<usize>> = HashMap::new();
     for (index, block) in pair.first.blocks.iter().enumerate() {
@@ -167,7 +183,7 @@ impl<'o> Survey<'o> {
             origins,
             lifetimes: Lifetimes::new(pair),
             flattened: flattened(pair, &families),
-            homes: homes(pair, &families),
+            homes: if origins.second.is_empty() { homes(pair, &likenesses(pair)) } else { homes(pair, &families) },
             families: families.into(),
             first_ends: loop_ends(&pair.first),
             second_ends: loop_ends(&pair.second),

@@ -135,7 +135,11 @@ impl<'p> Search<'p> {
                 Some(own) if self.run_second(path, own, effort, is_urged) => {}
                 Some(_) => break Halt::Guarded,
                 None if block.edges.is_empty() || self.checker.fuel() == 0 => break Halt::End,
-                None if !is_urged && self.care == Care::Literal && self.is_at_constant_latch(path) => {
+                None if !is_urged
+                    && self.care == Care::Literal
+                    && path.leave != Leave::Any
+                    && self.is_at_constant_latch(path) =>
+                {
                     break Halt::Early;
                 }
                 None if self.step(path.goal, Step::Decide(effort)).is_ok() => self.note_edge(path, from),
