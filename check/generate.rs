@@ -152,8 +152,12 @@ impl Generator<'_> {
                 .map_or_else(|| "anchor()".to_owned(), heart);
             state.token = Some(self.value(format!("call token @llvm.experimental.convergence.{intrinsic}")));
         }
+        // In some functions, most blocks start or end with the same wave call, which tempts a rule to share it.
+        let shared_wave = (self.has_waves && !self.has_tokens).then_some(self.twins[0] as usize % 6);
         for part in [Some(0), None, Some(1)] {
-            if self.chance(if part.is_some() { 25 } else { 70 }) {
+            if part.is_some() && part == shared_wave {
+                state.variables[0] = self.value("call i32 @wave(i32 %b)".to_owned());
+            } else if self.chance(if part.is_some() { 25 } else { 70 }) {
                 let mut random = Rng::with_seed(part.map_or(self.random.u64(..), |twin: usize| self.twins[twin]));
                 (0..random.usize(1..=2 + usize::from(part.is_some()))).for_each(|_| self.statement(state, &mut random));
             }

@@ -92,6 +92,7 @@ fn rulebooks(pipeline: &Pipeline, id: RuleId, with_its_set: bool) -> Vec<Ruleboo
     let rules: Vec<RuleId> = program.rules.indices().filter(|other| *other == id || is_ally(other)).collect();
     let book = |target: &'static Target| {
         let mut pipeline = Pipeline { sets: vec![rule.place.set], ..pipeline.clone() };
+        pipeline.replace_shipped();
         for setting in pipeline.options.iter_mut().filter(|setting| matches!(setting, Setting::Flag(_))) {
             *setting = Setting::Flag(random.u8(..3) > 0);
         }
@@ -140,7 +141,9 @@ fn apply<'a>(book: &Rulebook, rule: RuleId, module: &Module<'a>, definition: &De
         _ => None,
     };
     let Some(body) = body else { return Attempt::Idle };
-    match Version::new(module, definition, &function).judge(&body, book.trial(module, trial)) {
+    match Version::new(module, definition, &function)
+        .judge(&body, Trial { waves: trial.waves, ..book.trial(module, trial) })
+    {
         Verdict::Proved | Verdict::Unchanged => Attempt::Proved,
         Verdict::Agree { .. } => Attempt::Agreed,
         Verdict::NotRun { .. } | Verdict::Unproved { .. } => Attempt::Idle,

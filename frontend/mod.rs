@@ -3,6 +3,7 @@
 pub mod cfg;
 pub mod diagnostic;
 pub mod dsl;
+pub mod family;
 pub mod ir;
 pub mod llvm;
 pub mod module;

@@ -194,7 +194,7 @@ fn a_fault_that_shows_is_never_proved_and_most_faults_show() {
             paths.par_iter().flat_map(|path| outcomes(&std::fs::read_to_string(path).unwrap(), "", each, 0)),
         );
     } else {
-        all.extend(outcomes(include_str!("../examples/kernels.ll"), "", 30, 0));
+        all.extend(outcomes(include_str!("../examples/kernels.ll"), "", 60, 0));
         let generated = |seed: u64| {
             outcomes(
                 &generate::module(seed, 4 + seed as usize % 20, None, &Wishes::default()),

@@ -5,11 +5,12 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use rayon::prelude::*;
+use rspirv::spirv::Op;
 
 use super::{Trial, Verdict, compare};
 use crate::frontend::module::Module;
 
-/// What a version may leave out.
+/// What a version may leave out, besides the properties of a loop.
 const PROMISES: &str = "nsw nuw nneg exact disjoint inbounds samesign tail noundef nonnull readonly writeonly readnone noalias \
     nofree nosync nounwind norecurse nocallback willreturn mustprogress speculatable local_unnamed_addr";
 const ADDED: [&str; 8] = ["nsw", "nuw", "noundef", "volatile", "nnan", "afn", "inreg", "convergent"];
@@ -31,12 +32,12 @@ fn passes(original: &[u8], mutant: &[u8]) -> bool {
 }
 
 /// The mutants that pass, though `essence` accepts them and makes something else of them.
-fn escapes(original: &[u8], mutants: Vec<(String, Vec<u8>)>, essence: &str) -> Vec<String> {
+fn escapes(original: &[u8], mutants: Vec<(String, Vec<u8>)>, essence: &str) -> Vec<(String, Vec<u8>)> {
     let expected = piped(essence, original).unwrap();
     assert!(mutants.len() > 500 && passes(original, original));
     let escapes =
         |own: &(String, Vec<u8>)| passes(original, &own.1) && piped(essence, &own.1).is_some_and(|own| own != expected);
-    mutants.into_par_iter().filter(escapes).map(|own| own.0).collect()
+    mutants.into_par_iter().filter(escapes).collect()
 }
 
 fn token_mutants(text: &str) -> Vec<(String, Vec<u8>)> {
@@ -55,8 +56,11 @@ fn token_mutants(text: &str) -> Vec<(String, Vec<u8>)> {
                 .rfind(|own| kind(own) == kind(token) && **own != token)
                 .map(|own| own.to_string()),
         };
-        let is_promise = PROMISES.split_whitespace().any(|own| own == token);
-        let added = ADDED.iter().filter(|_| kind(token).is_none()).map(|word| format!("{token} {word}"));
+        let is_promise = PROMISES.split_whitespace().any(|own| own == token) || line.contains("distinct !{");
+        // The declarations of these intrinsics promise `noundef` already.
+        let is_known = |word: &str| word == "noundef" && line.contains("call") && line.contains("@llvm.amdgcn.work");
+        let added =
+            ADDED.iter().filter(|word| kind(token).is_none() && !is_known(word)).map(|word| format!("{token} {word}"));
         for new in [String::new()].into_iter().chain(changed).filter(|_| !is_promise).chain(added) {
             let mutant = [&text[..start], &new, &text[start + token.len()..]].concat();
             mutants.push((format!("`{token}` as `{new}` in `{line:.160}`"), mutant.into_bytes()));
@@ -73,6 +77,7 @@ fn no_token_goes_uncompared() {
     for file in ["examples/rows.hip", "examples/collatz.hip"] {
         let text = piped(&format!("{hip} {file} | opt-22 -S | {essence}"), b"").unwrap();
         let escaped = escapes(&text, token_mutants(std::str::from_utf8(&text).unwrap()), essence);
+        let escaped: Vec<String> = escaped.into_iter().map(|own| own.0).collect();
         assert!(escaped.is_empty(), "{file}:\n{}", escaped.join("\n"));
     }
 }
@@ -82,7 +87,13 @@ fn word_mutants(bytes: &[u8]) -> Vec<(String, Vec<u8>)> {
     let (mut mutants, mut start) = (Vec::new(), 5);
     while let Some(&first) = words.get(start) {
         let end = start + (first >> 16) as usize;
-        for at in start..end {
+        // No function reaches a capability, and the control word of a merge is a hint.
+        let last = match Op::from_u32(first & 0xffff) {
+            Some(Op::Capability) => start,
+            Some(Op::SelectionMerge | Op::LoopMerge) => end - 1,
+            _ => end,
+        };
+        for at in start..last {
             let word = words[at];
             for new in [vec![word.wrapping_add(1)], vec![word.wrapping_sub(1)], vec![], vec![word, 1]]
                 .into_iter()
@@ -103,6 +114,14 @@ fn word_mutants(bytes: &[u8]) -> Vec<(String, Vec<u8>)> {
     mutants
 }
 
+/// A change to a test, a branch or a merge can leave the behaviour as it is. Then it is `proved` and not `unchanged`, and runs agree.
+fn is_only_another_flow(original: &[u8], mutant: &[u8]) -> bool {
+    let (before, after) = (Module::open("", original).unwrap(), Module::open("", mutant).unwrap());
+    let verdict =
+        |effort: usize| compare(&before, &before.definitions[0], &after, Trial { effort, ..Trial::THOROUGH }).unwrap();
+    matches!((verdict(Trial::THOROUGH.effort), verdict(0)), (Some(Verdict::Proved), Some(Verdict::Agree { .. })))
+}
+
 #[test]
 fn no_word_goes_uncompared() {
     let essence = "spirv-opt --target-env=vulkan1.1 --strip-debug --eliminate-dead-code-aggressive --compact-ids - -o - | spirv-dis --no-header";
@@ -111,7 +130,9 @@ fn no_word_goes_uncompared() {
             "out=$(mktemp); glslangValidator -V {file} -o $out >&2 && spirv-opt -O --strip-debug $out -o -; rm $out"
         );
         let shader = piped(&compile, b"").unwrap();
-        let escaped = escapes(&shader, word_mutants(&shader), essence);
-        assert!(escaped.is_empty(), "{file}:\n{}", escaped.join("\n"));
+        let mut escaped = escapes(&shader, word_mutants(&shader), essence);
+        escaped.retain(|(_, mutant)| !is_only_another_flow(&shader, mutant));
+        let titles: Vec<String> = escaped.into_iter().map(|own| own.0).collect();
+        assert!(titles.is_empty(), "{file}:\n{}", titles.join("\n"));
     }
 }

@@ -14,7 +14,7 @@
 
 use std::collections::BTreeMap;
 
-use ena::unify::{InPlaceUnificationTable, UnifyKey};
+use ena::unify::InPlaceUnificationTable;
 use hashbrown::HashMap;
 
 use super::Variable;
@@ -22,6 +22,7 @@ use super::sketch::Sketch;
 use super::ssa::{Definition, Read, Variables};
 use crate::engine::leaves::{Flow, Label};
 use crate::frontend::cfg::Cfg;
+use crate::frontend::family::Family;
 use crate::frontend::ir::{BlockId, Body, Name, Operand, Stem, TypeId, Value, ValueId};
 
 /// In a function of more blocks than this, journeys may be far.
@@ -47,25 +48,6 @@ fn journeys(sketch: &Sketch<'_, '_, '_>, cfg: &Cfg) -> BTreeMap<Label, Journey> 
     }
     journeys.retain(|_, journey| !journey.departures.is_empty() && !journey.arrivals.is_empty());
     journeys
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-struct Family(u32);
-
-impl UnifyKey for Family {
-    type Value = ();
-
-    fn index(&self) -> u32 {
-        self.0
-    }
-
-    fn from_index(index: u32) -> Self {
-        Family(index)
-    }
-
-    fn tag() -> &'static str {
-        "family"
-    }
 }
 
 /// A value's number is its key.

@@ -114,7 +114,10 @@ impl<'r> Tracer<'r> {
             |clause: &ClauseId| matches!(program.clauses[*clause].sense, Sense::When | Sense::Unless | Sense::Limit);
         if stop == Stop::OutOfSteps {
             self.record(moment, rule, |_, _| Fate::OutOfBudget);
-        } else if self.failed.last().is_some_and(is_guard) {
+        } else if self.failed.last().is_some_and(is_guard)
+            || self.failed.first_chunk::<2>().is_some_and(|inner| inner.iter().all(is_guard))
+        {
+            // A named guard also rejects from inside a definition that a `let` calls.
             *self.trace.counts(rule).rejections.entry(self.failed[0]).or_default() += 1;
             self.record(moment, rule, |tracer, moment| Fate::Rejected {
                 clauses: tracer.failed.clone(),

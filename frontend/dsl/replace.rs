@@ -41,7 +41,7 @@ impl Pipeline {
         self.sets.iter().copied().find(is_copy).filter(|_| program.is_shipped(set))
     }
 
-    pub(super) fn replace_shipped(&mut self) {
+    pub fn replace_shipped(&mut self) {
         // A copy starts from the options that the list has given the original.
         for (id, option) in self.program.options.iter_enumerated() {
             let Some(twin) = self.copy_of(option.set).and_then(|copy| self.program.option_named(copy, &option.name))

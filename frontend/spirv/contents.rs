@@ -94,12 +94,20 @@ impl Module<'_> {
     fn words_by_content(&self, own: Instruction<'_>, mut id: impl FnMut(u32) -> u64) -> Vec<u64> {
         let ids = match own.op() {
             Some(Op::SpecConstantOp) => self.specialised_operands(own),
-            Some(Op::ExecutionModeId | Op::DecorateId) => (3..own.words.len()).collect(),
+            Some(Op::ExecutionModeId | Op::DecorateId | Op::Phi) => (3..own.words.len()).collect(),
             _ => [own.operands().0, own.scopes()].concat(),
         };
         let is_id = |index: usize| ids.contains(&index) || index == 1 && own.result_type().is_some();
         let words = (0..own.words.len()).filter(|&index| Some(index) != own.result_position());
-        words.map(|index| if is_id(index) { id(own.words[index]) } else { own.words[index].into() }).collect()
+        // The cases of a switch, and what the grammar does not account for, may be ids or not. They count as both.
+        let doubtful = if own.op() == Some(Op::Switch) { 3 } else { own.operands().1 };
+        let is_in_body = own.at >= self.first_function;
+        let content = |index: usize| match own.words[index] {
+            word if is_id(index) => id(word),
+            word if index >= doubtful && is_in_body => content_digest((word, id(word))),
+            word => word.into(),
+        };
+        words.map(content).collect()
     }
 
     fn specialised_operands(&self, own: Instruction<'_>) -> Vec<usize> {

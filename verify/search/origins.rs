@@ -1,29 +1,10 @@
 //! The optimiser's hints: which instruction of the first version each one of the second comes from.
 
-use ena::unify::{InPlaceUnificationTable, UnifyKey};
+use ena::unify::InPlaceUnificationTable;
 use hashbrown::HashMap;
 
+use crate::frontend::family::Family;
 use crate::frontend::ir::{Block, Body, Effects, Pool, Shape};
-
-/// Instructions that the optimiser has made one are of one family.
-#[derive(Clone, Copy, PartialEq, Debug)]
-struct Family(u32);
-
-impl UnifyKey for Family {
-    type Value = ();
-
-    fn index(&self) -> u32 {
-        self.0
-    }
-
-    fn from_index(index: u32) -> Self {
-        Family(index)
-    }
-
-    fn tag() -> &'static str {
-        "family"
-    }
-}
 
 /// The family of each instruction of either version, by where it stands in its module. They are numbered from 1.
 #[derive(Default)]
