@@ -106,7 +106,7 @@ impl<'p> Checker<'p> {
     }
 
     fn note_done(&mut self, state: &mut State, instruction: &Instruction, result: Term) {
-        if state.done.len() % REMEMBERED == 0 {
+        if state.done.len().is_multiple_of(REMEMBERED) {
             let old = state.done.len().saturating_sub(REMEMBERED);
             state.done.extract_if(..old, |done| done.is_matched).count();
         }

@@ -19,7 +19,8 @@ pub struct Values(Vec<Row<Row<Term>>>);
 impl Values {
     pub(super) fn new(slots: usize) -> Self {
         let row = Rc::new([Term::NONE; WIDTH]);
-        Values(vec![Rc::new(std::array::repeat(row)); slots.div_ceil(WIDTH * WIDTH)])
+        let page = Rc::new(std::array::repeat(row));
+        Values(vec![page; slots.div_ceil(WIDTH * WIDTH)])
     }
 
     fn row(&self, row: usize) -> &Row<Term> {
