@@ -141,9 +141,7 @@ fn apply<'a>(book: &Rulebook, rule: RuleId, module: &Module<'a>, definition: &De
         _ => None,
     };
     let Some(body) = body else { return Attempt::Idle };
-    match Version::new(module, definition, &function)
-        .judge(&body, Trial { waves: trial.waves, ..book.trial(module, trial) })
-    {
+    match Version::new(module, definition, &function).judge(&body, book.trial(module, trial)) {
         Verdict::Proved | Verdict::Unchanged => Attempt::Proved,
         Verdict::Agree { .. } => Attempt::Agreed,
         Verdict::NotRun { .. } | Verdict::Unproved { .. } => Attempt::Idle,

@@ -177,7 +177,9 @@ fn the_guard_on_sharing_convergent_code_is_a_line_that_why_cites_and_check_needs
         let check = format!(
             "(eqflow rules {set} | sed '/^example/,$d'; cat careless.rules) > {set}.rules; eqflow check {set}.rules --rule {rule}"
         );
-        shell.fails(&check, 1, &[rule, "is unsound"]);
+        let ran = shell.run(&check);
+        assert_eq!(ran.status, 1);
+        holds(&ran.err, &[&format!("`{rule}` is unsound"), "convergent"]);
     }
 }
 
