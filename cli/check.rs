@@ -166,7 +166,7 @@ impl Check {
                     || program.clauses[*clause].reason.is_some()
                         && rule.kind.rewrites()
                         && !rule.calls_helper
-                        && program.sets[program.clauses[*clause].place.set].name != "prelude"
+                        && !program.is_prelude(program.clauses[*clause].place.set)
             };
             for clause in guards_of(program, id).into_iter().filter(is_direct) {
                 if !coverage.clauses.contains(&clause) {

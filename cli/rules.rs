@@ -35,9 +35,7 @@ fn reference(program: &Program) -> String {
         );
     }
     text += "\n## Definitions of the prelude\n\n`rules/prelude.rules` defines these in the language.\n\n| definition | meaning |\n|---|---|\n";
-    for own in
-        program.functions.iter().filter(|own| program.sets[own.place.set].name == "prelude" && !own.doc.is_empty())
-    {
+    for own in program.functions.iter().filter(|own| program.is_prelude(own.place.set) && !own.doc.is_empty()) {
         let parameters: Vec<String> =
             own.parameters.iter().map(|(name, ty)| format!("{name}: {}", ty.name())).collect();
         text += &format!(

@@ -124,8 +124,9 @@ fn outcomes(text: &str, target: &str, each: usize, seed: u64) -> Vec<(&'static s
             Pair::new(Vocabulary::default(), (&function.pool, &function.body), (&function.pool, body), true)
                 .given(function, function)
         };
-        let genuine = Certificate::of(&with(&right, &function));
-        if genuine.is_accepted(&with(&right, &function)) {
+        let sound = with(&right, &function);
+        let genuine = Certificate::of(&sound);
+        if genuine.is_accepted(&sound) {
             outcomes.push(("none", "accepted"));
         }
         for _ in 0..each {
@@ -135,16 +136,12 @@ fn outcomes(text: &str, target: &str, each: usize, seed: u64) -> Vec<(&'static s
             else {
                 break;
             };
+            let wrong = with(&body, &function);
+            let origins = search::Origins::new((&function.pool, &body), (&function.pool, &body));
+            let is_proved = search::prove(&wrong, &origins, Trial::QUICK.effort).is_ok();
             let pair =
-                |vocabulary| Pair::new(vocabulary, (&function.pool, &function.body), (&function.pool, &body), true);
-            let is_proved = search::prove(
-                &pair(Vocabulary::default()).given(&function, &function),
-                &search::Origins::new((&function.pool, &body), (&function.pool, &body)),
-                Trial::QUICK.effort,
-            )
-            .is_ok();
-            let (pair, header, callees) =
-                (pair(Vocabulary::for_runs()), module.surroundings(definition), run::Callees::default());
+                Pair::new(Vocabulary::for_runs(), (&function.pool, &function.body), (&function.pool, &body), true);
+            let (header, callees) = (module.surroundings(definition), run::Callees::default());
             let bench = run::Bench::new(&pair, &callees, [&header; 2], &function.parameters, None);
             // A false mark is no matter for the proof.
             let found = run::search(bench, Trial::THOROUGH).counterexample;
@@ -156,7 +153,6 @@ fn outcomes(text: &str, target: &str, each: usize, seed: u64) -> Vec<(&'static s
                 found.unwrap()
             );
             if found.as_ref().is_some_and(|found| !found.difference.contains("marked uniform")) {
-                let wrong = with(&body, &function);
                 let mut forgeries = vec![genuine.clone()];
                 for model in [&genuine, &Certificate::of(&wrong)] {
                     forgeries.extend((0..8).map(|_| model.corrupted(&wrong, &mut random)));

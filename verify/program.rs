@@ -598,11 +598,15 @@ impl Pair {
 
     /// The select that an `insertelement` puts in, if it is one.
     pub fn inserted_select(&self, own: &Instruction) -> Option<&Instruction> {
-        let is = |own: &Instruction, opcode: Opcode| self.vocabulary.operations[own.operation].opcode == opcode;
+        let is = |own: &Instruction, opcode: Opcode| self.opcode(own) == opcode;
         let &Argument::Slot(element) = own.arguments.get(1).filter(|_| is(own, Opcode::InsertElement))? else {
             return None;
         };
         self.instruction(element).filter(|own| is(own, Opcode::Select))
+    }
+
+    pub fn opcode(&self, instruction: &Instruction) -> Opcode {
+        self.vocabulary.operations[instruction.operation].opcode
     }
 
     pub fn kind(&self, instruction: &Instruction) -> Kind {

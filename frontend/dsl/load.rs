@@ -68,6 +68,10 @@ fn read(origin: &Origin) -> Result<(String, Cow<'static, str>), Error> {
 }
 
 impl Program {
+    pub fn is_prelude(&self, set: SetId) -> bool {
+        self.sets[set].name == PRELUDE
+    }
+
     pub fn new(builtins: Vec<Signature>) -> Self {
         let texts = Predicate::all().map(Predicate::name).chain(Purpose::NAMES).map(str::to_owned).collect();
         Program { builtins, texts, ..Program::default() }

@@ -92,15 +92,16 @@ fn literal(own: Instruction<'_>, contents: &Contents) -> Option<Literal> {
 impl Module<'_> {
     /// The words of an instruction, with `id` in place of each id. Its result is left out.
     fn words_by_content(&self, own: Instruction<'_>, mut id: impl FnMut(u32) -> u64) -> Vec<u64> {
+        let (operands, unaccounted) = own.operands();
         let ids = match own.op() {
             Some(Op::SpecConstantOp) => self.specialised_operands(own),
             Some(Op::ExecutionModeId | Op::DecorateId | Op::Phi) => (3..own.words.len()).collect(),
-            _ => [own.operands().0, own.scopes()].concat(),
+            _ => [operands, own.scopes()].concat(),
         };
         let is_id = |index: usize| ids.contains(&index) || index == 1 && own.result_type().is_some();
         let words = (0..own.words.len()).filter(|&index| Some(index) != own.result_position());
         // The cases of a switch, and what the grammar does not account for, may be ids or not. They count as both.
-        let doubtful = if own.op() == Some(Op::Switch) { 3 } else { own.operands().1 };
+        let doubtful = if own.op() == Some(Op::Switch) { 3 } else { unaccounted };
         let is_in_body = own.at >= self.first_function;
         let content = |index: usize| match own.words[index] {
             word if is_id(index) => id(word),

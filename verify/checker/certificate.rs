@@ -91,20 +91,3 @@ pub enum Bound {
     /// It is less than this, without a sign.
     Below(Argument),
 }
-
-impl Step {
-    /// What a refusal calls it.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Step::Run(..) => "run",
-            Step::Meet => "meet",
-            Step::Fork(..) => "fork",
-            Step::Decide(_) => "decide",
-            Step::Undefined => "undefined",
-            Step::Absurd(_) => "absurd",
-            Step::Merge(..) => "merge",
-            Step::Cut(_) => "cut",
-            Step::Return(_) => "return",
-        }
-    }
-}

@@ -145,7 +145,7 @@ impl<'p> Checker<'p> {
             Step::Undefined if self.is_doomed(state.position.first) => Ok(Outcome::CLOSED),
             Step::Undefined => Err("the first version may be defined here"),
             Step::Absurd(reason) => {
-                self.doubt(state, Formula::TRUE, step.name(), reason.clone());
+                self.doubt(state, Formula::TRUE, "absurd", reason.clone());
                 Ok(Outcome::CLOSED)
             }
             Step::Merge(others, relation) => self.merge(state, others, relation).map(|()| Outcome::Open),

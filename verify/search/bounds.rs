@@ -15,7 +15,7 @@ impl Search<'_> {
         let blocks = &self.pair.first.blocks[header..self.survey.first_ends[header]];
         let code = || blocks.iter().flat_map(|block| &block.code);
         let has = |own: &Instruction, opcode: Opcode, operand: Slot| {
-            self.opcode(own) == opcode && own.arguments[0] == Argument::Slot(operand)
+            self.pair.opcode(own) == opcode && own.arguments[0] == Argument::Slot(operand)
         };
         let step = code().find(|own| has(own, Opcode::Add, slot))?;
         let decides = |test: &Instruction| {

@@ -2,12 +2,13 @@
 
 use fastrand::Rng;
 
-use super::{Origins, Survey, search};
+use super::{ALLOWANCE, Origins, Survey, search};
+use crate::verify::Trial;
 use crate::verify::checker::{Checker, Definition, GoalId, Preamble, Relation, Side, Step};
 use crate::verify::logic::Effort;
 use crate::verify::program::{Argument, Pair};
 
-const EFFORT: usize = 400;
+const EFFORT: usize = Trial::QUICK.effort;
 
 #[derive(Clone)]
 pub struct Certificate {
@@ -63,7 +64,7 @@ impl Certificate {
 
     /// A step that does not apply is skipped, which gives a forgery its best chance.
     pub fn is_accepted(&self, pair: &Pair) -> bool {
-        let mut checker = Checker::new(pair, self.preamble.clone(), EFFORT * (400 + pair.first.slots.end));
+        let mut checker = Checker::new(pair, self.preamble.clone(), EFFORT * (ALLOWANCE + pair.first.slots.end));
         self.steps.iter().for_each(|(goal, step)| _ = checker.accept(*goal, step));
         checker.conclude().is_ok()
     }

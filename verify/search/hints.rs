@@ -34,7 +34,7 @@ impl Search<'_> {
             Some(home) if home == at => path.is_arriving,
             Some(home) => self.leads_to(at, home),
             // A merge or a cut would lose its pick.
-            None if self.opcode(own) == Opcode::Freeze => path.is_arriving && !self.survey.is_added[own.slot],
+            None if self.pair.opcode(own) == Opcode::Freeze => path.is_arriving && !self.survey.is_added[own.slot],
             None => self.survey.flattened.get(&own.slot).is_some_and(|blocks| match blocks[..] {
                 [only] => self.leads_to(at, only),
                 _ => blocks.binary_search(&at).is_ok(),
@@ -65,7 +65,7 @@ impl Search<'_> {
     }
 
     fn note_select(&mut self, path: &Path, own: &Instruction) {
-        if self.opcode(own) == Opcode::Select {
+        if self.pair.opcode(own) == Opcode::Select {
             let term = self.checker.goal(path.goal).values.get(own.slot);
             if let Node::Choice(arms) = &self.checker.terms().info(term).node {
                 self.selects.entry(arms.iter().map(|arm| arm.1).collect()).or_default().push(term);
@@ -74,7 +74,7 @@ impl Search<'_> {
     }
 
     pub(super) fn hint_for_first(&mut self, path: &mut Path, own: &Instruction) -> Option<usize> {
-        if self.opcode(own) == Opcode::Freeze {
+        if self.pair.opcode(own) == Opcode::Freeze {
             self.follow(path, Effort::Diagrams, false);
             self.pick(path, own)
         } else if self.pair.vocabulary.operations[own.operation].has_latitude() {
@@ -91,7 +91,7 @@ impl Search<'_> {
         let mut fitting: Vec<usize> = (0..state.picks.len()).filter(|&at| state.picks[at].is_taken).collect();
         fitting.retain(|&at| self.checker.terms().are_same(&state.facts, state.picks[at].operand, operand));
         let upcoming = &self.pair.second.blocks[state.position.second.block].code[state.position.second.index..];
-        let is_behind = upcoming.iter().any(|own| self.opcode(own) == Opcode::Freeze);
+        let is_behind = upcoming.iter().any(|own| self.pair.opcode(own) == Opcode::Freeze);
         fitting.iter().find(|&&at| !state.picks[at].is_matched).or(fitting.last().filter(|_| !is_behind)).copied()
     }
 

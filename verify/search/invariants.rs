@@ -71,7 +71,7 @@ impl Search<'_> {
 
     /// Splits each class by the values in a goal. A slot of the second version also goes with one of the first that it refines.
     fn split(&mut self, state: &State, classes: Vec<Class>) -> Vec<Class> {
-        let effort = if self.care == Care::Thorough { Effort::Solver } else { Effort::Equalities };
+        let effort = self.care.effort();
         let mut parts: Vec<Class> = Vec::new();
         for class in classes {
             let (start, mut numbers) = (parts.len(), HashMap::new());
@@ -287,7 +287,7 @@ impl Search<'_> {
             self.add_class([base, state], class, &mut lesson.classes);
         }
         for &(slot, bound) in &relation.bounds {
-            let effort = if self.care == Care::Thorough { Effort::Solver } else { Effort::Equalities };
+            let effort = self.care.effort();
             let breach = self.checker.breach(&state.values, slot, bound);
             if self.checker.terms().is_possible(&state.facts, breach, effort) {
                 lesson.struck_bounds.insert((slot, std::mem::discriminant(&bound)));

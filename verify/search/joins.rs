@@ -46,8 +46,7 @@ impl Search<'_> {
         if !relations.any(|relation| self.step(paths[0].goal, Step::Merge(others.clone(), relation)).is_ok()) {
             return paths;
         }
-        let merged = |all: Path, own: Path| {
-            let mut all = all;
+        let merged = |mut all: Path, own: Path| {
             (all.leave, all.bare_trips, all.halt) =
                 (all.leave.max(own.leave), all.bare_trips.max(own.bare_trips), None);
             all

@@ -30,7 +30,7 @@ pub use self::origins::Origins;
 use self::survey::Survey;
 use self::walk::{MOST_DOUBTS, Path};
 use super::checker::{Checker, GoalId, Goals, Ledger, Misfit, Point, Position, Preamble, Refusal, Step};
-use super::logic::{PATIENCE, Term};
+use super::logic::{Effort, PATIENCE, Term};
 use super::program::Pair;
 
 /// A proof's budget is that of a function with this many instructions more, and never over a limit that bounds its memory.
@@ -46,6 +46,12 @@ enum Care {
     Literal,
     /// The solver is asked too, and counters get bounds.
     Thorough,
+}
+
+impl Care {
+    fn effort(self) -> Effort {
+        if self == Care::Thorough { Effort::Solver } else { Effort::Equalities }
+    }
 }
 
 /// Where a goal stands, and whether the second version is held at a loop header there.

@@ -49,10 +49,6 @@ fn loop_ends(program: &Program) -> Vec<usize> {
     ends
 }
 
-fn opcode(pair: &Pair, own: &Instruction) -> Opcode {
-    pair.vocabulary.operations[own.operation].opcode
-}
-
 /// The slots that the `sources` flow into, through phis and through the operands that `passes` lets by.
 fn reached(pair: &Pair, mut sources: Vec<Slot>, passes: impl Fn(&Instruction, usize) -> bool) -> Vec<bool> {
     let mut flows: Vec<(Slot, Slot)> = Vec::new();
@@ -82,14 +78,14 @@ fn reached(pair: &Pair, mut sources: Vec<Slot>, passes: impl Fn(&Instruction, us
 
 fn selectors(pair: &Pair) -> Vec<bool> {
     let is_plain = |own: &Instruction| {
-        matches!(opcode(pair, own), Opcode::Select | Opcode::ICmp)
-            || own.sort == Sort::BOOL && matches!(opcode(pair, own), Opcode::And | Opcode::Or | Opcode::Xor)
+        matches!(pair.opcode(own), Opcode::Select | Opcode::ICmp)
+            || own.sort == Sort::BOOL && matches!(pair.opcode(own), Opcode::And | Opcode::Or | Opcode::Xor)
     };
     let versions = [&pair.first, &pair.second];
     let computed = versions.iter().flat_map(|own| own.instructions()).filter(|own| !is_plain(own)).map(|own| own.slot);
     let parameters = versions.iter().flat_map(|own| &own.parameters).map(|own| own.0);
     let trips = versions.iter().flat_map(|own| &own.blocks).filter_map(|block| block.trip);
-    let passes = |own: &Instruction, at: usize| opcode(pair, own) != Opcode::Select || at > 0;
+    let passes = |own: &Instruction, at: usize| pair.opcode(own) != Opcode::Select || at > 0;
     reached(pair, computed.chain(parameters).chain(trips).collect(), passes).into_iter().map(|own| !own).collect()
 }
 
@@ -141,13 +137,13 @@ fn flattened(pair: &Pair, families: &[u32]) -> HashMap<Slot, Rc<[usize]>> {
     }
     let branches: HashMap<u32, Rc<[usize]>> =
         branches.into_iter().map(|(family, blocks)| (family, blocks.into())).collect();
-    let added = pair.second.instructions().filter(|own| opcode(pair, own) == Opcode::Select && families[own.slot] == 0);
+    let added = pair.second.instructions().filter(|own| pair.opcode(own) == Opcode::Select && families[own.slot] == 0);
     added.filter_map(|own| Some((own.slot, branches.get(&family(own.arguments[0])?)?.clone()))).collect()
 }
 
 fn look(pair: &Pair, insertion: &Instruction) -> Option<Look> {
     let select = pair.inserted_select(insertion)?;
-    let mut look = [0, 1, 2].map(|at| Some(opcode(pair, pair.instruction(select.arguments[at].slot()?)?) as u32));
+    let mut look = [0, 1, 2].map(|at| Some(pair.opcode(pair.instruction(select.arguments[at].slot()?)?) as u32));
     look[1..].sort_unstable();
     Some(look)
 }
@@ -158,11 +154,11 @@ impl<'o> Survey<'o> {
         let count = |counts: &dyn Fn(&Instruction) -> bool| {
             [&pair.first, &pair.second].map(|program| program.instructions().filter(|own| counts(own)).count())
         };
-        let freezes = count(&|own| opcode(pair, own) == Opcode::Freeze);
-        let code = count(&|own| own.sort != Sort::BOOL && opcode(pair, own) != Opcode::Select);
+        let freezes = count(&|own| pair.opcode(own) == Opcode::Freeze);
+        let code = count(&|own| own.sort != Sort::BOOL && pair.opcode(own) != Opcode::Select);
         let is_new = |own: &&Instruction| {
             own.is_added_ballot
-                || opcode(pair, own) == Opcode::Freeze && freezes[0] < freezes[1] && families[own.slot] == 0
+                || pair.opcode(own) == Opcode::Freeze && freezes[0] < freezes[1] && families[own.slot] == 0
         };
         let news: Vec<Slot> = pair.second.instructions().filter(is_new).map(|own| own.slot).collect();
         let is_selector = if pair.first.loop_count() > 0 { selectors(pair) } else { vec![false; pair.first.slots.end] };

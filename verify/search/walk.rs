@@ -6,7 +6,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::{Arrival, Care, Search};
-use crate::frontend::ir::Opcode;
+
 use crate::verify::checker::{GoalId, Point, Side, Step};
 use crate::verify::logic::{Effort, Formula, Term};
 use crate::verify::program::{Argument, Block, Exit, Instruction};
@@ -151,7 +151,7 @@ impl<'p> Search<'p> {
 
     fn fork_second(&mut self, path: Path) -> SmallVec<[Path; 2]> {
         let from = self.position(&path).second.block;
-        let effort = if self.care == Care::Thorough { Effort::Solver } else { Effort::Equalities };
+        let effort = self.care.effort();
         let goals = self.step(path.goal, Step::Fork(Side::Second, effort)).unwrap_or_default();
         let mut paths: SmallVec<[Path; 2]> = goals.into_iter().map(|goal| Path { goal, ..path }).collect();
         paths.iter_mut().for_each(|path| self.note_edge(path, from));
@@ -297,9 +297,5 @@ impl<'p> Search<'p> {
                 }
             }
         }
-    }
-
-    pub(super) fn opcode(&self, own: &Instruction) -> Opcode {
-        self.pair.vocabulary.operations[own.operation].opcode
     }
 }
