@@ -133,6 +133,9 @@ impl<'p> Checker<'p> {
         let covers = |done: &Done| self.pair.vocabulary.operations[done.operation].covers(operation, true);
         self.terms.formulas.spend(state.done.len() / 64);
         let at = hint.or_else(|| state.done.iter().rposition(|done| done.result == own && covers(done)));
+        if at.is_none() && operation.opcode == Opcode::ElementPointer && self.holds_address(state, instruction, own) {
+            return Ok(own);
+        }
         let done = at.and_then(|at| state.done.get_mut(at)).filter(|done| covers(done));
         let is_same = |done: &&mut Done| {
             done.result == own || self.terms.are_operands_refined(&state.facts, done.result, own, effort)
@@ -140,6 +143,13 @@ impl<'p> Checker<'p> {
         let done = done.filter(is_same).ok_or("the first version has not done the same")?;
         done.is_matched = true;
         Ok(done.result)
+    }
+
+    /// A shader computes an address again where no phi may carry it. It is in bounds if the first version still holds that very one.
+    fn holds_address(&mut self, state: &State, instruction: &Instruction, address: Term) -> bool {
+        let mut alike = self.pair.first.instructions().filter(|own| own.operation == instruction.operation);
+        self.terms.formulas.spend(self.pair.first.slots.len() / 256);
+        alike.any(|own| state.values.get(own.slot) == address)
     }
 
     /// Any number. If it has a bit for every lane of the widest wave, it is not 0 where this lane's argument holds.

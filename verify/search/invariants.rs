@@ -11,7 +11,7 @@ use hashbrown::{HashMap, HashSet};
 use super::relations::Class;
 use super::walk::Path;
 use super::{Care, Place, Search};
-use crate::frontend::ir::Effects;
+use crate::frontend::ir::{Effects, Opcode};
 use crate::verify::checker::{Bound, CutId, Definition, MEMORY, Misfit, Refusal, Relation, State, Step};
 use crate::verify::logic::{Effort, Node, Term};
 use crate::verify::program::{Argument, Slot};
@@ -155,8 +155,13 @@ impl Search<'_> {
         self.checker.terms().formulas.spend(slots.clone().count() / 32);
         for slot in slots.filter(|&slot| state.values.get(slot) != Term::NONE) {
             let arguments = self.pair.instruction(slot).into_iter().flat_map(|own| &own.arguments);
-            // A test of a selector is likely to keep its outcome, though the selector has had other values.
+            // A test of a selector is likely to keep its outcome, though the selector has had other values. So is a select that
+            // stands for a phi, though its value comes by another way.
             let depends = !self.survey.is_selector[slot]
+                && !self
+                    .pair
+                    .instruction(slot)
+                    .is_some_and(|own| self.pair.opcode(own) == Opcode::Select && self.survey.families[slot] == 0)
                 && arguments.filter_map(|own| own.slot()).any(|own| listed.contains(&own));
             if (self.survey.lifetimes.is_ahead(self.pair, slot, state.position)
                 || depends && self.follows_from_operands(state, slot))
