@@ -14,6 +14,9 @@ use crate::verify::{Trial, Verdict, Version, verdict};
 /// After each failed proof but the last: how many blocks before the place of the failure lose their optional rewrites.
 const SETBACKS: [usize; 3] = [6, 24, 96];
 
+/// How many times the usual budget a proof gets if a plan has asked for its rewrites.
+const PATIENCE_WITH_BETS: usize = 8;
+
 /// The blocks around the place where a proof has failed.
 fn region(body: &Body, place: BlockId, reach: usize) -> Vec<BlockId> {
     let cfg = Cfg::new(body);
@@ -67,7 +70,17 @@ impl Rulebook {
     ) -> Result<(), Error> {
         let (definition, used) = (&module.definitions[index], &attempt.report.used);
         let is_last = !used.iter().any(|&rule| self.program().rules[rule].kind.is_optional());
-        let judge = |trial: Trial| self.judge(module, written, index, attempt, self.trial(module, trial), job.listing);
+        let patience = if attempt.has_bets { PATIENCE_WITH_BETS } else { 1 };
+        let judge = |trial: Trial| {
+            self.judge(
+                module,
+                written,
+                index,
+                attempt,
+                self.trial(module, Trial { effort: trial.effort * patience, ..trial }),
+                job.listing,
+            )
+        };
         let mut gap = None;
         let found = match judge(if job.hunts { Trial::QUICK } else { Trial::PROOF }) {
             Verdict::Unproved { reason, .. }

@@ -1,6 +1,6 @@
 //! The parts of a rule's clauses that can be asked before its pattern is matched.
 //!
-//! Most attempts fail, and most of those on a test such as `not minimises_size` or `has_dead(a)`, which needs no match. Clauses
+//! Most attempts fail, and most of those on a test such as `not minimises_size` or `has(a, "dead")`, which needs no match. Clauses
 //! have no effects, so asking those first changes no result. A trace has to name the first clause that fails, and does without.
 
 use crate::frontend::dsl::{Equation, Expr, Operator, Pattern, Program, Sense};
@@ -12,8 +12,8 @@ pub type Demand = (Expr, bool);
 pub struct Gate {
     /// These mention no variable, so they give one answer for a whole function.
     pub of_function: Vec<Demand>,
-    /// Built-ins of the first leaf of the pattern's root, by their index.
-    pub of_leaf: Vec<(usize, bool)>,
+    /// Built-ins of the first leaf of the pattern's root, by their index, with the text that they take.
+    pub of_leaf: Vec<(usize, u32, bool)>,
 }
 
 impl Gate {
@@ -28,9 +28,10 @@ impl Gate {
                 if is_closed(expr) {
                     gate.of_function.push((expr.clone(), wanted));
                 } else if let (Sense::Given, Expr::Builtin(index, parts)) = (clause.sense, expr)
-                    && matches!(parts[..], [Expr::Slot(slot)] if Some(slot) == leaf)
+                    && let ([Expr::Slot(slot)], text) | ([Expr::Slot(slot), Expr::Text(text)], _) = (&parts[..], &0)
+                    && Some(*slot) == leaf
                 {
-                    gate.of_leaf.push((*index, wanted));
+                    gate.of_leaf.push((*index, *text, wanted));
                 }
             }
         }

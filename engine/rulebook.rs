@@ -7,11 +7,12 @@ use index_vec::IndexVec;
 
 use super::carriers::is_lacking;
 use super::gate::Gate;
+use super::leaves::Words;
 use super::term::outline::Outline;
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::target::{Target, Weights};
 use crate::frontend::dsl::{Expr, Op, Origin, Program, RuleId, RuleKind};
-use crate::frontend::ir::{Effects, Function, Opcode, ValueId};
+use crate::frontend::ir::{Function, Opcode, ValueId};
 
 /// How much time to spend on a smaller result. Every level gives a right and legal one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
@@ -67,8 +68,8 @@ pub struct Rulebook {
     pub strategy: Strategy,
     /// By constructor.
     pub at: [RulesAt; Op::ALL.len()],
-    /// For each text of the program, the effects that its words name.
-    pub effects: Vec<Option<Effects>>,
+    /// For each text of the program, what its words name.
+    pub words: Vec<Option<Words>>,
     pub gates: IndexVec<RuleId, Gate>,
     /// Each with the opcode that its pattern starts with.
     pub equalities: Vec<(Option<Opcode>, RuleId)>,
@@ -87,15 +88,15 @@ pub struct Rulebook {
 }
 
 impl Rulebook {
-    pub fn new(pipeline: Pipeline, target: &Target) -> Self {
+    pub fn new(mut pipeline: Pipeline, target: &Target) -> Self {
+        pipeline.program.inline_tests();
         let rules: Vec<RuleId> =
             pipeline.listed_rules().filter(|rule| !pipeline.disabled_rules.contains(rule)).collect();
         let gates = pipeline.program.rules.iter().map(|rule| Gate::new(&pipeline.program, &rule.equation)).collect();
-        let effect = |word: &str| Effects::from_name(&word.to_uppercase().replace('-', "_"));
-        let effects = pipeline.program.texts.iter().map(|text| text.split(' ').map(effect).collect()).collect();
+        let words = pipeline.program.texts.iter().map(|text| Words::parse(text)).collect();
         let mut book = Rulebook {
             gates,
-            effects,
+            words,
             pipeline,
             target: target.clone(),
             weights: target.weights,

@@ -53,6 +53,18 @@ pub struct Instruction {
     pub at: Option<u32>,
 }
 
+impl Instruction {
+    /// Of a ballot: what this lane says, after the callee or the scope, and any mask.
+    pub fn vote(&self) -> Option<Argument> {
+        self.arguments.get(1..)?.last().copied()
+    }
+
+    /// Of a ballot: it has a bit for each lane of the widest wave, or one for them all.
+    pub fn hears_every_lane(&self) -> bool {
+        matches!(self.sort.bits(), Some(1 | 64))
+    }
+}
+
 pub struct Edge {
     pub to: usize,
     pub arguments: Vec<Argument>,
@@ -201,8 +213,19 @@ impl Lowering<'_, '_> {
         };
         let operands = shape.holes.iter().zip(&value.operands).filter(|(hole, _)| hole.role != Role::Label);
         let operation = self.vocabulary.operation(pool, shape, callee);
+        // A vote waits for the lanes of its mask, unless those are the ones that are there.
+        let is_of_active_lanes = || {
+            let mask = value
+                .operands
+                .get(1)
+                .and_then(|own| own.value())
+                .filter(|own| self.body.blocks[block].code.contains(own));
+            mask.is_some_and(|own| {
+                self.body.effects(pool, own).contains(Effects::BALLOT) && self.body.values[own].operands.len() == 1
+            })
+        };
         let is_plain_ballot = shape.effects.contains(Effects::BALLOT)
-            && !shape.effects.contains(Effects::WRITES)
+            && if value.operands.len() > 2 { is_of_active_lanes() } else { !shape.effects.contains(Effects::WRITES) }
             && self.vocabulary.operations[operation].promises.iter().all(|own| own.breach == Breach::Claim);
         let constructs = self.constructs.as_ref().filter(|_| shape.effects.depends_on_nest());
         let partings = constructs.map_or(0, |constructs| constructs.partings(block));

@@ -1,39 +1,16 @@
 //! Built-ins on what branches and switches test.
 
-use super::Context;
-use super::Evidence;
-use crate::engine::leaves::{Branch, Cases, Key, Subject, Test};
+use super::{Context, Evidence};
+use crate::engine::leaves::{Branch, Cases, Key, MovesId, Subject, Traits};
 use crate::engine::term::Val;
 use crate::frontend::ir::{BlockId, Hint, Operand};
 
 impl Context<'_, '_> {
-    fn is_uniform(&mut self, branch: Branch) -> bool {
-        branch
-            .block
-            .filter(|_| branch.divergent)
-            .into_iter()
-            .for_each(|block| self.witness(Evidence::Divergence(block)));
-        !branch.divergent
-    }
-
-    fn is_skipped(&mut self, branch: Branch, relaxed: bool) -> bool {
-        let skipped = self.leaves.pool.sites[branch.site].skipped;
-        let passes = if relaxed { skipped.relaxed } else { skipped.strictly };
-        skipped.culprit.filter(|_| !passes).into_iter().for_each(|block| self.witness(Evidence::Region(block)));
-        passes
-    }
-
     fn may_cut(&mut self, edge: Option<(BlockId, usize)>) -> bool {
         let analysis = self.leaves.analysis;
         edge.is_some_and(|(block, edge)| {
             analysis.may_cut(block, edge) || (self.witness(Evidence::Nest(block)), false).1
         })
-    }
-
-    pub(super) fn is_outside(&self, operand: Operand, header: Option<BlockId>) -> Option<bool> {
-        let analysis = self.leaves.analysis;
-        let (scope, Operand::Value(value)) = (analysis.nesting.loop_of(header?)?, operand) else { return Some(true) };
-        self.leaves.is_imported(operand).then(|| !analysis.nesting.contains(scope, analysis.home(value)))
     }
 }
 
@@ -44,10 +21,8 @@ builtins! { |r|
     [First] "both"(c: Cond, d: Cond) -> Cond = r.leaves.both(c, d)?;
     /// The instructions that exist only to compute it.
     "size"(c: Cond) -> Number = f64::from(r.leaves.branches.conds[c].cost());
-    /// It is known to hold: from constants, or from the branches that dominate it.
-    "holds"(c: Cond) -> Bool = r.leaves.holds(c, None);
-    /// It holds for the lanes that reach its block by the jump with these moves.
-    "implies"(m: Moves, c: Cond) -> Bool = r.leaves.holds(c, Some(m));
+    /// It holds for the lanes that reach its block by the jump with these moves, or with `none` for all of them.
+    "implies"(m: Moves, c: Cond) -> Bool = r.leaves.holds(c, Some(m).filter(|&m| m != MovesId::NONE));
     /// Without the edge on which `c` fails, every convergent call that has no token stays in its loops.
     "keeps_loops"(c: Cond) -> Bool = r.may_cut(r.leaves.branches.conds[c].false_edge());
     /// The same without the edge of these cases.
@@ -59,28 +34,39 @@ builtins! { |r|
         let (body, cfg) = (&r.leaves.analysis.body, &r.leaves.analysis.cfg);
         body.is_structured && cfg.dominates(body.blocks[block].terminator.edges[edge].to, block)
     });
-    /// Its switch names a merge block in the input.
-    "has_merge"(v: Key) -> Bool = r.leaves.branches.keys[v].branch.block.is_some_and(|block| r.leaves.analysis.body.blocks[block].terminator.selection.is_some());
     /// All lanes agree on it, or its branch is marked so.
-    "uniform"(c: Cond) -> Bool = r.is_uniform(r.leaves.branches.conds[c].branch);
-    /// The same for a switch.
-    "uniform"(v: Key) -> Bool = r.is_uniform(r.leaves.branches.keys[v].branch);
-    /// Its branch carries `!structurizecfg.uniform`.
-    "marked"(c: Cond) -> Bool = r.leaves.branches.conds[c].branch.marked;
-    /// The same for a switch.
-    "marked"(v: Key) -> Bool = r.leaves.branches.keys[v].branch.marked;
-    /// With that mark, which promises that all lanes agree.
-    [First] "mark"(c: Cond) -> Cond = r.leaves.altered(c, |cond| cond.branch.marked = true);
-    /// The same for a switch.
+    "uniform"(c: Cond) -> Bool = {
+        let branch = r.leaves.branches.conds[c].branch;
+        branch.block.filter(|_| branch.divergent).into_iter().for_each(|block| r.witness(Evidence::Divergence(block)));
+        !branch.divergent
+    };
+    /// Its branch has one of these: the `"mark"` `!structurizecfg.uniform`, an `"annotation"` whose meaning is not known, or a `"merge"`
+    /// block in the input. Or it is `"flat"`.
+    "has"(c: Cond, words: Text) -> Bool = {
+        let (cond, blocks) = (r.leaves.branches.conds[c], &r.leaves.analysis.body.blocks);
+        let traits = Traits::MARK.when(cond.branch.marked) | Traits::FLAT.when(cond.flat)
+            | Traits::ANNOTATION.when(r.leaves.pool.sites[cond.branch.site].is_annotated)
+            | Traits::MERGE.when(cond.branch.block.is_some_and(|block| blocks[block].terminator.selection.is_some()));
+        r.words(words)?.traits.intersects(traits)
+    };
+    /// With a `"mark"`, which promises that all lanes agree, or `"flat"`.
+    [First] "with"(c: Cond, words: Text) -> Cond = {
+        let traits = r.words(words)?.traits;
+        r.leaves.altered(c, |cond| { cond.branch.marked |= traits.contains(Traits::MARK); cond.flat |= traits.contains(Traits::FLAT) })
+    };
+    /// With the mark that promises that all lanes agree.
     [First] "mark"(v: Key) -> Key = {
         let key = r.leaves.branches.keys[v];
         r.leaves.branches.keys.push(Key { branch: Branch { marked: true, ..key.branch }, ..key })
     };
     /// In the input, the smallest single-entry, single-exit region around its branch has only uniform branches,
     /// and either only uniform subregions or, if `relaxed`, one branch of its own.
-    "in_uniform_region"(c: Cond, relaxed: Bool) -> Bool = r.is_skipped(r.leaves.branches.conds[c].branch, relaxed);
-    /// The same for a switch.
-    "in_uniform_region"(v: Key, relaxed: Bool) -> Bool = r.is_skipped(r.leaves.branches.keys[v].branch, relaxed);
+    "in_uniform_region"(c: Cond, relaxed: Bool) -> Bool = {
+        let skipped = r.leaves.pool.sites[r.leaves.branches.conds[c].branch.site].skipped;
+        let passes = if relaxed { skipped.relaxed } else { skipped.strictly };
+        skipped.culprit.filter(|_| !passes).into_iter().for_each(|block| r.witness(Evidence::Region(block)));
+        passes
+    };
     /// Its branch has HLSL's hint `"branch"` or `"flatten"`.
     "hinted"(c: Cond, hint: Text) -> Bool = {
         matches!((r.leaves.pool.sites[r.leaves.branches.conds[c].branch.site].hint, r.text(hint)), (Hint::Branch, "branch") | (Hint::Flatten, "flatten"))
@@ -100,20 +86,10 @@ builtins! { |r|
             _ => r.leaves.pool.dialect.branch_has_metadata(site, kind),
         }
     };
-    /// Its branch carries metadata whose meaning is not known.
-    "annotated"(c: Cond) -> Bool = r.leaves.pool.sites[r.leaves.branches.conds[c].branch.site].is_annotated;
     /// How likely it is to hold, by `!prof`, or else 0.5.
     "probability"(c: Cond) -> Number = r.leaves.branches.conds[c].probability();
-    /// Its value is computed before the loop with this label starts.
-    "invariant"(c: Cond, l: Label) -> Bool = {
-        matches!(r.leaves.branches.conds[c].test, Test::Value(operand) if r.is_outside(operand, r.leaves.labels[l].block) == Some(true))
-    };
     /// The same condition but never poison, so that it can be tested where it was not.
     [First] "frozen"(c: Cond) -> Cond = r.leaves.frozen(c)?;
-    /// For `if(flat(c), jump(L, m), jump(L, n))`: emit picks between the moves and writes no branch.
-    [First] "flat"(c: Cond) -> Cond = r.leaves.altered(c, |cond| cond.flat = true);
-    /// It came from `flat`.
-    "is_flat"(c: Cond) -> Bool = r.leaves.branches.conds[c].flat;
     /// Code that computes it now.
     [First] "evaluate"(c: Cond) -> Code = { let (code, read) = r.leaves.evaluate(c); Val::pair(code, read) };
     /// The answer that `evaluate(c)` left, to be read any number of times.

@@ -7,7 +7,7 @@ use crate::engine::cost::Facts;
 use crate::engine::graph::Graph;
 use crate::engine::graph::estimate::Estimator;
 use crate::engine::graph::extract::Extractor;
-use crate::engine::leaves::Leaves;
+use crate::engine::leaves::{Leaves, Traits, Words};
 use crate::engine::rulebook::Rulebook;
 use crate::engine::sharing::Tails;
 use crate::engine::term::{Node, Val};
@@ -30,12 +30,7 @@ pub struct EdgeFacts {
     pub from: BlockId,
     pub to: BlockId,
     pub frequency: f64,
-    pub is_jump: bool,
-    pub is_backward: bool,
-    /// It is the edge on which the condition of a branch holds.
-    pub is_taken: bool,
-    pub is_divergent: bool,
-    pub leaves_loop: bool,
+    pub traits: Traits,
 }
 
 pub struct Context<'r, 'a> {
@@ -80,6 +75,10 @@ impl<'r, 'a> Context<'r, 'a> {
         &self.book.program().texts[text.raw() as usize]
     }
 
+    pub(super) fn words(&self, text: Val) -> Option<Words> {
+        self.book.words[text.raw() as usize]
+    }
+
     pub(super) fn witness(&mut self, found: Evidence) {
         if let Some(evidence) = self.evidence.as_mut().filter(|evidence| !evidence.contains(&found)) {
             evidence.push(found);
@@ -91,10 +90,15 @@ impl<'r, 'a> Context<'r, 'a> {
         self.place.map_or_else(|| self.block_of(id), |place| self.leaves.analysis.body.blocks[place].origin)
     }
 
-    /// The input block that a node is about.
+    /// The input block that a node is about. For a shader's loop construct that is its header, and not its merge block.
     pub fn block_of(&self, id: Id) -> Option<BlockId> {
         let node = self.graph.node(id);
-        let first_member = || self.graph.node(self.graph.best(node.children[1]));
-        (if node.op == Op::Knot { first_member() } else { node }).block(&self.leaves)
+        let child = |index: usize| self.graph.node(self.graph.best(node.children[index]));
+        match node.op {
+            Op::Knot => child(1),
+            Op::Join if self.leaves.analysis.body.is_structured && child(0).op == Op::Loop => child(0),
+            _ => node,
+        }
+        .block(&self.leaves)
     }
 }

@@ -1,6 +1,6 @@
 //! Built-ins on labels, moves and the selector.
 
-use crate::engine::leaves::{Cases, Flow, Label, LabelInfo, MovesId, Typed};
+use crate::engine::leaves::{Cases, Flow, Label, LabelInfo, MovesId, Traits, Typed};
 use crate::engine::term::Val;
 
 builtins! { |r|
@@ -23,8 +23,12 @@ builtins! { |r|
     "stands_at"(l: Label, p: Label) -> Bool = r.leaves.labels[l].block == r.leaves.labels[p].block;
     /// How many loops its block lies in.
     "depth"(l: Label) -> Number = f64::from(r.leaves.labels[l].block.map_or(0, |block| r.leaves.analysis.nesting.depth(block)));
-    /// It is a member of a knot.
-    "in_knot"(l: Label) -> Bool = r.leaves.labels[l].block.is_some_and(|block| r.leaves.analysis.nesting.places[block].knot.is_some());
+    /// It is a member of a `"knot"`, or is `"observed"`: the innermost loop around its block holds a convergent operation without a token.
+    "has"(l: Label, words: Text) -> Bool = {
+        let (analysis, block) = (r.leaves.analysis, r.leaves.labels[l].block);
+        let traits = |block: crate::frontend::ir::BlockId| Traits::KNOT.when(analysis.nesting.places[block].knot.is_some()) | Traits::OBSERVED.when(analysis.is_observed(block));
+        r.words(words)?.traits.intersects(block.map(traits).unwrap_or_default())
+    };
     /// In a structured function, what its block was in the input: the merge block of a `"selection"` or a `"switch"`, a
     /// loop's `"exit"` or `"continue"` target, or a `"case"`. Any other label is `"plain"`.
     "purpose"(l: Label) -> Text = {
@@ -33,16 +37,12 @@ builtins! { |r|
     };
     /// A new label for the same block, without a purpose.
     [First] "plain"(l: Label) -> Label = r.leaves.labels.push(LabelInfo { purpose: Default::default(), ..r.leaves.labels[l] });
-    /// The innermost loop around its block holds a convergent operation without a token.
-    "observed"(l: Label) -> Bool = r.leaves.labels[l].block.is_some_and(|block| r.leaves.analysis.is_observed(block));
     /// Some jump to it decides the branch that ends its block.
     "decided"(l: Label) -> Bool = r.leaves.is_decided(l);
     /// A new label of the same kind, the same one for the same argument. Its loop is a new one, without the promises of the old.
     [First] "fresh"(l: Label) -> Label = r.leaves.labels.push(LabelInfo { is_remade: true, ..r.leaves.labels[l] });
     /// A new label for what runs when `c` holds.
     [First] "fresh"(c: Cond) -> Label = r.leaves.arm_label(c);
-    /// A new label for the default of a switch.
-    [First] "fresh"(v: Key) -> Label = { let _ = v; r.leaves.labels.push(LabelInfo::default()) };
     /// A new label for a `loop` through these labels.
     [First] "fresh"(s: Labels) -> Label = { let _ = s; r.leaves.labels.push(LabelInfo { is_loop: true, ..LabelInfo::default() }) };
     /// A new label for jumps that skip the block of `from`. Its binder is charged a phi for each value that
@@ -56,8 +56,6 @@ builtins! { |r|
     [First] "carrying"(l: Label, phis: Number) -> Label = {
         r.leaves.labels.push(LabelInfo { hidden_phis: phis.min(u16::MAX.into()) as u32, ..r.leaves.labels[l] })
     };
-    /// The phis of its block.
-    "phis"(l: Label) -> Number = r.leaves.labels[l].block.map_or(0, |block| r.leaves.analysis.body.blocks[block].phis.len()) as f64;
     /// The number of labels.
     "count"(s: Labels) -> Number = r.leaves.labels.members(s).len() as f64;
     /// One of them, always the same.
@@ -112,8 +110,6 @@ builtins! { |r|
     [First] "arrive"(l: Label) -> Moves = r.leaves.moves.with_flow(MovesId::NONE, Flow::Arrive(l));
     /// Moves for a path that no lane takes: the selector and every variable become poison.
     "nowhere"() -> Moves = MovesId::NOWHERE;
-    /// The selector holds this label.
-    [First] "heading"(l: Label) -> Cond = { let labels = r.leaves.labels.set_of(vec![l]); r.leaves.heading(labels) };
     /// The selector holds one of these labels.
     [First] "heading"(s: Labels) -> Cond = r.leaves.heading(s);
     /// The selector, as the key of a switch.

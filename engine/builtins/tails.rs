@@ -1,7 +1,7 @@
 //! Built-ins on the instructions that several blocks have in common.
 
 use super::Context;
-use crate::engine::leaves::CodeId;
+use crate::engine::leaves::{CodeId, MovesId};
 use crate::engine::sharing::{Ends, Heads, Meld, Tail, TailId, rest};
 use crate::engine::term::{Node, Tier, Val};
 use crate::frontend::dsl::Op;
@@ -18,13 +18,11 @@ impl Context<'_, '_> {
 }
 
 builtins! { |r|
-    /// The empty tail of the jumps to `l` that end a block, if they are two or more. Its rows go backwards, each for the largest group of
-    /// its jumps in which that is alike.
-    [First] "ends"(l: Label) -> Tail = r.tails.push(Tail::Ends(Ends::new(&mut r.leaves, l, None)?));
-    /// The same for the two jumps to `l` that have these moves.
+    /// The empty tail of the two jumps to `l` that have these moves or, with `none`, of all that end a block, if they are two or more. Its
+    /// rows go backwards, each for the largest group of its jumps in which that is alike.
     [First] "ends"(m: Moves, n: Moves, l: Label) -> Tail = {
-        let pair = [r.leaves.moves[m].from?.0, r.leaves.moves[n].from?.0];
-        r.tails.push(Tail::Ends(Ends::new(&mut r.leaves, l, Some(pair))?))
+        let pair = if m == MovesId::NONE { None } else { Some([r.leaves.moves[m].from?.0, r.leaves.moves[n].from?.0]) };
+        r.tails.push(Tail::Ends(Ends::new(&mut r.leaves, l, pair)?))
     };
     /// An empty tail whose rows are the same in both, operands and all. A constant offset to an address is only a row along with a
     /// user, unless `bare_offsets`.

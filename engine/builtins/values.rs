@@ -110,8 +110,6 @@ builtins! { |r|
     "not"(x: Value) -> Value = r.leaves.opposite(Some(x).filter(|x| x.ty == TypeId::I1)?)?;
     /// The bits of its type if that is an integer type, and else 0.
     "width"(x: Value) -> Number = f64::from(r.leaves.pool.bits(x.ty).unwrap_or(0));
-    /// The signed value of an integer constant. An `i1` is 0 or 1.
-    "number"(x: Value) -> Number = r.leaves.number(x)?;
     /// A constant of the type of `x`, if the number fits it, signed or unsigned.
     "constant"(x: Value, n: Number) -> Value = r.leaves.constant(n, x.ty)?;
     /// A new variable of the type of `x`, for moves to assign. It is the same one for the same `x` and `l`.
@@ -120,27 +118,20 @@ builtins! { |r|
         let variable = r.leaves.add_variable(Value::phi(x.ty, Name::Fresh(Stem::Heading)));
         Some(r.leaves.typed(variable)).filter(|_| r.leaves.pool.types[x.ty].has_phi)?
     };
-    /// The same for an `i1`.
-    [First] "flag"(l: Label) -> Value = {
-        let (_, variable) = (l, r.leaves.add_variable(Value::phi(TypeId::I1, Name::Fresh(Stem::Heading))));
-        r.leaves.typed(variable)
-    };
     /// The instruction has this flag, such as `"nuw"`.
     "has_flag"(x: Value, flag: Text) -> Bool = x.operand.value().is_some_and(|id| r.leaves.pool.dialect.has_attribute(r.leaves.shape(id), r.text(flag)));
     /// Code that makes a built call. One with effects has no result before that.
     [First] "perform"(x: Value) -> Code = r.leaves.perform(x)?;
     /// How many lanes of the wave are where it is `perform`ed, as an `i32`. It is the same count for the same label.
     [First] "active_lanes"(l: Label) -> Value = { let _ = l; r.leaves.active_lanes()? };
+    /// Whether the `i1` holds for any lane that is where it is `perform`ed.
+    [First] "any_lane"(x: Value) -> Value = r.leaves.any_lane(x)?;
     /// One of its instructions, counted from 0.
     "instruction"(a: Code, index: Number) -> Value = {
         let first = r.leaves.items_from(a, index as usize).next()?;
         let id = r.leaves.real(r.leaves.codes.item(first))?;
         r.leaves.typed(id)
     };
-    /// Its first instruction that takes or gives an integer of other than 1, 8, 16, 32 or 64 bits.
-    "first_irregular"(a: Code) -> Value = r.irregular(a, None)?;
-    /// The next such instruction after `v`, or else `v` again.
-    "next_irregular"(a: Code, v: Value) -> Value = r.irregular(a, v.operand.value()).unwrap_or(v);
     /// The code with `x` in place of its instruction `v`, if that has no effect.
     [First] "replaced"(a: Code, v: Value, x: Value) -> Code = {
         let id = v.operand.value().filter(|&id| v.ty == x.ty && !r.leaves.effects(id).contains(Effects::WRITES))?;
@@ -153,41 +144,22 @@ builtins! { |r|
     /// All lanes agree on it, wherever it is read.
     "uniform"(x: Value) -> Bool = r.leaves.is_uniform(x.operand);
     /// It is a constant, or is computed before the loop with this label starts.
-    "invariant"(x: Value, l: Label) -> Bool = r.is_outside(x.operand, r.leaves.labels[l].block) == Some(true);
+    "invariant"(x: Value, l: Label) -> Bool = {
+        let analysis = r.leaves.analysis;
+        let is_outside = |scope, value| r.leaves.is_imported(x.operand) && !analysis.nesting.contains(scope, analysis.home(value));
+        r.leaves.labels[l].block.and_then(|header| analysis.nesting.loop_of(header)).is_some_and(|scope| x.operand.value().is_none_or(|value| is_outside(scope, value)))
+    };
     /// How often the function uses it. A built value has no uses.
     "uses"(x: Value) -> Number = {
         f64::from(x.operand.value().and_then(|id| r.leaves.analysis.uses.get(id).copied()).unwrap_or(0))
     };
-    /// How many of the values that it defines are used outside it.
-    "used_later"(a: Code) -> Number = {
-        let mut census = Census::default();
-        r.note_code(&mut census, a);
-        r.outliving(census)
-    };
-    /// The same for a term of up to 2,000 nodes. What its jumps pass on to other labels does not count.
+    /// How many of the values that it defines are used outside it, if it has up to 2,000 nodes. What its jumps pass on to other labels does not count.
     "used_later"(t: Term) -> Number = { let census = r.census(t)?; r.outliving(census) };
-    /// The least of the values, as signed numbers.
-    "least"(k: Cases, v: Key) -> Number = r.numbers(k, v)?.into_iter().reduce(f64::min)?;
-    /// The greatest.
-    "greatest"(k: Cases, v: Key) -> Number = r.numbers(k, v)?.into_iter().reduce(f64::max)?;
-    /// 2 to this power.
-    "power_of_two"(n: Number) -> Number = n.exp2();
-}
-
-impl Context<'_, '_> {
-    fn irregular(&mut self, code: CodeId, after: Option<ValueId>) -> Option<Typed> {
-        let (range, leaves) = (self.leaves.codes.flattened(code), &self.leaves);
-        let mut instructions = range.filter_map(|index| leaves.real(leaves.codes.item(index)));
-        after.into_iter().for_each(|after| _ = instructions.find(|&id| id == after));
-        let is_odd = |ty: TypeId| leaves.pool.bits(ty).is_some_and(|bits| !matches!(bits, 1 | 8 | 16 | 32 | 64));
-        let id = instructions
-            .find(|&id| is_odd(leaves.value(id).ty) || leaves.shape(id).holes.iter().any(|hole| is_odd(hole.ty)))?;
-        Some(leaves.typed(id))
-    }
-
-    fn numbers(&self, cases: crate::engine::leaves::CasesId, key: KeyId) -> Option<Vec<f64>> {
-        let ty = self.leaves.value_of_key(key)?.ty;
-        let values = self.leaves.branches.cases[cases].values.iter();
-        values.map(|case| self.leaves.number(Typed { operand: Operand::Const(case.value), ty })).collect()
-    }
+    /// One of the values as a signed number, counted from the least, which is 0.
+    "value"(k: Cases, v: Key, rank: Number) -> Number = {
+        let (ty, cases) = (r.leaves.value_of_key(v)?.ty, r.leaves.branches.cases[k].values.iter());
+        let mut numbers: Vec<f64> = cases.map(|case| r.leaves.number(Typed { operand: Operand::Const(case.value), ty })).collect::<Option<_>>()?;
+        numbers.sort_by(f64::total_cmp);
+        *numbers.get(rank as usize)?
+    };
 }

@@ -1,28 +1,13 @@
 //! The labels that a term jumps to without binding them.
 
-use bitflags::bitflags;
 use rpds::RedBlackTreeMap;
 use smallvec::SmallVec;
 
 use super::Scenarios;
-use crate::engine::leaves::Label;
+use crate::engine::leaves::{Label, Traits};
 
 /// Beyond this many labels a set shares structure, so that a nest of n joins does not cost n² copies.
 const FEW: usize = 24;
-
-bitflags! {
-    #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
-    pub struct Way: u8 {
-        /// Some jump is an arm of a branch.
-        const ARM = 1;
-        /// Some jump is an arm of a branch that only an `allow` makes legal.
-        const ALLOWED = 1 << 1;
-        /// Some jump ends an empty flow block.
-        const FLOW = 1 << 2;
-        /// Some jump is an arm of a branch that each lane's data decides.
-        const ERRATIC = 1 << 3;
-    }
-}
 
 /// All the jumps to one label.
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +18,7 @@ pub struct Jumps {
     pub flags: u16,
     /// That a wave which enters the term takes one of them.
     pub chance: Scenarios,
-    pub way: Way,
+    pub way: Traits,
 }
 
 impl Jumps {
@@ -112,7 +97,7 @@ impl Exits {
     }
 
     /// Adds `other`, with `way` on each of its labels.
-    pub fn absorb(&mut self, other: &Exits, way: Way) {
+    pub fn absorb(&mut self, other: &Exits, way: Traits) {
         if way.is_empty() && other.len() > self.len() {
             let smaller = std::mem::replace(self, other.clone());
             return self.absorb(&smaller, way);

@@ -1,6 +1,7 @@
 //! What a term costs and where it leads, put together from its parts.
 
-use super::{Cost, Exits, Jumps, Scenarios, Share, Way};
+use super::{Cost, Exits, Jumps, Scenarios, Share};
+use crate::engine::leaves::Traits;
 use crate::frontend::ir::Effects;
 
 /// How a term begins.
@@ -22,12 +23,8 @@ pub struct Facts {
     pub cost: Cost,
     pub exits: Exits,
     pub start: Start,
-    /// Some path ends in it without a jump: in `unreachable`, or in an instruction that leaves the function.
-    pub stops: bool,
     pub effects: Effects,
-    pub has_loop: bool,
-    /// Some branch in it is marked uniform.
-    pub has_mark: bool,
+    pub traits: Traits,
     /// Of arms and members: how many there are.
     pub length: u32,
     /// How many loops it lies in.
@@ -46,7 +43,7 @@ impl Facts {
         f64::from(self.cost.instructions) + f64::from(self.cost.phis) + f64::from(self.cost.blocks)
     }
 
-    pub fn include(&mut self, other: &Facts, share: Share, way: Way) {
+    pub fn include(&mut self, other: &Facts, share: Share, way: Traits) {
         self.cost += other.cost.scaled(share);
         if share.wave == Scenarios::ONE {
             self.exits.absorb(&other.exits, way);
@@ -56,17 +53,14 @@ impl Facts {
             self.exits.absorb(&exits, way);
         }
 
-        self.has_loop |= other.has_loop;
-        self.has_mark |= other.has_mark;
-
-        self.stops |= other.stops;
+        self.traits |= other.traits;
         self.effects |= other.effects;
         self.forbidden = self.forbidden.saturating_add(other.forbidden);
     }
 
     /// `way` is what else holds of its jump, if the arm is no more than that.
-    pub fn include_arm(&mut self, arm: &Facts, share: Share, way: Way) {
-        self.include(arm, share, if arm.start == Start::Through { Way::ARM | way } else { Way::empty() });
+    pub fn include_arm(&mut self, arm: &Facts, share: Share, way: Traits) {
+        self.include(arm, share, if arm.start == Start::Through { Traits::ARM | way } else { Traits::empty() });
         if arm.start == Start::Open {
             self.cost.blocks += 1;
             self.cost.path += share.lane;
@@ -85,14 +79,15 @@ impl Facts {
             self.forbidden = self.forbidden.saturating_add(after.forbidden);
             return;
         }
-        let wave = if self.exits.len() == 0 && !self.stops { Scenarios::ONE } else { jumps.chance };
-        self.include(after, Share { lane: 1.0, wave }, Way::empty());
-        let falls_in = jumps.count == 1 && !jumps.way.contains(Way::ARM);
+        let wave =
+            if self.exits.len() == 0 && !self.traits.contains(Traits::STOP) { Scenarios::ONE } else { jumps.chance };
+        self.include(after, Share { lane: 1.0, wave }, Traits::empty());
+        let falls_in = jumps.count == 1 && !jumps.way.contains(Traits::ARM);
         if self.start == Start::Through {
             self.start = after.start;
         } else if after.start == Start::Open && !falls_in {
             self.cost.add_block();
-        } else if after.start == Start::Named && falls_in && jumps.way.contains(Way::FLOW) {
+        } else if after.start == Start::Named && falls_in && jumps.way.contains(Traits::FLOW) {
             self.cost.blocks = self.cost.blocks.saturating_sub(1);
             self.cost.path -= 1.0;
         }

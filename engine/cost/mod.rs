@@ -8,7 +8,7 @@ use std::ops::AddAssign;
 
 use ordered_float::OrderedFloat;
 
-pub use self::exits::{Exits, Jumps, Way};
+pub use self::exits::{Exits, Jumps};
 pub use self::facts::{Facts, Start};
 pub use self::work::Scenarios;
 use super::leaves::Branch;

@@ -6,8 +6,8 @@
 use egg::Id;
 
 use super::Graph;
-use crate::engine::cost::{Exits, Facts, Jumps, Scenarios, Share, Start, Way};
-use crate::engine::leaves::{CasesId, CodeId, CondId, KeyId, Label, Leaves, MovesId};
+use crate::engine::cost::{Exits, Facts, Jumps, Scenarios, Share, Start};
+use crate::engine::leaves::{CasesId, CodeId, CondId, KeyId, Label, Leaves, MovesId, Traits};
 use crate::engine::term::Node;
 use crate::frontend::dsl::Op;
 use crate::frontend::dsl::target::{Price, Weights};
@@ -30,7 +30,7 @@ impl Estimator<'_, '_, '_> {
         let mut facts = Facts::default();
         match node.op {
             Op::End => {}
-            Op::Unreachable | Op::Leave => facts.stops = true,
+            Op::Unreachable | Op::Leave => facts.traits = Traits::STOP,
             Op::Jump => {
                 let moves = &leaves.moves[MovesId::from_raw(node.leaves[1])];
                 let phis = moves.phis.min(u16::MAX.into()) as u16;
@@ -38,7 +38,7 @@ impl Estimator<'_, '_, '_> {
                 facts.cost.work = f64::from(moves.added).into();
                 facts.exits.add(
                     label,
-                    Jumps { count: 1, phis, flags: moves.flags, chance: Scenarios::ONE, way: Way::empty() },
+                    Jumps { count: 1, phis, flags: moves.flags, chance: Scenarios::ONE, way: Traits::empty() },
                 );
                 facts.start = if label == Label::RETURN || moves.added > 0 { Start::Open } else { Start::Through };
             }
@@ -65,7 +65,7 @@ impl Estimator<'_, '_, '_> {
                 } else if code.size > 0 || code.cost > 0 || code.solid && facts.start != Start::Named {
                     if code.size == 0 && facts.start == Start::Through {
                         facts.exits = Exits::default();
-                        facts.exits.absorb(&child(0).exits, Way::FLOW);
+                        facts.exits.absorb(&child(0).exits, Traits::FLOW);
                     }
                     facts.start = Start::Open;
                 }
@@ -80,7 +80,7 @@ impl Estimator<'_, '_, '_> {
                 };
                 let runs_both = leaves_loop(0) || leaves_loop(1) || self.has_waves && cond.branch.divergent;
                 let shares = if runs_both { [1.0, 1.0] } else { [cond.probability(), 1.0 - cond.probability()] };
-                let way = if cond.branch.is_erratic { Way::ERRATIC } else { Way::empty() };
+                let way = Traits::ERRATIC.when(cond.branch.is_erratic);
                 for (index, chance) in [cond.chance, 1.0 - cond.chance].into_iter().enumerate() {
                     let wave = weights.entry(cond.branch, chance.into());
                     facts.include_arm(child(index), Share { lane: shares[index], wave }, way);
@@ -90,7 +90,8 @@ impl Estimator<'_, '_, '_> {
                             wave * child(index).cost.work * weights.trips(facts.depth).map(|trips| 1.0 / trips - 1.0);
                     }
                 }
-                facts.has_mark |= cond.branch.marked;
+                facts.traits |=
+                    Traits::MARK.when(cond.branch.marked) | Traits::DIVERGENT.when(cond.branch.divergent && !cond.flat);
                 // To combine uniform conditions, each has to be made a lane mask.
                 facts.cost.work +=
                     f64::from(cond.added) * if cond.branch.divergent { 1.0 } else { 1.0 + weights.price(Price::Flag) };
@@ -102,7 +103,9 @@ impl Estimator<'_, '_, '_> {
                     let jumps = facts.exits.iter().next();
                     facts.exits = Exits::default();
                     jumps.into_iter().for_each(|(label, jumps)| {
-                        facts.exits.add(label, Jumps { count: 1, chance: Scenarios::ONE, way: Way::empty(), ..jumps })
+                        facts
+                            .exits
+                            .add(label, Jumps { count: 1, chance: Scenarios::ONE, way: Traits::empty(), ..jumps })
                     });
                 } else {
                     facts.cost.add_branch(cond.branch);
@@ -119,12 +122,16 @@ impl Estimator<'_, '_, '_> {
                 facts.depth = branch.block.map_or(0, depth_at);
                 let share = if self.has_waves && branch.divergent { 1.0 } else { 1.0 / f64::from(child(0).length) };
                 let arms = f64::from(child(0).length);
-                facts.include(child(0), Share { lane: share, wave: weights.entry(branch, 1.0 / arms) }, Way::empty());
+                facts.include(
+                    child(0),
+                    Share { lane: share, wave: weights.entry(branch, 1.0 / arms) },
+                    Traits::empty(),
+                );
                 facts.cost.add_branch(branch);
                 // A divergent one tests for each arm in turn, and a uniform one halves them.
                 facts.cost.work +=
                     (weights.of_branch(branch) + 1.0) * if branch.divergent { arms - 1.0 } else { arms.log2() };
-                facts.has_mark |= branch.marked;
+                facts.traits |= Traits::MARK.when(branch.marked) | Traits::DIVERGENT.when(branch.divergent);
             }
             Op::Case | Op::Default => {
                 if node.op == Op::Case {
@@ -133,7 +140,7 @@ impl Estimator<'_, '_, '_> {
                     facts.cost.blocks += self.clash_with_arms(node.children[0], node.children[1]).min(1);
                 }
                 facts.length += 1;
-                facts.include_arm(child(0), Share::WHOLE, Way::empty());
+                facts.include_arm(child(0), Share::WHOLE, Traits::empty());
             }
             Op::Join => {
                 facts = child(0).clone();
@@ -161,24 +168,23 @@ impl Estimator<'_, '_, '_> {
                     facts.cost.work =
                         facts.cost.work * weights.trips(facts.depth).map(|usual| leaves.trips(label, usual));
                     facts.exits.scale(weights.price(Price::Trips).into());
-                    facts.has_loop = true;
-                    facts.stops |= facts.exits.len() == 0;
+                    facts.traits |= Traits::LOOP | Traits::STOP.when(facts.exits.len() == 0);
                     (facts.start, facts.depth) = (Start::Loop, facts.depth.saturating_sub(1));
                 }
             }
             Op::Member => {
                 facts = child(1).clone();
                 facts.length += 1;
-                facts.include_arm(child(0), Share::WHOLE, Way::empty());
+                facts.include_arm(child(0), Share::WHOLE, Traits::empty());
             }
             Op::Knot => {
                 facts = child(0).clone();
-                facts.include(child(1), Share::WHOLE, Way::empty());
+                facts.include(child(1), Share::WHOLE, Traits::empty());
                 for label in graph.member_labels(node.children[1]) {
                     let phis = facts.exits.remove(label).map_or(0, |jumps| jumps.phis);
                     facts.cost.add_phis(phis.into());
                 }
-                facts.stops |= facts.exits.len() == 0;
+                facts.traits |= Traits::STOP.when(facts.exits.len() == 0);
             }
         }
 

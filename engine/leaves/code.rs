@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut, Range};
 
 use index_vec::{IndexVec, define_index_type};
 
-use super::{CondId, Leaves};
+use super::{CondId, Leaves, Traits};
 use crate::frontend::cfg::twins::Share;
 use crate::frontend::ir::{BlockId, Body, Class, Effects, Opcode, Operand, SiteId, TypeId, ValueId};
 
@@ -50,7 +50,7 @@ pub struct Code {
     pub size: u32,
     /// Those that are not charged to a branch.
     pub cost: u32,
-    pub dead: u32,
+
     /// How many more machine instructions they are likely to be, or fewer; and how many are slow.
     pub surplus: i32,
     pub slow: u32,
@@ -59,13 +59,27 @@ pub struct Code {
     /// The machine instructions that would go if it were speculated, since other arms compute the same.
     pub repeated: f32,
     pub effects: Effects,
-    /// It holds a heart that heads no cycle.
-    pub idle_heart: bool,
-    /// Its heart is the last use of a token on a path out of a loop, and may keep an anchor in that loop's region.
-    pub holds_region: bool,
+    pub traits: Traits,
 }
 
 impl Code {
+    const EMPTY: Code = Code {
+        content: Content::Items(0, 0),
+        name: None,
+        solid: false,
+        site: SiteId::NONE,
+        length: 0,
+        is_plain: true,
+        size: 0,
+        cost: 0,
+        surplus: 0,
+        slow: 0,
+        lines: 0,
+        repeated: 0.0,
+        effects: Effects::empty(),
+        traits: Traits::empty(),
+    };
+
     pub fn is_bare(&self) -> bool {
         self.name.is_none() && !self.solid && self.size == 0
     }
@@ -171,24 +185,8 @@ impl Leaves<'_, '_> {
         let start = self.codes.items.len();
         self.codes.items.extend(items);
         let content = Content::Items(start as u32, self.codes.items.len() as u32);
-        let mut code = Code {
-            content,
-            name: None,
-            solid: false,
-            site: SiteId::NONE,
-            length: (self.codes.items.len() - start) as u32,
-            is_plain: true,
-            size: 0,
-            cost: 0,
-            dead: 0,
-            surplus: 0,
-            slow: 0,
-            lines: 0,
-            repeated: 0.0,
-            effects: Effects::empty(),
-            idle_heart: false,
-            holds_region: false,
-        };
+        let length = (self.codes.items.len() - start) as u32;
+        let mut code = Code { content, length, ..Code::EMPTY };
         for &item in &self.codes.items[start..] {
             code.is_plain &= self.real(item).is_some();
             if let Item::Test(_, cond) = item {
@@ -199,7 +197,7 @@ impl Leaves<'_, '_> {
                 // What feeds a branch is charged to that.
                 let is_own = self.analysis.feeds_branch.get(value) != Some(&true);
                 code.cost += u32::from(is_own);
-                code.dead += u32::from(self.analysis.uses.get(value) == Some(&0));
+                code.traits |= Traits::DEAD.when(self.analysis.uses.get(value) == Some(&0));
                 code.effects |= self.effects(value);
                 code.lines += u32::from(self.shares_a_line(value));
                 let (shape, length) = (self.shape(value), self.elements(self.value(value).ty));
@@ -260,8 +258,7 @@ impl Leaves<'_, '_> {
         let (old, id) = (self.codes[code], self.code_of(items));
         let new = &mut self.codes[id];
         (new.name, new.solid, new.site) = (old.name, old.solid, old.site);
-        new.idle_heart = old.idle_heart && new.effects.contains(Effects::HEART);
-        new.holds_region = old.holds_region && new.idle_heart;
+        new.traits |= (old.traits - Traits::DEAD).when(new.effects.contains(Effects::HEART));
         id
     }
 
@@ -298,14 +295,13 @@ impl Leaves<'_, '_> {
             is_plain: a.is_plain && b.is_plain,
             size: a.size + b.size,
             cost: a.cost + b.cost,
-            dead: a.dead + b.dead,
+
             surplus: a.surplus + b.surplus,
             slow: a.slow + b.slow,
             lines: a.lines + b.lines,
             repeated: a.repeated + b.repeated,
             effects: a.effects | b.effects,
-            idle_heart: a.idle_heart || b.idle_heart,
-            holds_region: a.holds_region || b.holds_region,
+            traits: a.traits | b.traits,
         }))
     }
 }

@@ -79,20 +79,6 @@ impl Leaves<'_, '_> {
         self.refilled(code, items)
     }
 
-    pub fn without_dead(&mut self, code: CodeId) -> CodeId {
-        let mut items = self.codes.items(code);
-        items.retain(|&item| !self.real(item).is_some_and(|value| self.is_dead(value)));
-        self.refilled(code, items)
-    }
-
-    /// Up to the last instruction that may keep the next one from running.
-    pub fn until_stop(&mut self, code: CodeId) -> CodeId {
-        let mut items = self.codes.items(code);
-        let stops = |&item: &Item| self.real(item).is_some_and(|value| self.effects(value).contains(Effects::MAY_STOP));
-        items.truncate(items.iter().rposition(stops).map_or(0, |last| last + 1));
-        self.refilled(code, items)
-    }
-
     pub fn hearts(&mut self, code: CodeId) -> CodeId {
         let mut items = self.codes.items(code);
         // A heart that has been deleted lives on as a copy of its parent, which may be one of these.

@@ -8,12 +8,14 @@ mod conditions;
 mod editing;
 mod labels;
 mod moves;
+mod traits;
 mod values;
 
 pub use code::{Code, CodeId, Codes, Item};
 pub use conditions::{Branch, Branches, Cases, CasesId, CondId, Key, KeyId, Subject, Test};
 pub use labels::{Label, LabelInfo, Labels, LabelsId};
 pub use moves::{Flow, MoveLists, MovesId};
+pub use traits::{Traits, Words};
 pub use values::{Typed, Variables};
 
 use super::analysis::Analysis;

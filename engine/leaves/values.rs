@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 use super::{CodeId, CondId, Item, KeyId, Leaves, Subject, Test};
 use crate::frontend::ir::{
-    Agreement, Breach, Check, Class, Effects, LaneCount, Name, Opcode, Operand, Operands, Predicate, Role, ShapeId,
-    Stem, TypeId, Value, ValueId, integer,
+    Agreement, Breach, Check, Class, Effects, LaneCount, Name, Opcode, Operand, Operands, Predicate, Role, Shape,
+    ShapeId, Stem, TypeId, Value, ValueId, Vote, integer,
 };
 
 /// The most instructions in one floating value. It bounds the recursion over one, too.
@@ -41,8 +41,8 @@ pub struct Variables {
     known: HashMap<(ShapeId, Operands), ValueId>,
     /// The floating ones, each with the number of instructions that it takes.
     sizes: HashMap<ValueId, u32>,
-    /// For each count of active lanes, the ballot whose bits it counts.
-    ballots: HashMap<ValueId, ValueId>,
+    /// For each answer about the active lanes, the instructions that ask for it.
+    ballots: HashMap<Operand, Vec<ValueId>>,
 }
 
 impl Leaves<'_, '_> {
@@ -214,17 +214,38 @@ impl Leaves<'_, '_> {
         self.make(shape, ty, operands)
     }
 
+    fn ballot(&mut self, shape: Shape<'static>, operands: &[Operand]) -> Option<Typed> {
+        let (ty, shape) = (shape.ty, self.pool.shapes.push(shape));
+        let id = self.add_variable(Value::new(shape, ty, Name::Fresh(Stem::Test), operands));
+        self.analysis.takes_plain_convergent_calls.then(|| self.typed(id))
+    }
+
     /// A new count of the lanes that are active, if the host has a way to ask for that.
     pub fn active_lanes(&mut self) -> Option<Typed> {
-        let LaneCount { shape, operands, counter } =
-            self.pool.dialect.clone().active_lanes(self.pool).filter(|_| self.analysis.takes_plain_convergent_calls)?;
-        let (ty, shape) = (shape.ty, self.pool.shapes.push(shape));
-        let lanes = self.add_variable(Value::new(shape, ty, Name::Fresh(Stem::Test), &operands));
-        let Some(counter) = counter else { return Some(self.typed(lanes)) };
-        let count = self.call(counter, self.pool.bits(ty)?, &[self.typed(lanes)])?;
+        let LaneCount { shape, operands, counter } = self.pool.dialect.clone().active_lanes(self.pool)?;
+        let lanes = self.ballot(shape, &operands)?;
+        let count = counter.map_or(Some(lanes), |counter| self.call(counter, self.pool.bits(lanes.ty)?, &[lanes]))?;
         let count = self.cast(Opcode::Trunc, count, 32)?;
-        self.variables.ballots.insert(count.operand.value()?, lanes);
+        self.variables.ballots.insert(count.operand, vec![lanes.operand.value()?]);
         Some(count)
+    }
+
+    /// Whether an `i1` holds for any of them.
+    pub fn any_lane(&mut self, value: Typed) -> Option<Typed> {
+        let (dialect, mut asked) = (self.pool.dialect.clone(), Vec::new());
+        let Vote { shape, first_operand, takes_mask } =
+            dialect.any_lane(self.pool).filter(|_| value.ty == TypeId::I1)?;
+        if let Some(mask) = dialect.active_lanes(self.pool).filter(|_| takes_mask) {
+            asked.push(self.ballot(mask.shape, &mask.operands)?.operand);
+        }
+        let votes = self.ballot(shape, &[&[first_operand], &asked[..], &[value.operand]].concat())?;
+        let zero = self.constant(0.0, votes.ty)?;
+        let answer =
+            if votes.ty == TypeId::I1 { votes } else { self.operation(Opcode::ICmp, Predicate::NE, &[votes, zero])? };
+        self.variables
+            .ballots
+            .insert(answer.operand, asked.iter().chain([&votes.operand]).filter_map(|own| own.value()).collect());
+        Some(answer)
     }
 
     /// The opposite of an `i1`.
@@ -301,16 +322,16 @@ impl Leaves<'_, '_> {
         }
     }
 
-    /// Code that makes a built call. A floating value needs none, unless it counts the lanes that a ballot has given.
+    /// Code that makes a built call, or asks the lanes. Any other floating value needs none.
     pub fn perform(&mut self, value: Typed) -> Option<CodeId> {
         let id = value.operand.value().filter(|_| !self.is_imported(value.operand))?;
-        if self.floating_size(value.operand) > 0 {
-            let ballot = self.variables.ballots.get(&id).copied();
-            return Some(ballot.map_or(CodeId::NOTHING, |ballot| self.code_of([Item::Instruction(ballot)])));
-        }
-        let operands: u32 = self.value(id).operands.iter().map(|&operand| self.uncharged(operand)).sum();
-        let is_call = self.shape(id).opcode == Opcode::Call || self.effects(id).contains(Effects::BALLOT);
-        let code = is_call.then(|| self.code_of([Item::Instruction(id)]))?;
+        let calls = match self.variables.ballots.get(&value.operand) {
+            Some(ballots) => ballots.clone(),
+            None if self.floating_size(value.operand) > 0 => return Some(CodeId::NOTHING),
+            None => (self.shape(id).opcode == Opcode::Call).then(|| vec![id])?,
+        };
+        let operands: u32 = calls.iter().flat_map(|&id| &self.value(id).operands).map(|&own| self.uncharged(own)).sum();
+        let code = self.code_of(calls.into_iter().map(Item::Instruction));
         self.codes[code].cost += operands;
         Some(code)
     }

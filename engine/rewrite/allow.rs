@@ -3,9 +3,10 @@
 use smallvec::SmallVec;
 
 use super::saturate::Round;
-use crate::engine::cost::{Jumps, Start, Way};
+use crate::engine::cost::{Jumps, Start};
 use crate::engine::graph::Members;
 use crate::engine::graph::matching::{Covered, Match};
+use crate::engine::leaves::Traits;
 use crate::engine::term::{Node, Tier};
 use crate::frontend::dsl::{Op, RuleId};
 
@@ -54,7 +55,7 @@ impl Round<'_, '_> {
                     .iter()
                     .next()
                     .filter(|_| self.context.graph.facts(arm).start == Start::Through);
-                let allowed_arm = Jumps { count: 0, phis: 0, flags: 0, chance: 0.0.into(), way: Way::ALLOWED };
+                let allowed_arm = Jumps { count: 0, phis: 0, flags: 0, chance: 0.0.into(), way: Traits::EXCUSED };
                 jump.into_iter()
                     .for_each(|(label, _)| self.context.graph.entry_mut(id).facts.exits.add(label, allowed_arm));
             }

@@ -16,7 +16,7 @@ use crate::frontend::deeper;
 use crate::frontend::dsl::{
     Equation, Expr, FunctionId, FunctionKind, Op, Operation, Operator, Program, RuleId, Sense, Setting, Type,
 };
-use crate::frontend::ir::{Predicate, TypeId};
+use crate::frontend::ir::{BlockId, Predicate, TypeId};
 
 pub type Outcome = Result<Val, Stop>;
 pub type Arguments = SmallVec<[Val; 4]>;
@@ -61,8 +61,8 @@ pub struct Evaluator<'r, 'a, B> {
     calls: usize,
     suits_function: IndexVec<RuleId, Option<bool>>,
     made: HashMap<(usize, [Val; 3]), Option<Val>>,
-    /// What helpers have given.
-    pub(super) expanded: HashMap<(FunctionId, [Tier; 2], Arguments), Option<Val>>,
+    /// What helpers have given, which may depend on the place of a bet.
+    pub(super) expanded: HashMap<(FunctionId, [Tier; 2], Option<BlockId>, Arguments), Option<Val>>,
 }
 
 impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
@@ -186,10 +186,9 @@ impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
             (self.suits_function[rule], self.scope) = (Some(suits), outer);
         }
         self.suits_function[rule] != Some(false)
-            && gate
-                .of_leaf
-                .iter()
-                .all(|&(index, wanted)| is_met(self.builtin(index, [leaf, Val::default(), Val::default()]), wanted))
+            && gate.of_leaf.iter().all(|&(index, text, wanted)| {
+                is_met(self.builtin(index, [leaf, Val::leaf(text), Val::default()]), wanted)
+            })
     }
 
     /// The clauses, and then the right side.
@@ -329,6 +328,12 @@ impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
             return (builtin.run)(&mut self.context, values).ok_or(Stop::Nothing);
         }
         let key = (index - usize::from(builtin.sharing == Sharing::Second), values);
+        if self.context.evidence.is_some()
+            && BUILTINS[index].signature.parameters.last().is_some_and(|own| own.1 == Type::Text)
+        {
+            // A search among instructions notes what it finds.
+            (builtin.run)(&mut self.context, values);
+        }
         let made = *self.made.entry(key).or_insert_with(|| (builtin.run)(&mut self.context, values));
         let half = |both: Val| match builtin.sharing {
             _ if builtin.signature.result == Type::Value => both,

@@ -18,7 +18,7 @@ fn about(child: Id, arguments: &Arguments) -> Arguments {
 
 impl<B: Builder> Evaluator<'_, '_, B> {
     pub(super) fn helper(&mut self, id: FunctionId, arguments: &Arguments, otherwise: Option<Otherwise>) -> Outcome {
-        let key = (id, [self.scope.tier, self.scope.sight], arguments.clone());
+        let key = (id, [self.scope.tier, self.scope.sight], self.context.place, arguments.clone());
         if let Some(&known) = self.expanded.get(&key) {
             return known.ok_or(Stop::Nothing);
         }

@@ -6,6 +6,7 @@ use super::saturate::{Misrule, Round};
 use crate::engine::analysis::Analysis;
 use crate::engine::builtins::EdgeFacts;
 use crate::engine::graph::matching::Sight;
+use crate::engine::leaves::Traits;
 use crate::engine::term::Val;
 use crate::engine::trace::{Fate, Stop};
 use crate::frontend::cfg::{Cfg, PerBlock, per_block};
@@ -57,11 +58,11 @@ fn edge_facts(body: &Body, cfg: &Cfg, analysis: &Analysis<'_>) -> Vec<EdgeFacts>
                 from,
                 to: edge.to,
                 frequency,
-                is_jump: terminator.exit == Exit::Jump,
-                is_backward: cfg.rank[edge.to] <= cfg.rank[from],
-                is_taken: index == 0 && matches!(terminator.exit, Exit::Branch(_)),
-                is_divergent,
-                leaves_loop: depth(edge.to) < depth(from),
+                traits: Traits::JUMP.when(terminator.exit == Exit::Jump)
+                    | Traits::BACKWARD.when(cfg.rank[edge.to] <= cfg.rank[from])
+                    | Traits::TAKEN.when(index == 0 && matches!(terminator.exit, Exit::Branch(_)))
+                    | Traits::DIVERGENT.when(is_divergent)
+                    | Traits::EXIT.when(depth(edge.to) < depth(from)),
             });
         }
     }
@@ -95,18 +96,14 @@ impl Round<'_, '_> {
         let own_cfg = (body.blocks.len() < analysis.body.blocks.len()).then(|| Cfg::new(body));
         let cfg = own_cfg.as_ref().unwrap_or(&analysis.cfg);
         self.context.edges = edge_facts(body, cfg, analysis);
+        let count = self.context.edges.len();
         let score =
             |edge: usize| book.layouts.iter().filter_map(|&rule| self.ask(rule, edge)).map(f64::from).sum::<f64>();
-        let count = body
-            .blocks
-            .iter_enumerated()
-            .filter(|(id, _)| cfg.is_reachable(*id))
-            .map(|(_, block)| block.terminator.edges.len())
-            .sum();
         let scores: Vec<f64> = (0..count).map(score).collect();
 
-        let mut ranked: Vec<usize> =
-            (0..count).filter(|&edge| scores[edge] > 0.0 && !self.context.edges[edge].is_backward).collect();
+        let mut ranked: Vec<usize> = (0..count)
+            .filter(|&edge| scores[edge] > 0.0 && !self.context.edges[edge].traits.contains(Traits::BACKWARD))
+            .collect();
         let is_in_place = |edge: &EdgeFacts| edge.to == edge.from + 1;
         ranked.sort_by(|&a, &b| {
             scores[b]
@@ -134,9 +131,11 @@ impl Round<'_, '_> {
 
         let mut falls = per_block(body, false);
         for edge in 0..count {
-            let EdgeFacts { from, to, is_jump, .. } = self.context.edges[edge];
+            let EdgeFacts { from, to, traits, .. } = self.context.edges[edge];
             let is_next = if order.is_some() { next[from] == Some(to) } else { to == from + 1 };
-            falls[from] |= is_jump && is_next && book.elisions.iter().any(|&rule| self.ask(rule, edge).is_some());
+            falls[from] |= traits.contains(Traits::JUMP)
+                && is_next
+                && book.elisions.iter().any(|&rule| self.ask(rule, edge).is_some());
         }
         Layout { order, falls, weights: self.weigh(body) }
     }
@@ -145,8 +144,8 @@ impl Round<'_, '_> {
     fn weigh(&mut self, body: &Body) -> Vec<(BlockId, [u32; 2], RuleId)> {
         let (book, mut weighed) = (self.context.book, Vec::new());
         for first in 0..self.context.edges.len() {
-            let EdgeFacts { from, is_taken, .. } = self.context.edges[first];
-            if !is_taken || body.blocks[from].terminator.edges[0].weight.is_some() {
+            let EdgeFacts { from, traits, .. } = self.context.edges[first];
+            if !traits.contains(Traits::TAKEN) || body.blocks[from].terminator.edges[0].weight.is_some() {
                 continue;
             }
             let answers = [first, first + 1]

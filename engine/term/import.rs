@@ -3,7 +3,7 @@
 use egg::Id;
 
 use super::Node;
-use crate::engine::leaves::{Cases, CodeId, Item, Key, Label, LabelInfo, Leaves, MovesId, Subject};
+use crate::engine::leaves::{Cases, CodeId, Item, Key, Label, LabelInfo, Leaves, MovesId, Subject, Traits};
 use crate::frontend::cfg::{PerBlock, Purpose, Step, Unit, per_block};
 use crate::frontend::dsl::Op;
 use crate::frontend::ir::{BlockId, Construct, Effects, Exit, Name, Operand, Stem, Value, ValueId};
@@ -184,9 +184,10 @@ impl Importer<'_, '_, '_> {
             && block.code.iter().any(is_unused_heart)
             && analysis.extends_a_region(id);
         let own = &mut self.leaves.codes[code];
-        own.holds_region = holds_region;
+
         own.name = Some(id).filter(|&id| id < analysis.first_piece);
-        own.idle_heart = own.effects.contains(Effects::HEART) && !is_header;
+        own.traits |= Traits::REGION_HEART.when(holds_region)
+            | Traits::IDLE_HEART.when(own.effects.contains(Effects::HEART) && !is_header);
         if !block.terminator.is_conditional() {
             own.site = block.terminator.site;
         }

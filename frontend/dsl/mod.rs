@@ -2,6 +2,7 @@
 
 mod check;
 mod expression;
+mod inline;
 mod instruction;
 mod load;
 mod parser;

@@ -153,6 +153,7 @@ impl Target {
                     .map_err(|error| error.at(setting.span()))?,
             }
         }
+        target.properties.extend(target.requires_structured_cfg.then_some("structured-cfg").into_iter().chain([name]));
         Ok(target)
     }
 

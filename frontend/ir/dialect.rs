@@ -30,6 +30,9 @@ pub trait Dialect: Semantics + Send + Sync {
     /// `None` if the module's consumer has no way to count them.
     fn active_lanes(&self, pool: &mut Pool<'_>) -> Option<LaneCount>;
 
+    /// `None` if it has no way to ask whether a condition holds for any of them.
+    fn any_lane(&self, pool: &mut Pool<'_>) -> Option<Vote>;
+
     /// A call of a function that needs no declaration, and the constant that names it.
     fn intrinsic(
         &self,
@@ -68,4 +71,12 @@ pub struct LaneCount {
     pub operands: Vec<super::Operand>,
     /// If it gives a bit for each lane, the function that counts those.
     pub counter: Option<&'static str>,
+}
+
+/// An instruction whose result is 0 just if its last operand fails for all the active lanes.
+pub struct Vote {
+    pub shape: Shape<'static>,
+    pub first_operand: super::Operand,
+    /// The result of [`LaneCount`] comes next.
+    pub takes_mask: bool,
 }

@@ -14,7 +14,7 @@ mod shape;
 mod types;
 
 pub use body::*;
-pub use dialect::{Dialect, LaneCount};
+pub use dialect::{Dialect, LaneCount, Vote};
 pub use opcode::{Opcode, Predicate};
 pub use pool::*;
 pub use semantics::*;

@@ -8,7 +8,7 @@ use super::locations::Metadata;
 use super::syntax::is_droppable_flag;
 use crate::frontend::ir::{
     Agreement, Dialect, Effects, Hole, LaneCount, Opcode, Operand, Pool, Predicate, Role, Shape, Site, Spelling, Type,
-    TypeId,
+    TypeId, Vote,
 };
 
 /// The attributes that turn poison into undefined behaviour.
@@ -181,6 +181,17 @@ impl Dialect for Llvm<'_> {
         Some(LaneCount { shape, operands: [&[pool.opaque_constant(callee)], votes].concat(), counter: Some(counter) })
     }
 
+    fn any_lane(&self, pool: &mut Pool<'_>) -> Option<Vote> {
+        let (name, bits, operands) = match self.lanes {
+            Lanes::Amdgpu => ("llvm.amdgcn.ballot.i64", 64, &[TypeId::I1][..]),
+            Lanes::Nvptx => ("llvm.nvvm.vote.any.sync", 1, &[TypeId::I32, TypeId::I1][..]),
+            Lanes::One | Lanes::Unknown => return None,
+        };
+        let ty = pool.integer_type(bits)?;
+        let (shape, callee) = self.intrinsic(pool, name, ty, operands)?;
+        Some(Vote { shape, first_operand: pool.opaque_constant(callee), takes_mask: operands.len() > 1 })
+    }
+
     /// LLVM declares an intrinsic when it is first called. Only those are made whose effects `llvm.toml` gives.
     fn intrinsic(
         &self,
@@ -192,7 +203,7 @@ impl Dialect for Llvm<'_> {
         let (lists, mut shape) = (FACTS.callee(name).lists, Shape::new(Opcode::Call, result));
         if !name.chars().all(|letter| letter.is_ascii_alphanumeric() || ['.', '_'].contains(&letter)) {
             return None;
-        } else if lists.contains(Lists::BALLOTS) {
+        } else if lists.intersects(Lists::BALLOTS | Lists::VOTES) {
             shape.effects = Effects::CONVERGENT | Effects::GUARDED | Effects::BALLOT;
             shape.agreement = Agreement::Always;
         } else if !lists.contains(Lists::ARITHMETIC) || arguments.is_empty() {

@@ -52,6 +52,7 @@ fn of_intrinsic(name: &str, reading: &Reading<'_>) -> Effects {
         _ if lists.contains(Lists::LAST) => Effects::ANYTHING | Effects::NO_MERGE | Effects::LAST,
         _ if name.starts_with("experimental.noalias") => Effects::WRITES | Effects::GUARDED | Effects::UNIQUE,
         _ if lists.contains(Lists::BALLOTS) => Effects::CONVERGENT | Effects::GUARDED | Effects::BALLOT,
+        _ if lists.contains(Lists::VOTES) => of_call(reading.attributes) | Effects::CONVERGENT | Effects::BALLOT,
         _ if lists.contains(Lists::ARITHMETIC) => Effects::empty(),
         _ if lists.contains(Lists::ADDRESSES) => Effects::GUARDED,
         _ if reading.is_of_a_gpu() && !reading.attributes.intersects(is_declared) => {

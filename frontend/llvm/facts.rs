@@ -47,6 +47,7 @@ bitflags! {
         const BALLOTS = 1 << 10;
         const ADDRESSES = 1 << 11;
         const PER_LANE = 1 << 12;
+const VOTES = 1 << 13;
     }
 }
 

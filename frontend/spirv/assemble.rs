@@ -76,9 +76,9 @@ impl Module<'_> {
         let (mut bound, mut constants, mut declared) = (self.words[3], self.constants.clone(), Vec::new());
         let (mut functions, mut copied, mut gone, mut heirs) =
             (Vec::new(), self.first_function, HashSet::new(), Vec::new());
-        let mut counts_lanes = false;
+        let mut capabilities = std::collections::BTreeSet::new();
         for (definition, draft) in changed {
-            counts_lanes |= draft.counts_lanes;
+            capabilities.extend(draft.capabilities.iter().map(|&own| own as u32));
             let first = bound;
             bound = bound.saturating_add(draft.fresh.len() as u32);
             heirs.extend(draft.fresh.iter().zip(first..bound).filter_map(|(&old, new)| Some((old?, new))));
@@ -105,9 +105,9 @@ impl Module<'_> {
         }
         let mut words = self.words[..HEADER_WORDS].to_vec();
         words[3] = bound;
-        if counts_lanes {
+        for capability in capabilities {
             words[1] = words[1].max(VERSION_WITH_SUBGROUPS);
-            let wanted = [opening(Op::Capability, 1), rspirv::spirv::Capability::GroupNonUniformArithmetic as u32];
+            let wanted = [opening(Op::Capability, 1), capability];
             words.extend(self.declarations().all(|own| own.words != wanted).then_some(wanted).into_iter().flatten());
         }
         heirs.sort_unstable();

@@ -8,7 +8,7 @@ use super::contents::Contents;
 use super::grammar::Op;
 use super::meaning::{COMPARISONS, LANE_COUNT, OPERATIONS};
 use crate::frontend::ir::{
-    Agreement, Class, Dialect, Hole, LaneCount, Opcode, Pool, Predicate, Role, Shape, Site, Type, TypeId,
+    Agreement, Class, Dialect, Hole, LaneCount, Opcode, Pool, Predicate, Role, Shape, Site, Type, TypeId, Vote,
 };
 
 #[derive(Default)]
@@ -90,6 +90,14 @@ impl Dialect for Spirv {
             operands: [Scope::Subgroup as u64, 1].map(|value| pool.integer_constant(value, 32)).into(),
             counter: None,
         })
+    }
+
+    fn any_lane(&self, pool: &mut Pool<'_>) -> Option<Vote> {
+        let mut shape =
+            Shape { effects: LANE_COUNT, agreement: Agreement::Always, ..Shape::new(Opcode::Pure, TypeId::I1) };
+        shape.holes.extend([TypeId::I32, TypeId::I1].map(|ty| Hole { start: 0, end: 0, ty, role: Role::Fixed }));
+        shape.spelling.text = "OpGroupNonUniformAny".into();
+        Some(Vote { shape, first_operand: pool.integer_constant(Scope::Subgroup as u64, 32), takes_mask: false })
     }
 
     fn intrinsic(&self, _: &Pool<'_>, _: &str, _: TypeId, _: &[TypeId]) -> Option<(Shape<'static>, String)> {

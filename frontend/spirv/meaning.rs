@@ -147,7 +147,11 @@ pub fn effects(module: &Module<'_>, own: Instruction<'_>) -> Effects {
             && constant(5) == Some(1)
     };
     let plain = match behaviour(own) {
-        _ if counts_lanes() => LANE_COUNT,
+        _ if counts_lanes()
+            || own.op() == Some(Op::GroupNonUniformAny) && constant(3) == Some(Scope::Subgroup as u64) =>
+        {
+            LANE_COUNT
+        }
         Behaviour::Debug => return Effects::DEBUG,
         Behaviour::Declarations | Behaviour::Pure => Effects::empty(),
         Behaviour::ByOperands => by_operands(module, own),

@@ -1,6 +1,9 @@
 //! Writes a function's body as words. The ids that it adds are only numbered when the module is put together.
 
+use std::collections::BTreeSet;
+
 use hashbrown::{HashMap, HashSet};
+use rspirv::spirv::{Capability, GroupOperation};
 
 use super::Module;
 
@@ -28,7 +31,7 @@ pub struct Draft {
     /// The old ids that are still there.
     pub kept: HashSet<u32>,
     /// It needs subgroup arithmetic, which the module may not have.
-    pub counts_lanes: bool,
+    pub capabilities: BTreeSet<Capability>,
 }
 
 struct Writer<'w, 'a> {
@@ -166,12 +169,15 @@ impl Writer<'_, '_> {
             return Some(());
         }
         if shape.effects.contains(Effects::BALLOT) {
-            let reduce = Word::Plain(rspirv::spirv::GroupOperation::Reduce as u32);
-            self.put(
-                Op::GroupNonUniformIAdd,
-                &[Word::Plain(self.type_id(value.ty)?), self.values[&id], operands[0], reduce, operands[1]],
-            );
-            self.draft.counts_lanes = true;
+            let mut words = vec![Word::Plain(self.type_id(value.ty)?), self.values[&id], operands[0], operands[1]];
+            let (op, capability) = if value.ty == TypeId::I1 {
+                (Op::GroupNonUniformAny, Capability::GroupNonUniformVote)
+            } else {
+                words.insert(3, Word::Plain(GroupOperation::Reduce as u32));
+                (Op::GroupNonUniformIAdd, Capability::GroupNonUniformArithmetic)
+            };
+            self.put(op, &words);
+            self.draft.capabilities.insert(capability);
             return Some(());
         }
         let (op, kept) = match (shape.opcode, &value.operands[..]) {

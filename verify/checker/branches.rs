@@ -89,7 +89,7 @@ impl<'p> Checker<'p> {
             let takes_one = conditions.iter().fold(Formula::FALSE, |any, &own| formulas.or(any, own));
             let is_defined = formulas.and(is_steady, takes_one);
             let breach = formulas.not(is_defined);
-            if self.terms.is_possible(&state.facts, breach, Effort::Diagrams) {
+            if self.terms.is_possible(&state.facts, breach, effort) {
                 self.doubt(state, breach, "fork", format!("the second version may branch on poison in {}", block.name));
             }
         }

@@ -152,12 +152,12 @@ impl<'p> Checker<'p> {
         alike.any(|own| state.values.get(own.slot) == address)
     }
 
-    /// Any number. If it has a bit for every lane of the widest wave, it is not 0 where this lane's argument holds.
+    /// Any number. If every lane has a say in it, it is not 0 where this lane's argument holds.
     fn ballot(&mut self, state: &mut State, instruction: &Instruction) -> Term {
-        let vote = instruction.arguments.get(1).copied().unwrap_or(Argument::Constant(self.pair.truths[1]));
+        let vote = instruction.vote().unwrap_or(Argument::Constant(self.pair.truths[1]));
         let (result, own) = (self.terms.unknown(instruction.sort), self.value(&state.values, vote));
         let largest = integers::mask(instruction.sort.bits().unwrap_or(1));
-        for (premise, least) in self.terms.truth(own).into_iter().zip([0, u64::from(largest == u64::MAX)]) {
+        for (premise, least) in self.terms.truth(own).into_iter().zip([0, u64::from(instruction.hears_every_lane())]) {
             let conclusion = self.terms.among(result, vec![(least, largest)]);
             let known = self.terms.formulas.implies(premise, conclusion);
             state.facts = self.terms.assume(&state.facts, known);

@@ -425,10 +425,11 @@ impl<'p> Lane<'_, 'p> {
     /// The lane's own bit is there if the ballot is wide enough. In a wave, some other lane is taken to vote for it.
     fn ballot(&mut self, own: &Instruction, vote: &Value) -> Value {
         let others = self.count(digest(("ballot", self.setting.world.seed)));
-        let is_in = own.sort.bits() == Some(64) || self.setting.world.seed.is_multiple_of(2);
+        let is_in = own.hears_every_lane() || self.setting.world.seed.is_multiple_of(2);
+        let largest = crate::verify::integers::mask(own.sort.bits().unwrap_or(64));
         match vote.word() {
             Some(vote) if self.setting.world.is_quiet => Value::plain(vote.bits),
-            Some(vote) => Value::plain(if is_in { vote.bits } else { 0 } | (others >> 32) >> (others % 64)),
+            Some(vote) => Value::plain(if is_in { vote.bits } else { 0 } | ((others >> 32) >> (others % 64)) & largest),
             None => Value::Poison,
         }
     }
@@ -452,7 +453,7 @@ impl<'p> Lane<'_, 'p> {
         let is_followed =
             operation.callee.is_some() && self.bench.callee(self.setting.is_first, own.arguments[0]).is_some();
         let result = match (operation.kind, operation.opcode) {
-            _ if own.is_added_ballot => self.ballot(own, operands.get(1).unwrap_or(&Value::plain(1))),
+            _ if own.is_added_ballot => self.ballot(own, operands.iter().skip(1).last().unwrap_or(&Value::plain(1))),
             (kind, _) if kind == Kind::Event || is_followed => self.event(frame, operation, own, operands)?,
             (_, Opcode::Load) => self.load(operation, own, &operands[0])?,
             _ if operation.effects.contains(Effects::ASSUMES) => {

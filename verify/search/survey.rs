@@ -31,6 +31,8 @@ pub struct Survey<'o> {
     pub is_added: Vec<bool>,
     /// For each block of the second version: it is a loop header that only sends lanes on, and so is likely to be new.
     pub is_dispatch: Vec<bool>,
+    /// For each block of the second version: an added branch leads there, out of a loop and into a copy that starts the trip again.
+    pub is_restart: Vec<bool>,
     pub has_fewer_loops: bool,
     /// The second version has more code, besides the flags and selects that structuring adds.
     pub has_grown: bool,
@@ -141,6 +143,23 @@ fn flattened(pair: &Pair, families: &[u32]) -> HashMap<Slot, Rc<[usize]>> {
     added.filter_map(|own| Some((own.slot, branches.get(&family(own.arguments[0])?)?.clone()))).collect()
 }
 
+fn restarts(pair: &Pair, is_added: &[bool]) -> Vec<bool> {
+    let (blocks, loops) = (&pair.second.blocks, &pair.second.loops);
+    let mut restarts = vec![false; blocks.len()];
+    for (from, block) in blocks.iter().enumerate() {
+        if matches!(block.exit, Exit::Switch(Argument::Slot(key), _) if is_added[key]) {
+            for mut to in block.edges.iter().map(|edge| edge.to) {
+                if blocks[to].code.is_empty() && blocks[to].edges.len() == 1 && !loops.is_header(to) {
+                    to = blocks[to].edges[0].to;
+                }
+                restarts[to] |=
+                    to > from && loops.is_header(to) && loops.around(to).count() == loops.around(from).count();
+            }
+        }
+    }
+    restarts
+}
+
 fn look(pair: &Pair, insertion: &Instruction) -> Option<Look> {
     let select = pair.inserted_select(insertion)?;
     let mut look = [0, 1, 2].map(|at| Some(pair.opcode(pair.instruction(select.arguments[at].slot()?)?) as u32));
@@ -175,6 +194,10 @@ impl<'o> Survey<'o> {
                 && sends_on
                 && block.code.iter().all(|own| pair.kind(own) == Kind::Pure)
         };
+        let is_added = match news.is_empty() {
+            true => vec![false; pair.first.slots.end],
+            false => reached(pair, news, |own, _| pair.kind(own) == Kind::Pure),
+        };
         Survey {
             origins,
             lifetimes: Lifetimes::new(pair),
@@ -183,10 +206,8 @@ impl<'o> Survey<'o> {
             families: families.into(),
             first_ends: loop_ends(&pair.first),
             second_ends: loop_ends(&pair.second),
-            is_added: match news.is_empty() {
-                true => vec![false; pair.first.slots.end],
-                false => reached(pair, news, |own, _| pair.kind(own) == Kind::Pure),
-            },
+            is_restart: restarts(pair, &is_added),
+            is_added,
             is_dispatch: pair.second.blocks.iter().enumerate().map(is_dispatch).collect(),
             is_selector,
             has_fewer_loops: pair.second.loop_count() < pair.first.loop_count(),

@@ -81,11 +81,18 @@ impl<'p> Search<'p> {
     /// Says whether the second version may go past the header at which it is held.
     fn release(&mut self, path: &mut Path, is_urged: bool) -> bool {
         let position = self.position(path);
-        let is_dispatch = self.survey.is_dispatch[position.second.block];
+        let (first, at) = (&self.pair.first, position.first.block);
+        // A header that only leads to the next one is not new if the first version has it too.
+        let has_twin = first.loops.is_header(at)
+            && !first.lies_in_knot(at)
+            && matches!(&first.blocks[at].edges[..], [only] if only.to > at && first.loops.is_header(only.to));
+        let is_dispatch = self.survey.is_dispatch[position.second.block] && !has_twin;
         if is_dispatch && self.pair.first.lies_in_knot(position.first.block) {
             self.untanglers.insert(position.second.block);
         }
-        if path.leave == Leave::Any || path.leave == Leave::ToEnter && !path.has_come_round {
+        if self.survey.is_restart[position.second.block] && !path.has_come_round {
+            // It goes on with the trip that the first version is in.
+        } else if path.leave == Leave::Any || path.leave == Leave::ToEnter && !path.has_come_round {
             // An inner loop of the first version may go on by way of the second's outer one.
             let is_outer = path.has_come_round
                 && self.pair.second.loops.around(position.second.block).count()
@@ -166,7 +173,7 @@ impl<'p> Search<'p> {
                 let is_steady = self.checker.steadiness(&state, block) == Formula::TRUE;
                 let (conditions, terms) = (self.checker.conditions(&state, block), self.checker.terms());
                 let any = conditions.into_iter().fold(Formula::FALSE, |any, own| terms.formulas.or(any, own));
-                is_steady && terms.entails(&state.facts, any, Effort::Newest)
+                is_steady && terms.entails(&state.facts, any, Effort::Equalities)
             }
     }
 
@@ -252,7 +259,11 @@ impl<'p> Search<'p> {
             }
         }
         // Where the second version has loops of its own, it would fall behind, and a merge would forget these loads.
-        if has_loaded && self.pair.is_reshaped && self.follow(path, Effort::Diagrams, false) == Halt::Header {
+        if has_loaded
+            && self.pair.is_reshaped
+            && self.follow(path, Effort::Diagrams, false) == Halt::Header
+            && self.checker.goal(path.goal).done.iter().any(|done| !done.is_matched)
+        {
             self.release(path, true);
         }
         true
