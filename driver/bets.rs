@@ -48,9 +48,11 @@ impl Rulebook {
                     && !self.pipeline.disabled_rules.contains(rule)
             };
             let find = |place: &str| {
-                keys.position(|key| key == place)
-                    .or_else(|| places.named(place))
-                    .or_else(|| Some(places.at_line(place)?.0))
+                keys.position(|key| key == place).or_else(|| places.named(place)).or_else(|| {
+                    places
+                        .at_line(place)
+                        .and_then(|(block, is_loop)| if is_loop { places.header_of(block) } else { Some(block) })
+                })
             };
             let block = match place {
                 Some(place) => Some(find(place)?),

@@ -14,7 +14,7 @@ pub use bets::Bet;
 use rayon::prelude::*;
 pub use statistics::Statistics;
 
-use crate::engine::rounds::{Optimised, Refusal, Unfit, Watch, optimise};
+use crate::engine::rounds::{Optimised, Refusal, Watch, optimise};
 use crate::engine::rulebook::Rulebook;
 use crate::engine::size::Size;
 use crate::engine::trace::Trace;
@@ -181,24 +181,13 @@ impl Rulebook {
         if self.concerns(&function) {
             let mut watch = Watch::new(job.trace.clone(), *quota);
             watch.lists_bets |= job.lists_bets;
+            watch.may_reorder = !is_for_compiler;
             watch.barred.clone_from(&barred);
             watch.wagers.extend(wagers.iter().flatten());
             match optimise(self, &mut function, cfg, self.model(module), &mut watch) {
                 Ok(optimised) => result = optimised,
                 Err(Refusal::Illegal(_) | Refusal::Unfit(_)) if !watch.wagers.is_empty() => {
                     return self.attempt_without_bets(module, definition, job, "their result has no legal form");
-                }
-                // No host promises an order of divergent arms. Where LLVM cannot step in, the repair's own has to do.
-                Err(Refusal::Unfit(Unfit::Untied(..))) if self.keeps_turns && !is_for_compiler => {
-                    let mut attempt = Rulebook { keeps_turns: false, ..self.clone() }
-                        .attempt(module, definition, job, quota, barred)?;
-                    let message = format!(
-                        "`@{}` has loops that may wait for other lanes, and its arms now run in another order than LLVM gives them",
-                        definition.name
-                    );
-                    attempt.report.warning =
-                        Some(Error::new(message).help("`--keep-going` leaves it as it is".to_owned()));
-                    return Ok(attempt);
                 }
                 // The reader has found its constructs valid, and only the rules know no such form.
                 Err(Refusal::Illegal(illegal)) if function.body.is_structured && self.is_always_on(illegal.forbid) => {
@@ -221,6 +210,13 @@ impl Rulebook {
             report.rewrites = quota.zip(watch.quota).map_or(0, |(before, after)| before - after);
             report.trace = watch.trace.map(Box::new);
             *quota = watch.quota;
+        }
+        if result.is_reordered {
+            let message = format!(
+                "`@{}` has loops that may wait for other lanes, and its arms now run in another order than LLVM gives them",
+                definition.name
+            );
+            report.warning = Some(Error::new(message).help("`--keep-going` leaves it as it is".to_owned()));
         }
         if let Some(busiest) = result.over_budget {
             let blame =

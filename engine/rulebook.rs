@@ -77,8 +77,6 @@ pub struct Rulebook {
     pub weighings: Vec<RuleId>,
     pub elisions: Vec<RuleId>,
     pub asks_for_regions: bool,
-    /// Tied instructions have to keep the order in which LLVM's structuring would run them.
-    pub keeps_turns: bool,
     /// The bets to take, as a plan names them.
     pub take: Vec<String>,
     /// A plan leaves the function to the compiler's own passes.
@@ -113,7 +111,6 @@ impl Rulebook {
             take: Vec::new(),
             is_left: false,
             own: Arc::default(),
-            keeps_turns: target.reconverges_by_loop_nest,
         };
         book.use_only(&rules);
         book

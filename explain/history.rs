@@ -61,7 +61,7 @@ impl<'h, 'a> History<'h, 'a> {
         let (book, (mut function, cfg)) = (book.of(definition), module.read(definition)?);
         let mut watch = Watch::new(Some(trace), None);
         watch.wagers.extend(book.wagers(module, &function).into_iter().flatten());
-        watch.marks_blocks = true;
+        (watch.marks_blocks, watch.may_reorder) = (true, true);
         let outcome = if book.concerns(&function) && !book.is_left {
             optimise(book, &mut function, cfg, book.model(module), &mut watch)
         } else {

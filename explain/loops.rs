@@ -2,29 +2,47 @@
 
 use super::history::{History, closeness};
 use super::{Answer, Verdict};
+use crate::engine::trace::Event;
 use crate::frontend::dsl::{RuleId, RuleKind};
 use crate::frontend::ir::BlockId;
 use crate::frontend::places::Places;
 
 impl History<'_, '_> {
-    pub(super) fn of_loop(&self, answer: &mut Answer, header: BlockId, only: Option<RuleId>) {
+    pub(super) fn of_loop(&self, answer: &mut Answer, block: BlockId, only: Option<RuleId>) {
+        let places = Places::new(self.module, &self.function);
+        let subject = places
+            .line(block, true)
+            .map_or_else(|| format!("the loop of {}", self.name(block)), |line| format!("the loop at {line}"));
+        let Some(header) = places.header_of(block) else {
+            answer.summary = format!(
+                "no rule on loops fits {subject}: it is part of a cycle with several entries, and has no header of its own"
+            );
+            return;
+        };
         let rules = &self.book.program().rules;
         let is_asked = |rule: RuleId| {
             only.map_or(rules[rule].is_about_loops() && rules[rule].kind.is_optional(), |only| only == rule)
         };
-        let is_here = |root: Option<BlockId>, rule: RuleId| root == Some(header) || !rules[rule].is_about_loops();
-        let mut events: Vec<_> =
-            self.events_of(header).filter(|event| is_asked(event.rule) && is_here(event.root, event.rule)).collect();
+        // Some bets on a loop are tried at each place inside it.
+        let is_inside = |event: &Event| {
+            rules[event.rule].asks_for_places && event.root.and_then(|root| places.loop_around(root)) == Some(header)
+        };
+        let is_here = |event: &Event| event.root == Some(header) || !rules[event.rule].is_about_loops();
+        let mut events: Vec<_> = self
+            .events_of(header)
+            .filter(|event| is_asked(event.rule) && (is_here(event) || is_inside(event)))
+            .collect();
         // This is the order of the remarks too.
-        events.sort_by_key(|event| (closeness(event), rules[event.rule].kind == RuleKind::Bet));
+        events.sort_by_key(|event| (!is_here(event), closeness(event), rules[event.rule].kind == RuleKind::Bet));
         for event in events {
             if answer.findings.iter().all(|finding| finding.rule != rules[event.rule].name) {
-                answer.findings.push(self.finding(event));
+                let mut finding = self.finding(event);
+                if let Some(place) = event.root.filter(|_| !is_here(event)) {
+                    finding.reason = format!("at {}, {}", self.name(place), finding.reason);
+                }
+                answer.findings.push(finding);
             }
         }
-        let subject = Places::new(self.module, &self.function)
-            .line(header, true)
-            .map_or_else(|| format!("the loop of {}", self.name(header)), |line| format!("the loop at {line}"));
         answer
             .findings
             .extend(only.filter(|_| answer.findings.is_empty()).map(|rule| self.nearest(rule, &[header], true)));

@@ -111,7 +111,12 @@ pub fn of_function<'a>(
         // A bet that was taken is no longer on offer.
         let is_taken = verdict == Verdict::OnOffer
             && remarks.iter().any(|own: &Remark| own.rule == rule.name && own.block == block);
-        if !is_new || is_miss && !is_first || is_taken {
+        let has_verdict = || {
+            remarks
+                .iter()
+                .any(|own| own.rule == rule.name && (&own.place.file, own.place.line) == (&place.file, place.line))
+        };
+        if !is_new || is_miss && (!is_first || has_verdict()) || is_taken {
             continue;
         }
         let cause = in_source_terms(&reason_of(book, event), &terms, |_, term| term.to_owned());

@@ -60,6 +60,18 @@ impl<'p, 'a> Places<'p, 'a> {
         self.cfg.is_reachable(block) && self.cfg.latches(block).next().is_some()
     }
 
+    /// The header of the loop that a block heads, or else of the one that it goes round. In an irreducible cycle there may be none.
+    pub fn header_of(&self, block: BlockId) -> Option<BlockId> {
+        let mut successors = self.function.body.blocks[block].successors();
+        Some(block).filter(|&own| self.is_loop(own)).or_else(|| successors.find(|&to| self.cfg.dominates(to, block)))
+    }
+
+    /// The header of the innermost loop around a block, other than its own.
+    pub fn loop_around(&self, block: BlockId) -> Option<BlockId> {
+        let nesting = Nesting::new(&self.function.pool, &self.function.body, &self.cfg, Tokens::Ignored);
+        nesting.around(block).map(|scope| nesting.scopes[scope].heads[0]).find(|&header| header != block)
+    }
+
     /// The block whose line is that of a loop: a back edge that has the statement's start, or else where it goes round.
     pub fn block_with_line(&self, header: BlockId) -> BlockId {
         let (pool, body) = (&self.function.pool, &self.function.body);
@@ -84,7 +96,7 @@ impl<'p, 'a> Places<'p, 'a> {
         )
     }
 
-    /// The block that a line of the source means, and whether it means that block's loop.
+    /// The block that a line of the source means, and whether it means that block's [loop](Self::header_of).
     ///
     /// That is what starts at the very column, or else the outermost loop on the line, or else the block with most of its code.
     pub fn at_line(&self, text: &str) -> Option<(BlockId, bool)> {
@@ -105,8 +117,19 @@ impl<'p, 'a> Places<'p, 'a> {
             let counts = self.function.body.blocks.indices().map(|block| (count(block), std::cmp::Reverse(block)));
             counts.max().filter(|best| best.0 > 0).map(|best| (best.1.0, false))
         };
+        // A loop of the source may share its header with another, or lie in a cycle with several entries.
+        let back_edge = || {
+            let (pool, blocks) = (&self.function.pool, &self.function.body.blocks);
+            let start =
+                |block: BlockId| self.module.loop_line(pool.sites[blocks[block].terminator.site].loop_node.as_deref()?);
+            self.cfg
+                .order
+                .iter()
+                .find(|&&block| start(block).is_some_and(|own| is_there(&own)))
+                .map(|&block| (block, true))
+        };
         let exact = column.and_then(|_| starts(true, column).or_else(|| starts(false, column)));
-        exact.or_else(|| starts(true, None)).or_else(fullest)
+        exact.or_else(|| starts(true, None)).or_else(back_edge).or_else(fullest)
     }
 
     pub fn named(&self, name: &str) -> Option<BlockId> {

@@ -18,7 +18,7 @@ use crate::frontend::ir::{
 
 pub type Slot = usize;
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Argument {
     Slot(Slot),
     Constant(u32),

@@ -91,38 +91,26 @@ pub fn optimise(
 ) -> Result<Optimised, Refusal> {
     annotate(function, &cfg, watch.marks_blocks);
     let (input, quota) = (std::mem::take(&mut function.body), watch.quota);
-    let mut run = |watch: &mut Watch, cfg: Cfg| {
-        let (schedule, result) = (schedule(book.effort), Optimised::default());
-        let turns = book.keeps_turns.then(|| Turns::of(&function.pool, &input, &cfg)).flatten();
+    let mut run = |watch: &mut Watch, cfg: Cfg, keeps_turns: bool| {
+        let (schedule, result, losers) = (schedule(book.effort), Optimised::default(), Vec::new());
+        let turns = keeps_turns.then(|| Turns::of(&function.pool, &input, &cfg)).flatten();
         // The repair runs joins in the order of the graph.
         let cfg = if turns.is_some() { Cfg::ordered(&input, true) } else { cfg };
-        Rounds {
-            book,
-            schedule,
-            function,
-            input: &input,
-            turns,
-            model,
-            watch,
-            result,
-            misrule: None,
-            losers: Vec::new(),
-        }
-        .run(cfg)
+        Rounds { book, schedule, function, input: &input, turns, model, watch, result, misrule: None, losers }.run(cfg)
     };
-    let mut outcome = run(watch, cfg);
-    if let Err(Refusal::Wrong { .. }) = outcome {
-        outcome = run(
-            &mut Watch {
-                audits_rounds: true,
-                quota,
-                wagers: watch.wagers.clone(),
-                barred: watch.barred.clone(),
-                ..Watch::default()
-            },
-            Cfg::new(&input),
-        )
-        .and(outcome);
+    let (keeps_turns, trace) = (book.target.reconverges_by_loop_nest, watch.trace.clone());
+    let mut outcome = run(watch, cfg, keeps_turns);
+    if let Err(Refusal::Unfit(Unfit::Untied(..))) = outcome
+        && keeps_turns
+        && watch.may_reorder
+        && watch.wagers.is_empty()
+    {
+        (watch.trace, watch.quota) = (trace, quota);
+        outcome = run(watch, Cfg::new(&input), false).map(|result| Optimised { is_reordered: true, ..result });
+    } else if let Err(Refusal::Wrong { .. }) = outcome {
+        let (wagers, barred) = (watch.wagers.clone(), watch.barred.clone());
+        let mut watch = Watch { audits_rounds: true, quota, wagers, barred, ..Watch::default() };
+        outcome = run(&mut watch, Cfg::new(&input), keeps_turns).and(outcome);
     }
     function.body = input;
     outcome

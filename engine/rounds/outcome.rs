@@ -14,6 +14,8 @@ pub struct Watch {
     pub trace: Option<Trace>,
     /// Puts a debug record without text into each block of the input, to show where the block's contents end up.
     pub marks_blocks: bool,
+    /// No host promises an order of divergent arms. Where LLVM cannot step in, that of the repair has to do.
+    pub may_reorder: bool,
     /// How many more optional rewrites are allowed.
     pub quota: Option<usize>,
     /// The last optional rewrite, and the input block where it happened.
@@ -77,6 +79,8 @@ pub enum Refusal {
 #[derive(Default)]
 pub struct Optimised {
     pub was_illegal: bool,
+    /// Arms that may wait for each other run in another order than LLVM gives them.
+    pub is_reordered: bool,
     /// `None` if the function stays as it is.
     pub body: Option<Body>,
     /// Per block of the result: its jump need not be written.

@@ -116,6 +116,7 @@ pub struct Predicate(u8);
 impl Predicate {
     pub const EQ: Predicate = Predicate(0);
     pub const NE: Predicate = Predicate(1);
+    pub const ULT: Predicate = Predicate(2);
     pub const ULE: Predicate = Predicate(5);
 
     pub fn named(word: &str) -> Option<Self> {

@@ -87,3 +87,36 @@ fn neovim_gets_errors_docs_definitions_and_completions() {
         ],
     );
 }
+
+#[test]
+fn a_loop_that_is_split_at_a_bound_is_proved() {
+    let rules = format!("--rules default,{CASES}/split-loop.rules --take split-loop");
+    let said = Shell::new().ok(&format!("eqflow opt {CASES}/split-loop.ll {rules} --stats -o /dev/null 2>&1"));
+    holds(&said, &["proved: 1", " split-loop "]);
+}
+
+#[test]
+fn why_finds_a_bet_inside_the_loop_that_it_is_asked_about() {
+    let shell = Shell::new();
+    shell.write("a.ll", "target triple = \"amdgcn\"
+        define void @f(i32 %x, ptr %m) {
+        entry:\n br label %head
+        head:\n %i = phi i32 [ %x, %entry ], [ %j, %latch ]\n %go = icmp ne i32 %i, 0\n br i1 %go, label %body, label %done
+        body:\n %odd = trunc i32 %i to i1\n br i1 %odd, label %heavy, label %latch
+        heavy:\n store i32 %i, ptr %m\n br label %latch
+        latch:\n %j = lshr i32 %i, 1\n br label %head
+        done:\n ret void\n}");
+    holds(&shell.ok("eqflow why a.ll head --rule delay-arm"), &["on offer", "at %body"]);
+}
+
+#[test]
+fn why_names_a_loop_without_a_header_of_its_own() {
+    let shell = Shell::new();
+    shell.write(
+        "knot.c",
+        "void f(int x, volatile int *m) {\n if (x) goto in;\n while (*m) {\n *m = 1;\n in: *m = 2;\n }\n}\n",
+    );
+    let answer =
+        shell.ok("clang-22 -O1 -g -S -emit-llvm -Xclang -disable-llvm-passes knot.c; eqflow why knot.ll knot.c:3");
+    holds(&answer, &["the loop at", "knot.c:3", "several entries"]);
+}

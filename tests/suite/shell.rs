@@ -29,7 +29,8 @@ impl Shell {
     pub fn with_plugin() -> Self {
         static BUILD: Once = Once::new();
         BUILD.call_once(|| {
-            let arguments = ["build", "--quiet", "-p", "eqflow-plugin", "-p", "eqflow-c", "--target-dir", TARGET];
+            // With the command among them, the library keeps the features that it has been built with.
+            let arguments = ["build", "--quiet", "--workspace", "--target-dir", TARGET];
             assert!(Command::new(env!("CARGO")).args(arguments).current_dir(ROOT).status().unwrap().success());
         });
         Shell::new()

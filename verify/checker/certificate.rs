@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use crate::frontend::ir::Predicate;
 use crate::verify::logic::Effort;
 use crate::verify::program::{Argument, Slot};
 
@@ -78,7 +79,7 @@ pub enum Definition {
 }
 
 /// What holds of an integer, unless it is poison.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Bound {
     /// It is greater than this, without a sign.
     Above(u64),
@@ -88,6 +89,6 @@ pub enum Bound {
         mask: u64,
         bits: u64,
     },
-    /// It is less than this, without a sign.
-    Below(Argument),
+    /// It compares so with this value.
+    Compares(Predicate, Argument),
 }

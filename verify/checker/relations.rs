@@ -5,6 +5,7 @@
 //! older than the unknowns and so cannot depend on them.
 
 use super::{Bound, Checker, CutId, Definition, Misfit, Position, Relation, State, Values};
+use crate::frontend::ir::Flags;
 use crate::verify::integers;
 use crate::verify::logic::{Atom, Effort, Facts, Formula, Term};
 use crate::verify::program::{Argument, Slot};
@@ -120,10 +121,12 @@ impl Checker<'_> {
                 let others = [(1, u128::from(bits)), (u128::from(bits) + 2, u128::from(mask) + 1)];
                 self.terms.atom_within(Atom::Field(term, mask), others.into_iter().filter(|own| own.0 <= own.1))
             }
-            Bound::Below(limit)
+            Bound::Compares(predicate, limit)
                 if let Some(limit) = self.known(values, limit).filter(|&own| self.terms.info(own).sort == sort) =>
             {
-                self.terms.order_where(term, limit, &|_, own, limit| own >= limit)
+                self.terms.order_where(term, limit, &|bits, own, limit| {
+                    integers::compare(predicate, Flags::empty(), bits, own, limit).bits() != Some(1)
+                })
             }
             _ => Formula::TRUE,
         }

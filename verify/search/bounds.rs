@@ -3,10 +3,19 @@
 //! A pass may rely on such a bound, as peeling does when it drops the test for the first trip, or adds `nuw` to a step.
 
 use super::{Care, Search};
-use crate::frontend::ir::Opcode;
+use crate::frontend::ir::{Opcode, Predicate};
 use crate::verify::checker::{Bound, State};
 use crate::verify::logic::Effort;
 use crate::verify::program::{Argument, Exit, Instruction, Slot};
+
+/// A guess without the numbers that it takes from one goal.
+pub fn kind_of(bound: Bound) -> Bound {
+    match bound {
+        Bound::Above(_) => Bound::Above(0),
+        Bound::Aligned { .. } => Bound::Aligned { mask: 0, bits: 0 },
+        _ => bound,
+    }
+}
 
 impl Search<'_> {
     /// For a phi of the first version's header: its constant step, and the limit at which the loop ends, if it has both.
@@ -40,7 +49,19 @@ impl Search<'_> {
             if let Some((step, limit)) = self.counting(state, slot) {
                 let mask = (step & step.wrapping_neg()).saturating_sub(1);
                 bounds.extend(value.filter(|_| mask > 0).map(|value| Bound::Aligned { mask, bits: value & mask }));
-                bounds.push(Bound::Below(limit));
+                bounds.push(Bound::Compares(Predicate::ULT, limit));
+            }
+            // A loop that has been split stays on one side of a test.
+            let header = state.position.first.block;
+            let code =
+                self.pair.first.blocks[header..self.survey.first_ends[header]].iter().flat_map(|block| &block.code);
+            for test in
+                code.filter(|own| self.pair.opcode(own) == Opcode::ICmp && own.arguments[0] == Argument::Slot(slot))
+            {
+                let predicate = self.pair.vocabulary.operations[test.operation].predicate;
+                bounds.extend(
+                    [predicate, predicate.inverse(Opcode::ICmp)].map(|own| Bound::Compares(own, test.arguments[1])),
+                );
             }
             bounds.retain(|&bound| {
                 let breach = self.checker.breach(&state.values, slot, bound);

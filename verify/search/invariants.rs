@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use hashbrown::{HashMap, HashSet};
 
+use super::bounds::kind_of;
 use super::relations::Class;
 use super::walk::Path;
 use super::{Care, Place, Search};
@@ -34,7 +35,7 @@ pub struct Lesson {
     /// These have an ordinal in some goal.
     inexact: HashSet<Slot>,
     forgotten_facts: usize,
-    pub struck_bounds: HashSet<(Slot, std::mem::Discriminant<Bound>)>,
+    pub struck_bounds: HashSet<(Slot, Bound)>,
 }
 
 impl Lesson {
@@ -220,12 +221,10 @@ impl Search<'_> {
         for &(slot, _) in slots.iter().filter(|own| own.1 == Definition::Any) {
             let guesses = self.bounds(state, slot, path.bare_trips > 0).into_iter();
             bounds.extend(
-                guesses
-                    .filter(|own| !lesson.struck_bounds.contains(&(slot, std::mem::discriminant(own))))
-                    .map(|own| (slot, own)),
+                guesses.filter(|own| !lesson.struck_bounds.contains(&(slot, kind_of(*own)))).map(|own| (slot, own)),
             );
         }
-        bounds.retain(|own| !matches!(own.1, Bound::Below(Argument::Slot(limit)) if listed.contains(&limit)));
+        bounds.retain(|own| !matches!(own.1, Bound::Compares(_, Argument::Slot(limit)) if listed.contains(&limit)));
         Relation { slots, forgotten: lesson.forgotten_facts, bounds }
     }
 
@@ -295,7 +294,7 @@ impl Search<'_> {
             let effort = self.care.effort();
             let breach = self.checker.breach(&state.values, slot, bound);
             if self.checker.terms().is_possible(&state.facts, breach, effort) {
-                lesson.struck_bounds.insert((slot, std::mem::discriminant(&bound)));
+                lesson.struck_bounds.insert((slot, kind_of(bound)));
                 is_news = true;
             }
         }
