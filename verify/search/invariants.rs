@@ -278,11 +278,14 @@ impl Search<'_> {
                     && starts.contains(&base.values.get(slot))
                     && self.checker.terms().info(base.values.get(slot)).value.is_none() =>
                 {
-                    false
+                    let (terms, kept) = (self.checker.terms(), general.values.get(slot));
+                    terms.is_plainly_refined(&state.facts, own, kept)
+                        && terms.is_plainly_refined(&state.facts, kept, own)
                 }
                 _ => self.seems_to_agree(state, slot, general.values.get(slot), Effort::Equalities),
             };
             is_news |= !holds;
+
             starts.extend((!holds && !self.is_second(slot)).then(|| base.values.get(slot)));
             varying.extend((!holds && own != Term::NONE && !known.contains(&slot)).then_some(slot));
         }

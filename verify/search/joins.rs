@@ -11,7 +11,8 @@ use smallvec::SmallVec;
 use super::relations::Class;
 use super::walk::{Halt, Path};
 use super::{Care, Search};
-use crate::verify::checker::{Definition, MEMORY, Relation, State, Step};
+use crate::frontend::ir::Opcode;
+use crate::verify::checker::{Definition, MEMORY, Relation, Side, State, Step};
 use crate::verify::logic::{Effort, Facts, Formula, Node, Term};
 use crate::verify::program::{Argument, Slot};
 
@@ -26,7 +27,10 @@ impl Search<'_> {
         const FEW: usize = 32;
         let is_few = (2..=FEW).contains(&paths.len());
         let (alone, together): (Vec<Path>, Vec<Path>) = paths.into_iter().partition(|path| {
+            // Goals that go alone would each pick for a `freeze`.
+            let next = self.checker.next(self.checker.goal(path.goal), Side::Second);
             is_few
+                && next.is_none_or(|own| self.pair.opcode(own) != Opcode::Freeze)
                 && (self.care > Care::Usual && path.halt == Some(Halt::Undecided)
                     || self.decides_next_branch(&self.checker.goal(path.goal).clone()))
         });

@@ -35,7 +35,8 @@ pub struct Path {
     has_come_round: bool,
     /// The first version has come round a loop, and the second has not.
     pub is_behind: bool,
-
+    /// The first version has just come to a loop header.
+    is_at_header: bool,
     /// The first version has just come to a join.
     pub is_arriving: bool,
     pub leave: Leave,
@@ -63,6 +64,7 @@ impl Path {
             is_held: false,
             has_come_round: false,
             is_behind: false,
+            is_at_header: false,
 
             is_arriving: false,
             leave: Leave::None,
@@ -89,6 +91,12 @@ impl<'p> Search<'p> {
         let is_dispatch = self.survey.is_dispatch[position.second.block] && !has_twin;
         if is_dispatch && self.pair.first.lies_in_knot(position.first.block) {
             self.untanglers.insert(position.second.block);
+        }
+        // In a knot, both had better stand at their headers at once.
+        let is_near_header = path.is_at_header
+            || first.blocks[at].edges.iter().any(|edge| first.loops.is_header(edge.to)) && !first.loops.is_header(at);
+        if is_near_header && !is_urged && is_dispatch && first.lies_in_knot(at) {
+            return false;
         }
         if self.survey.is_restart[position.second.block] && !path.has_come_round {
             // It goes on with the trip that the first version is in.
@@ -153,6 +161,7 @@ impl<'p> Search<'p> {
                 None => break Halt::Undecided,
             }
         };
+
         *path.halt.insert(halt)
     }
 
@@ -273,7 +282,7 @@ impl<'p> Search<'p> {
     pub(super) fn walk(&mut self, path: Path) {
         let (first, mut work) = (&self.pair.first, vec![path]);
         while let Some(mut path) = work.pop().filter(|_| self.checker.fuel() > 0) {
-            path.is_arriving = false;
+            (path.is_arriving, path.is_at_header) = (false, false);
             if !self.lead(&mut path) {
                 continue;
             }
@@ -293,6 +302,7 @@ impl<'p> Search<'p> {
                     path.leave = Leave::None;
                 }
                 path.is_arriving = first.blocks[to].sources > 1;
+                path.is_at_header = arrival != Arrival::Plain;
                 path.is_behind = arrival == Arrival::Returning && !path.is_held;
                 let effort = match arrival {
                     Arrival::Returning if self.care == Care::Thorough => Effort::Solver,
