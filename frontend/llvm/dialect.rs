@@ -36,14 +36,14 @@ fn leading_words<'s>(shape: &'s Shape<'_>) -> impl Iterator<Item = &'s str> {
     pieces(shape).next().unwrap_or("").split_ascii_whitespace()
 }
 
-/// A promise before the first operand, which two instructions may differ in and still become one.
+/// A promise before the first operand, which two instructions may differ in and still become one. A flag that changes values is none.
 fn is_droppable(word: &str) -> bool {
-    is_droppable_flag(word) || word == "noundef"
+    is_droppable_flag(word) && word != "fast" && !super::semantics::LATITUDES.contains(&word) || word == "noundef"
 }
 
 /// All that makes it the operation that it is.
 fn words<'s>(shape: &'s Shape<'_>) -> impl Iterator<Item = &'s str> {
-    let binding = attachments(shape).filter(|(kind, _)| !lists_kind(&FACTS.advisory, kind));
+    let binding = attachments(shape).filter(|(kind, _)| *kind == "!fpmath" || !lists_kind(&FACTS.advisory, kind));
     let leading = leading_words(shape).filter(|word| !is_droppable(word));
     leading.chain(pieces(shape).skip(1).map(str::trim)).chain(binding.flat_map(<[&str; 2]>::from))
 }

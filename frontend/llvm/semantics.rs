@@ -16,7 +16,7 @@ use crate::frontend::ir::{
 
 /// Metadata that changes no result.
 const HINTS: [&str; 7] = ["!dbg", "!prof", "!unpredictable", "!annotation", "!srcloc", "!DIAssignID", "!nontemporal"];
-const LATITUDES: [&str; 5] = ["nsz", "arcp", "contract", "afn", "reassoc"];
+pub(super) const LATITUDES: [&str; 5] = ["nsz", "arcp", "contract", "afn", "reassoc"];
 /// What an argument or a result may be said to be, at the price of undefined behaviour.
 const CLAIMS: [&str; 12] = [
     "noalias",

@@ -47,10 +47,10 @@ impl<'p> Checker<'p> {
             (Kind::Event, _) => return Err("an event runs in both versions at once"),
             (Kind::Guarded, Side::Second) => self.covered(state, instruction, hint, effort)?,
             (Kind::Pure, Side::Second) if instruction.is_added_ballot => self.ballot(state, instruction),
-            (Kind::Pure, Side::Second) => self.compute(state, instruction, hint),
+            (Kind::Pure, Side::Second) => self.compute(state, instruction, hint, effort),
             (kind, Side::First) => {
                 self.note_defined_operands(state, instruction);
-                let result = self.compute(state, instruction, hint);
+                let result = self.compute(state, instruction, hint, effort);
                 if kind == Kind::Guarded {
                     self.note_done(state, instruction, result);
                 }
@@ -62,7 +62,7 @@ impl<'p> Checker<'p> {
         Ok(())
     }
 
-    fn compute(&mut self, state: &mut State, instruction: &Instruction, hint: Option<usize>) -> Term {
+    fn compute(&mut self, state: &mut State, instruction: &Instruction, hint: Option<usize>, effort: Effort) -> Term {
         let mut arguments = self.arguments(&state.values, instruction);
         if let Some(token) = instruction.token.filter(|_| instruction.is_idle_heart) {
             return arguments[token];
@@ -77,7 +77,7 @@ impl<'p> Checker<'p> {
             return self.inexact(&state.values, instruction, arguments, hint);
         }
         hint.and_then(|_| {
-            self.decided_select(state, instruction, &arguments)
+            self.decided_select(state, instruction, &arguments, effort)
                 .or_else(|| self.selected_insertion(state, instruction, &arguments))
         })
         .unwrap_or_else(|| self.terms.apply(instruction.operation, instruction.sort, arguments))
@@ -129,7 +129,8 @@ impl<'p> Checker<'p> {
         hint: Option<usize>,
         effort: Effort,
     ) -> Result<Term, Misfit> {
-        let (own, operation) = (self.compute(state, instruction, None), self.terms.operation(instruction.operation));
+        let (own, operation) =
+            (self.compute(state, instruction, None, effort), self.terms.operation(instruction.operation));
         let covers = |done: &Done| self.pair.vocabulary.operations[done.operation].covers(operation, true);
         self.terms.formulas.spend(state.done.len() / 64);
         let at = hint.or_else(|| state.done.iter().rposition(|done| done.result == own && covers(done)));

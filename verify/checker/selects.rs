@@ -8,9 +8,15 @@ use crate::verify::vocabulary::Sort;
 
 impl Checker<'_> {
     /// The arm of a select that the facts decide.
-    pub(super) fn decided_select(&mut self, state: &State, own: &Instruction, arguments: &[Term]) -> Option<Term> {
+    pub(super) fn decided_select(
+        &mut self,
+        state: &State,
+        own: &Instruction,
+        arguments: &[Term],
+        effort: Effort,
+    ) -> Option<Term> {
         let truths = self.terms.operation(own.operation).is_choice().then(|| self.terms.truth(arguments[0]))?;
-        let side = truths.into_iter().position(|truth| self.terms.entails(&state.facts, truth, Effort::Diagrams))?;
+        let side = truths.into_iter().position(|truth| self.terms.entails(&state.facts, truth, effort))?;
         Some(arguments[2 - side])
     }
 

@@ -6,7 +6,7 @@ use crate::frontend::ir::Opcode;
 use crate::verify::checker::{Side, Step};
 use crate::verify::logic::{Effort, Node};
 use crate::verify::program::Instruction;
-use crate::verify::vocabulary::Kind;
+use crate::verify::vocabulary::{Kind, Sort};
 
 /// With how many guarded operations of the first version one of the second is compared in earnest.
 const CANDIDATES: usize = 32;
@@ -25,26 +25,48 @@ impl Search<'_> {
         }
     }
 
+    /// Whether code of this block of the first version stands after the block of the second.
+    pub(super) fn is_behind(&self, path: &Path, block: usize) -> bool {
+        self.survey.images[block] >= self.pair.second.blocks[self.position(path).second.block].slots.end
+    }
+
     /// Whether the second version had better wait before an instruction: until the first has come to its original, or has taken the
     /// branch that a select stands for. Then both compute on the same terms.
     pub(super) fn is_early(&self, path: &Path, own: &Instruction) -> bool {
         let at = self.position(path).first.block;
-        match self.survey.homes[own.slot] {
-            _ if path.is_behind => false,
-            Some(home) if home == at => path.is_arriving,
-            Some(home) => self.leads_to(at, home),
+        match &self.survey.homes[own.slot][..] {
+            _ if path.is_behind || self.is_behind(path, at) => false,
+            homes if homes.contains(&at) => path.is_arriving,
+            homes @ [_, ..] => homes.iter().any(|&home| self.leads_to(at, home)),
             // A merge or a cut would lose its pick.
-            None if self.pair.opcode(own) == Opcode::Freeze => path.is_arriving && !self.survey.is_added[own.slot],
-            None => self.survey.flattened.get(&own.slot).is_some_and(|blocks| match blocks[..] {
+            [] if self.pair.opcode(own) == Opcode::Freeze => path.is_arriving && !self.survey.is_added[own.slot],
+            [] => self.survey.flattened.get(&own.slot).is_some_and(|blocks| match blocks[..] {
                 [only] => self.leads_to(at, only),
                 _ => blocks.binary_search(&at).is_ok(),
             }),
         }
     }
 
+    fn is_new_select(&self, own: &Instruction) -> bool {
+        self.pair.opcode(own) == Opcode::Select
+            && self.survey.families[own.slot] == 0
+            && !self.survey.origins.second.is_empty()
+    }
+
+    /// Whether it is a new select on a condition that the first version has yet to decide. It is as good as a branch.
+    pub(super) fn is_undecided(&mut self, path: &Path, own: &Instruction, effort: Effort) -> bool {
+        let state = self.checker.goal(path.goal).clone();
+        let flag = own.arguments.first().and_then(|own| own.slot()).filter(|_| self.is_new_select(own));
+        let is_ahead = self.survey.images[state.position.first.block] < own.slot && !path.is_behind;
+        flag.filter(|_| is_ahead && own.sort != Sort::BOOL).is_some_and(|flag| {
+            let terms = self.checker.terms();
+            !terms.truth(state.values.get(flag)).into_iter().any(|truth| terms.entails(&state.facts, truth, effort))
+        })
+    }
+
     /// Says whether the second version could run it.
     pub(super) fn run_second(&mut self, path: &Path, own: &Instruction, effort: Effort, is_urged: bool) -> bool {
-        let is_added = self.survey.flattened.contains_key(&own.slot) || self.survey.stands_for_select(self.pair, own);
+        let is_added = self.is_new_select(own) || self.survey.stands_for_select(self.pair, own);
         let hint = (is_added && self.pair.kind(own) == Kind::Pure).then_some(0);
         if self.step(path.goal, Step::Run(Side::Second, hint, effort)).is_ok() {
             self.note_select(path, own);

@@ -3,6 +3,7 @@
 //! A merge forgets nothing. But if a phi and its counterpart in the other version get one term, all that is computed from them is
 //! the same at a glance, however many joins lie before. So the work is to find those counterparts.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
@@ -26,15 +27,21 @@ impl Search<'_> {
         /// Beyond so many, it would take too long to let each go alone.
         const FEW: usize = 32;
         let is_few = (2..=FEW).contains(&paths.len());
-        let (alone, together): (Vec<Path>, Vec<Path>) = paths.into_iter().partition(|path| {
-            // Goals that go alone would each pick for a `freeze`.
-            let next = self.checker.next(self.checker.goal(path.goal), Side::Second);
-            is_few
-                && next.is_none_or(|own| self.pair.opcode(own) != Opcode::Freeze)
-                && (self.care > Care::Usual && path.halt == Some(Halt::Undecided)
-                    || self.decides_next_branch(&self.checker.goal(path.goal).clone()))
-        });
-        self.merge(together).into_iter().chain(alone).for_each(|path| self.walk(path));
+        // Those that decide the next branch by one constant stay together, and so do those that do not decide it.
+        let (mut groups, mut alone) = (BTreeMap::<Option<u64>, Vec<Path>>::new(), Vec::new());
+        for path in paths {
+            let state = self.checker.goal(path.goal).clone();
+            // Goals that part would each pick for a `freeze`.
+            let may_part = is_few
+                && self.checker.next(&state, Side::Second).is_none_or(|own| self.pair.opcode(own) != Opcode::Freeze);
+            match may_part.then(|| self.decided_key(&state)).flatten().map(|key| self.checker.terms().info(key).value) {
+                _ if may_part && self.care > Care::Usual && path.halt == Some(Halt::Undecided) => alone.push(path),
+                Some(None) => alone.push(path),
+                key => groups.entry(key.flatten()).or_default().push(path),
+            }
+        }
+        let merged: Vec<Path> = groups.into_values().flat_map(|group| self.merge(group)).collect();
+        merged.into_iter().chain(alone).for_each(|path| self.walk(path));
     }
 
     /// One path, unless the checker takes no merge of them.
@@ -123,7 +130,9 @@ impl Search<'_> {
                     let members = std::mem::take(&mut classes[other]);
                     classes[at].extend(members);
                 }
-                None => found.extend(self.counterpart(states, slot).map(|other| (slot, other))),
+                None => {
+                    found.extend(self.counterpart(states, slot).map(|other| (slot, other)));
+                }
             }
         }
         classes.retain(|class| !class.is_empty());

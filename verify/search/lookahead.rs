@@ -39,7 +39,8 @@ impl Search<'_> {
         }
     }
 
-    pub(super) fn decides_next_branch(&mut self, state: &State) -> bool {
+    /// If the goal decides it, the key. That is a constant unless the facts decide it.
+    pub(super) fn decided_key(&mut self, state: &State) -> Option<Term> {
         let (pair, mut ahead, mut index) = (self.pair, Ahead::default(), state.position.first.block);
         while state.position.first.index == 0 && ahead.blocks.len() < BLOCKS {
             let block = &pair.first.blocks[index];
@@ -53,17 +54,18 @@ impl Search<'_> {
                 }
                 Exit::Switch(key, sort) if let Some(key) = self.foreseen(state, &ahead, key, DEPTH) => {
                     let terms = self.checker.terms();
-                    let key = terms.chosen(&state.facts, key);
-                    return terms.info(key).value.is_some()
+                    let chosen = terms.chosen(&state.facts, key);
+                    let is_decided = terms.info(chosen).value.is_some()
                         || sort == Sort::BOOL
                             && terms
-                                .truth(key)
+                                .truth(chosen)
                                 .iter()
                                 .any(|&truth| !terms.is_possible(&state.facts, truth, Effort::Diagrams));
+                    return is_decided.then_some(key);
                 }
                 _ => break,
             }
         }
-        false
+        None
     }
 }

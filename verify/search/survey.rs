@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use hashbrown::{HashMap, HashSet};
+use smallvec::SmallVec;
 
 use super::lifetimes::Lifetimes;
 use super::origins::Origins;
@@ -12,14 +13,17 @@ use crate::verify::vocabulary::{Kind, Sort};
 
 /// What a select is likely to keep in any version: the operations that give its condition and its arms.
 type Look = [Option<u32>; 3];
+type Homes = SmallVec<[usize; 2]>;
 
 pub struct Survey<'o> {
     pub origins: &'o Origins,
     pub lifetimes: Lifetimes,
     /// For each slot, the family of its instruction, or 0.
-    pub families: Rc<[u32]>,
-    /// For each slot, the block of the first version that holds its family, if there is just one.
-    pub homes: Vec<Option<usize>>,
+    pub families: Vec<u32>,
+    /// For each slot, the blocks of the first version that hold its family, if they are few.
+    pub homes: Vec<Homes>,
+    /// For each block of the first version, the slot that the second has to come to before it can have run all of that code.
+    pub images: Vec<Slot>,
     /// For each select that stands for a branch of the first version: the blocks that branch on its condition.
     pub flattened: HashMap<Slot, Rc<[usize]>>,
     /// For each loop header, the block after its loop.
@@ -117,14 +121,24 @@ fn likenesses(pair: &Pair) -> Vec<u32> {
     likenesses
 }
 
-fn homes(pair: &Pair, families: &[u32]) -> Vec<Option<usize>> {
-    let mut homes: HashMap<u32, Option<usize>> = HashMap::new();
+fn homes(pair: &Pair, families: &[u32]) -> Vec<Homes> {
+    let mut homes: HashMap<u32, Homes> = HashMap::new();
     for (index, block) in pair.first.blocks.iter().enumerate() {
         for family in block.code.iter().map(|own| families[own.slot]).filter(|&family| family > 0) {
-            homes.entry(family).and_modify(|home| *home = home.filter(|&known| known == index)).or_insert(Some(index));
+            let known = homes.entry(family).or_default();
+            known.extend((known.last() != Some(&index)).then_some(index));
         }
     }
-    families.iter().map(|family| *homes.get(family)?).collect()
+    families.iter().map(|family| homes.get(family).filter(|own| !own.spilled()).cloned().unwrap_or_default()).collect()
+}
+
+fn images(pair: &Pair, families: &[u32]) -> Vec<Slot> {
+    let mut earliest: HashMap<u32, Slot> = HashMap::new();
+    for own in pair.second.instructions().filter(|own| families[own.slot] > 0) {
+        earliest.entry(families[own.slot]).or_insert(own.slot);
+    }
+    let image = |own: &Instruction| earliest.get(&families[own.slot]).copied();
+    pair.first.blocks.iter().map(|block| block.code.iter().filter_map(image).max().unwrap_or(0)).collect()
 }
 
 fn flattened(pair: &Pair, families: &[u32]) -> HashMap<Slot, Rc<[usize]>> {
@@ -170,6 +184,8 @@ fn look(pair: &Pair, insertion: &Instruction) -> Option<Look> {
 impl<'o> Survey<'o> {
     pub fn new(pair: &Pair, origins: &'o Origins) -> Self {
         let families = families(pair, origins);
+        let likenesses = origins.second.is_empty().then(|| likenesses(pair));
+        let kin = likenesses.as_ref().unwrap_or(&families);
         let count = |counts: &dyn Fn(&Instruction) -> bool| {
             [&pair.first, &pair.second].map(|program| program.instructions().filter(|own| counts(own)).count())
         };
@@ -202,8 +218,9 @@ impl<'o> Survey<'o> {
             origins,
             lifetimes: Lifetimes::new(pair),
             flattened: flattened(pair, &families),
-            homes: if origins.second.is_empty() { homes(pair, &likenesses(pair)) } else { homes(pair, &families) },
-            families: families.into(),
+            homes: homes(pair, kin),
+            images: images(pair, kin),
+            families,
             first_ends: loop_ends(&pair.first),
             second_ends: loop_ends(&pair.second),
             is_restart: restarts(pair, &is_added),

@@ -146,7 +146,9 @@ impl<'p> Search<'p> {
             match block.code.get(index) {
                 _ if path.is_held && !self.release(path, is_urged) => break Halt::Header,
                 Some(own) if self.pair.kind(own) == Kind::Event => break Halt::Event,
-                Some(own) if !is_urged && self.is_early(path, own) => break Halt::Early,
+                Some(own) if !is_urged && (self.is_early(path, own) || self.is_undecided(path, own, effort)) => {
+                    break Halt::Early;
+                }
                 Some(own) if self.run_second(path, own, effort, is_urged) => {}
                 Some(_) => break Halt::Guarded,
                 None if block.edges.is_empty() || self.checker.fuel() == 0 => break Halt::End,
@@ -158,7 +160,9 @@ impl<'p> Search<'p> {
                     break Halt::Early;
                 }
                 None if self.step(path.goal, Step::Decide(effort)).is_ok() => self.note_edge(path, from),
-                None => break Halt::Undecided,
+                None => {
+                    break Halt::Undecided;
+                }
             }
         };
 
@@ -306,6 +310,7 @@ impl<'p> Search<'p> {
                 path.is_behind = arrival == Arrival::Returning && !path.is_held;
                 let effort = match arrival {
                     Arrival::Returning if self.care == Care::Thorough => Effort::Solver,
+                    _ if self.is_behind(&path, from) => Effort::Equalities,
                     Arrival::Plain if self.care == Care::Usual && first.blocks[from].edges.len() == 1 => {
                         Effort::Diagrams
                     }
