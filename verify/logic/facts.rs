@@ -276,7 +276,7 @@ impl Terms<'_> {
 
     /// Whether `new` is sure to be `old` on this path, unless `old` is poison.
     pub fn is_refined(&mut self, facts: &Facts, old: Term, new: Term, effort: Effort) -> bool {
-        if old == new {
+        if old == new || self.chosen(facts, old) == self.chosen(facts, new) {
             return true;
         }
         let (special_old, special_new) = (self.specialised(facts, old), self.specialised(facts, new));

@@ -244,6 +244,17 @@ impl<'p> Terms<'p> {
             {
                 return Formula::FALSE;
             }
+            // This select's condition has no one outcome, so both of its arms have to be one flag.
+            Node::Apply(number, parts)
+                if self.operation(*number).is_choice() && self.info(condition).sort == Sort::BOOL =>
+            {
+                let parts = parts.clone();
+                let [no, yes] = self.agreement(&parts);
+                let (agree, one, two) =
+                    (self.formulas.or(no, yes), self.steadiness(parts[1]), self.steadiness(parts[2]));
+                let both = self.formulas.and(one, two);
+                return self.formulas.and(agree, both);
+            }
             Node::Choice(arms) if arms.iter().all(|arm| !matches!(self.info(arm.1).node, Node::Choice(_))) => {
                 let arms = arms.clone();
                 match self.any_arm(&arms, Self::steadiness) {
@@ -261,6 +272,16 @@ impl<'p> Terms<'p> {
             _ => Atom::Steady(condition, None),
         };
         self.atom_within(atom, [(1, 1)])
+    }
+
+    /// When a select of flags is false, and when it is true, whichever way its condition goes.
+    fn agreement(&mut self, parts: &[Term]) -> [Formula; 2] {
+        let [test, one, two] = [0, 1, 2].map(|at| self.truth(parts[at]));
+        let is_defined = self.formulas.or(test[0], test[1]);
+        [0, 1].map(|side| {
+            let both = self.formulas.and(one[side], two[side]);
+            self.formulas.and(is_defined, both)
+        })
     }
 
     pub fn choice(&mut self, sort: Sort, arms: &[(Formula, Term)]) -> Term {
@@ -465,6 +486,13 @@ impl<'p> Terms<'p> {
                 let chosen = self.formulas.without(chosen, no);
                 let yes = self.formulas.or(yes, chosen);
                 Some([self.formulas.not(yes), yes])
+            }
+            Opcode::Select if operation.is_choice() => {
+                let (sure, other) = (self.agreement(&arguments), self.opaque_truth(term));
+                Some([0, 1].map(|side| {
+                    let unsure = self.formulas.without(other[side], sure[1 - side]);
+                    self.formulas.or(sure[side], unsure)
+                }))
             }
             Opcode::FCmp | Opcode::ICmp if operation.operands[0] != Sort::BOOL => {
                 Some(self.comparison(operation, arguments[0], arguments[1]))

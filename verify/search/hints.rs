@@ -6,23 +6,24 @@ use crate::frontend::ir::Opcode;
 use crate::verify::checker::{Side, Step};
 use crate::verify::logic::{Effort, Node};
 use crate::verify::program::Instruction;
-use crate::verify::vocabulary::{Kind, Sort};
+use crate::verify::vocabulary::Kind;
 
 /// With how many guarded operations of the first version one of the second is compared in earnest.
 const CANDIDATES: usize = 32;
 
 impl Search<'_> {
-    /// Whether a block of the first version is near ahead of another, on the same trip.
+    /// Whether a block of the first version lies ahead of another, on the same trip. One that is far ahead is taken to.
     fn leads_to(&self, from: usize, to: usize) -> bool {
         let mut reached = 1u64;
-        (from..=from + 63).contains(&to) && {
-            for (bit, block) in self.pair.first.blocks[from..to].iter().enumerate() {
-                for edge in block.edges.iter().filter(|edge| (from + bit..=to).contains(&edge.to)) {
-                    reached |= (reached >> bit & 1) << (edge.to - from);
+        to > from + 63
+            || from <= to && {
+                for (bit, block) in self.pair.first.blocks[from..to].iter().enumerate() {
+                    for edge in block.edges.iter().filter(|edge| (from + bit..=to).contains(&edge.to)) {
+                        reached |= (reached >> bit & 1) << (edge.to - from);
+                    }
                 }
+                reached >> (to - from) & 1 == 1
             }
-            reached >> (to - from) & 1 == 1
-        }
     }
 
     /// Whether code of this block of the first version stands after the block of the second.
@@ -57,8 +58,11 @@ impl Search<'_> {
     pub(super) fn is_undecided(&mut self, path: &Path, own: &Instruction, effort: Effort) -> bool {
         let state = self.checker.goal(path.goal).clone();
         let flag = own.arguments.first().and_then(|own| own.slot()).filter(|_| self.is_new_select(own));
-        let is_ahead = self.survey.images[state.position.first.block] < own.slot && !path.is_behind;
-        flag.filter(|_| is_ahead && own.sort != Sort::BOOL).is_some_and(|flag| {
+        let at = state.position.first.block;
+        let is_ahead = self.survey.images[at] < own.slot
+            && !path.is_behind
+            && (!path.is_arriving || self.pair.first.blocks[at].edges.len() > 1);
+        flag.filter(|_| is_ahead).is_some_and(|flag| {
             let terms = self.checker.terms();
             !terms.truth(state.values.get(flag)).into_iter().any(|truth| terms.entails(&state.facts, truth, effort))
         })
@@ -68,7 +72,12 @@ impl Search<'_> {
     pub(super) fn run_second(&mut self, path: &Path, own: &Instruction, effort: Effort, is_urged: bool) -> bool {
         let is_added = self.is_new_select(own) || self.survey.stands_for_select(self.pair, own);
         let hint = (is_added && self.pair.kind(own) == Kind::Pure).then_some(0);
-        if self.step(path.goal, Step::Run(Side::Second, hint, effort)).is_ok() {
+        // A merge is about to forget what decides it.
+        let is_last_chance = hint.is_some() && path.is_arriving && effort < Effort::Equalities;
+        if self
+            .step(path.goal, Step::Run(Side::Second, hint, if is_last_chance { Effort::Equalities } else { effort }))
+            .is_ok()
+        {
             self.note_select(path, own);
             return true;
         }

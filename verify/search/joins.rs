@@ -24,9 +24,12 @@ const CANDIDATES: usize = 12;
 
 impl Search<'_> {
     pub(super) fn come_to_join(&mut self, paths: Vec<Path>) {
-        /// Beyond so many, it would take too long to let each go alone.
+        /// Beyond so many, it would take too long to let each go alone, unless the second version has passed this block.
         const FEW: usize = 32;
-        let is_few = (2..=FEW).contains(&paths.len());
+        let (position, count) = (self.position(&paths[0]), paths.len());
+        let has_passed = (1..self.pair.second.blocks[position.second.block].slots.start)
+            .contains(&self.survey.images[position.first.block]);
+        let is_few = count > 1 && (count <= FEW || has_passed);
         // Those that decide the next branch by one constant stay together, and so do those that do not decide it.
         let (mut groups, mut alone) = (BTreeMap::<Option<u64>, Vec<Path>>::new(), Vec::new());
         for path in paths {
@@ -179,7 +182,7 @@ impl Search<'_> {
                 [Node::Apply(own, _), Node::Apply(theirs, _)] => {
                     terms.operation(*own).identity == terms.operation(*theirs).identity
                 }
-                [Node::Choice(_), Node::Choice(_)] => true,
+                [Node::Choice(_) | Node::Constant(_), Node::Choice(_)] => true,
                 _ => terms.literal(one).is_some() && terms.info(one).value.is_none(),
             }
         })
