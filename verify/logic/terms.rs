@@ -69,9 +69,9 @@ pub enum Atom {
     FloatOrder(u32, Term, Term),
     /// 1 if the second integer refines the first. Only the solver looks into it.
     Refines(Term, Term),
-    /// 1 if a condition that is computed from `undef` has one outcome all the same. A comparison is named by its operands and
-    /// by one number for its predicate and the opposite one.
-    Steady(Term, Option<(Term, u32)>),
+    /// 1 if a condition that is computed from `undef` has one outcome all the same. A comparison is named by its operands,
+    /// by one number for its predicate and the opposite one, and by one for its promises.
+    Steady(Term, Option<(Term, u32, u32)>),
     /// By which of several paths a lane came.
     Path(u32),
 }
@@ -234,8 +234,12 @@ impl<'p> Terms<'p> {
 
     /// That every use of this condition sees the same. A branch on it is undefined behaviour otherwise.
     pub fn steadiness(&mut self, condition: Term) -> Formula {
+        if !self.info(condition).is_unsteady {
+            return Formula::TRUE;
+        } else if let Some([no, yes]) = self.sure_outcomes(condition) {
+            return self.formulas.or(no, yes);
+        }
         let atom = match &self.info(condition).node {
-            _ if !self.info(condition).is_unsteady => return Formula::TRUE,
             Node::Apply(number, sides)
                 if self.operation(*number).opcode == Opcode::ICmp
                     && self.literal(sides[0]) == Some(&Literal::Undef)
@@ -243,17 +247,6 @@ impl<'p> Terms<'p> {
                     && self.comparison_may_go_both_ways(*number, sides[1]) =>
             {
                 return Formula::FALSE;
-            }
-            // This select's condition has no one outcome, so both of its arms have to be one flag.
-            Node::Apply(number, parts)
-                if self.operation(*number).is_choice() && self.info(condition).sort == Sort::BOOL =>
-            {
-                let parts = parts.clone();
-                let [no, yes] = self.agreement(&parts);
-                let (agree, one, two) =
-                    (self.formulas.or(no, yes), self.steadiness(parts[1]), self.steadiness(parts[2]));
-                let both = self.formulas.and(one, two);
-                return self.formulas.and(agree, both);
             }
             Node::Choice(arms) if arms.iter().all(|arm| !matches!(self.info(arm.1).node, Node::Choice(_))) => {
                 let arms = arms.clone();
@@ -263,25 +256,46 @@ impl<'p> Terms<'p> {
                 }
             }
             Node::Apply(number, sides)
-                if let Operation { opcode: opcode @ (Opcode::ICmp | Opcode::FCmp), predicate, promises, .. } =
-                    self.operation(*number)
-                    && promises.is_empty() =>
+                if let operation @ Operation { opcode: opcode @ (Opcode::ICmp | Opcode::FCmp), predicate, .. } =
+                    self.operation(*number) =>
             {
-                Atom::Steady(sides[0], Some((sides[1], predicate.number().min(predicate.inverse(*opcode).number()))))
+                let ([left, right], question) =
+                    ([sides[0], sides[1]], predicate.number().min(predicate.inverse(*opcode).number()));
+                Atom::Steady(left, Some((right, question, self.promises_of(operation))))
             }
             _ => Atom::Steady(condition, None),
         };
         self.atom_within(atom, [(1, 1)])
     }
 
-    /// When a select of flags is false, and when it is true, whichever way its condition goes.
-    fn agreement(&mut self, parts: &[Term]) -> [Formula; 2] {
-        let [test, one, two] = [0, 1, 2].map(|at| self.truth(parts[at]));
-        let is_defined = self.formulas.or(test[0], test[1]);
-        [0, 1].map(|side| {
-            let both = self.formulas.and(one[side], two[side]);
-            self.formulas.and(is_defined, both)
-        })
+    /// For an operation on flags: when it is false, and when it is true, whatever each use of `undef` sees.
+    fn sure_outcomes(&mut self, term: Term) -> Option<[Formula; 2]> {
+        let Node::Apply(number, parts) = self.info(term).node.clone() else { return None };
+        let operation = self.operation(number);
+        let is_logic =
+            matches!(operation.opcode, Opcode::And | Opcode::Or | Opcode::Xor) && operation.promises.is_empty();
+        (self.info(term).sort == Sort::BOOL && (is_logic || operation.is_choice())).then_some(())?;
+        // For each part: when it is sure to be false, when to be true, and when it is no poison.
+        let cases = parts.iter().map(|&part| {
+            let ([no, yes], is_steady) = (self.truth(part), deeper(|| self.steadiness(part)));
+            [self.formulas.and(no, is_steady), self.formulas.and(yes, is_steady), self.formulas.or(no, yes)]
+        });
+        let cases: Vec<[Formula; 3]> = cases.collect();
+        let ways: [&[&[usize]]; 2] = match operation.opcode {
+            Opcode::And => [&[&[0, 2], &[2, 0]], &[&[1, 1]]],
+            Opcode::Or => [&[&[0, 0]], &[&[1, 2], &[2, 1]]],
+            Opcode::Xor => [&[&[0, 0], &[1, 1]], &[&[0, 1], &[1, 0]]],
+            // A select is only such a term where its condition has no one outcome.
+            _ => [&[&[2, 0, 0]], &[&[2, 1, 1]]],
+        };
+        let outcomes = ways.map(|ways| {
+            ways.iter().fold(Formula::FALSE, |any, way| {
+                let all =
+                    way.iter().zip(&cases).fold(Formula::TRUE, |all, (&at, part)| self.formulas.and(all, part[at]));
+                self.formulas.or(any, all)
+            })
+        });
+        Some(outcomes).filter(|both| both.iter().all(|&own| self.formulas.has_at_most(own, LARGE)))
     }
 
     pub fn choice(&mut self, sort: Sort, arms: &[(Formula, Term)]) -> Term {
@@ -307,6 +321,10 @@ impl<'p> Terms<'p> {
 
     fn are_small(&self, condition: Formula, arms: &[(Formula, Term)]) -> bool {
         arms.iter().map(|arm| arm.0).chain([condition]).all(|formula| self.formulas.has_at_most(formula, 12))
+    }
+
+    fn promises_of(&mut self, operation: &Operation) -> u32 {
+        self.promises.number(operation.promises.iter().map(|promise| promise.name.clone()).collect(), |_| ())
     }
 
     /// Whether the number in an [`Atom::FloatOrder`] stands for a plain comparison.
@@ -487,18 +505,19 @@ impl<'p> Terms<'p> {
                 let yes = self.formulas.or(yes, chosen);
                 Some([self.formulas.not(yes), yes])
             }
-            Opcode::Select if operation.is_choice() => {
-                let (sure, other) = (self.agreement(&arguments), self.opaque_truth(term));
+            Opcode::FCmp | Opcode::ICmp if operation.operands[0] != Sort::BOOL => {
+                Some(self.comparison(operation, arguments[0], arguments[1]))
+            }
+            // Each use of `undef` may see another value, so nothing relates two operands that come from one.
+            _ if operation.is_choice()
+                || arguments.len() == 2 && arguments.iter().all(|&own| self.info(own).is_unsteady) =>
+            {
+                let (sure, other) = (self.sure_outcomes(term)?, self.opaque_truth(term));
                 Some([0, 1].map(|side| {
                     let unsure = self.formulas.without(other[side], sure[1 - side]);
                     self.formulas.or(sure[side], unsure)
                 }))
             }
-            Opcode::FCmp | Opcode::ICmp if operation.operands[0] != Sort::BOOL => {
-                Some(self.comparison(operation, arguments[0], arguments[1]))
-            }
-            // Each use of `undef` may see another value, so nothing relates two operands that come from one.
-            _ if arguments.len() == 2 && arguments.iter().all(|&own| self.info(own).is_unsteady) => None,
             Opcode::And | Opcode::Or | Opcode::Xor | Opcode::ICmp => {
                 let (left, right, mut truth) =
                     (self.truth(arguments[0]), self.truth(arguments[1]), [Formula::FALSE; 2]);
@@ -578,8 +597,7 @@ impl<'p> Terms<'p> {
     }
 
     fn float_comparison(&mut self, operation: &Operation, left: Term, right: Term) -> [Formula; 2] {
-        let promises =
-            self.promises.number(operation.promises.iter().map(|promise| promise.name.clone()).collect(), |_| ());
+        let promises = self.promises_of(operation);
         let outcome = |a: f64, b: f64| integers::compare_floats(operation.predicate, a, b);
         [false, true].map(|side| self.float_order_where(promises, left, right, &|a, b| outcome(a, b) == side))
     }

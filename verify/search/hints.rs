@@ -61,6 +61,7 @@ impl Search<'_> {
         let at = state.position.first.block;
         let is_ahead = self.survey.images[at] < own.slot
             && !path.is_behind
+            && !path.is_at_header
             && (!path.is_arriving || self.pair.first.blocks[at].edges.len() > 1);
         flag.filter(|_| is_ahead).is_some_and(|flag| {
             let terms = self.checker.terms();

@@ -36,7 +36,7 @@ pub struct Path {
     /// The first version has come round a loop, and the second has not.
     pub is_behind: bool,
     /// The first version has just come to a loop header.
-    is_at_header: bool,
+    pub is_at_header: bool,
     /// The first version has just come to a join.
     pub is_arriving: bool,
     pub leave: Leave,
@@ -302,7 +302,12 @@ impl<'p> Search<'p> {
                 };
                 let leaves_loop =
                     first.loops.innermost[from].is_some_and(|header| to >= self.survey.first_ends[header]);
-                if arrival == Arrival::Returning || leaves_loop {
+                // The second version is in step again, so the next loop that it enters is no part of this trip's start.
+                let is_in_step = path.leave == Leave::ToEnter
+                    && !path.is_held
+                    && !self.is_behind(&path, from)
+                    && self.survey.images[from] > 0;
+                if arrival == Arrival::Returning || leaves_loop || is_in_step {
                     path.leave = Leave::None;
                 }
                 path.is_arriving = first.blocks[to].sources > 1;
