@@ -38,6 +38,8 @@ impl Search<'_> {
         match &self.survey.homes[own.slot][..] {
             _ if path.is_behind || self.is_behind(path, at) => false,
             homes if homes.contains(&at) => path.is_arriving,
+            // The first version is running code that comes after it.
+            [_, ..] if self.survey.images[at] > own.slot && !path.is_arriving => false,
             homes @ [_, ..] => homes.iter().any(|&home| self.leads_to(at, home)),
             // A merge or a cut would lose its pick.
             [] if self.pair.opcode(own) == Opcode::Freeze => path.is_arriving && !self.survey.is_added[own.slot],
@@ -73,6 +75,7 @@ impl Search<'_> {
     pub(super) fn run_second(&mut self, path: &Path, own: &Instruction, effort: Effort, is_urged: bool) -> bool {
         let is_added = self.is_new_select(own) || self.survey.stands_for_select(self.pair, own);
         let hint = (is_added && self.pair.kind(own) == Kind::Pure).then_some(0);
+
         // A merge is about to forget what decides it.
         let is_last_chance = hint.is_some() && path.is_arriving && effort < Effort::Equalities;
         if self

@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use hashbrown::HashSet;
 
 use super::Search;
+use crate::frontend::ir::Opcode;
 use crate::verify::checker::{Definition, MEMORY, State};
 use crate::verify::program::{Argument, Slot};
 
@@ -39,6 +40,16 @@ impl Search<'_> {
         self.checker.recomputed(&state.values, slot, ordinal) == Some(state.values.get(slot))
     }
 
+    /// Whether a comparison of the second version only happens to have the outcomes of its class. Its original is computed later.
+    fn is_stranger(&self, states: &[&State], slot: Slot, class: &Class) -> bool {
+        let family = self.survey.families[slot];
+        states.len() > 1
+            && family > 0
+            && self.is_second(slot)
+            && self.pair.instruction(slot).is_some_and(|own| self.pair.opcode(own) == Opcode::ICmp)
+            && class.iter().all(|&other| other == slot || self.survey.families[other] != family)
+    }
+
     /// `open` defines the first slot of a class, and says whether it may be computed instead.
     pub(super) fn definitions(
         &mut self,
@@ -55,18 +66,21 @@ impl Search<'_> {
             let definition =
                 if self.survey.lifetimes.is_dead(self.pair, slot, states[0].position) && !wanted.contains(&slot) {
                     Definition::Dropped
-                } else if slot != class[0] {
+                } else if slot != class[0] && !self.is_stranger(states, slot, class) {
                     wanted.insert(class[0]);
                     Definition::Like(Argument::Slot(class[0]))
                 } else if slot != MEMORY
                     && may_compute
-                    && !self.has_both_versions(class)
+                    && (slot != class[0] || !self.has_both_versions(class))
                     && let Some(instruction) = self.pair.instruction(slot)
                     && states.iter().all(|state| self.follows_from_operands(state, slot))
                 {
                     wanted.extend(instruction.arguments.iter().filter_map(|own| own.slot()));
                     let has_ordinal = states.iter().any(|state| self.checker.ordinal(&state.values, slot).is_some());
                     if has_ordinal { Definition::Inexact } else { Definition::Computed }
+                } else if slot != class[0] {
+                    wanted.insert(class[0]);
+                    Definition::Like(Argument::Slot(class[0]))
                 } else {
                     own
                 };
