@@ -71,7 +71,11 @@ fn statement(random: &mut Rng, within: Within) -> String {
         }
         // Two arms that are alike.
         2 => {
-            let arm = format!("if (x > ({})) m[y & 7] = {};", value(random), value(random));
+            let head = match random.bool() {
+                true => format!("if (x > ({}))", value(random)),
+                false => format!("for (uint {counter} = x & 3; {counter} < 4; {counter}++)"),
+            };
+            let arm = format!("{head} m[y & 7] = {};", value(random));
             format!("if ({test}) {{ {arm} }} else {{ {} }}\n", arm.replace('7', "3"))
         }
         3..=4 => {

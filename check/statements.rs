@@ -40,11 +40,14 @@ impl Wishes {
         let text = |expr: &Expr| {
             if let Expr::Text(index) = expr { Some(program.texts[*index as usize].clone()) } else { None }
         };
+        let callee = match program.shipped_call(expr) {
+            Some(("calls", [_, name])) => text(name),
+            Some(("naming", [_, part, name])) if text(part).is_some_and(|part| part == "callee") => text(name),
+            _ => None,
+        };
+        let callee = callee.map(|name| name.trim_start_matches('@').replace('*', "x"));
+        self.callees.extend(callee.filter(|name| !name.contains(['"', '\\', '{'])));
         match (expr, text(expr)) {
-            (Expr::Builtin(index, parts), _) if program.builtins[*index].name == "calls" => {
-                let names = parts.iter().filter_map(text).map(|name| name.trim_start_matches('@').replace('*', "x"));
-                self.callees.extend(names.filter(|name| !name.contains(['"', '\\', '{'])));
-            }
             (Expr::Number(number), _) if *number > 8.0 => self.numbers.push(*number as i32 as i64),
             (_, Some(word)) if BINARY.contains(&&*word) || OTHERS.contains(&&*word) => self.opcodes.push(word),
             (_, Some(word)) => self.words.push(word),

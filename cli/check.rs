@@ -62,8 +62,7 @@ fn guards_of(program: &Program, rule: RuleId) -> Vec<ClauseId> {
 /// A `when` or `unless` about the code itself. One that asks about an option or the target is about legality.
 fn is_about_soundness(program: &Program, clause: ClauseId) -> bool {
     let mut is_setting = |expr: &Expr| {
-        matches!(expr, Expr::Option(_))
-            || matches!(expr, Expr::Builtin(index, _) if program.builtins[*index].name.starts_with("target."))
+        matches!(expr, Expr::Option(_)) || program.shipped_call(expr).is_some_and(|call| call.0.starts_with("target."))
     };
     let expr = &program.clauses[clause].expr;
     let is_sound_inside = match expr {

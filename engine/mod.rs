@@ -30,4 +30,6 @@ pub mod rulebook;
 pub mod sharing;
 pub mod size;
 pub mod term;
+#[cfg(test)]
+mod tests;
 pub mod trace;

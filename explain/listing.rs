@@ -58,7 +58,7 @@ impl Listing {
     pub fn new(book: &Rulebook, function: &mut Function<'_>, model: Model) -> Listing {
         let body = function.body.clone();
         let analysis = first_analysis(book, function, &body, Cfg::new(&body), model);
-        let mut leaves = Leaves::new(&mut function.pool, &analysis);
+        let mut leaves = Leaves::new(&mut function.pool, &analysis, &book.weights);
         let tree = import(&mut leaves);
         leaves.listing(&tree)
     }

@@ -2,7 +2,7 @@
 
 use super::history::{History, closeness};
 use super::{Answer, Verdict};
-use crate::engine::trace::Event;
+use crate::engine::trace::{Event, Fate};
 use crate::frontend::dsl::{RuleId, RuleKind};
 use crate::frontend::ir::BlockId;
 use crate::frontend::places::Places;
@@ -33,7 +33,10 @@ impl History<'_, '_> {
             .filter(|event| is_asked(event.rule) && (is_here(event) || is_inside(event)))
             .collect();
         // This is the order of the remarks too.
-        events.sort_by_key(|event| (!is_here(event), closeness(event), rules[event.rule].kind == RuleKind::Bet));
+        events.sort_by_key(|event| {
+            let is_unfit = matches!(event.fate, Fate::Unfit { .. });
+            (is_unfit, !is_here(event), closeness(event), rules[event.rule].kind == RuleKind::Bet)
+        });
         for event in events {
             if answer.findings.iter().all(|finding| finding.rule != rules[event.rule].name) {
                 let mut finding = self.finding(event);

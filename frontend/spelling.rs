@@ -5,9 +5,9 @@ use super::dsl::target::Target;
 use super::dsl::{Expr, Origin, Program};
 use super::llvm;
 
-fn known(builtin: &str) -> Option<(&'static str, Vec<&'static str>)> {
-    Some(match builtin {
-        "count" | "is" | "compute" => ("opcode", llvm::opcodes()),
+fn known(function: &str) -> Option<(&'static str, Vec<&'static str>)> {
+    Some(match function {
+        "count" | "find" | "is" | "compute" => ("opcode", llvm::opcodes()),
         "has_attribute" => ("attribute", llvm::attributes()),
         "target.is" => ("target", Target::all().iter().map(|target| target.name).collect()),
         "hinted" | "hint" => ("hint", vec!["branch", "flatten", "nounroll", "nonforced", "promise"]),
@@ -28,7 +28,7 @@ pub fn misspellings(program: &Program) -> Vec<Error> {
     {
         let source = program.sets[place.set].source();
         program.mentions(equation, &mut |expr| {
-            let Expr::Builtin(index, parts) = expr else { return false };
+            let Some((name, parts)) = program.shipped_call(expr) else { return false };
             let word = parts
                 .iter()
                 .find_map(|part| if let Expr::Text(text) = part { Some(&program.texts[*text as usize]) } else { None });
@@ -37,7 +37,7 @@ pub fn misspellings(program: &Program) -> Vec<Error> {
                 !word.starts_with(char::is_uppercase) && !program.targets.iter().any(|target| target.name == **word)
             });
             if let Some((word, (kind, known))) =
-                word.zip(known(program.builtins[*index].name)).filter(|(word, known)| !known.1.contains(&word.as_str()))
+                word.zip(known(name)).filter(|(word, known)| !known.1.contains(&word.as_str()))
             {
                 let at = source.text[place.span.start..]
                     .find(&format!("\"{word}\""))

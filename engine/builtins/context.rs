@@ -53,22 +53,12 @@ impl<'r, 'a> Context<'r, 'a> {
         Context { book, leaves, graph, tails, flags, edges: Vec::new(), place: None, evidence: None }
     }
 
-    pub fn weights(&self) -> &crate::frontend::dsl::target::Weights {
-        self.book.weights_for(self.leaves.analysis.is_for_size)
-    }
-
     pub fn extractor(&self) -> Extractor<'_> {
-        Extractor { graph: &self.graph, weights: self.weights() }
+        Extractor { graph: &self.graph, weights: self.leaves.weights }
     }
 
     pub fn estimate(&self, node: &Node) -> Facts {
-        Estimator {
-            weights: self.weights(),
-            graph: &self.graph,
-            leaves: &self.leaves,
-            has_waves: self.book.target.is_gpu,
-        }
-        .facts(node)
+        Estimator { graph: &self.graph, leaves: &self.leaves, has_waves: self.book.target.is_gpu }.facts(node)
     }
 
     pub(super) fn text(&self, text: Val) -> &'r str {

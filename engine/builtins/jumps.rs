@@ -52,7 +52,7 @@ builtins! { |r|
         let is_remade = own.is_remade && own.block != r.leaves.labels[from].block;
         r.leaves.labels.push(LabelInfo { hidden_phis, is_remade, ..own })
     };
-        /// A new label of the same kind, whose binder is charged this many phis besides those that moves assign.
+    /// A new label of the same kind, whose binder is charged this many phis besides those that moves assign.
     [First] "carrying"(l: Label, phis: Number) -> Label = {
         r.leaves.labels.push(LabelInfo { hidden_phis: phis.min(u16::MAX.into()) as u32, ..r.leaves.labels[l] })
     };
@@ -64,7 +64,7 @@ builtins! { |r|
     [First] "without"(s: Labels, l: Label) -> Labels = r.leaves.labels.without(s, l);
     /// No moves.
     "none"() -> Moves = MovesId::NONE;
-            /// Moves that give poison to every phi of the label.
+    /// Moves that give poison to every phi of the label.
     [First] "blank"(l: Label) -> Moves = {
         let (analysis, result) = (r.leaves.analysis, r.leaves.variables.result.filter(|_| r.leaves.labels[l].block.is_none()));
         let phis = r.leaves.labels[l].block.into_iter().flat_map(|block| analysis.body.blocks[block].phis.iter().copied());
@@ -80,12 +80,12 @@ builtins! { |r|
     };
     /// The moves, with `x` for the variable `v` in place of any other value.
     [First] "assign"(m: Moves, v: Value, x: Value) -> Moves = r.leaves.assigning(m, v, x)?;
-            /// For two jumps to one label that are to meet before it: the moves with which the first gets there. They put each
+    /// For two jumps to one label that are to meet before it: the moves with which the first gets there. They put each
     /// value in which the two differ into a new variable.
     [First] "apart"(m: Moves, n: Moves) -> Moves = r.leaves.split_moves(m, n);
     /// The moves of the one jump that goes on from there.
     [Second] "together"(m: Moves, n: Moves) -> Moves = r.leaves.split_moves(m, n);
-/// The moves as code.
+    /// The moves as code.
     [First] "copies"(m: Moves) -> Code = r.leaves.copies(m);
     /// For an `a` without instructions: the moves of a jump that skips it.
     [First] "bypass"(a: Code, m: Moves) -> Moves = r.leaves.bypass(a, m)?;

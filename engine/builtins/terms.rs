@@ -27,7 +27,7 @@ builtins! { |r|
     };
     /// How many those are.
     "ways_out"(t: Term) -> Number = r.graph.facts(t).exits.len() as f64;
-        /// The variables that its jumps assign for the first 24 of those labels.
+    /// The variables that its jumps assign for the first 24 of those labels.
     "phis"(t: Term) -> Number = r.graph.facts(t).exits.iter().take(24).map(|exit| f64::from(exit.1.phis)).sum::<f64>();
     /// It starts at the header of a loop.
     "enters_loop"(t: Term) -> Bool = r.graph.facts(t).start == Start::Loop;
@@ -37,9 +37,9 @@ builtins! { |r|
     /// The instructions that a wave is expected to issue in it.
     "work"(t: Term) -> Number = r.graph.facts(t).cost.work.expected;
     /// The trips that the loop with this label is expected to take: fewer than usual, if its counter and the bits of its limit allow no more, or if it halves a range.
-    "trips"(l: Label) -> Number = r.leaves.trips(l, r.weights().price(crate::frontend::dsl::target::Price::Trips));
+    "trips"(l: Label) -> Number = r.leaves.trips(l, r.leaves.weights.price(crate::frontend::dsl::target::Price::Trips));
     /// Work is no part of the cost: by the target's weights, by `--size`, or by the function's `optsize`.
-    "minimises_size"() -> Bool = r.weights().work() == 0.0;
+    "minimises_size"() -> Bool = r.leaves.weights.work() == 0.0;
     /// No `forbid` holds anywhere in it.
     "legal"(t: Term) -> Bool = r.graph.facts(t).forbidden == 0;
     /// The number of arms, with the default.

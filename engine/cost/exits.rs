@@ -102,22 +102,12 @@ impl Exits {
             let smaller = std::mem::replace(self, other.clone());
             return self.absorb(&smaller, way);
         }
-        match other {
-            Exits::Few(list) => {
-                list.iter().for_each(|&(label, jumps)| self.add(label, Jumps { way: jumps.way | way, ..jumps }))
-            }
-            Exits::Many(_) => {
-                other.iter().for_each(|(label, jumps)| self.add(label, Jumps { way: jumps.way | way, ..jumps }))
-            }
-        }
+        other.iter().for_each(|(label, jumps)| self.add(label, Jumps { way: jumps.way | way, ..jumps }));
     }
 
     /// Large sets are only compared by their size. Emit still finds a label that nothing binds.
     pub fn stray(&self, allowed: &Exits) -> Option<Label> {
-        match self {
-            Exits::Few(list) => list.iter().map(|exit| exit.0).find(|&label| allowed.get(label).is_none()),
-            Exits::Many(_) if self.len() <= allowed.len() => None,
-            Exits::Many(_) => self.iter().map(|exit| exit.0).find(|&label| allowed.get(label).is_none()),
-        }
+        let is_compared = matches!(self, Exits::Few(_)) || self.len() > allowed.len();
+        is_compared.then(|| self.iter().map(|exit| exit.0).find(|&label| allowed.get(label).is_none()))?
     }
 }

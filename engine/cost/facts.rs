@@ -44,6 +44,7 @@ impl Facts {
     }
 
     pub fn include(&mut self, other: &Facts, share: Share, way: Traits) {
+        debug_assert!((0.0..=1.0).contains(&share.lane), "a lane runs a part at most once");
         self.cost += other.cost.scaled(share);
         if share.wave == Scenarios::ONE {
             self.exits.absorb(&other.exits, way);

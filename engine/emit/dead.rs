@@ -4,7 +4,7 @@ use index_vec::IndexVec;
 
 use super::sketch::Sketch;
 use crate::frontend::cfg::{Cfg, live_uses};
-use crate::frontend::ir::{Effects, ValueId};
+use crate::frontend::ir::{BlockId, Effects, ValueId};
 
 pub type Uses = IndexVec<ValueId, u32>;
 
@@ -14,6 +14,12 @@ pub fn drop_dead(sketch: &mut Sketch<'_, '_, '_>, cfg: &Cfg) -> Uses {
     let uses = live_uses(&sketch.body, sketch.leaves.pool, cfg, true);
     for &id in &cfg.order {
         let phis = std::mem::take(&mut sketch.body.blocks[id].phis);
+        let passed =
+            |&(from, edge): &(BlockId, u32)| sketch.body.blocks[from].terminator.edges[edge as usize].arguments.len();
+        debug_assert!(
+            cfg.sources(id).iter().map(passed).all(|own| own == phis.len()),
+            "an edge has a value for each phi"
+        );
         if phis.iter().any(|&phi| uses[phi] == 0) {
             for &(source, index) in cfg.sources(id) {
                 let mut own = phis.iter();

@@ -30,7 +30,7 @@ use self::writer::Writer;
 use super::graph::Graph;
 use super::leaves::Leaves;
 use crate::frontend::cfg::Cfg;
-use crate::frontend::dsl::target::{Price, Weights};
+use crate::frontend::dsl::target::Price;
 use crate::frontend::ir::{Body, Name, Operand, ValueId};
 
 /// A variable of the term. It has the type of a value, but numbers the old body's values and not the new one's.
@@ -45,14 +45,8 @@ pub enum Flaw {
     LostDefinition(Name),
 }
 
-pub fn emit(
-    leaves: &mut Leaves<'_, '_>,
-    graph: &Graph,
-    root: Id,
-    replacements: &Replacements,
-    weights: &Weights,
-) -> Result<Body, Flaw> {
-    let mut lessons = Lessons::default();
+pub fn emit(leaves: &mut Leaves<'_, '_>, graph: &Graph, root: Id, replacements: &Replacements) -> Result<Body, Flaw> {
+    let (mut lessons, weights) = (Lessons::default(), leaves.weights);
     loop {
         let count = leaves.variable_count();
         let (mut sketch, mut variables) = (Sketch::new(leaves), Variables::new(count));

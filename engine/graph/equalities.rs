@@ -119,6 +119,7 @@ impl Equalities {
 
     /// Says whether this is new.
     pub fn unite(&mut self, leaves: &mut Leaves<'_, '_>, one: Typed, other: Typed) -> bool {
+        debug_assert_eq!(one.ty, other.ty, "equal values have one type");
         let is_new = !self.forms(one).contains(&other);
         let classes = [one, other].map(|value| self.class_of(leaves, value, DEPTH));
         let egraph = self.egraph.get_or_insert_default();

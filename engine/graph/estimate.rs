@@ -10,7 +10,7 @@ use crate::engine::cost::{Exits, Facts, Jumps, Scenarios, Share, Start};
 use crate::engine::leaves::{CasesId, CodeId, CondId, KeyId, Label, Leaves, MovesId, Traits};
 use crate::engine::term::Node;
 use crate::frontend::dsl::Op;
-use crate::frontend::dsl::target::{Price, Weights};
+use crate::frontend::dsl::target::Price;
 use crate::frontend::ir::BlockId;
 
 pub struct Estimator<'e, 'r, 'a> {
@@ -18,12 +18,11 @@ pub struct Estimator<'e, 'r, 'a> {
     pub leaves: &'e Leaves<'r, 'a>,
     /// A wave runs every arm of a divergent branch.
     pub has_waves: bool,
-    pub weights: &'e Weights,
 }
 
 impl Estimator<'_, '_, '_> {
     pub fn facts(&self, node: &Node) -> Facts {
-        let Estimator { graph, leaves, weights, .. } = *self;
+        let (graph, leaves, weights) = (self.graph, self.leaves, self.leaves.weights);
         let child = |index: usize| graph.facts(node.children[index]);
         let label = Label::from_raw(node.leaves[0]);
         let depth_at = |block| leaves.analysis.nesting.depth(block);

@@ -92,6 +92,11 @@ impl Graph {
 
     pub fn describe(&mut self, id: Id, facts: Facts) {
         let node = self.node(id);
+        debug_assert_eq!(usize::from(id), self.entries.len(), "a node is described as soon as it is added");
+        debug_assert!(
+            node.children().iter().all(|&child| !self.entry(child).open),
+            "an open child would close a cycle"
+        );
         let outline = Outline::of_node(node.op, node.children().iter().map(|&child| self.outline(child)));
         self.entries.push(Entry {
             facts,
@@ -139,6 +144,7 @@ impl Graph {
     /// Closes a class, and keeps only `members` of it.
     pub fn finish(&mut self, class: Id, best: Id, members: Members) {
         debug_assert!(members.contains(&best), "a class keeps its best member");
+        debug_assert!(members.iter().all(|&member| self.egraph.find(member) == class), "each member has joined it");
         let entry = self.entry_mut(class);
         (entry.best, entry.open) = (best, false);
         if entry.grown {

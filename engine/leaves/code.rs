@@ -125,6 +125,7 @@ impl Codes {
                 Content::Concat(first, second) => stack.extend([second, first]),
             }
         }
+        debug_assert_eq!(self.items.len() - start, self.all[code].length as usize, "code is as long as its parts");
         self.all[code].content = Content::Items(start as u32, self.items.len() as u32);
         start..self.items.len()
     }

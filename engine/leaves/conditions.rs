@@ -4,6 +4,7 @@ use index_vec::{IndexVec, define_index_type};
 
 use super::{CodeId, Item, Label, LabelsId, Leaves, MovesId};
 use crate::frontend::cfg::knowledge::View;
+use crate::frontend::dsl::target::Price;
 use crate::frontend::ir::{
     BlockId, Case, Exit, Hint, Name, Opcode, Operand, Predicate, Site, SiteId, Stem, TypeId, Value, ValueId,
 };
@@ -147,23 +148,28 @@ impl Leaves<'_, '_> {
         })
     }
 
-    /// How likely a branch without weights is to take its first edge. Lanes stay in their loops, seldom come to
-    /// `unreachable`, and find two numbers equal less often than not.
-    fn guess(&self, block: BlockId, operand: Operand) -> f32 {
+    /// The odds of an edge without weights, against an ordinary one. Lanes stay in their loops, and seldom come to `unreachable`.
+    pub fn odds(&self, from: BlockId, to: BlockId) -> f64 {
         let (body, nesting) = (&self.analysis.body, &self.analysis.nesting);
-        let odds = |index: usize| match body.blocks[block].terminator.edges[index].to {
-            to if body.blocks[to].terminator.exit == Exit::Unreachable => 0.001,
-            to if nesting.depth(to) < nesting.depth(block) => 0.125,
+        match body.blocks[to].terminator.exit {
+            Exit::Unreachable => self.weights.price(Price::StopOdds),
+            _ if nesting.depth(to) < nesting.depth(from) => self.weights.price(Price::ExitOdds),
             _ => 1.0,
-        };
+        }
+    }
+
+    /// How likely a branch without weights is to take its first edge.
+    fn guess(&self, block: BlockId, operand: Operand) -> f32 {
+        let odds = |index: usize| self.odds(block, self.analysis.body.blocks[block].terminator.edges[index].to) as f32;
+        let equal = self.weights.price(Price::EqualChance).min(1.0) as f32;
         let comparison = operand
             .value()
             .map(|value| self.shape(value))
             .filter(|shape| matches!(shape.opcode, Opcode::ICmp | Opcode::FCmp));
         match comparison.map(|shape| shape.predicate.name()) {
             _ if odds(0) != odds(1) => odds(0) / (odds(0) + odds(1)),
-            Some("eq" | "oeq" | "ueq") => 0.375,
-            Some("ne" | "one" | "une") => 0.625,
+            Some("eq" | "oeq" | "ueq") => equal,
+            Some("ne" | "one" | "une") => 1.0 - equal,
             _ => 0.5,
         }
     }
@@ -205,6 +211,7 @@ impl Leaves<'_, '_> {
 
     /// Counts what emit will need for it.
     fn priced(&mut self, mut cond: Cond) -> CondId {
+        debug_assert!((0.0..=1.0).contains(&cond.chance), "a chance is no weight");
         cond.inverse = None;
         cond.added = match cond.test {
             Test::Value(Operand::Value(value)) if cond.negated => {

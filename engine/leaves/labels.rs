@@ -103,13 +103,18 @@ impl Leaves<'_, '_> {
             .map_or(usual, |most| usual.min(most as f64))
     }
 
-    /// What the back edges of the loop with this label say of it.
+    /// What the back edges of the loop with this label say of it, or the header of its construct.
     pub fn loop_marks(&self, label: Label) -> LoopMarks {
         let (blocks, Some(header)) = (&self.analysis.body.blocks, self.labels[label].block) else {
             return LoopMarks::empty();
         };
         let latches = self.analysis.cfg.latches(header).map(|(latch, _)| blocks[latch].terminator.site);
-        latches.chain(blocks[header].heads.map(|own| own.latch)).map(|site| self.pool.sites[site].loop_marks).collect()
+        let construct = blocks[header].cycle.map(|_| blocks[header].terminator.site);
+        latches
+            .chain(blocks[header].heads.map(|own| own.latch))
+            .chain(construct)
+            .map(|site| self.pool.sites[site].loop_marks)
+            .collect()
     }
 
     /// A new label for the code that runs when the condition holds.

@@ -20,12 +20,14 @@ pub use values::{Typed, Variables};
 
 use super::analysis::Analysis;
 use crate::frontend::cfg::knowledge::Knowledge;
+use crate::frontend::dsl::target::Weights;
 use crate::frontend::ir::{Body, Effects, Operand, Pool, Shape, Value, ValueId};
 
 /// The stores of one round. Each has the operations that need it alone, and `Leaves` has those that need several.
 pub struct Leaves<'r, 'a> {
     pub pool: &'r mut Pool<'a>,
     pub analysis: &'r Analysis<'r>,
+    pub weights: &'r Weights,
     knowledge: Option<Knowledge<'r>>,
     pub variables: Variables,
     pub codes: Codes,
@@ -58,10 +60,11 @@ impl Limit {
 }
 
 impl<'r, 'a> Leaves<'r, 'a> {
-    pub fn new(pool: &'r mut Pool<'a>, analysis: &'r Analysis<'r>) -> Self {
+    pub fn new(pool: &'r mut Pool<'a>, analysis: &'r Analysis<'r>, weights: &'r Weights) -> Self {
         let mut leaves = Leaves {
             pool,
             analysis,
+            weights,
             knowledge: None,
             variables: Variables::default(),
             codes: Codes::for_body(&analysis.body),

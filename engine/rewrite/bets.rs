@@ -62,7 +62,7 @@ impl Round<'_, '_> {
     fn note_stake(&mut self, id: Id) {
         let (context, facts) = (&self.context, &self.context.graph.entry(id).facts);
         let stake = facts.cost.work.expected
-            * context.weights().price(Price::Trips).powi(facts.depth.min(DEEPEST_STAKE) as i32);
+            * context.leaves.weights.price(Price::Trips).powi(facts.depth.min(DEEPEST_STAKE) as i32);
         if let Some(block) =
             context.block_of(id).filter(|_| matches!(context.graph.node(id).op, Op::If | Op::Switch | Op::Loop))
         {

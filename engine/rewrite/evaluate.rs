@@ -122,8 +122,7 @@ impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {
     ) -> Option<T> {
         let (frame, covered) = (self.open_frame(equation, bound), self.frames.covered.len());
         let Context { book, leaves, graph, .. } = &mut self.context;
-        let (program, extractor) =
-            (book.program(), Extractor { graph, weights: book.weights_for(leaves.analysis.is_for_size) });
+        let (program, extractor) = (book.program(), Extractor { graph, weights: leaves.weights });
         let mut matcher =
             Matcher { program, extractor, equalities: &self.equalities, leaves, frames: &mut self.frames, sight };
         let matches: Matches = matcher.find(&equation.pattern, subject, root, frame);

@@ -3,18 +3,15 @@
 
 use super::evaluate::Scope;
 use super::saturate::{Misrule, Round};
-use crate::engine::analysis::Analysis;
 use crate::engine::builtins::EdgeFacts;
 use crate::engine::graph::matching::Sight;
-use crate::engine::leaves::Traits;
+use crate::engine::leaves::{Leaves, Traits};
 use crate::engine::term::Val;
 use crate::engine::trace::{Fate, Stop};
 use crate::frontend::cfg::{Cfg, PerBlock, per_block};
 use crate::frontend::dsl::RuleId;
+use crate::frontend::dsl::target::Price;
 use crate::frontend::ir::{BlockId, Body, Edge, Exit};
-
-/// Without `!prof`: how much likelier an edge is for staying in its loop, or for not ending in `unreachable`.
-const BIAS: f64 = 8.0;
 
 #[derive(Default)]
 pub struct Layout {
@@ -26,7 +23,8 @@ pub struct Layout {
     pub weights: Vec<(BlockId, [u32; 2], RuleId)>,
 }
 
-fn edge_facts(body: &Body, cfg: &Cfg, analysis: &Analysis<'_>) -> Vec<EdgeFacts> {
+fn edge_facts(body: &Body, cfg: &Cfg, leaves: &Leaves<'_, '_>) -> Vec<EdgeFacts> {
+    let (analysis, trips) = (leaves.analysis, leaves.weights.price(Price::Trips));
     let depth = |block: BlockId| analysis.nesting.depth(block);
     let (mut edges, mut frequencies) = (Vec::new(), per_block(body, 0.0));
     frequencies[BlockId::ENTRY] = 1.0;
@@ -39,13 +37,10 @@ fn edge_facts(body: &Body, cfg: &Cfg, analysis: &Analysis<'_>) -> Vec<EdgeFacts>
                 edge.cases.iter().map(|case| case.weight.map(f64::from)).sum()
             }
         };
-        let is_unlikely =
-            |edge: &Edge| depth(edge.to) < depth(from) || body.blocks[edge.to].terminator.exit == Exit::Unreachable;
-        let weight =
-            |edge: &Edge| profiled(edge).map_or(if is_unlikely(edge) { 1.0 } else { BIAS }, |weight| weight + 0.01);
+        let weight = |edge: &Edge| profiled(edge).map_or(leaves.odds(from, edge.to) + 1e-9, |weight| weight + 0.01);
         let (total, is_header): (f64, _) =
             (terminator.edges.iter().map(weight).sum(), cfg.latches(from).next().is_some());
-        let own: f64 = f64::min(frequencies[from] * if is_header { BIAS } else { 1.0 }, 1e30);
+        let own: f64 = f64::min(frequencies[from] * if is_header { trips } else { 1.0 }, 1e30);
         // A block that was split for its tokens has its branch in its last piece.
         let last_piece = std::iter::successors(Some(from), |&piece| {
             analysis.body.blocks[piece].successors().find(|&next| next >= analysis.first_piece)
@@ -95,7 +90,7 @@ impl Round<'_, '_> {
         let body = analysis.whole();
         let own_cfg = (body.blocks.len() < analysis.body.blocks.len()).then(|| Cfg::new(body));
         let cfg = own_cfg.as_ref().unwrap_or(&analysis.cfg);
-        self.context.edges = edge_facts(body, cfg, analysis);
+        self.context.edges = edge_facts(body, cfg, &self.context.leaves);
         let count = self.context.edges.len();
         let score =
             |edge: usize| book.layouts.iter().filter_map(|&rule| self.ask(rule, edge)).map(f64::from).sum::<f64>();
@@ -129,6 +124,10 @@ impl Round<'_, '_> {
             chains.chain(body.blocks.indices().filter(|&block| !cfg.is_reachable(block))).collect::<Vec<BlockId>>()
         });
 
+        debug_assert!(
+            order.as_ref().is_none_or(|order| order.len() == body.blocks.len()),
+            "each block is in one chain"
+        );
         let mut falls = per_block(body, false);
         for edge in 0..count {
             let EdgeFacts { from, to, traits, .. } = self.context.edges[edge];

@@ -11,6 +11,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::bets::{Betting, Offer};
 use super::evaluate::{Builder, Evaluator, Scope};
+use crate::engine::analysis::Analysis;
 use crate::engine::builtins::Context;
 use crate::engine::graph::matching::{Match, Sight};
 use crate::engine::graph::{Application, Graph, Members};
@@ -24,7 +25,7 @@ use crate::frontend::deeper;
 
 use crate::frontend::dsl::target::Price;
 use crate::frontend::dsl::{Op, RuleId, RuleKind};
-use crate::frontend::ir::{BlockId, LoopMarks};
+use crate::frontend::ir::{BlockId, LoopMarks, Pool};
 
 /// The most alternatives that a class keeps, unless a further one is the cheapest.
 const CLASS_SIZE: usize = 6;
@@ -117,8 +118,8 @@ impl Builder for Saturation {
 }
 
 impl<'r, 'a> Round<'r, 'a> {
-    pub fn new(book: &'r Rulebook, leaves: Leaves<'r, 'a>) -> Self {
-        let context = Context::new(book, leaves);
+    pub fn new(book: &'r Rulebook, pool: &'r mut Pool<'a>, analysis: &'r Analysis<'r>) -> Self {
+        let context = Context::new(book, Leaves::new(pool, analysis, book.weights_for(analysis.is_for_size)));
         let (mode, quota) = (Mode::NONE, usize::MAX);
         let saturation = Saturation {
             mode,
@@ -156,6 +157,7 @@ impl<'r, 'a> Round<'r, 'a> {
                 (budget / SHARE_OF_ALTERNATIVES).saturating_mul(position + 1) / tree.len() + budget.min(HEAD_START);
             classes.push(Saturation::build(self, node.map_children(|child| classes[usize::from(child)])));
         }
+        debug_assert!(self.frames.values.is_empty() && self.premises.is_empty(), "no match is in progress");
         classes[tree.len() - 1]
     }
 
@@ -377,7 +379,7 @@ impl<'r, 'a> Round<'r, 'a> {
     /// Whether a form is more work than the node that it would stand for, if lanes agree or part, or if loops are short or long.
     fn is_gamble(&self, root: Id, form: Id) -> bool {
         let ([old, new], weights) =
-            ([root, form].map(|id| self.context.graph.entry(id).facts.cost.work), self.context.weights());
+            ([root, form].map(|id| self.context.graph.entry(id).facts.cost.work), self.context.leaves.weights);
         weights.work() > 0.0 && new.exceeds(old, weights.price(Price::Slack))
     }
 

@@ -5,13 +5,12 @@
 //! applies at its place whatever that costs. From there on, the function goes the way of any other.
 
 use super::{Offer, Refusal, Rounds, Version, Wager};
-use crate::engine::leaves::Leaves;
 use crate::engine::rewrite::{Betting, Mode, Round};
 use crate::engine::term::import::import;
 
 impl<'b> Rounds<'b, '_> {
     fn offers(&mut self, version: &Version<'b>, betting: Betting) -> Result<Vec<Offer>, Refusal> {
-        let mut round = Round::new(self.book, Leaves::new(&mut self.function.pool, &version.analysis));
+        let mut round = Round::new(self.book, &mut self.function.pool, &version.analysis);
         let tree = import(&mut round.context.leaves);
         round
             .trace_into(self.watch.trace.as_mut().filter(|trace| trace.keeps_events && betting == Betting::List(None)));

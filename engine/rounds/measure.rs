@@ -6,7 +6,6 @@ use egg::Id;
 
 use crate::engine::analysis::Analysis;
 use crate::engine::cost::Cost;
-use crate::engine::leaves::Leaves;
 use crate::engine::rewrite::{Mode, Round};
 use crate::engine::rulebook::Rulebook;
 use crate::engine::term::import::{Tree, import};
@@ -53,7 +52,7 @@ pub fn measure(
 ) -> (Cost, Option<Illegal>) {
     let body = std::mem::take(&mut function.body);
     let analysis = first_analysis(book, function, &body, Cfg::new(&body), model);
-    let mut round = Round::new(book, Leaves::new(&mut function.pool, &analysis));
+    let mut round = Round::new(book, &mut function.pool, &analysis);
     let tree = import(&mut round.context.leaves);
     round.trace_into(trace);
     // LLVM's back end also takes a branch without a mark, if its analysis finds it uniform.

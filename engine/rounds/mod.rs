@@ -29,7 +29,6 @@ use self::schedule::{FREE_COPIES, Schedule, schedule};
 use super::analysis::Analysis;
 use super::carriers;
 use super::cost::Cost;
-use super::leaves::Leaves;
 pub use super::rewrite::Offer;
 use super::rewrite::{Betting, Layout, Misrule, Mode, Round};
 use super::rulebook::{Rulebook, Strategy};
@@ -141,7 +140,7 @@ impl<'b> Rounds<'b, '_> {
 
     /// The cost of a body as it stands, and what is forbidden in it.
     fn measure(&mut self, analysis: &Analysis<'_>) -> (Cost, Option<Illegal>) {
-        let mut round = Round::new(self.book, Leaves::new(&mut self.function.pool, analysis));
+        let mut round = Round::new(self.book, &mut self.function.pool, analysis);
         let tree = import(&mut round.context.leaves);
         let measured = measure_term(&mut round, &tree, self.book.has_forbids());
         self.misrule = self.misrule.or(round.builder.misrule);
@@ -153,10 +152,8 @@ impl<'b> Rounds<'b, '_> {
         self.misrule.map_or(Ok(()), |misrule| Err(Refusal::Misrule(misrule)))?;
         let (number, room) = (self.trace_round(), self.room(version.analysis.whole()));
         let with_regions = mode.required.then(|| version.analysis.with_regions(&self.function.pool)).flatten();
-        let mut round = Round::new(
-            self.book,
-            Leaves::new(&mut self.function.pool, with_regions.as_ref().unwrap_or(&version.analysis)),
-        );
+        let mut round =
+            Round::new(self.book, &mut self.function.pool, with_regions.as_ref().unwrap_or(&version.analysis));
         let tree = import(&mut round.context.leaves);
         round.builder.room = room;
         let Some((body, used)) = saturate_and_emit(round, &tree, mode, self.watch, &mut self.result)? else {
@@ -237,7 +234,7 @@ impl<'b> Rounds<'b, '_> {
         let may_move = self.function.frozen.is_none() && !self.function.is_optnone;
         let layout = (may_move && self.book.layouts.len() + self.book.elisions.len() + self.book.weighings.len() > 0)
             .then(|| {
-                let mut round = Round::new(self.book, Leaves::new(&mut self.function.pool, &best.analysis));
+                let mut round = Round::new(self.book, &mut self.function.pool, &best.analysis);
                 round.trace_into(self.watch.trace.as_mut());
                 let layout = round.lay_out();
                 round.builder.misrule.map_or(Ok(layout), |misrule| Err(Refusal::Misrule(misrule)))

@@ -52,8 +52,8 @@ pub fn saturate_and_emit<'r>(
     if graph.facts(root).cost.blocks as usize > 200 * tree.len() + 100_000 {
         return Err(Refusal::Misrule(Misrule::Endless(blamed)));
     }
-    let (weights, Context { leaves, graph, .. }) = (*extractor.weights, &mut round.context);
-    match emit(leaves, graph, root, &replacements, &weights) {
+    let Context { leaves, graph, .. } = &mut round.context;
+    match emit(leaves, graph, root, &replacements) {
         Ok(body) => Ok(Some((body, rules))),
         Err(Flaw::EscapingLabel) => Err(Refusal::Misrule(Misrule::EscapingLabel(blamed))),
         Err(Flaw::LostDefinition(name)) => {

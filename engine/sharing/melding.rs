@@ -172,6 +172,7 @@ impl Meld {
             .into_iter()
             .filter_map(|twins| Some([place(0, twins[0])?, place(1, twins[1])?]))
             .collect();
+        debug_assert!(pairs.is_sorted_by(|one, two| one[0] < two[0] && one[1] < two[1]), "pairs do not cross");
         pairs.first()?;
         Some(Meld { cond, arms: Rc::new(arms), pairs, seen: 0, taken: [0; 2], shared: Shared::default(), length: 0 })
     }

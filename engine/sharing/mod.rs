@@ -111,6 +111,7 @@ pub fn rest(leaves: &mut Leaves<'_, '_>, code: CodeId, shared: CodeId) -> CodeId
 
 /// One instruction for several that are alike, on `operands`.
 fn merged(leaves: &mut Leaves<'_, '_>, twins: &[ValueId], operands: Operands) -> ValueId {
+    debug_assert!(twins.iter().all(|&twin| leaves.are_alike(twins[0], twin)), "only alike instructions become one");
     let mut value =
         Value { operands, idle: twins.iter().all(|&twin| leaves.value(twin).idle), ..leaves.value(twins[0]).clone() };
     for &twin in &twins[1..] {

@@ -185,6 +185,7 @@ fn pinned_operand(leaves: &Leaves<'_, '_>, members: &[Member], plan: &Plan) -> O
 }
 
 fn share(leaves: &mut Leaves<'_, '_>, members: &[Member], plan: &Plan, targets: &[ValueId]) -> Shared {
+    debug_assert!(plan.parameters.iter().all(|own| own.1.len() == members.len()), "each jump feeds each phi");
     let length = plan.operands.len();
     let parameters: Vec<ValueId> =
         plan.parameters.iter().map(|&(ty, _)| leaves.add_variable(Value::phi(ty, Name::Fresh(Stem::Merged)))).collect();

@@ -47,6 +47,7 @@ pub fn import(leaves: &mut Leaves<'_, '_>) -> Tree {
 
 impl Importer<'_, '_, '_> {
     fn add(&mut self, op: Op, leaves: &[u32], children: &[Id]) -> Id {
+        debug_assert!(children.iter().all(|&child| usize::from(child) < self.tree.len()), "children come first");
         self.tree.push(Node::new(op, leaves, children));
         Id::from(self.tree.len() - 1)
     }
@@ -54,6 +55,7 @@ impl Importer<'_, '_, '_> {
     fn moves(&mut self, from: BlockId, index: u32) -> MovesId {
         let blocks = &self.leaves.analysis.body.blocks;
         let edge = &blocks[from].terminator.edges[index as usize];
+        debug_assert_eq!(blocks[edge.to].phis.len(), edge.arguments.len(), "an edge has a value for each phi");
         self.leaves
             .moves_of(blocks[edge.to].phis.iter().copied().zip(edge.arguments.iter().copied()), Some((from, index)))
     }

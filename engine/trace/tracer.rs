@@ -227,7 +227,7 @@ fn passed_over(context: &Context<'_, '_>, member: Id, winner: Id) -> Fate {
     let [offered, chosen] = [member, winner].map(|id| &context.graph.entry(id).facts);
     let culprit = context.extractor().culprit(member).filter(|_| offered.forbidden > chosen.forbidden);
     // A repair would only make it dearer still.
-    let is_cheaper = offered.cost.total(context.weights()) <= chosen.cost.total(context.weights());
+    let is_cheaper = offered.cost.total(context.leaves.weights) <= chosen.cost.total(context.leaves.weights);
     match culprit.filter(|_| is_cheaper) {
         Some((_, forbid)) => Fate::Forbidden(forbid),
         None if is_cheaper && context.graph.entry(member).is_gamble => Fate::Refused(

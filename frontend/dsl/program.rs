@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use index_vec::{IndexVec, define_index_type};
 
-use super::{Op, Operation, Type};
+use super::{Op, Operation, Origin, Type};
 use crate::frontend::diagnostic::Source;
 use crate::frontend::ir::Opcode;
 pub use crate::frontend::ir::RuleId;
@@ -378,6 +378,18 @@ impl Program {
             });
         }
         (equations, functions)
+    }
+
+    /// The name and the arguments of a call of a built-in or a shipped definition. Which of the two a word is does not concern its user.
+    pub fn shipped_call<'p>(&'p self, expr: &'p Expr) -> Option<(&'p str, &'p [Expr])> {
+        match expr {
+            Expr::Builtin(index, parts) => Some((self.builtins[*index].name, parts)),
+            Expr::Call(function, parts) => {
+                let function = &self.functions[*function];
+                matches!(self.sets[function.place.set].origin, Origin::Shipped(_)).then_some((&function.name, parts))
+            }
+            _ => None,
+        }
     }
 
     pub fn mentions(&self, equation: &Equation, test: &mut impl FnMut(&Expr) -> bool) -> bool {

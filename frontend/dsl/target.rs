@@ -7,7 +7,7 @@ use super::syntax::{self, Kind};
 use crate::frontend::diagnostic::{Error, Fault, nearest};
 
 /// The terms of the cost, and then each [`Price`].
-pub const WEIGHT_NAMES: [&str; TERMS + 14] = [
+pub const WEIGHT_NAMES: [&str; TERMS + 17] = [
     "instruction",
     "phi",
     "block",
@@ -31,6 +31,9 @@ pub const WEIGHT_NAMES: [&str; TERMS + 14] = [
     "trips.long",
     "lanes.parted",
     "slack",
+    "odds.exit",
+    "odds.stop",
+    "chance.equal",
 ];
 pub const TERMS: usize = 9;
 
@@ -51,6 +54,9 @@ pub enum Price {
     LongTrips,
     PartedLanes,
     Slack,
+    ExitOdds,
+    StopOdds,
+    EqualChance,
 }
 
 /// What one unit of each term of the cost counts, in the order of [`WEIGHT_NAMES`].
@@ -60,7 +66,7 @@ pub struct Weights(pub [f64; WEIGHT_NAMES.len()]);
 /// The weights of a target that names none.
 const SIZE: Weights = Weights([
     1.0, 1.0, 1.0, 0.1, 0.05, 0.0, 0.05, 0.02, 0.0, 10.0, 0.5, 2.0, 1.0, 3.0, 8.0, 2.0, 1.0, 0.5, 1.0, 2.0, 32.0, 8.0,
-    1.0,
+    1.0, 0.125, 0.001, 0.375,
 ]);
 
 impl Weights {

@@ -416,7 +416,9 @@ impl<'m> Reader<'m, '_> {
             name: format!("controls {} {:?}", merge.word(3) & !3, &merge.words[4..]),
             is_of_trips: true,
         };
+        let is_rolled = merge.is_some_and(|merge| merge.op() == Some(Op::LoopMerge) && merge.word(3) & 2 != 0);
         let site = self.function.pool.sites.push(Site {
+            loop_marks: if is_rolled { LoopMarks::NOUNROLL } else { LoopMarks::empty() },
             loop_promises: controls.map(promise).into_iter().collect(),
             block: Some(block),
             at: Some(own.at as u32),

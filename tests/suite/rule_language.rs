@@ -13,6 +13,17 @@ fn shipped_and_example_rules_have_examples_and_are_sound() {
 }
 
 #[test]
+fn a_word_that_can_never_match_gets_a_warning() {
+    let shell = Shell::new();
+    shell.write(
+        "words.rules",
+        r#"rule r block(a, t) => block(a, t) given count(a, "stroe") > 0 and has_attribute(a, "volatil") and target.is("amd")"#,
+    );
+    let ran = shell.run("eqflow opt examples/kernels.ll --rules words.rules -o /dev/null");
+    holds(&ran.err, &["`stroe` is no opcode", "`volatil` is no attribute", "`amd` is no target"]);
+}
+
+#[test]
 fn every_fault_of_a_file_is_reported() {
     let shell = Shell::new();
     shell.write(
@@ -161,7 +172,7 @@ fn a_printed_set_can_be_edited_and_used() {
     shell.ok("eqflow rules simplifycfg > mine.rules; cmp <(eqflow opt examples/kernels.ll --rules mine.rules) <(eqflow opt examples/kernels.ll --rules simplifycfg)");
     holds(
         &shell.ok("eqflow rules"),
-        &["option enable-tail-merge = false", "forbid unstructured-branch", "has(a: code, effects: text) -> bool"],
+        &["option enable-tail-merge = false", "forbid unstructured-branch", "has(a: code, words: text) -> bool"],
     );
 }
 

@@ -63,27 +63,25 @@ impl Search<'_> {
         let (mut wanted, mut definitions) = (HashSet::new(), Vec::new());
         for (&(_, slot), &class) in members.iter().rev() {
             let (own, may_compute) = open(slot);
-            let definition =
-                if self.survey.lifetimes.is_dead(self.pair, slot, states[0].position) && !wanted.contains(&slot) {
-                    Definition::Dropped
-                } else if slot != class[0] && !self.is_stranger(states, slot, class) {
-                    wanted.insert(class[0]);
-                    Definition::Like(Argument::Slot(class[0]))
-                } else if slot != MEMORY
-                    && may_compute
-                    && (slot != class[0] || !self.has_both_versions(class))
-                    && let Some(instruction) = self.pair.instruction(slot)
-                    && states.iter().all(|state| self.follows_from_operands(state, slot))
-                {
-                    wanted.extend(instruction.arguments.iter().filter_map(|own| own.slot()));
-                    let has_ordinal = states.iter().any(|state| self.checker.ordinal(&state.values, slot).is_some());
-                    if has_ordinal { Definition::Inexact } else { Definition::Computed }
-                } else if slot != class[0] {
-                    wanted.insert(class[0]);
-                    Definition::Like(Argument::Slot(class[0]))
-                } else {
-                    own
-                };
+            let definition = if self.survey.lifetimes.is_dead(self.pair, slot, states[0].position)
+                && !wanted.contains(&slot)
+            {
+                Definition::Dropped
+            } else if slot != MEMORY
+                && may_compute
+                && if slot == class[0] { !self.has_both_versions(class) } else { self.is_stranger(states, slot, class) }
+                && let Some(instruction) = self.pair.instruction(slot)
+                && states.iter().all(|state| self.follows_from_operands(state, slot))
+            {
+                wanted.extend(instruction.arguments.iter().filter_map(|own| own.slot()));
+                let has_ordinal = states.iter().any(|state| self.checker.ordinal(&state.values, slot).is_some());
+                if has_ordinal { Definition::Inexact } else { Definition::Computed }
+            } else if slot != class[0] {
+                wanted.insert(class[0]);
+                Definition::Like(Argument::Slot(class[0]))
+            } else {
+                own
+            };
             definitions.push((slot, definition));
         }
         definitions.reverse();
