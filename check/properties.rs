@@ -107,7 +107,8 @@ fn large_functions_with_phis_behave_alike() {
         let output = optimiser.optimise("", text).unwrap();
         assert!(output.statistics.after.blocks > 400 && output.statistics.before.phis > 100);
         let ((before, _), (after, _)) = (function(text).unwrap(), function(&output.text).unwrap());
-        let trial = Trial { worlds: 400, total_steps: 2_000_000, ..Trial::QUICK };
+        // Runs judge these. A proof through knots of this size would take minutes to give up.
+        let trial = Trial { effort: 0, worlds: 400, total_steps: 2_000_000, ..Trial::QUICK };
         let verdict = verify::compare(&before, &before.definitions[0], &after, trial).unwrap().unwrap();
         assert!(matches!(verdict.name(), "proved" | "agree"), "{verdict:?}");
     }

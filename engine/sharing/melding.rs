@@ -98,7 +98,11 @@ fn alignment(leaves: &Leaves<'_, '_>, arms: &[Vec<Item>; 2]) -> Vec<[ValueId; 2]
         for (j, two) in second.iter().enumerate().rev() {
             let at = i * width + j;
             let mut consider = |gain: i32, advance: [u8; 2]| {
-                let sum = gain + best[at + usize::from(advance[0]) * width + usize::from(advance[1])].0;
+                let later = best[at + usize::from(advance[0]) * width + usize::from(advance[1])].0;
+                // Of two that an instruction could pair with, it takes the one that leaves no anchor behind.
+                let skipped = [([1, 0], one), ([0, 1], two)].into_iter().find(|own| own.0 == advance);
+                let is_past_anchor = skipped.is_some_and(|own| own.1.effects.contains(Effects::GUARDED));
+                let sum = gain + if is_past_anchor { later - later / 4 } else { later };
                 if sum >= best[at].0.max(1) {
                     best[at] = (sum, advance);
                 }
