@@ -31,7 +31,7 @@ pub fn count(
     let one = |definition: &Definition<'_>| -> Result<(String, Counters), Error> {
         let mut function = module.read(definition)?.0;
         if let Some(original) = originals.get(&*definition.name) {
-            function.body.forget_weights_unless_in(&input.read(original)?.0.body);
+            function.body.forget_added_weights(&input.read(original)?.0.body, &own.unwrap_or(judge).hints());
         }
         let Size { blocks, instructions, phis, branches } = Size::of(&function.pool, &function.body);
         let (cost, illegal) = measure(judge, &mut function, judge.model(&module), None);

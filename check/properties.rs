@@ -213,7 +213,7 @@ fn the_default_is_no_dearer_than_doing_less() {
         let costs = optimisers.each_ref().map(|optimiser| {
             let output = optimiser.optimise("", &text).unwrap().text;
             let (module, mut result) = function(&output).unwrap();
-            result.body.forget_weights_unless_in(&input.body);
+            result.body.forget_added_weights(&input.body, &book.hints());
             measure(book, &mut result, book.model(&module), None).0.total(&book.weights).0
         });
         assert!(costs.iter().all(|&rival| costs[0] <= 1.01 * rival), "{costs:?}\n{text}");

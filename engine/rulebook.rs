@@ -11,7 +11,7 @@ use super::leaves::Words;
 use super::term::outline::Outline;
 use crate::frontend::dsl::pipeline::Pipeline;
 use crate::frontend::dsl::target::{Target, Weights};
-use crate::frontend::dsl::{Expr, Op, Origin, Program, RuleId, RuleKind};
+use crate::frontend::dsl::{Expr, Op, Origin, Program, RuleId, RuleKind, Setting};
 use crate::frontend::ir::{Function, Opcode, ValueId};
 
 /// How much time to spend on a smaller result. Every level gives a right and legal one.
@@ -194,6 +194,16 @@ impl Rulebook {
     /// Whether the cost is the target's own, which follows the size.
     pub fn has_plain_cost(&self) -> bool {
         self.size_weights.0 == self.target.weights.for_size().0 && self.at.iter().all(|at| at.costs.is_empty())
+    }
+
+    /// The constant branch weights that its `weigh` rules give.
+    pub fn hints(&self) -> Vec<u32> {
+        let constant = |&rule: &RuleId| match self.program().rules[rule].equation.result {
+            Expr::Number(number) => Some(number as u32),
+            Expr::Option(option) if let Setting::Number(number) = self.pipeline.options[option] => Some(number as u32),
+            _ => None,
+        };
+        self.weighings.iter().filter_map(constant).collect()
     }
 
     pub fn has_forbids(&self) -> bool {

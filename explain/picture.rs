@@ -109,7 +109,7 @@ fn figures(history: &History<'_, '_>, body: &Body) -> Result<String, Error> {
     for block in &mut function.body.blocks {
         block.code.retain(|&value| !body.effects(&function.pool, value).contains(Effects::TRACER));
     }
-    function.body.forget_weights_unless_in(&history.function.body);
+    function.body.forget_added_weights(&history.function.body, &history.book.hints());
     let cost = measure(history.book, &mut function, history.book.model(history.module), None).0;
     Ok(format!("work {:.0}, cost {:.0}", cost.work.expected, cost.total(&history.book.weights).0))
 }

@@ -1,6 +1,7 @@
 //! One version of a function's code, in SSA form. Phis are block parameters, and edges carry their arguments.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use index_vec::{IndexVec, define_index_type};
 use smallvec::SmallVec;
@@ -257,10 +258,17 @@ pub struct Body {
 }
 
 impl Body {
-    /// Weights that a tool has added to its input are hints for the back end, and say nothing of what lanes do.
-    pub fn forget_weights_unless_in(&mut self, input: &Body) {
-        if input.blocks.iter().flat_map(|block| &block.terminator.edges).all(|edge| edge.weight.is_none()) {
-            self.blocks.iter_mut().flat_map(|block| &mut block.terminator.edges).for_each(|edge| edge.weight = None);
+    /// Weights that a tool has added to its input are hints for the back end, and say nothing of what lanes do. If the input has
+    /// weights, those are the pairs that it lacks and that consist of 1 and the `hints`.
+    pub fn forget_added_weights(&mut self, input: &Body, hints: &[u32]) {
+        let weights =
+            |block: &Block| block.terminator.edges.iter().filter_map(|edge| edge.weight).collect::<BTreeSet<u32>>();
+        let known: BTreeSet<_> = input.blocks.iter().map(weights).filter(|own| !own.is_empty()).collect();
+        for block in &mut self.blocks {
+            let own = weights(block);
+            if known.is_empty() || !known.contains(&own) && own.iter().all(|own| *own == 1 || hints.contains(own)) {
+                block.terminator.edges.iter_mut().for_each(|edge| edge.weight = None);
+            }
         }
     }
 

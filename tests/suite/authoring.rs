@@ -96,6 +96,24 @@ fn a_loop_that_is_split_at_a_bound_is_proved() {
 }
 
 #[test]
+fn a_weight_of_the_input_does_not_make_the_hints_for_the_back_end_count() {
+    let shell = Shell::new();
+    shell.write(
+        "a.ll",
+        "target triple = \"amdgcn\"
+        define void @f(i1 %p, i1 %q, ptr %m) {
+        entry:\n br i1 %p, label %test, label %done, !prof !{!\"branch_weights\", i32 2000, i32 1}
+        test:\n store i32 0, ptr %m\n br i1 %q, label %arm, label %done
+        arm:\n store volatile i32 1, ptr %m\n store volatile i32 2, ptr %m\n br label %done
+        done:\n ret void\n}",
+    );
+    holds(&shell.ok("eqflow opt a.ll"), &["i32 3, i32 1"]);
+    let json = shell.ok("eqflow bench a.ll --runs 1 --no-machine --no-greedy --row 'with:' --row 'without: --disable wave-enters-arm' --format json");
+    let rows = &serde_json::from_str::<serde_json::Value>(&json).unwrap()["rows"];
+    assert_eq!(rows[0]["work"].as_f64().unwrap(), rows[1]["work"].as_f64().unwrap());
+}
+
+#[test]
 fn why_finds_a_bet_inside_the_loop_that_it_is_asked_about() {
     let shell = Shell::new();
     shell.write("a.ll", "target triple = \"amdgcn\"
