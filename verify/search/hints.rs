@@ -1,7 +1,7 @@
 //! The hints for `run`: which execution of the other version an instruction corresponds to.
 
-use super::Search;
 use super::walk::Path;
+use super::{Care, Search};
 use crate::frontend::ir::Opcode;
 use crate::verify::checker::{Side, Step};
 use crate::verify::logic::{Effort, Node};
@@ -156,6 +156,10 @@ impl Search<'_> {
         let model = |at: usize| self.survey.origins.models.get(&second.instruction(known[at].slot)?.at?).copied();
         if theirs.iter().any(|&at| model(at) == own.at) {
             theirs.retain(|&at| model(at) == own.at);
+            // Of two copies on one path, the earlier may have been speculated for another path.
+            if self.care == Care::Literal {
+                return theirs.last().copied();
+            }
         }
         // If the second version has run ahead, it has also done those of other paths.
         let passed = |slots: std::ops::Range<usize>| {

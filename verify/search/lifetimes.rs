@@ -9,7 +9,7 @@ pub struct Lifetimes {
 }
 
 /// For each block, the last one of the outermost loop around it, or else itself.
-fn loop_ends(program: &Program) -> Vec<usize> {
+fn nest_ends(program: &Program) -> Vec<usize> {
     let mut outermost: Vec<usize> = Vec::new();
     for block in 0..program.blocks.len() {
         let around =
@@ -32,12 +32,12 @@ impl Lifetimes {
         let mut ends = vec![0; pair.first.slots.end];
         ends[..pair.second.slots.start].fill(usize::MAX);
         for program in [&pair.first, &pair.second] {
-            let (loop_ends, has_knots) = (loop_ends(program), program.is_irreducible.contains(&true));
+            let (nest_ends, has_knots) = (nest_ends(program), program.is_irreducible.contains(&true));
             for (index, block) in program.blocks.iter().enumerate() {
                 // What a loop reads from before it is wanted on every trip.
                 let start = program.loops.innermost[index].map_or(0, |header| program.blocks[header].slots.start);
                 for slot in read_in(block) {
-                    ends[slot] = ends[slot].max(if slot < start || has_knots { loop_ends[index] } else { index });
+                    ends[slot] = ends[slot].max(if slot < start || has_knots { nest_ends[index] } else { index });
                 }
             }
         }
