@@ -20,6 +20,8 @@ use crate::frontend::ir::{BlockId, Predicate, TypeId};
 
 pub type Outcome = Result<Val, Stop>;
 pub type Arguments = SmallVec<[Val; 4]>;
+/// All that a helper's result depends on: also the tiers of its scope, and the place of a bet.
+type HelperCall = (FunctionId, [Tier; 2], Option<BlockId>, Arguments);
 
 /// The most calls of helpers and definitions in one application of an optional rule, and how deeply they may nest.
 const OPTIONAL_STEPS: usize = 600;
@@ -61,8 +63,7 @@ pub struct Evaluator<'r, 'a, B> {
     calls: usize,
     suits_function: IndexVec<RuleId, Option<bool>>,
     made: HashMap<(usize, [Val; 3]), Option<Val>>,
-    /// What helpers have given, which may depend on the place of a bet.
-    pub(super) expanded: HashMap<(FunctionId, [Tier; 2], Option<BlockId>, Arguments), Option<Val>>,
+    pub(super) expanded: HashMap<HelperCall, Option<Val>>,
 }
 
 impl<'r, 'a, B: Builder> Evaluator<'r, 'a, B> {

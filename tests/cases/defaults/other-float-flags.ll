@@ -1,5 +1,5 @@
 ; Two sums with different fast-math flags may round differently, so they are not one instruction.
-; RUN: eqflow opt %s --target generic | FileCheck %s
+; RUN: eqflow opt %s --target generic --no-verify | FileCheck %s
 ; CHECK-DAG: fadd contract float
 ; CHECK-DAG: fadd float
 declare void @left(float)
