@@ -34,9 +34,12 @@ impl Candidate {
         Some(self.name.split_once('@')?.1)
     }
 
+    /// A function that is left to the compiler takes nothing else, so anything else takes the place of that.
     pub fn added_to(&self, plan: &Plan) -> Plan {
         let mut plan = plan.clone();
-        plan.functions.entry(self.function.clone()).or_default().add(&self.entry);
+        let entry = plan.functions.entry(self.function.clone()).or_default();
+        entry.leave = false;
+        entry.add(&self.entry);
         plan
     }
 
@@ -129,4 +132,15 @@ pub fn next<'c>(
         own.turn + of_function + of_place
     };
     Some(open.remove((0..open.len()).min_by_key(|&at| turn(&open[at]))?))
+}
+
+#[test]
+fn a_later_trial_takes_the_place_of_leave() {
+    let (source, function) = ("a.hip".to_owned(), "f".to_owned());
+    let sets = [("peel".to_owned(), true)].into();
+    let all = ranked(&[Compiled { source, function, bets: Vec::new(), sets, is_changed: true, untaken: Vec::new() }]);
+    let [without, leave] = &all[..] else { panic!() };
+    let left = leave.added_to(&Plan::default());
+    assert!(left.functions["f"].leave);
+    assert!(without.added_to(&left) == without.added_to(&Plan::default()));
 }
