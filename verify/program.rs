@@ -181,11 +181,15 @@ impl Lowering<'_, '_> {
             || self.vocabulary.is_for_runs && self.is_idle(value))
     }
 
-    /// Whether a condition compares a ballot with a constant. All lanes agree on that, though a run makes up each lane's ballot.
+    /// Whether a condition is a vote, or its opposite, or compares a ballot with a constant. All lanes agree on that, though a run
+    /// makes up each lane's ballot.
     fn tests_ballot(&self, condition: Option<Operand>) -> bool {
-        let Some(test) = condition.and_then(Operand::value).map(|test| &self.body.values[test]) else { return false };
+        let Some(id) = condition.and_then(Operand::value) else { return false };
         let is_ballot = |value: ValueId| self.body.effects(self.pool, value).contains(Effects::BALLOT);
-        matches!(test.operands[..], [Operand::Value(votes), Operand::Const(_)] if is_ballot(votes) && self.pool.shapes[test.shape].opcode == Opcode::ICmp)
+        let test = &self.body.values[id];
+        is_ballot(id)
+            || matches!(self.pool.shapes[test.shape].opcode, Opcode::ICmp | Opcode::Xor)
+                && matches!(test.operands[..], [Operand::Value(votes), Operand::Const(_)] if is_ballot(votes))
     }
 
     /// What the loop that a block heads promises. LLVM reads that from its back edges, and only if they all agree.
