@@ -214,6 +214,8 @@ impl Meld {
             let between = leaves.speculated(between);
             for item in leaves.codes.items(between) {
                 match item {
+                    // The arm stays a block, so its mark for `why` stays in it.
+                    Item::Instruction(value) if leaves.effects(value).contains(Effects::TRACER) => continue,
                     Item::Copy(variable, operand) => drop(meld.aliases.insert(variable, meld.resolve(operand))),
                     Item::Instruction(value) => {
                         let varies = leaves
