@@ -30,7 +30,8 @@ impl Expr {
         self.parts_mut().iter_mut().for_each(|part| part.inline(bodies));
         if let Expr::Call(function, arguments) = self
             && let Some(body) = &bodies[function.index()]
-            && arguments.iter().all(|own| own.parts().is_empty())
+            // A word stays with its call, whose name says how to check its spelling.
+            && arguments.iter().all(|own| own.parts().is_empty() && !matches!(own, Expr::Text(_)))
         {
             let mut body = body.clone();
             body.substitute(arguments);
