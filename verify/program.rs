@@ -572,6 +572,8 @@ pub struct Pair {
     pub vocabulary: Vocabulary,
     /// The constants `false` and `true`.
     pub truths: [u32; 2],
+    /// The slots with which the prover may count executions.
+    pub counters: Range<Slot>,
     pub first: Program,
     pub second: Program,
     /// The positions of the arguments that the first version's header says are never poison.
@@ -597,7 +599,12 @@ impl Pair {
         // Names only guide the guess at which ballots are new. With a wrong guess, the events do not match.
         let known = Some(ballots(first)).filter(|known| known.len() < ballots(second).len()).map(HashSet::from_iter);
         let is_unwritten = std::ptr::addr_eq(first.0, second.0);
-        let mut second = Program::new(&mut vocabulary, second.0, second.1, 1, known.as_ref());
+        let may_vary = |value: &&ir::Value| {
+            value.ty != TypeId::VOID && second.0.bits(value.ty).is_none_or(|bits| bits == 1)
+                || second.0.shapes[value.shape].opcode == Opcode::Freeze
+        };
+        let counters = 1..2 + second.1.values.iter().filter(may_vary).count();
+        let mut second = Program::new(&mut vocabulary, second.0, second.1, counters.end, known.as_ref());
         if is_unwritten {
             // Only the writer gives its loops their promises.
             second.blocks.iter_mut().for_each(|block| block.promises.clear());
@@ -609,13 +616,27 @@ impl Pair {
         let truths = [0, 1].map(|bit| vocabulary.literal(Literal::Bits(bit), Sort::BOOL));
         let is_reshaped =
             first.loop_count() != second.loop_count() || second.instructions().any(|own| own.is_added_ballot);
-        Pair { vocabulary, truths, first, second, is_reshaped, defined: Vec::new(), has_odd_constructs: false }
+        Pair {
+            vocabulary,
+            truths,
+            counters,
+            first,
+            second,
+            is_reshaped,
+            defined: Vec::new(),
+            has_odd_constructs: false,
+        }
     }
 
     /// With what the readers have found out about the functions as wholes.
     pub fn given(self, first: &ir::Function<'_>, second: &ir::Function<'_>) -> Pair {
         let defined = (0..first.parameters.len()).filter(|&position| first.parameters[position].is_defined).collect();
         Pair { defined, has_odd_constructs: [first.frozen, second.frozen].contains(&Some(ir::ODD_STRUCTURE)), ..self }
+    }
+
+    /// How many values both versions have.
+    pub fn size(&self) -> usize {
+        self.second.slots.len() + self.first.slots.len()
     }
 
     /// The instruction that gives a slot its value, in either version.

@@ -155,6 +155,11 @@ impl Operation {
     }
 
     /// Two executions on the same operands may differ.
+    pub fn has_ordinal(&self) -> bool {
+        self.opcode == Opcode::Freeze || self.has_latitude()
+    }
+
+    /// It is inexact.
     pub fn has_latitude(&self) -> bool {
         // These round nothing. `contract` only lets the instructions around them be fused.
         let is_exact = matches!(self.opcode, Opcode::FNeg | Opcode::FCmp | Opcode::Select);

@@ -24,15 +24,15 @@ pub struct Preamble {
     pub starts: BTreeMap<usize, u32>,
     /// An offset of 0 is left out of terms.
     pub drops_zeros: bool,
-    /// For each slot, the ordinal that its inexact instruction takes if that is free. 0 is none.
-    pub families: Rc<[u32]>,
+    /// For each slot whose instruction has an ordinal, its counter.
+    pub counters: Rc<[Slot]>,
 }
 
 /// The rules of the checker. Each applies to one goal, and closes it or puts others in its place.
 #[derive(Clone, Debug)]
 pub enum Step {
-    /// One version runs its next instruction, which is no event. The hint settles what is left open: the pick or the inexact
-    /// result that the first takes, the operation that covers a guarded one of the second, or that a term is to be simplified.
+    /// One version runs its next instruction, which is no event. The hint settles what is left open: the slot whose ordinal the
+    /// first takes in place of the next one, the operation that covers a guarded one of the second, or that a term is to be simplified.
     Run(Side, Option<usize>, Effort),
     /// Both run an event, or return. It has to be the same one.
     Meet,
@@ -68,14 +68,21 @@ pub enum Definition {
     Dropped,
     /// Any one value, or poison.
     Any,
-
     /// In a merge: the value from whichever goal the lane has come by.
     Chosen,
     Like(Argument),
     /// What its instruction gives on the other slots.
-    Computed,
-    /// The same for an inexact instruction, which has given any of its results.
-    Inexact,
+    Computed(Ordinal),
+}
+
+/// Which execution a computed slot has its result from, if its instruction has an ordinal.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Ordinal {
+    /// The same as in the state that the relation starts from.
+    Kept,
+    Latest,
+    Next,
+    Any,
 }
 
 /// What holds of an integer, unless it is poison.

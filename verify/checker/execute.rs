@@ -57,12 +57,16 @@ impl<'p> Checker<'p> {
                 result
             }
         };
+        if side == Side::Second && self.terms.operation(instruction.operation).has_ordinal() {
+            let ordinal = self.next_ordinal(&state.values, instruction.slot);
+            state.values.set(self.counter(instruction.slot), ordinal);
+        }
         state.values.set(instruction.slot, term);
         state.position.of(side).index += 1;
         Ok(())
     }
 
-    fn compute(&mut self, state: &mut State, instruction: &Instruction, hint: Option<usize>, effort: Effort) -> Term {
+    fn compute(&mut self, state: &State, instruction: &Instruction, hint: Option<usize>, effort: Effort) -> Term {
         let mut arguments = self.arguments(&state.values, instruction);
         if let Some(token) = instruction.token.filter(|_| instruction.is_idle_heart) {
             return arguments[token];
@@ -71,10 +75,11 @@ impl<'p> Checker<'p> {
         if operation.effects.contains(Effects::READS) {
             arguments.push(self.value(&state.values, Argument::Slot(MEMORY)));
         }
-        if operation.opcode == Opcode::Freeze {
-            return self.freeze(state, instruction, arguments[0], hint);
-        } else if operation.has_latitude() {
-            return self.inexact(&state.values, instruction, arguments, hint);
+        if operation.has_ordinal() {
+            let model = hint.filter(|_| self.pair.first.slots.contains(&instruction.slot));
+            let given = model.and_then(|model| self.ordinal(&state.values, model));
+            arguments.push(given.unwrap_or_else(|| self.next_ordinal(&state.values, instruction.slot)));
+            return self.terms.apply(instruction.operation, instruction.sort, arguments);
         }
         hint.and_then(|_| {
             self.decided_select(state, instruction, &arguments, effort)
@@ -83,26 +88,22 @@ impl<'p> Checker<'p> {
         .unwrap_or_else(|| self.terms.apply(instruction.operation, instruction.sort, arguments))
     }
 
-    /// What the instruction of a slot gives on these values, if that depends on nothing else.  `ordinal` says which result, if it is inexact.
+    /// What the instruction of a slot gives on these values, if that depends on nothing else but its ordinal.
     pub fn recomputed(&mut self, values: &Values, slot: Slot, ordinal: Option<Term>) -> Option<Term> {
         let own = self.pair.instruction(slot)?;
         let operation = self.terms.operation(own.operation);
         let is_missing = |own: &Argument| matches!(*own, Argument::Slot(slot) if values.get(slot) == Term::NONE);
         if operation.kind == Kind::Event
-            || operation.opcode == Opcode::Freeze
             || operation.effects.contains(Effects::READS)
             || own.arguments.iter().chain(&own.trips).any(is_missing)
         {
             return None;
         }
-        let arguments = self.arguments(values, own);
-        Some(match operation.has_latitude() {
-            true => {
-                let ordinal = ordinal.or_else(|| self.usual_ordinal(slot));
-                self.result(own, arguments, ordinal)
-            }
-            false => self.terms.apply(own.operation, own.sort, arguments),
-        })
+        let mut arguments = self.arguments(values, own);
+        if operation.has_ordinal() {
+            arguments.push(ordinal?);
+        }
+        Some(self.terms.apply(own.operation, own.sort, arguments))
     }
 
     fn note_done(&mut self, state: &mut State, instruction: &Instruction, result: Term) {

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use super::choices::Pick;
 use super::{Checker, GoalId, Misfit, Relation, State};
 use crate::verify::logic::{Facts, Formula, Term};
 
@@ -27,8 +26,7 @@ impl Checker<'_> {
             checker.terms.simplify_truth(choice);
             Some(choice)
         })?;
-        let picks = Pick::united(all.iter().flat_map(|own| &own.picks));
-        (state.values, state.facts, state.picks) = (values, facts, picks);
+        (state.values, state.facts) = (values, facts);
         for other in &others {
             keep_what_both_know(state, other);
         }

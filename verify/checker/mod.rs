@@ -32,6 +32,7 @@ mod defined;
 mod events;
 mod execute;
 mod merges;
+mod phis;
 mod relations;
 mod selects;
 mod state;
@@ -41,9 +42,9 @@ use std::rc::Rc;
 
 use smallvec::{SmallVec, smallvec};
 
-pub use self::certificate::{Bound, CutId, Definition, GoalId, Preamble, Relation, Side, Step};
+pub use self::certificate::{Bound, CutId, Definition, GoalId, Ordinal, Preamble, Relation, Side, Step};
 
-use self::choices::{FlaggedPhis, Latitudes};
+use self::phis::FlaggedPhis;
 use self::relations::Cut;
 pub use self::state::{MEMORY, Point, Position, State, Values};
 use self::trips::Twins;
@@ -93,7 +94,6 @@ pub struct Checker<'p> {
     terms: Terms<'p>,
     /// For each block of the first version, the index from which it is sure to come to `unreachable`.
     doomed: Vec<usize>,
-    latitudes: Latitudes,
     ledger: Ledger,
 }
 
@@ -115,13 +115,16 @@ impl<'p> Checker<'p> {
         let (mut terms, mut values) =
             (Terms::new(&pair.vocabulary, fuel, preamble.drops_zeros), Values::new(pair.first.slots.end));
         values.set(MEMORY, terms.unknown(Sort::OPAQUE));
+        for &counter in preamble.counters.iter().filter(|&own| pair.counters.contains(own)) {
+            values.set(counter, terms.unknown(Sort::OPAQUE));
+        }
         for (first, second) in pair.first.parameters.iter().zip(&pair.second.parameters) {
             let argument = terms.unknown(first.1);
             values.set(first.0, argument);
             values.set(second.0, argument);
         }
         let ledger = Ledger { goals: vec![Some(Rc::new(State::at_entry(values)))], ..Ledger::default() };
-        Checker { pair, preamble, terms, doomed: doomed(pair), latitudes: Latitudes::default(), ledger }
+        Checker { pair, preamble, terms, doomed: doomed(pair), ledger }
     }
 
     pub fn accept(&mut self, goal: GoalId, step: &Step) -> Result<Goals, Misfit> {

@@ -4,7 +4,7 @@
 //! values, in place of those unknowns, give its values again. The slots that are not listed keep the terms of the base, which are
 //! older than the unknowns and so cannot depend on them.
 
-use super::{Bound, Checker, CutId, Definition, Misfit, Position, Relation, State, Values};
+use super::{Bound, Checker, CutId, Definition, Misfit, Ordinal, Position, Relation, State, Values};
 use crate::frontend::ir::Flags;
 use crate::verify::integers;
 use crate::verify::logic::{Atom, Effort, Facts, Formula, Term};
@@ -19,7 +19,7 @@ pub struct Cut {
 }
 
 impl Checker<'_> {
-    /// Goes through the definitions in order. `open` gives the term of a slot whose value no other decides, or the ordinal of an inexact one.
+    /// Goes through the definitions in order. `open` gives the term of a slot whose value no other decides, or an ordinal that may be any.
     fn defining(
         &mut self,
         base: &Values,
@@ -37,9 +37,13 @@ impl Checker<'_> {
             let term = match definition {
                 _ if values.get(slot) != Term::NONE || base.get(slot) == Term::NONE => None,
                 Definition::Like(other) => self.known(&values, other),
-                Definition::Computed => self.recomputed(&values, slot, None),
-                Definition::Inexact => {
-                    let ordinal = open(self, slot, definition);
+                Definition::Computed(which) => {
+                    let ordinal = match which {
+                        Ordinal::Kept => self.ordinal(base, slot),
+                        Ordinal::Latest => Some(self.latest_ordinal(&values, slot)),
+                        Ordinal::Next => Some(self.next_ordinal(&values, slot)),
+                        Ordinal::Any => open(self, slot, definition),
+                    };
                     self.recomputed(&values, slot, ordinal)
                 }
                 _ => open(self, slot, definition),
@@ -70,8 +74,7 @@ impl Checker<'_> {
             let sort = checker.terms.info(base.get(slot)).sort;
             match definition {
                 Definition::Any => Some(checker.terms.unknown(sort)),
-                Definition::Inexact => Some(checker.terms.unknown(Sort::OPAQUE)),
-
+                Definition::Computed(_) => Some(checker.terms.unknown(Sort::OPAQUE)),
                 _ => chosen(checker, slot),
             }
         })
@@ -79,7 +82,7 @@ impl Checker<'_> {
 
     pub(super) fn check_case(&mut self, base: &Values, relation: &Relation, case: &State) -> Result<(), Misfit> {
         let own = |checker: &mut Self, slot: Slot, definition: Definition| {
-            if definition == Definition::Inexact {
+            if let Definition::Computed(_) = definition {
                 return checker.ordinal(&case.values, slot);
             }
             Some(case.values.get(slot)).filter(|&term| term != Term::NONE)
@@ -146,8 +149,6 @@ impl Checker<'_> {
         }
         state.done.clear();
         state.defined.clear();
-        // A pick that was made before the loop stands for one execution, and not for one on each trip.
-        state.picks.iter_mut().for_each(|pick| pick.is_taken = true);
         self.note_flagged_phis_of_first(state);
         Ok(())
     }

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::Side;
-use super::choices::Pick;
 use crate::verify::logic::{Facts, Term};
 use crate::verify::program::Slot;
 
@@ -86,7 +85,6 @@ pub struct State {
     pub done: Vec<Done>,
     /// Some integers that the first version has passed as `noundef`, the latest first.
     pub(super) defined: Vec<Term>,
-    pub picks: Vec<Pick>,
     /// For each version, how many cuts there were when it last took an edge.
     pub moved: [usize; 2],
 }
@@ -94,11 +92,11 @@ pub struct State {
 impl State {
     pub(super) fn at_entry(values: Values) -> Self {
         let (position, facts) = Default::default();
-        State { position, values, facts, done: Vec::new(), defined: Vec::new(), picks: Vec::new(), moved: [0; 2] }
+        State { position, values, facts, done: Vec::new(), defined: Vec::new(), moved: [0; 2] }
     }
 
     /// What copying it costs. The budget bounds the memory only if this counts all that can grow.
     pub(super) fn weight(&self) -> usize {
-        4 + (self.values.0.len() + self.done.len() + self.picks.len()) / 16
+        4 + (self.values.0.len() + self.done.len()) / 16
     }
 }

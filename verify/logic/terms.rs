@@ -203,7 +203,9 @@ impl<'p> Terms<'p> {
                 ([no, yes].map(|truth| self.formulas.and(is_steady, truth)), self.formulas.not(is_steady));
             return self.choice(sort, &[(yes, arguments[1]), (no, arguments[2]), (otherwise, opaque)]);
         }
-        if self.drops_zeros && self.changes_nothing(operation, sort, &arguments) {
+        if operation.opcode == Opcode::Freeze && self.info(arguments[0]).value.is_some()
+            || self.drops_zeros && self.changes_nothing(operation, sort, &arguments)
+        {
             return arguments[0];
         }
         let values: Option<SmallVec<[u64; 2]>> = arguments.iter().map(|&argument| self.info(argument).value).collect();

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::{ALLOWANCE, Origins, Survey, search};
 use crate::verify::Trial;
-use crate::verify::checker::{Checker, Definition, GoalId, Preamble, Relation, Side, Step};
+use crate::verify::checker::{Checker, Definition, GoalId, Ordinal, Preamble, Relation, Side, Step};
 use crate::verify::logic::Effort;
 use crate::verify::program::{Argument, Pair};
 
@@ -19,7 +19,9 @@ pub struct Certificate {
 fn corrupt(relation: &mut Relation, slots: usize, random: &mut Rng) {
     let like = Definition::Like(Argument::Slot(random.usize(..=slots)));
     let constant = Definition::Like(Argument::Constant(random.u32(..8)));
-    let definitions = [Definition::Any, Definition::Dropped, Definition::Chosen, Definition::Computed, like, constant];
+    let computed =
+        Definition::Computed([Ordinal::Kept, Ordinal::Latest, Ordinal::Next, Ordinal::Any][random.usize(..4)]);
+    let definitions = [Definition::Any, Definition::Dropped, Definition::Chosen, computed, like, constant];
     let (at, definition) = (random.usize(..=relation.slots.len()), definitions[random.usize(..definitions.len())]);
     match (relation.slots.get_mut(at), random.u8(..4)) {
         (Some(_), 0) => _ = relation.slots.remove(at),
@@ -64,7 +66,7 @@ impl Certificate {
 
     /// A step that does not apply is skipped, which gives a forgery its best chance.
     pub fn is_accepted(&self, pair: &Pair) -> bool {
-        let mut checker = Checker::new(pair, self.preamble.clone(), EFFORT * (ALLOWANCE + pair.first.slots.end));
+        let mut checker = Checker::new(pair, self.preamble.clone(), EFFORT * (ALLOWANCE + pair.size()));
         self.steps.iter().for_each(|(goal, step)| _ = checker.accept(*goal, step));
         checker.conclude().is_ok()
     }

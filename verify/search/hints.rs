@@ -1,7 +1,7 @@
-//! The hints for `run`: which execution of the other version an instruction corresponds to.
+//! When the second version runs an instruction, and with which hint.
 
+use super::Search;
 use super::walk::Path;
-use super::{Care, Search};
 use crate::frontend::ir::Opcode;
 use crate::verify::checker::{Side, Step};
 use crate::verify::logic::{Effort, Node};
@@ -83,6 +83,7 @@ impl Search<'_> {
             .is_ok()
         {
             self.note_select(path, own);
+            self.note_execution(path, own);
             return true;
         }
         let (done, operations) = (&self.checker.goal(path.goal).done, &self.pair.vocabulary.operations);
@@ -106,67 +107,5 @@ impl Search<'_> {
                 self.selects.entry(arms.iter().map(|arm| arm.1).collect()).or_default().push(term);
             }
         }
-    }
-
-    pub(super) fn hint_for_first(&mut self, path: &mut Path, own: &Instruction) -> Option<usize> {
-        if self.pair.opcode(own) == Opcode::Freeze {
-            self.follow(path, Effort::Diagrams, false);
-            self.pick(path, own)
-        } else if self.pair.vocabulary.operations[own.operation].has_latitude() {
-            self.execution(path, own)
-        } else {
-            None
-        }
-    }
-
-    /// The oldest pick of the second version that the first has not used. Or else the newest, unless the second is about to pick again.
-    fn pick(&mut self, path: &Path, own: &Instruction) -> Option<usize> {
-        let state = self.checker.goal(path.goal).clone();
-        let operand = self.checker.value(&state.values, own.arguments[0]);
-        let mut fitting: Vec<usize> = (0..state.picks.len()).filter(|&at| state.picks[at].is_taken).collect();
-        fitting.retain(|&at| self.checker.terms().are_same(&state.facts, state.picks[at].operand, operand));
-        let upcoming = &self.pair.second.blocks[state.position.second.block].code[state.position.second.index..];
-        let is_behind = upcoming.iter().any(|own| self.pair.opcode(own) == Opcode::Freeze);
-        fitting.iter().find(|&&at| !state.picks[at].is_matched).or(fitting.last().filter(|_| !is_behind)).copied()
-    }
-
-    /// An execution by the second version whose result the first does not hold yet, or else its newest.
-    fn execution(&mut self, path: &mut Path, own: &Instruction) -> Option<usize> {
-        let arguments = self.checker.arguments(&self.checker.goal(path.goal).clone().values, own);
-        self.checker.executions(own, &arguments).first()?;
-        self.follow(path, Effort::Diagrams, false);
-        let (state, second) = (self.checker.goal(path.goal).clone(), &self.pair.second);
-        let known = self.checker.executions(own, &arguments).to_vec();
-        let is_kin = |at: usize| self.survey.families[known[at].slot] == self.survey.families[own.slot];
-        let others = (0..known.len()).filter(|&at| known[at].slot != own.slot && is_kin(at));
-        let (mut theirs, ours): (Vec<usize>, Vec<usize>) =
-            others.partition(|&at| second.slots.contains(&known[at].slot));
-        let is_held = |at: &usize| state.values.get(known[*at].slot) == known[*at].result;
-        theirs.retain(is_held);
-        theirs.sort_by_key(|&at| known[at].slot);
-        let upcoming = &second.blocks[state.position.second.block].code[state.position.second.index..];
-        let newest = theirs.last().copied().filter(|_| upcoming.iter().all(|theirs| theirs.operation != own.operation));
-        theirs.retain(|&at| !ours.iter().any(|own| is_held(own) && known[*own].result == known[at].result));
-        // Those of a peeled trip are of no use in the loop.
-        let start =
-            second.loops.innermost[state.position.second.block].map_or(0, |header| second.blocks[header].slots.start);
-        if theirs.iter().any(|&at| known[at].slot >= start) {
-            theirs.retain(|&at| known[at].slot >= start);
-        }
-        let model = |at: usize| self.survey.origins.models.get(&second.instruction(known[at].slot)?.at?).copied();
-        if theirs.iter().any(|&at| model(at) == own.at) {
-            theirs.retain(|&at| model(at) == own.at);
-            // Of two copies on one path, the earlier may have been speculated for another path.
-            if self.care == Care::Literal {
-                return theirs.last().copied();
-            }
-        }
-        // If the second version has run ahead, it has also done those of other paths.
-        let passed = |slots: std::ops::Range<usize>| {
-            (0..known.len()).filter(|at| slots.contains(&known[*at].slot) && is_kin(*at) && !is_held(at)).count()
-        };
-        let their_end = theirs.first().map_or(0, |&at| known[at].slot);
-        let skipped = passed(second.slots.end..own.slot).saturating_sub(passed(0..their_end));
-        theirs.get(skipped).or(theirs.last()).copied().or(newest)
     }
 }

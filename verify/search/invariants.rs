@@ -13,7 +13,7 @@ use super::relations::Class;
 use super::walk::Path;
 use super::{Care, Place, Search};
 use crate::frontend::ir::{Effects, Opcode};
-use crate::verify::checker::{Bound, CutId, Definition, MEMORY, Misfit, Refusal, Relation, State, Step};
+use crate::verify::checker::{Bound, CutId, Definition, MEMORY, Misfit, Ordinal, Refusal, Relation, State, Step};
 use crate::verify::logic::{Effort, Node, Term};
 use crate::verify::program::{Argument, Slot};
 
@@ -31,9 +31,8 @@ pub struct Lesson {
     missing: BTreeSet<Slot>,
     /// These do not always follow from their operands.
     opaque: HashSet<Slot>,
-
-    /// These have an ordinal in some goal.
-    inexact: HashSet<Slot>,
+    /// These have an ordinal that their counter does not tell.
+    uncounted: HashSet<Slot>,
     forgotten_facts: usize,
     pub struck_bounds: HashSet<(Slot, Bound)>,
 }
@@ -78,7 +77,7 @@ impl Search<'_> {
             let (start, mut numbers) = (parts.len(), HashMap::new());
             for slot in class.into_iter().filter(|&slot| state.values.get(slot) != Term::NONE) {
                 let term = self.checker.terms().chosen(&state.facts, state.values.get(slot));
-                let leads = |&at: &usize| !self.is_second(parts[at][0]) && parts[at][0] != MEMORY;
+                let leads = |&at: &usize| !self.is_second(parts[at][0]) && parts[at][0] >= self.pair.counters.end;
                 let mut leaders: Vec<usize> = (start..parts.len()).take(CANDIDATES).filter(leads).collect();
                 // One that is poison fits anything, and is the worse guess.
                 leaders.sort_by_key(|&at| self.checker.terms().literal(state.values.get(parts[at][0])).is_some());
@@ -123,7 +122,7 @@ impl Search<'_> {
             .map_or(0..0, |header| blocks[header].slots.start..blocks[self.survey.second_ends[header] - 1].slots.end)
     }
 
-    /// The phis of the header that have a counterpart in the second version's loop, and memory if the loop changes it.
+    /// The phis of the header that have a counterpart in the second version's loop, that loop's counters, and memory if it changes.
     fn likely_to_vary(&mut self, state: &State) -> Vec<Class> {
         let (pair, header) = (self.pair, state.position.first.block);
         let phis: Vec<Slot> = pair.first.blocks[header].phis.iter().map(|phi| phi.0).collect();
@@ -141,7 +140,9 @@ impl Search<'_> {
         classes.retain(|class| self.has_both_versions(class));
         let mut code = pair.first.blocks[header..self.survey.first_ends[header]].iter().flat_map(|block| &block.code);
         let writes = code.any(|own| pair.vocabulary.operations[own.operation].effects.contains(Effects::WRITES));
-        classes.extend(writes.then(|| vec![MEMORY]));
+        let counters = self.second_loop(state).map(|slot| self.survey.counters[slot]).filter(|&own| own != MEMORY);
+        classes
+            .extend(self.in_order(counters.chain(writes.then_some(MEMORY)).collect()).into_iter().map(|own| vec![own]));
         classes
     }
 
@@ -214,8 +215,10 @@ impl Search<'_> {
         let opens: HashMap<Slot, (Definition, bool)> =
             classes.iter().flatten().map(|&slot| (slot, open(slot))).collect();
         slots.extend(self.definitions(&[state], &classes, |slot| opens[&slot]));
-        for own in slots.iter_mut().filter(|own| own.1 == Definition::Computed && lesson.inexact.contains(&own.0)) {
-            own.1 = Definition::Inexact;
+        for own in
+            slots.iter_mut().filter(|own| matches!(own.1, Definition::Computed(_)) && lesson.uncounted.contains(&own.0))
+        {
+            own.1 = Definition::Computed(Ordinal::Any);
         }
         let mut bounds = Vec::new();
         for &(slot, _) in slots.iter().filter(|own| own.1 == Definition::Any) {
@@ -263,16 +266,19 @@ impl Search<'_> {
                 }
                 Some(Definition::Any) => true,
                 Some(Definition::Like(Argument::Slot(leader))) => leaders.get(&slot) == Some(leader),
-                Some(Definition::Computed) if self.checker.ordinal(&state.values, slot).is_some() => {
-                    lesson.inexact.insert(slot);
+                Some(&Definition::Computed(ordinal)) if !self.has_ordinal([base, state], slot, ordinal) => {
+                    // If its counter has only now been seen to vary, the next guess is a better one.
+                    let counter = self.survey.counters[slot];
+                    if definitions.contains_key(&counter) || !varying.contains(&counter) {
+                        lesson.uncounted.insert(slot);
+                    }
                     false
                 }
-                Some(Definition::Computed | Definition::Inexact) => {
+                Some(Definition::Computed(_)) => {
                     let follows = self.follows_from_operands(state, slot);
                     lesson.opaque.extend((!follows).then_some(slot));
                     follows
                 }
-
                 // Anything refines poison, but this slot is likely to go with one of the first version.
                 None if self.is_second(slot)
                     && starts.contains(&base.values.get(slot))

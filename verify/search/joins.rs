@@ -13,7 +13,7 @@ use super::relations::Class;
 use super::walk::{Halt, Path};
 use super::{Care, Search};
 use crate::frontend::ir::Opcode;
-use crate::verify::checker::{Definition, MEMORY, Relation, Side, State, Step};
+use crate::verify::checker::{Definition, Relation, Side, State, Step};
 use crate::verify::logic::{Effort, Facts, Formula, Node, Term};
 use crate::verify::program::{Argument, Slot};
 
@@ -86,7 +86,7 @@ impl Search<'_> {
         let counterparts = self.counterparts(states, &mut classes);
         let open = |slot: Slot| match counterparts.get(&slot) {
             Some(&other) => (Definition::Like(Argument::Slot(other)), false),
-            None => (if slot == MEMORY { Definition::Any } else { Definition::Chosen }, true),
+            None => (if slot < self.pair.counters.end { Definition::Any } else { Definition::Chosen }, true),
         };
         let plain = slots.iter().map(|&slot| (slot, Definition::Chosen)).collect();
         [self.definitions(states, &classes, open), plain].map(|mut own: Vec<(Slot, Definition)>| {
@@ -100,7 +100,7 @@ impl Search<'_> {
         let mut found = HashMap::new();
         let is_lone = |class: &Class| {
             let is_live = |&slot: &Slot| !self.survey.lifetimes.is_dead(self.pair, slot, states[0].position);
-            class[0] != MEMORY && !self.has_both_versions(class) && class.iter().any(is_live)
+            class[0] >= self.pair.counters.end && !self.has_both_versions(class) && class.iter().any(is_live)
         };
         let lone: Vec<usize> = (0..classes.len()).filter(|&at| is_lone(&classes[at])).collect();
         let mut conditions: Option<Vec<Formula>> = None;

@@ -14,10 +14,10 @@ mod joins;
 mod lifetimes;
 mod lookahead;
 mod loops;
+mod ordinals;
 mod origins;
 mod relations;
 mod survey;
-
 mod walk;
 
 use std::collections::BTreeMap;
@@ -30,8 +30,8 @@ pub use self::origins::Origins;
 use self::survey::Survey;
 use self::walk::{MOST_DOUBTS, Path};
 use super::checker::{Checker, GoalId, Goals, Ledger, Misfit, Point, Position, Preamble, Refusal, Step};
-use super::logic::{Effort, PATIENCE, Term};
-use super::program::Pair;
+use super::logic::{Arguments, Effort, PATIENCE, Term};
+use super::program::{Pair, Slot};
 
 /// A proof's budget is that of a function with this many instructions more, and never over a limit that bounds its memory.
 const ALLOWANCE: usize = 400;
@@ -96,6 +96,8 @@ struct Search<'p> {
     lessons: BTreeMap<Place, Lesson>,
     /// The selects of the second version, by their arms.
     selects: HashMap<Vec<Term>, Vec<Term>>,
+    /// For an operation with an ordinal on its other operands, the slots in which the second version has run it.
+    executions: HashMap<(u32, Arguments), Vec<Slot>>,
     /// The loop headers of the second version that stand for a knot. The first has no trips to match theirs.
     untanglers: HashSet<usize>,
     care: Care,
@@ -116,9 +118,9 @@ pub fn prove(pair: &Pair, origins: &Origins, effort: usize) -> Result<(), Refusa
 fn search<'p>(pair: &'p Pair, survey: &'p Survey<'p>, effort: usize) -> (Search<'p>, Result<(), Refusal>) {
     // Each way through a wide switch, or out of a loop with many exits, passes the tests for all the others.
     let widest = pair.first.blocks.iter().map(|block| block.sources.max(block.edges.len())).max().unwrap_or(0);
-    let mut fuel = (effort * (ALLOWANCE + pair.first.slots.end + widest * widest / 16)).min(MOST_FUEL);
+    let mut fuel = (effort * (ALLOWANCE + pair.size() + widest * widest / 16)).min(MOST_FUEL);
     let mut preamble =
-        Preamble { drops_zeros: survey.has_fewer_loops, families: survey.families[..].into(), ..Preamble::default() };
+        Preamble { drops_zeros: survey.has_fewer_loops, counters: survey.counters.clone(), ..Preamble::default() };
     loop {
         let mut search = Search {
             pair,
@@ -130,6 +132,7 @@ fn search<'p>(pair: &'p Pair, survey: &'p Survey<'p>, effort: usize) -> (Search<
             milestones: Vec::new(),
             lessons: BTreeMap::new(),
             selects: HashMap::new(),
+            executions: HashMap::new(),
             untanglers: HashSet::new(),
             care: Care::Usual,
             stall: None,

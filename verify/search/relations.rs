@@ -14,7 +14,7 @@ use hashbrown::HashSet;
 
 use super::Search;
 use crate::frontend::ir::Opcode;
-use crate::verify::checker::{Definition, MEMORY, State};
+use crate::verify::checker::{Definition, MEMORY, Ordinal, State};
 use crate::verify::program::{Argument, Slot};
 
 /// Slots that hold one value. Those of the first version come first, and each version's are in order.
@@ -74,8 +74,11 @@ impl Search<'_> {
                 && states.iter().all(|state| self.follows_from_operands(state, slot))
             {
                 wanted.extend(instruction.arguments.iter().filter_map(|own| own.slot()));
-                let has_ordinal = states.iter().any(|state| self.checker.ordinal(&state.values, slot).is_some());
-                if has_ordinal { Definition::Inexact } else { Definition::Computed }
+                let counter = self.survey.counters[slot];
+                let ordinal =
+                    self.ordinal_in(states, slot, counter != MEMORY && members.contains_key(&(false, counter)));
+                wanted.extend(matches!(ordinal, Ordinal::Latest | Ordinal::Next).then_some(counter));
+                Definition::Computed(ordinal)
             } else if slot != class[0] {
                 wanted.insert(class[0]);
                 Definition::Like(Argument::Slot(class[0]))

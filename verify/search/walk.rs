@@ -261,7 +261,7 @@ impl<'p> Search<'p> {
                     has_loaded = false;
                 }
                 Some(instruction) => {
-                    let hint = self.hint_for_first(path, instruction);
+                    let hint = self.model(path, instruction);
                     _ = self.step(path.goal, Step::Run(Side::First, hint, Effort::Diagrams));
                     if self.pair.kind(instruction) == Kind::Guarded {
                         (has_loaded, path.halt) = (true, None);
