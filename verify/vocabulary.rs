@@ -107,6 +107,16 @@ pub struct Constant {
     pub literal: Literal,
 }
 
+impl Constant {
+    pub fn may_be_undef(&self) -> bool {
+        match self.literal {
+            Literal::Poison | Literal::Bits(_) | Literal::Address(_) => false,
+            Literal::Undef | Literal::Elements(_) => true,
+            Literal::Named(_) => !matches!(self.sort, Sort::Scalar(_)),
+        }
+    }
+}
+
 /// What an operation means to the order of execution.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Kind {
@@ -152,6 +162,11 @@ impl Operation {
     /// A select with one condition that promises nothing, and so no more than a choice between its arms.
     pub fn is_choice(&self) -> bool {
         self.opcode == Opcode::Select && self.operands[0] == Sort::BOOL && self.promises.is_empty()
+    }
+
+    /// Whatever its operands are.
+    pub fn may_give_undef(&self) -> bool {
+        self.opcode == Opcode::Call || self.kind == Kind::Event || self.effects.contains(Effects::READS)
     }
 
     /// Two executions on the same operands may differ.

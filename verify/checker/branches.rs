@@ -2,7 +2,7 @@
 
 use super::{Checker, Misfit, Outcome, Point, Side, State};
 use crate::verify::integers;
-use crate::verify::logic::{Arguments, Effort, Formula};
+use crate::verify::logic::{Arguments, Effort, Formula, Term};
 use crate::verify::program::{Block, Edge, Exit};
 use crate::verify::vocabulary::{Literal, Sort};
 
@@ -43,11 +43,9 @@ impl<'p> Checker<'p> {
         arms.chain([rest]).map(|intervals| self.terms.among(key, intervals)).collect()
     }
 
-    /// That the key of a block is not `undef`. A branch on that is undefined, like one on poison.
-    pub fn steadiness(&mut self, state: &State, block: &Block) -> Formula {
-        let Exit::Switch(key, _) = block.exit else { return Formula::TRUE };
-        let key = self.value(&state.values, key);
-        self.terms.steadiness(key)
+    /// What a block branches on. A branch on `undef` is undefined, like one on poison.
+    pub fn key(&mut self, state: &State, block: &Block) -> Term {
+        if let Exit::Switch(key, _) = block.exit { self.value(&state.values, key) } else { Term::NONE }
     }
 
     fn take(&mut self, state: &mut State, side: Side, edge: &Edge) {
@@ -82,24 +80,32 @@ impl<'p> Checker<'p> {
             self.take(state, side, &block.edges[0]);
             return Ok(Outcome::Open);
         }
-        let (is_steady, conditions) = (self.steadiness(state, block), self.conditions(state, block));
+        let (key, conditions) = (self.key(state, block), self.conditions(state, block));
         if side == Side::Second {
+            let is_steady = self.terms.steadiness(key);
             // The edges of a key that is no integer are only told apart, so nothing says that one is taken.
             let formulas = &mut self.terms.formulas;
             let takes_one = conditions.iter().fold(Formula::FALSE, |any, &own| formulas.or(any, own));
             let is_defined = formulas.and(is_steady, takes_one);
             let breach = formulas.not(is_defined);
             if self.terms.is_possible(&state.facts, breach, effort) {
-                self.doubt(state, breach, "fork", format!("the second version may branch on poison in {}", block.name));
+                self.doubt(
+                    state,
+                    breach,
+                    "fork",
+                    format!("the second version may branch on poison or `undef` in {}", block.name),
+                );
             }
         }
-        if is_steady == Formula::FALSE {
+        if self.terms.is_never_steady(key) {
             return Ok(Outcome::CLOSED);
         }
-        let (facts, mut states) = (self.terms.assume(&state.facts, is_steady), Vec::new());
+        let (notes, mut states) = (self.terms.notes(key), Vec::new());
+        let noted = self.terms.assume_with(&state.facts, Formula::TRUE, notes.clone());
         for (condition, edge) in conditions.into_iter().zip(&block.edges) {
-            if self.terms.is_possible(&facts, condition, effort) {
-                let mut next = State { facts: self.terms.assume(&facts, condition), ..state.clone() };
+            if self.terms.is_possible(&noted, condition, effort) {
+                let mut next =
+                    State { facts: self.terms.assume_with(&state.facts, condition, notes.clone()), ..state.clone() };
                 self.terms.formulas.spend(next.weight());
                 self.take(&mut next, side, edge);
                 states.push(next);
@@ -112,15 +118,17 @@ impl<'p> Checker<'p> {
         let block = self.finished_block(state, Side::Second)?;
         let edge = match block.exit {
             Exit::Switch(_, sort) => {
-                // The truth of a flag already takes `undef` into account.
-                let is_steady = if sort == Sort::BOOL { Formula::TRUE } else { self.steadiness(state, block) };
+                let key = self.key(state, block);
+                // A switch is undefined on several values even if they all take one edge.
+                let is_sure =
+                    if sort == Sort::BOOL { self.terms.faithfulness(key) } else { self.terms.steadiness(key) };
                 let mut edges: Vec<_> = self.conditions(state, block).into_iter().zip(&block.edges).collect();
                 edges.retain(|&(condition, _)| self.terms.is_possible(&state.facts, condition, Effort::Diagrams));
                 let effort = if edges.len() > FEW_EDGES { Effort::Diagrams } else { effort };
                 let taken =
                     edges.into_iter().find(|&(condition, _)| self.terms.entails(&state.facts, condition, effort));
                 taken
-                    .filter(|_| self.terms.entails(&state.facts, is_steady, Effort::Diagrams))
+                    .filter(|_| self.terms.entails(&state.facts, is_sure, effort))
                     .ok_or("the facts do not decide the branch")?
                     .1
             }

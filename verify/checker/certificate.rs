@@ -66,8 +66,10 @@ pub struct Relation {
 pub enum Definition {
     /// It has no value.
     Dropped,
-    /// Any one value, or poison.
+    /// Anything, `undef` too.
     Any,
+    /// Any one value, or poison.
+    Steady,
     /// In a merge: the value from whichever goal the lane has come by.
     Chosen,
     Like(Argument),

@@ -1,13 +1,12 @@
-//! What `noundef` tells of a path: an integer that the first version was given so, or has passed on so, is not poison.
+//! What `noundef` tells of a path: an integer that the first version was given so, or has passed on so, is neither poison nor `undef`.
 //!
 //! LLVM relies on that when it joins two branches with a plain `or`. Most proofs do not need it, so it is kept out of the facts,
 //! and only looked at before a proof gives up.
 
 use super::{Checker, State};
-
 use crate::frontend::ir::{Check, Opcode};
 use crate::verify::integers::mask;
-use crate::verify::logic::{Formula, Node, Term};
+use crate::verify::logic::{Facts, Formula, Node, Term};
 use crate::verify::program::Instruction;
 
 /// How many of the latest such operands a path remembers.
@@ -36,6 +35,7 @@ impl Checker<'_> {
             (opcode, instruction.arguments.get(usize::from(opcode == Opcode::Store)))
         {
             let pointer = self.value(&state.values, pointer);
+            let pointer = self.terms.witness(pointer);
             let choice = self.base_choice(pointer).filter(|choice| !state.defined.contains(choice));
             state.defined.truncate(RECENT - 1);
             state.defined.splice(0..0, choice);
@@ -50,19 +50,20 @@ impl Checker<'_> {
         }
     }
 
-    /// `condition`, and that none of those integers is poison.
-    pub(super) fn where_defined(&mut self, state: &State, mut condition: Formula) -> Formula {
-        let pair = self.pair;
+    /// The facts of a goal, and that none of those integers is poison or `undef`.
+    pub(super) fn where_defined(&mut self, state: &State) -> Facts {
+        let (pair, mut condition, mut notes) = (self.pair, Formula::TRUE, Vec::new());
         let arguments = pair.defined.iter().map(|&position| state.values.get(pair.first.parameters[position].0));
         for term in arguments.chain(state.defined.iter().copied()) {
             if let Some(bits) = self.terms.info(term).sort.bits() {
                 let has_value = self.terms.among(term, vec![(0, mask(bits))]);
                 condition = self.terms.formulas.and(condition, has_value);
+                notes.push((term, Formula::TRUE));
             } else if let Node::Choice(arms) = self.terms.info(term).node.clone() {
                 let picks_one = arms.iter().fold(Formula::FALSE, |any, arm| self.terms.formulas.or(any, arm.0));
                 condition = self.terms.formulas.and(condition, picks_one);
             }
         }
-        condition
+        self.terms.assume_with(&state.facts, condition, notes)
     }
 }

@@ -44,7 +44,7 @@ impl Checker<'_> {
     }
 
     fn pass_event(&mut self, state: &mut State, own: &Instruction, theirs: &Instruction) {
-        let result = self.terms.unknown(own.sort);
+        let result = self.terms.input(own.sort);
         state.values.set(own.slot, result);
         state.values.set(theirs.slot, result);
         state.position.first.index += 1;

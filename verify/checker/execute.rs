@@ -26,7 +26,7 @@ impl<'p> Checker<'p> {
         match argument {
             Argument::Constant(number) => self.terms.constant(number),
             // A slot that has been dropped equals nothing.
-            Argument::Slot(slot) if values.get(slot) == Term::NONE => self.terms.unknown(Sort::OPAQUE),
+            Argument::Slot(slot) if values.get(slot) == Term::NONE => self.terms.input(Sort::OPAQUE),
             Argument::Slot(slot) => values.get(slot),
         }
     }
@@ -159,7 +159,9 @@ impl<'p> Checker<'p> {
         let vote = instruction.vote().unwrap_or(Argument::Constant(self.pair.truths[1]));
         let (result, own) = (self.terms.unknown(instruction.sort), self.value(&state.values, vote));
         let largest = integers::mask(instruction.sort.bits().unwrap_or(1));
-        for (premise, least) in self.terms.truth(own).into_iter().zip([0, u64::from(instruction.hears_every_lane())]) {
+        let is_steady = self.terms.steadiness(own);
+        for (truth, least) in self.terms.truth(own).into_iter().zip([0, u64::from(instruction.hears_every_lane())]) {
+            let premise = self.terms.formulas.and(is_steady, truth);
             let conclusion = self.terms.among(result, vec![(least, largest)]);
             let known = self.terms.formulas.implies(premise, conclusion);
             state.facts = self.terms.assume(&state.facts, known);

@@ -118,8 +118,9 @@ impl<'p> Checker<'p> {
         for &counter in preamble.counters.iter().filter(|&own| pair.counters.contains(own)) {
             values.set(counter, terms.unknown(Sort::OPAQUE));
         }
-        for (first, second) in pair.first.parameters.iter().zip(&pair.second.parameters) {
-            let argument = terms.unknown(first.1);
+        for (position, (first, second)) in pair.first.parameters.iter().zip(&pair.second.parameters).enumerate() {
+            let is_defined = pair.defined.binary_search(&position).is_ok();
+            let argument = if is_defined { terms.unknown(first.1) } else { terms.input(first.1) };
             values.set(first.0, argument);
             values.set(second.0, argument);
         }
@@ -173,9 +174,9 @@ impl<'p> Checker<'p> {
 
     fn can_happen(&mut self, state: &State, condition: Formula) -> bool {
         // A doubt about a whole path has nothing to do with poison.
-        let defined = if condition == Formula::TRUE { condition } else { self.where_defined(state, condition) };
-        self.terms.is_possible(&state.facts, condition, Effort::Solver)
-            && (defined == condition || self.terms.is_possible(&state.facts, defined, Effort::Solver))
+        let defined =
+            (condition != Formula::TRUE).then(|| self.where_defined(state)).filter(|own| !own.is(&state.facts));
+        [&state.facts].into_iter().chain(&defined).all(|facts| self.terms.is_possible(facts, condition, Effort::Solver))
     }
 
     /// Puts the doubts to the solver, the oldest first.

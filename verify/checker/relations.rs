@@ -48,7 +48,7 @@ impl Checker<'_> {
                 }
                 _ => open(self, slot, definition),
             };
-            values.set(slot, term.ok_or("a slot has no value, or two")?);
+            values.set(slot, term.ok_or("a slot has no value, or several")?);
         }
         Ok(values)
     }
@@ -73,7 +73,8 @@ impl Checker<'_> {
         self.defining(base, relation, |checker, slot, definition| {
             let sort = checker.terms.info(base.get(slot)).sort;
             match definition {
-                Definition::Any => Some(checker.terms.unknown(sort)),
+                Definition::Any => Some(checker.terms.input(sort)),
+                Definition::Steady => Some(checker.terms.unknown(sort)),
                 Definition::Computed(_) => Some(checker.terms.unknown(Sort::OPAQUE)),
                 _ => chosen(checker, slot),
             }
@@ -85,7 +86,8 @@ impl Checker<'_> {
             if let Definition::Computed(_) = definition {
                 return checker.ordinal(&case.values, slot);
             }
-            Some(case.values.get(slot)).filter(|&term| term != Term::NONE)
+            let is_as_said = definition != Definition::Steady || checker.is_steady(case, slot);
+            Some(case.values.get(slot)).filter(|&term| term != Term::NONE && is_as_said)
         };
         let expected = self.defining(base, relation, own)?;
         for slot in expected.differences(&case.values) {
@@ -95,8 +97,7 @@ impl Checker<'_> {
             }
         }
         for &(slot, bound) in &relation.bounds {
-            let breach = self.breach(&expected, slot, bound);
-            if self.terms.is_possible(&case.facts, breach, Effort::Solver) {
+            if !self.is_within(&expected, &case.facts, (slot, bound), Effort::Solver) {
                 return Err("a slot may be outside its bound");
             }
         }
@@ -111,9 +112,26 @@ impl Checker<'_> {
             && (self.pair.second.slots.contains(&slot) || self.terms.is_refined(&state.facts, own, term, effort))
     }
 
+    pub fn is_steady(&mut self, state: &State, slot: Slot) -> bool {
+        let is_steady = self.terms.steadiness(state.values.get(slot));
+        self.terms.entails(&state.facts, is_steady, Effort::Equalities)
+    }
+
+    /// Whether every value that a slot may have keeps to a bound.
+    pub fn is_within(&mut self, values: &Values, facts: &Facts, (slot, bound): (Slot, Bound), effort: Effort) -> bool {
+        let limit = if let Bound::Compares(_, limit) = bound { self.known(values, limit) } else { None };
+        let (breach, is_faithful) = (self.breach(values, slot, bound), self.terms.faithfulness(values.get(slot)));
+        // A limit that is a set says nothing of the slot's own, unless that is one value.
+        let is_sure = match limit.is_some_and(|limit| self.terms.info(limit).is_unsteady) {
+            true => self.terms.steadiness(values.get(slot)),
+            false => is_faithful,
+        };
+        !self.terms.is_possible(facts, breach, effort) && self.terms.entails(facts, is_sure, Effort::Equalities)
+    }
+
     /// When a slot is outside a bound.
     pub fn breach(&mut self, values: &Values, slot: Slot, bound: Bound) -> Formula {
-        let (term, sort) = (values.get(slot), self.terms.info(values.get(slot)).sort);
+        let (term, sort) = (self.terms.witness(values.get(slot)), self.terms.info(values.get(slot)).sort);
         let Some(largest) = sort.bits().map(integers::mask) else { return Formula::TRUE };
         match bound {
             Bound::Above(limit) => self.terms.among(term, vec![(0, limit.min(largest))]),

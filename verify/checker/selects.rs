@@ -2,12 +2,12 @@
 
 use super::{Checker, State};
 use crate::frontend::ir::Opcode;
-use crate::verify::logic::{Effort, Node, Term};
+use crate::verify::logic::{Effort, Formula, Node, Term};
 use crate::verify::program::Instruction;
 use crate::verify::vocabulary::Sort;
 
 impl Checker<'_> {
-    /// The arm of a select that the facts decide.
+    /// The arm of a select that the facts decide, or else a choice if they say that its condition is steady.
     pub(super) fn decided_select(
         &mut self,
         state: &State,
@@ -15,13 +15,16 @@ impl Checker<'_> {
         arguments: &[Term],
         effort: Effort,
     ) -> Option<Term> {
-        let truths = self.terms.operation(own.operation).is_choice().then(|| self.terms.truth(arguments[0]))?;
-        let side = truths.into_iter().position(|truth| self.terms.entails(&state.facts, truth, effort))?;
-        Some(arguments[2 - side])
+        let parts: [Term; 3] = arguments.try_into().ok().filter(|_| self.terms.operation(own.operation).is_choice())?;
+        if let Some(side) = self.terms.outcome(&state.facts, parts[0], effort) {
+            return Some(parts[2 - usize::from(side)]);
+        }
+        let is_steady = self.terms.steadiness(parts[0]);
+        self.terms.entails(&state.facts, is_steady, Effort::Diagrams).then(|| self.terms.choice_by(parts))
     }
 
-    /// To insert a select of a new element and the old one is to select between two vectors. On a condition that is poison, that
-    /// makes all of the vector poison, and the second version may be taken to be more poisonous than it is.
+    /// To insert a select of a new element and the old one is to select between two vectors. On a condition that is poison or
+    /// `undef`, that makes all of the vector poison, and the second version may be taken to be more poisonous than it is.
     pub(super) fn selected_insertion(&mut self, state: &State, own: &Instruction, arguments: &[Term]) -> Option<Term> {
         let (&[vector, _, index], Sort::Vector(_, length)) = (arguments, own.sort) else { return None };
         let select = self.pair.inserted_select(own).filter(|_| self.pair.second.slots.contains(&own.slot))?;
@@ -34,13 +37,17 @@ impl Checker<'_> {
             }
             _ => false,
         };
-        let old =
-            [1, 2].into_iter().find(|&arm| is_old(parts[arm])).filter(|_| !self.terms.info(parts[0]).is_unsteady)?;
+        let old = [1, 2].into_iter().find(|&arm| is_old(parts[arm]))?;
         // The select has to have been computed from just these.
-        let [no, yes] = self.terms.truth(parts[0]);
-        if self.terms.choice(self.terms.info(arguments[1]).sort, &[(yes, parts[1]), (no, parts[2])]) != arguments[1] {
+        let parts = [parts[0], parts[1], parts[2]];
+        if self.terms.open_select(arguments[1]) != Some(parts) && self.terms.choice_by(parts) != arguments[1] {
             return None;
         }
+        let mut is_steady = self.terms.steadiness(parts[0]);
+        if self.terms.entails(&state.facts, is_steady, Effort::Diagrams) {
+            is_steady = Formula::TRUE;
+        }
+        let [no, yes] = self.terms.truth(parts[0]).map(|truth| self.terms.formulas.and(is_steady, truth));
         let changed = self.terms.apply(own.operation, own.sort, [vector, parts[3 - old], index].into_iter().collect());
         let arms = if old == 1 { [(yes, vector), (no, changed)] } else { [(yes, changed), (no, vector)] };
         Some(self.terms.choice(own.sort, &arms))

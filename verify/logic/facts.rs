@@ -4,9 +4,11 @@
 //! whose terms turn out to be equal on this path are tied together. Last, the integer operations under the variables
 //! are spelled out bit by bit for a SAT solver.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::formulas::{Formula, Variable, Variables};
+use super::steady::Note;
 use super::terms::{Atom, LARGE, Node, Term, Terms};
 use crate::frontend::deeper;
 use crate::frontend::ir::Opcode;
@@ -20,12 +22,17 @@ const PAIRS: usize = 2000;
 const FEW_PAIRS: usize = 40;
 /// How many of a path's oldest facts, and how many of its newest, go into the condition for coming by it.
 const KEPT_FACTS: usize = 12;
+/// How many of a path's newest notes a merge keeps.
+const KEPT_NOTES: usize = 24;
 
 struct Fact {
     formula: Formula,
     support: Variables,
     /// The newest variable in this fact or an earlier one.
     newest: Variable,
+    notes: Vec<Note>,
+    /// The newest term in these notes or in earlier ones.
+    last_noted: Term,
     earlier: Facts,
     depth: usize,
 }
@@ -54,7 +61,7 @@ impl Facts {
 
     /// Among the variables of so many of the newest facts.
     pub fn oldest_variable(&self, facts: usize) -> Variable {
-        self.iter().take(facts).map(|fact| fact.support[0]).min().unwrap_or(Variable::MAX)
+        self.iter().take(facts).filter_map(|fact| fact.support.first().copied()).min().unwrap_or(Variable::MAX)
     }
 
     pub fn depth(&self) -> usize {
@@ -80,6 +87,11 @@ impl Facts {
         own.clone()
     }
 
+    /// The newest notes, as far back as any is on this term or a newer one.
+    pub(super) fn notes_on(&self, term: Term) -> impl Iterator<Item = &Note> {
+        self.iter().take(HORIZON).take_while(move |fact| fact.last_noted >= term).flat_map(|fact| &fact.notes)
+    }
+
     /// Those after the oldest `depth`, newest first.
     pub fn since(&self, depth: usize) -> impl Iterator<Item = Formula> {
         self.iter().take_while(move |fact| fact.depth > depth).map(|fact| fact.formula)
@@ -97,10 +109,20 @@ pub enum Effort {
 
 impl Terms<'_> {
     pub fn assume(&mut self, facts: &Facts, formula: Formula) -> Facts {
+        self.assume_with(facts, formula, Vec::new())
+    }
+
+    pub fn assume_with(&mut self, facts: &Facts, formula: Formula, notes: Vec<Note>) -> Facts {
         let support = self.formulas.support(formula, 2 * LARGE).unwrap_or_default();
-        let Some(&last) = support.last() else { return facts.clone() };
-        let newest = facts.0.as_ref().map_or(last, |fact| fact.newest.max(last));
-        Facts(Some(Rc::new(Fact { formula, support, newest, earlier: facts.clone(), depth: facts.depth() + 1 })))
+        if support.is_empty() && notes.is_empty() {
+            return facts.clone();
+        }
+        let formula = if support.is_empty() { Formula::TRUE } else { formula };
+        let (newest, last_noted) = facts.0.as_ref().map_or((0, Term::NONE), |fact| (fact.newest, fact.last_noted));
+        let newest = support.iter().copied().fold(newest, Variable::max);
+        let last_noted = notes.iter().map(|note| note.0).fold(last_noted, Term::max);
+        let (earlier, depth) = (facts.clone(), facts.depth() + 1);
+        Facts(Some(Rc::new(Fact { formula, support, newest, notes, last_noted, earlier, depth })))
     }
 
     /// For each of several paths, a condition that holds in it and in no other; and what holds in all of them.
@@ -134,11 +156,57 @@ impl Terms<'_> {
                 *condition = path;
             }
         }
-        (conditions, self.assume(&shared, any))
+        let notes = self.merged_notes(paths, &conditions, shared.depth());
+        (conditions, self.assume_with(&shared, any, notes))
+    }
+
+    /// The notes that the paths have after the oldest `depth` facts, each for the paths that have it.
+    fn merged_notes(&mut self, paths: &[&Facts], conditions: &[Formula], depth: usize) -> Vec<Note> {
+        let mut merged = BTreeMap::<Term, (Formula, usize)>::new();
+        for (facts, &path) in paths.iter().zip(conditions) {
+            let notes = facts.iter().take_while(|fact| fact.depth > depth).flat_map(|fact| &fact.notes);
+            let mut own: Vec<Note> = notes.take(KEPT_NOTES).copied().collect();
+            own.sort_unstable();
+            own.dedup();
+            self.formulas.spend(own.len() / 2);
+            for (term, condition) in own {
+                let (any, outright) = merged.entry(term).or_insert((Formula::FALSE, 0));
+                *outright += usize::from(condition == Formula::TRUE);
+                let own = self.formulas.and(path, condition);
+                *any = Some(self.formulas.or(*any, own))
+                    .filter(|&any| self.formulas.has_at_most(any, LARGE))
+                    .unwrap_or(*any);
+            }
+        }
+        let note = |(term, (any, outright))| (term, if outright == paths.len() { Formula::TRUE } else { any });
+        merged.into_iter().rev().map(note).collect()
+    }
+
+    /// `formula`, and the reasons for which the terms are steady that it asks that of. `None` if that is no news.
+    fn with_reasons(&mut self, facts: &Facts, formula: Formula) -> Option<Formula> {
+        let mut stronger = formula;
+        for variable in self.formulas.support(formula, 2 * LARGE)? {
+            if let Atom::Steady(term) = self.atoms[variable] {
+                let (reason, is_steady) = (self.when_steady(facts, term), self.steadiness(term));
+                let breach = self.formulas.without(reason, is_steady);
+                stronger = self.formulas.without(stronger, breach);
+            }
+        }
+        (stronger != formula && self.formulas.has_at_most(stronger, 2 * LARGE)).then_some(stronger)
+    }
+
+    /// `formula` and what bears on it.
+    fn in_context(&mut self, facts: &Facts, formula: Formula) -> Formula {
+        let own = self.with_reasons(facts, formula).unwrap_or(formula);
+        let rest = self.with_facts(facts, own);
+        (rest != own)
+            .then(|| self.with_reasons(facts, rest))
+            .flatten()
+            .map_or(rest, |more| self.with_facts(facts, more))
     }
 
     /// `formula` and the facts that share variables with it.
-    fn in_context(&mut self, facts: &Facts, mut formula: Formula) -> Formula {
+    fn with_facts(&mut self, facts: &Facts, mut formula: Formula) -> Formula {
         let (mut wanted, mut taken) = (self.formulas.support(formula, 2 * LARGE).unwrap_or_default(), 0);
         for fact in facts.iter().take(HORIZON) {
             let is_past = wanted.first().is_none_or(|&oldest| fact.newest < oldest);
@@ -294,10 +362,6 @@ impl Terms<'_> {
         }
     }
 
-    pub fn are_same(&mut self, facts: &Facts, one: Term, two: Term) -> bool {
-        self.is_refined(facts, one, two, Effort::Equalities) && self.is_refined(facts, two, one, Effort::Equalities)
-    }
-
     /// For two results of an operation that may be undefined: whether the new one is only undefined where the old one is.
     /// That the old result is poison says nothing of that.
     pub fn are_operands_refined(&mut self, facts: &Facts, old: Term, new: Term, effort: Effort) -> bool {
@@ -339,21 +403,14 @@ impl Terms<'_> {
         }
         *pairs -= 1;
         let mut condition = deeper(|| self.same_operation(old, new, for_solver, pairs));
-        let is_unsteady = self.info(new).is_unsteady && matches!(self.info(new).node, Node::Apply(..));
-        let is_vague = self.info(new).is_torn || is_unsteady && for_solver && sort != Sort::BOOL;
-        if condition != Formula::TRUE && sort.bits().is_some() && !is_vague {
-            let by_value = match (value, self.info(new).value) {
-                _ if sort == Sort::BOOL => {
-                    let (old, new) = (self.truth(old), self.truth(new));
-                    let [no, yes] = [0, 1].map(|side| self.formulas.implies(old[side], new[side]));
-                    self.formulas.and(no, yes)
-                }
-                _ if for_solver => self.atom_within(Atom::Refines(old, new), [(1, 1)]),
-                (Some(value), _) => self.among(new, vec![(value, value)]),
-                (_, Some(value)) => self.among(old, vec![(value, value)]),
-                _ => Formula::FALSE,
+        if condition != Formula::TRUE {
+            let is_plain = self.is_tying
+                || [old, new].iter().all(|&own| !self.info(own).has_open_select) && !self.info(new).is_torn;
+            let other = match is_plain {
+                true => self.by_value(old, new, for_solver),
+                false => self.by_witness(old, new, for_solver, pairs),
             };
-            condition = self.formulas.or(condition, by_value);
+            condition = self.formulas.or(condition, other);
         }
         if !self.formulas.has_at_most(condition, 2 * LARGE) {
             condition = Formula::FALSE;
@@ -362,6 +419,52 @@ impl Terms<'_> {
             self.refinements.insert((old, new, [for_solver, self.is_tying]), condition);
         }
         condition
+    }
+
+    fn by_value(&mut self, old: Term, new: Term, for_solver: bool) -> Formula {
+        match (self.info(old).value, self.info(new).value) {
+            _ if self.info(old).sort.bits().is_none() => Formula::FALSE,
+            _ if self.info(old).sort == Sort::BOOL => {
+                let (old, new) = (self.truth(old), self.truth(new));
+                let [no, yes] = [0, 1].map(|side| self.formulas.implies(old[side], new[side]));
+                self.formulas.and(no, yes)
+            }
+            _ if for_solver => self.atom_within(Atom::Refines(old, new), [(1, 1)]),
+            (Some(value), _) => self.among(new, vec![(value, value)]),
+            (_, Some(value)) => self.among(old, vec![(value, value)]),
+            _ => Formula::FALSE,
+        }
+    }
+
+    fn by_witness(&mut self, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
+        let witnesses = [old, new].map(|term| self.witness(term));
+        self.is_tying = true;
+        let condition = self.compare(witnesses[0], witnesses[1], for_solver, pairs);
+        self.is_tying = false;
+        let is_faithful = if condition == Formula::FALSE { condition } else { self.faithfulness(new) };
+        self.formulas.and(is_faithful, condition)
+    }
+
+    /// Compares two terms as if an open select among them were a choice, where it is one. The first version may also pick what a
+    /// freeze of its condition has given.
+    fn through_selects(&mut self, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
+        let (mut any, mut ways) = (Formula::FALSE, Vec::new());
+        if let Some([condition, then, otherwise]) = self.open_select(old) {
+            let picks = self.freezes.get(&condition).copied().into_iter();
+            for pick in picks.chain([condition]) {
+                ways.push((pick, self.choice_by([pick, then, otherwise]), new));
+            }
+            ways.extend((then == otherwise).then_some((Term::NONE, then, new)));
+        } else if let Some(parts) = self.open_select(new) {
+            ways.push((parts[0], old, self.choice_by(parts)));
+        }
+        for (condition, old, new) in ways {
+            let own = self.compare(old, new, for_solver, pairs);
+            let is_steady = if own == Formula::FALSE { own } else { self.steadiness(condition) };
+            let own = self.formulas.and(is_steady, own);
+            any = self.formulas.or(any, own);
+        }
+        any
     }
 
     /// Compares the parts of two terms. Every operation but `freeze` gives a result that is as defined as its operands.
@@ -385,23 +488,32 @@ impl Terms<'_> {
             (Node::Apply(one, olds), Node::Apply(two, news))
                 if self.operation(one).covers(self.operation(two), false) && olds.len() == news.len() =>
             {
+                let is_freeze = self.operation(one).opcode == Opcode::Freeze;
+                // What a freeze picks depends on the whole set.
+                if is_freeze && self.is_tying && [olds[0], news[0]].iter().any(|&own| self.info(own).is_unsteady) {
+                    return Formula::FALSE;
+                }
                 let mut all = Formula::TRUE;
-                for (&old, &new) in olds.iter().zip(&news) {
+                for (&old, &new) in olds.iter().zip(&news).chain(is_freeze.then(|| (&news[0], &olds[0]))) {
                     if all != Formula::FALSE {
                         let own = self.compare(old, new, for_solver, pairs);
                         all = self.formulas.and(all, own);
                     }
                 }
-                if self.operation(one).opcode == Opcode::Freeze {
-                    let back = self.compare(news[0], olds[0], for_solver, pairs);
-                    all = self.formulas.and(all, back);
-                }
-                all
+                let others =
+                    if all == Formula::FALSE { self.through_selects(old, new, for_solver, pairs) } else { all };
+                self.formulas.or(all, others)
             }
             (_, Node::Apply(freeze, inner)) if self.operation(freeze).opcode == Opcode::Freeze => {
-                self.compare(old, inner[0], for_solver, pairs)
+                if !self.is_tying {
+                    return self.compare(old, inner[0], for_solver, pairs);
+                }
+                let witness = self.witness(inner[0]);
+                let own = self.compare(old, witness, for_solver, pairs);
+                let is_steady = if own == Formula::FALSE { own } else { self.steadiness(inner[0]) };
+                self.formulas.and(is_steady, own)
             }
-            _ => Formula::FALSE,
+            _ => self.through_selects(old, new, for_solver, pairs),
         }
     }
 

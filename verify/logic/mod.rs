@@ -8,6 +8,7 @@ mod facts;
 mod formulas;
 mod solver;
 mod specialise;
+mod steady;
 mod terms;
 #[cfg(test)]
 mod tests;

@@ -249,6 +249,9 @@ impl Circuit<'_, '_> {
                     || operation.opcode.is_integer_cast()
                     || matches!(operation.opcode, Opcode::ICmp | Opcode::Freeze);
                 operation.operands.first().filter(|_| is_known)?.bits()?;
+                if operation.opcode == Opcode::Freeze && terms.info(arguments[0]).is_unsteady {
+                    return Some(Word { bits: self.free(width), poison: no });
+                }
                 let operands = [arguments[0], arguments[operation.operands.len() - 1]];
                 let is_shift = matches!(operation.opcode, Opcode::Shl | Opcode::LShr | Opcode::AShr);
                 let moves_bits =

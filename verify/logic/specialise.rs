@@ -53,22 +53,27 @@ impl Terms<'_> {
 
     /// The arm of a choice that the path decides, the constant for a flag that it decides, or else the term itself.
     pub fn chosen(&mut self, facts: &Facts, mut term: Term) -> Term {
-        while let Node::Choice(arms) = &self.info(term).node
-            && self.info(term).bound > facts.oldest_variable(NEWEST_FACTS)
-            && let Some(arm) = arms.clone().into_iter().find(|arm| self.entails(facts, arm.0, Effort::Diagrams))
+        while self.info(term).bound > facts.oldest_variable(NEWEST_FACTS)
+            && let Some(arm) = self.taken_arm(facts, term)
         {
-            term = arm.1;
+            term = arm;
         }
         let info = self.info(term);
         if info.sort != Sort::BOOL || matches!(info.node, Node::Constant(_)) {
             return term;
         }
-        let is_steady = self.steadiness(term);
-        let side = self.truth(term).into_iter().position(|truth| self.entails(facts, truth, Effort::Diagrams));
-        let constant = side
-            .filter(|_| self.entails(facts, is_steady, Effort::Diagrams))
-            .and_then(|side| self.vocabulary.constants.find(&(Literal::Bits(side as u64), Sort::BOOL)));
+        let constant = self
+            .outcome(facts, term, Effort::Diagrams)
+            .and_then(|side| self.vocabulary.constants.find(&(Literal::Bits(side.into()), Sort::BOOL)));
         constant.map_or(term, |number| self.constant(number))
+    }
+
+    fn taken_arm(&mut self, facts: &Facts, term: Term) -> Option<Term> {
+        if let Some([condition, then, otherwise]) = self.open_select(term) {
+            return self.outcome(facts, condition, Effort::Diagrams).map(|side| if side { then } else { otherwise });
+        }
+        let Node::Choice(arms) = &self.info(term).node else { return None };
+        arms.clone().into_iter().find(|arm| self.entails(facts, arm.0, Effort::Diagrams)).map(|arm| arm.1)
     }
 
     pub fn specialised_formula(&mut self, facts: &Facts, formula: Formula) -> Formula {
@@ -87,6 +92,7 @@ impl Terms<'_> {
         path.terms.insert(term, term);
         let sort = self.info(term).sort;
         let result = deeper(|| match self.info(term).node.clone() {
+            _ if let Some(arm) = self.rebuilt_select(path, term) => arm,
             Node::Apply(operation, old) => {
                 let new: Arguments = old.iter().map(|&argument| self.rebuilt_term(path, argument)).collect();
                 if new == old { term } else { self.apply(operation, sort, new) }
@@ -103,10 +109,19 @@ impl Terms<'_> {
                 // Off the path, the new conditions need not exclude each other.
                 if new == old || !self.exclude_each_other(&new) { term } else { self.choice(sort, &new) }
             }
-            Node::Unknown(_) | Node::Constant(_) => term,
+            Node::Unknown(_) | Node::Input(_) | Node::Constant(_) => term,
         });
         path.terms.insert(term, result);
         result
+    }
+
+    /// The arm of an open select that the path decides.
+    fn rebuilt_select(&mut self, path: &mut Path, term: Term) -> Option<Term> {
+        let parts = self.open_select(term)?;
+        let side =
+            self.truth(parts[0]).into_iter().position(|truth| self.rebuilt_formula(path, truth) == Formula::TRUE)?;
+        let is_faithful = self.faithfulness(parts[0]);
+        self.entails(&path.facts, is_faithful, Effort::Diagrams).then(|| self.rebuilt_term(path, parts[2 - side]))
     }
 
     fn exclude_each_other(&mut self, arms: &[(Formula, Term)]) -> bool {

@@ -33,9 +33,10 @@ pub type Arguments = SmallVec<[Term; 4]>;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Node {
-    /// Any value, poison too.
+    /// Any one value, or poison.
     Unknown(u32),
-
+    /// The same, or any set of values. See [`steady`](super::steady).
+    Input(u32),
     Constant(u32),
     /// With the number of an operation.
     Apply(u32, Arguments),
@@ -48,10 +49,11 @@ pub struct Info {
     pub sort: Sort,
     /// If it is an integer that does not depend on anything.
     pub value: Option<u64>,
-    /// It is computed from `undef`, so each use of it may see another value.
+    /// It may be computed from `undef`, so each use of it may see another value.
     pub is_unsteady: bool,
     /// It combines two such values, so it is no function of one value of `undef`.
     pub is_torn: bool,
+    pub has_open_select: bool,
     /// The variables that its choices depend on all lie below this one.
     pub bound: Variable,
 }
@@ -69,9 +71,8 @@ pub enum Atom {
     FloatOrder(u32, Term, Term),
     /// 1 if the second integer refines the first. Only the solver looks into it.
     Refines(Term, Term),
-    /// 1 if a condition that is computed from `undef` has one outcome all the same. A comparison is named by its operands,
-    /// by one number for its predicate and the opposite one, and by one for its promises.
-    Steady(Term, Option<(Term, u32, u32)>),
+    /// 1 if every use of the term sees the same.
+    Steady(Term),
     /// By which of several paths a lane came.
     Path(u32),
 }
@@ -91,14 +92,18 @@ pub struct Terms<'p> {
     memberships: HashMap<(Term, Vec<(u64, u64)>), Formula>,
     /// What [`Terms::refines`] has found, by whether it had the solver's atoms and whether it was tying.
     pub(super) refinements: HashMap<(Term, Term, [bool; 2]), Formula>,
-    /// A comparison is to carry a fact over from one term to another. Then it may not pick a value for `undef`.
+    /// Terms are being compared for one witness, and not as sets.
     pub(super) is_tying: bool,
+    /// Terms are being compared to find out whether one is steady.
+    pub(super) is_explaining: bool,
+    pub(super) witnesses: HashMap<Term, Term>,
+    /// The result of each flag's latest freeze.
+    pub(super) freezes: HashMap<Term, Term>,
     pub(super) rebuilt: Vec<Path>,
     /// An offset of 0 is left out. That hides which paths have run the same code, so it is only for unrolled loops.
     drops_zeros: bool,
     /// After how many conflicts the solver gives up.
     pub patience: usize,
-
     unknowns: u32,
 }
 
@@ -115,10 +120,12 @@ impl<'p> Terms<'p> {
             memberships: HashMap::new(),
             refinements: HashMap::new(),
             is_tying: false,
+            is_explaining: false,
+            witnesses: HashMap::new(),
+            freezes: HashMap::new(),
             rebuilt: Vec::new(),
             drops_zeros,
             patience: PATIENCE,
-
             unknowns: 0,
         };
         terms.unknown(Sort::OPAQUE);
@@ -143,39 +150,45 @@ impl<'p> Terms<'p> {
 
     fn make(&mut self, node: Node, sort: Sort, value: Option<u64>) -> Term {
         self.formulas.spend(1);
-        let is_unsteady = match &node {
-            Node::Unknown(_) => false,
-
-            Node::Constant(number) => {
-                self.vocabulary.constants[*number].literal == Literal::Undef && matches!(sort, Sort::Scalar(_))
-            }
-            // A load from an address that may be `undef` is undefined.
-            Node::Apply(number, _) if matches!(self.operation(*number).opcode, Opcode::Freeze | Opcode::Load) => false,
-            Node::Apply(_, arguments) => arguments.iter().any(|&own| self.info(own).is_unsteady),
-            Node::Choice(arms) => arms.iter().any(|arm| self.info(arm.1).is_unsteady),
-        };
-        let is_torn = is_unsteady
-            && match &node {
-                Node::Apply(_, arguments) => {
-                    arguments.iter().filter(|&&own| self.info(own).is_unsteady).count() > 1
-                        || arguments.iter().any(|&own| self.info(own).is_torn)
+        if let Some(known) = self.infos.find(&(node.clone(), sort)) {
+            return Term(known);
+        }
+        let mut info = Info { node, sort, value, is_unsteady: false, is_torn: false, has_open_select: false, bound: 0 };
+        match &info.node {
+            Node::Unknown(_) => {}
+            Node::Input(_) => info.is_unsteady = true,
+            Node::Constant(number) => info.is_unsteady = self.vocabulary.constants[*number].may_be_undef(),
+            Node::Apply(number, arguments) => {
+                let operation = self.operation(*number);
+                if operation.is_choice() {
+                    let truths = self.truth(arguments[0]);
+                    info.bound = self.formulas.bound(truths[0]).max(self.formulas.bound(truths[1]));
                 }
-                _ => false,
-            };
-        let bound = match &node {
-            Node::Unknown(_) | Node::Constant(_) => None,
-            Node::Apply(_, arguments) => arguments.iter().map(|&own| self.info(own).bound).max(),
-            Node::Choice(arms) => arms.iter().map(|arm| self.formulas.bound(arm.0).max(self.info(arm.1).bound)).max(),
-        };
-        let bound = bound.unwrap_or(0);
-        Term(self.infos.number((node, sort), |(node, _)| Info {
-            node: node.clone(),
-            sort,
-            value,
-            is_unsteady,
-            is_torn,
-            bound,
-        }))
+                let parts = || arguments.iter().map(|&own| self.info(own));
+                // A load from an address that may be `undef` is undefined.
+                let takes_one = matches!(operation.opcode, Opcode::Freeze | Opcode::Load);
+                let sets = if takes_one { 0 } else { parts().filter(|own| own.is_unsteady).count() };
+                info.is_unsteady = sets > 0 || operation.may_give_undef();
+                info.is_torn = sets > 1 || sets > 0 && parts().any(|own| own.is_torn);
+                info.has_open_select = operation.is_choice()
+                    || operation.opcode != Opcode::Freeze && parts().any(|own| own.has_open_select);
+                info.bound = parts().map(|own| own.bound).fold(info.bound, Variable::max);
+            }
+            Node::Choice(arms) => {
+                for (condition, arm) in arms.iter().map(|arm| (arm.0, self.info(arm.1))) {
+                    info.is_unsteady |= arm.is_unsteady;
+                    info.is_torn |= arm.is_torn;
+                    info.has_open_select |= arm.has_open_select;
+                    info.bound = info.bound.max(arm.bound).max(self.formulas.bound(condition));
+                }
+            }
+        }
+        Term(self.infos.number((info.node.clone(), sort), |_| info))
+    }
+
+    pub fn input(&mut self, sort: Sort) -> Term {
+        self.unknowns += 1;
+        self.make(Node::Input(self.unknowns), sort, None)
     }
 
     pub fn unknown(&mut self, sort: Sort) -> Term {
@@ -192,16 +205,8 @@ impl<'p> Terms<'p> {
     pub fn apply(&mut self, number: u32, sort: Sort, arguments: Arguments) -> Term {
         let operation = self.operation(number);
         let number = *self.representatives.entry(operation.function).or_insert(number);
-        if operation.is_choice() {
-            let [no, yes] = self.truth(arguments[0]);
-            if !self.info(arguments[0]).is_unsteady {
-                return self.choice(sort, &[(yes, arguments[1]), (no, arguments[2])]);
-            }
-            let (is_steady, opaque) =
-                (self.steadiness(arguments[0]), self.make(Node::Apply(number, arguments.clone()), sort, None));
-            let ([no, yes], otherwise) =
-                ([no, yes].map(|truth| self.formulas.and(is_steady, truth)), self.formulas.not(is_steady));
-            return self.choice(sort, &[(yes, arguments[1]), (no, arguments[2]), (otherwise, opaque)]);
+        if operation.is_choice() && !self.info(arguments[0]).is_unsteady {
+            return self.choice_by([arguments[0], arguments[1], arguments[2]]);
         }
         if operation.opcode == Opcode::Freeze && self.info(arguments[0]).value.is_some()
             || self.drops_zeros && self.changes_nothing(operation, sort, &arguments)
@@ -210,7 +215,10 @@ impl<'p> Terms<'p> {
         }
         let values: Option<SmallVec<[u64; 2]>> = arguments.iter().map(|&argument| self.info(argument).value).collect();
         let value = values.and_then(|values| integers::evaluate(operation, sort.bits()?, &values)?.bits());
-        self.make(Node::Apply(number, arguments), sort, value)
+        let frozen = (operation.opcode == Opcode::Freeze && sort == Sort::BOOL).then(|| arguments[0]);
+        let term = self.make(Node::Apply(number, arguments), sort, value);
+        self.freezes.extend(frozen.map(|flag| (flag, term)));
+        term
     }
 
     /// Whether an operation gives its first operand, as an offset of 0 does in the first trip of an unrolled loop.
@@ -223,81 +231,6 @@ impl<'p> Terms<'p> {
             && self.info(arguments[1]).value == Some(0)
             && self.info(arguments[0]).sort == sort
             && operation.safeguard().is_none()
-    }
-
-    fn comparison_may_go_both_ways(&self, number: u32, limit: Term) -> bool {
-        let (Some(bits), Some(limit)) = (self.info(limit).sort.bits(), self.info(limit).value) else { return false };
-        let Operation { predicate, flags, .. } = *self.operation(number);
-        let pieces = integers::pieces(&[limit, limit.wrapping_add(1), 1 << (bits - 1)], bits);
-        [0, 1].iter().all(|&side| {
-            pieces.iter().any(|piece| integers::compare(predicate, flags, bits, piece.0, limit).bits() == Some(side))
-        })
-    }
-
-    /// That every use of this condition sees the same. A branch on it is undefined behaviour otherwise.
-    pub fn steadiness(&mut self, condition: Term) -> Formula {
-        if !self.info(condition).is_unsteady {
-            return Formula::TRUE;
-        } else if let Some([no, yes]) = self.sure_outcomes(condition) {
-            return self.formulas.or(no, yes);
-        }
-        let atom = match &self.info(condition).node {
-            Node::Apply(number, sides)
-                if self.operation(*number).opcode == Opcode::ICmp
-                    && self.literal(sides[0]) == Some(&Literal::Undef)
-                    && self.info(sides[1]).value.is_some()
-                    && self.comparison_may_go_both_ways(*number, sides[1]) =>
-            {
-                return Formula::FALSE;
-            }
-            Node::Choice(arms) if arms.iter().all(|arm| !matches!(self.info(arm.1).node, Node::Choice(_))) => {
-                let arms = arms.clone();
-                match self.any_arm(&arms, Self::steadiness) {
-                    Some(any) => return any,
-                    None => Atom::Steady(condition, None),
-                }
-            }
-            Node::Apply(number, sides)
-                if let operation @ Operation { opcode: opcode @ (Opcode::ICmp | Opcode::FCmp), predicate, .. } =
-                    self.operation(*number) =>
-            {
-                let ([left, right], question) =
-                    ([sides[0], sides[1]], predicate.number().min(predicate.inverse(*opcode).number()));
-                Atom::Steady(left, Some((right, question, self.promises_of(operation))))
-            }
-            _ => Atom::Steady(condition, None),
-        };
-        self.atom_within(atom, [(1, 1)])
-    }
-
-    /// For an operation on flags: when it is false, and when it is true, whatever each use of `undef` sees.
-    fn sure_outcomes(&mut self, term: Term) -> Option<[Formula; 2]> {
-        let Node::Apply(number, parts) = self.info(term).node.clone() else { return None };
-        let operation = self.operation(number);
-        let is_logic =
-            matches!(operation.opcode, Opcode::And | Opcode::Or | Opcode::Xor) && operation.promises.is_empty();
-        (self.info(term).sort == Sort::BOOL && (is_logic || operation.is_choice())).then_some(())?;
-        // For each part: when it is sure to be false, when to be true, and when it is no poison.
-        let cases = parts.iter().map(|&part| {
-            let ([no, yes], is_steady) = (self.truth(part), deeper(|| self.steadiness(part)));
-            [self.formulas.and(no, is_steady), self.formulas.and(yes, is_steady), self.formulas.or(no, yes)]
-        });
-        let cases: Vec<[Formula; 3]> = cases.collect();
-        let ways: [&[&[usize]]; 2] = match operation.opcode {
-            Opcode::And => [&[&[0, 2], &[2, 0]], &[&[1, 1]]],
-            Opcode::Or => [&[&[0, 0]], &[&[1, 2], &[2, 1]]],
-            Opcode::Xor => [&[&[0, 0], &[1, 1]], &[&[0, 1], &[1, 0]]],
-            // A select is only such a term where its condition has no one outcome.
-            _ => [&[&[2, 0, 0]], &[&[2, 1, 1]]],
-        };
-        let outcomes = ways.map(|ways| {
-            ways.iter().fold(Formula::FALSE, |any, way| {
-                let all =
-                    way.iter().zip(&cases).fold(Formula::TRUE, |all, (&at, part)| self.formulas.and(all, part[at]));
-                self.formulas.or(any, all)
-            })
-        });
-        Some(outcomes).filter(|both| both.iter().all(|&own| self.formulas.has_at_most(own, LARGE)))
     }
 
     pub fn choice(&mut self, sort: Sort, arms: &[(Formula, Term)]) -> Term {
@@ -358,6 +291,7 @@ impl<'p> Terms<'p> {
 
     /// That an integer is not poison, and lies in one of these closed intervals.
     pub fn among(&mut self, term: Term, mut intervals: Vec<(u64, u64)>) -> Formula {
+        let term = self.witness(term);
         intervals.sort_unstable();
         let contains = |value: u64| intervals.iter().any(|&(low, high)| (low..=high).contains(&value));
         if let Some(value) = self.info(term).value {
@@ -449,7 +383,11 @@ impl<'p> Terms<'p> {
     }
 
     /// That the arm which is chosen passes a test, unless that is too large to say.
-    fn any_arm(&mut self, arms: &[(Formula, Term)], mut of: impl FnMut(&mut Self, Term) -> Formula) -> Option<Formula> {
+    pub(super) fn any_arm(
+        &mut self,
+        arms: &[(Formula, Term)],
+        mut of: impl FnMut(&mut Self, Term) -> Formula,
+    ) -> Option<Formula> {
         let mut any = Formula::FALSE;
         for &(condition, term) in arms {
             let own = of(self, term);
@@ -462,6 +400,7 @@ impl<'p> Terms<'p> {
 
     /// When an `i1` is false, and when it is true. Otherwise it is poison.
     pub fn truth(&mut self, term: Term) -> [Formula; 2] {
+        let term = self.witness(term);
         if let Some(&known) = self.truths.get(&term) {
             return known;
         }
@@ -475,6 +414,7 @@ impl<'p> Terms<'p> {
     /// Leaves room for the conditions that are going to be built on a flag: if its own is large, nothing is known of it.
     pub fn simplify_truth(&mut self, flag: Term) {
         if self.info(flag).sort == Sort::BOOL
+            && !self.info(flag).has_open_select
             && !self.truths.contains_key(&flag)
             && !self.truth(flag).iter().all(|&own| self.formulas.has_at_most(own, LARGE / 3))
         {
@@ -502,23 +442,14 @@ impl<'p> Terms<'p> {
         };
         match operation.opcode {
             Opcode::Freeze => {
-                let ([no, yes], chosen) = (self.truth(arguments[0]), self.opaque_truth(term)[1]);
+                let (is_steady, chosen) = (self.steadiness(arguments[0]), self.opaque_truth(term)[1]);
+                let [no, yes] = self.truth(arguments[0]).map(|truth| self.formulas.and(is_steady, truth));
                 let chosen = self.formulas.without(chosen, no);
                 let yes = self.formulas.or(yes, chosen);
                 Some([self.formulas.not(yes), yes])
             }
             Opcode::FCmp | Opcode::ICmp if operation.operands[0] != Sort::BOOL => {
                 Some(self.comparison(operation, arguments[0], arguments[1]))
-            }
-            // Each use of `undef` may see another value, so nothing relates two operands that come from one.
-            _ if operation.is_choice()
-                || arguments.len() == 2 && arguments.iter().all(|&own| self.info(own).is_unsteady) =>
-            {
-                let (sure, other) = (self.sure_outcomes(term)?, self.opaque_truth(term));
-                Some([0, 1].map(|side| {
-                    let unsure = self.formulas.without(other[side], sure[1 - side]);
-                    self.formulas.or(sure[side], unsure)
-                }))
             }
             Opcode::And | Opcode::Or | Opcode::Xor | Opcode::ICmp => {
                 let (left, right, mut truth) =
@@ -566,6 +497,7 @@ impl<'p> Terms<'p> {
 
     /// That two integers or pointers are not poison, and pass a test which only depends on how they compare.
     pub fn order_where(&mut self, left: Term, right: Term, holds: &dyn Fn(u32, u64, u64) -> bool) -> Formula {
+        let [left, right] = [left, right].map(|term| self.witness(term));
         let (variable, constant) = if self.info(left).value.is_some() { (right, left) } else { (left, right) };
         if let (Some(bits), Some(limit)) = (self.info(constant).sort.bits(), self.info(constant).value) {
             // The outcome only changes at the limit and where the sign does.

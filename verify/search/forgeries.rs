@@ -21,7 +21,8 @@ fn corrupt(relation: &mut Relation, slots: usize, random: &mut Rng) {
     let constant = Definition::Like(Argument::Constant(random.u32(..8)));
     let computed =
         Definition::Computed([Ordinal::Kept, Ordinal::Latest, Ordinal::Next, Ordinal::Any][random.usize(..4)]);
-    let definitions = [Definition::Any, Definition::Dropped, Definition::Chosen, computed, like, constant];
+    let definitions =
+        [Definition::Any, Definition::Steady, Definition::Dropped, Definition::Chosen, computed, like, constant];
     let (at, definition) = (random.usize(..=relation.slots.len()), definitions[random.usize(..definitions.len())]);
     match (relation.slots.get_mut(at), random.u8(..4)) {
         (Some(_), 0) => _ = relation.slots.remove(at),

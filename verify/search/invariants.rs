@@ -31,6 +31,8 @@ pub struct Lesson {
     missing: BTreeSet<Slot>,
     /// These do not always follow from their operands.
     opaque: HashSet<Slot>,
+    /// These have been seen to be unsteady, though no `undef` seems to flow into them.
+    unsteady: HashSet<Slot>,
     /// These have an ordinal that their counter does not tell.
     uncounted: HashSet<Slot>,
     forgotten_facts: usize,
@@ -221,7 +223,14 @@ impl Search<'_> {
             own.1 = Definition::Computed(Ordinal::Any);
         }
         let mut bounds = Vec::new();
-        for &(slot, _) in slots.iter().filter(|own| own.1 == Definition::Any) {
+        for (slot, definition) in slots.iter_mut().filter(|own| own.1 == Definition::Any).map(|own| (own.0, &mut own.1))
+        {
+            if !self.survey.may_be_undef[slot]
+                && !lesson.unsteady.contains(&slot)
+                && self.checker.is_steady(state, slot)
+            {
+                *definition = Definition::Steady;
+            }
             let guesses = self.bounds(state, slot, path.bare_trips > 0).into_iter();
             bounds.extend(
                 guesses.filter(|own| !lesson.struck_bounds.contains(&(slot, kind_of(*own)))).map(|own| (slot, own)),
@@ -265,6 +274,7 @@ impl Search<'_> {
                     false
                 }
                 Some(Definition::Any) => true,
+                Some(Definition::Steady) => self.checker.is_steady(state, slot) || !lesson.unsteady.insert(slot),
                 Some(Definition::Like(Argument::Slot(leader))) => leaders.get(&slot) == Some(leader),
                 Some(&Definition::Computed(ordinal)) if !self.has_ordinal([base, state], slot, ordinal) => {
                     // If its counter has only now been seen to vary, the next guess is a better one.
@@ -300,9 +310,7 @@ impl Search<'_> {
             self.add_class([base, state], class, &mut lesson.classes);
         }
         for &(slot, bound) in &relation.bounds {
-            let effort = self.care.effort();
-            let breach = self.checker.breach(&state.values, slot, bound);
-            if self.checker.terms().is_possible(&state.facts, breach, effort) {
+            if !self.checker.is_within(&state.values, &state.facts, (slot, bound), self.care.effort()) {
                 lesson.struck_bounds.insert((slot, kind_of(bound)));
                 is_news = true;
             }

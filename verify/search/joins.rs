@@ -86,7 +86,7 @@ impl Search<'_> {
         let counterparts = self.counterparts(states, &mut classes);
         let open = |slot: Slot| match counterparts.get(&slot) {
             Some(&other) => (Definition::Like(Argument::Slot(other)), false),
-            None => (if slot < self.pair.counters.end { Definition::Any } else { Definition::Chosen }, true),
+            None => (if slot < self.pair.counters.end { Definition::Steady } else { Definition::Chosen }, true),
         };
         let plain = slots.iter().map(|&slot| (slot, Definition::Chosen)).collect();
         [self.definitions(states, &classes, open), plain].map(|mut own: Vec<(Slot, Definition)>| {
@@ -177,6 +177,7 @@ impl Search<'_> {
                 return one == two;
             }
             let [one, two] = [one, two].map(|term| terms.chosen(&state.facts, term));
+            let [one, two] = [one, two].map(|term| terms.witness(term));
             match [one, two].map(|term| &terms.info(term).node) {
                 _ if one == two || terms.info(one).sort.bits() == Some(1) => true,
                 [Node::Apply(own, _), Node::Apply(theirs, _)] => {

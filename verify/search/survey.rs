@@ -35,6 +35,8 @@ pub struct Survey<'o> {
     pub second_ends: Vec<usize>,
     /// For each slot: only constants flow into it, or it tests such a slot.
     pub is_selector: Vec<bool>,
+    /// For each slot: something that may be `undef` flows into it.
+    pub may_be_undef: Vec<bool>,
     /// For each slot of the second version: it depends on a `freeze` or a ballot, and the first has fewer of those.
     pub is_added: Vec<bool>,
     /// For each block of the second version: it is a loop header that only sends lanes on, and so is likely to be new.
@@ -97,6 +99,26 @@ fn selectors(pair: &Pair) -> Vec<bool> {
     let trips = versions.iter().flat_map(|own| &own.blocks).filter_map(|block| block.trip);
     let passes = |own: &Instruction, at: usize| pair.opcode(own) != Opcode::Select || at > 0;
     reached(pair, computed.chain(parameters).chain(trips).collect(), passes).into_iter().map(|own| !own).collect()
+}
+
+fn undef_flow(pair: &Pair) -> Vec<bool> {
+    let is_undef =
+        |own: &Argument| matches!(*own, Argument::Constant(at) if pair.vocabulary.constants[at].may_be_undef());
+    let mut sources: Vec<Slot> = Vec::new();
+    for program in [&pair.first, &pair.second] {
+        let arguments = program.parameters.iter().enumerate();
+        sources.extend(arguments.filter(|(at, _)| pair.defined.binary_search(at).is_err()).map(|(_, own)| own.0));
+        let code = program.instructions().filter(|own| !own.is_added_ballot && pair.opcode(own) != Opcode::Freeze);
+        let gives_undef = |own: &&Instruction| {
+            pair.vocabulary.operations[own.operation].may_give_undef() || own.arguments.iter().any(is_undef)
+        };
+        sources.extend(code.filter(gives_undef).map(|own| own.slot));
+        for edge in program.blocks.iter().flat_map(|block| &block.edges) {
+            let passed = edge.arguments.iter().zip(&program.blocks[edge.to].phis);
+            sources.extend(passed.filter(|(own, _)| is_undef(own)).map(|(_, phi)| phi.0));
+        }
+    }
+    reached(pair, sources, |own, _| !own.is_added_ballot && pair.opcode(own) != Opcode::Freeze)
 }
 
 fn families(pair: &Pair, origins: &Origins) -> Vec<u32> {
@@ -251,6 +273,7 @@ impl<'o> Survey<'o> {
             is_added,
             is_dispatch: pair.second.blocks.iter().enumerate().map(is_dispatch).collect(),
             is_selector,
+            may_be_undef: if pair.first.loop_count() > 0 { undef_flow(pair) } else { Vec::new() },
             has_fewer_loops: pair.second.loop_count() < pair.first.loop_count(),
             has_grown: code[1] > code[0],
             inserted: pair.first.instructions().filter_map(|own| look(pair, own)).collect(),

@@ -183,10 +183,10 @@ impl<'p> Search<'p> {
         let (block, state) = (self.second_block(path), self.checker.goal(path.goal).clone());
         matches!(block.exit, Exit::Switch(key, _) if key.slot().is_some_and(|key| is_suspect || self.survey.is_added[key]))
             && {
-                let is_steady = self.checker.steadiness(&state, block) == Formula::TRUE;
+                let key = self.checker.key(&state, block);
                 let (conditions, terms) = (self.checker.conditions(&state, block), self.checker.terms());
                 let any = conditions.into_iter().fold(Formula::FALSE, |any, own| terms.formulas.or(any, own));
-                is_steady && terms.entails(&state.facts, any, Effort::Equalities)
+                [terms.steadiness(key), any].into_iter().all(|own| terms.entails(&state.facts, own, Effort::Equalities))
             }
     }
 

@@ -1,0 +1,251 @@
+//! `undef`. An argument, a loaded value or a call's result may be a set of values, of which each use picks anew.
+//!
+//! So a term stands for a set, as a tree in which each leaf picks by itself. It is *steady* if that set has one member. A branch
+//! on anything else is undefined, and so the conditions of a choice are steady. A select on another condition stays *open*: it is
+//! an operation like any other.
+//!
+//! Formulas know nothing of sets. They speak of a *witness*, in which each leaf picks once for all its uses, and facts hold for
+//! every witness. What they say of a term's witness holds for all its set if the term is *faithful*: if it is steady, or if it is
+//! not *torn*, which is to say that nothing in it combines two sets. `x + 1` is faithful, and `x + x` is torn.
+//!
+//! The first version is free to pick as a witness does. The second has to be faithful wherever a proof looks at its values.
+
+use super::facts::{Effort, Facts};
+use super::formulas::Formula;
+use super::terms::{Arguments, Atom, LARGE, Node, Term, Terms};
+use crate::frontend::deeper;
+use crate::frontend::ir::Opcode;
+use crate::verify::integers;
+use crate::verify::vocabulary::{Literal, Operation, Sort};
+
+/// How deep into a term the reasons for its steadiness are followed.
+const DEPTH: u32 = 6;
+/// With how many of the newest notes a flag is compared, and how many pairs of different operands that may take.
+const CANDIDATES: usize = 32;
+const COMPARED: usize = 4;
+
+/// The term is steady and no poison wherever the formula holds.
+pub type Note = (Term, Formula);
+
+impl Terms<'_> {
+    /// The condition and the arms of an open select.
+    pub fn open_select(&self, term: Term) -> Option<[Term; 3]> {
+        let Node::Apply(number, parts) = &self.info(term).node else { return None };
+        self.operation(*number).is_choice().then(|| [parts[0], parts[1], parts[2]])
+    }
+
+    /// The choice that a select is if its condition is steady.
+    pub fn choice_by(&mut self, [condition, then, otherwise]: [Term; 3]) -> Term {
+        let [no, yes] = self.truth(condition);
+        self.choice(self.info(then).sort, &[(yes, then), (no, otherwise)])
+    }
+
+    /// The term with its open selects as choices. It only has a meaning for one witness.
+    pub fn witness(&mut self, term: Term) -> Term {
+        if !self.info(term).has_open_select {
+            return term;
+        } else if let Some(&known) = self.witnesses.get(&term) {
+            return known;
+        }
+        let sort = self.info(term).sort;
+        let witness = deeper(|| match (self.open_select(term), self.info(term).node.clone()) {
+            (Some(parts), _) => {
+                let parts = parts.map(|part| self.witness(part));
+                self.choice_by(parts)
+            }
+            (_, Node::Apply(number, parts)) => {
+                let parts: Arguments = parts.iter().map(|&part| self.witness(part)).collect();
+                self.apply(number, sort, parts)
+            }
+            (_, Node::Choice(mut arms)) => {
+                arms.iter_mut().for_each(|arm| arm.1 = self.witness(arm.1));
+                let choice = self.choice(sort, &arms);
+                self.simplify_truth(choice);
+                choice
+            }
+            _ => term,
+        });
+        self.witnesses.insert(term, witness);
+        witness
+    }
+
+    pub fn steadiness(&mut self, term: Term) -> Formula {
+        if self.info(term).is_unsteady { self.atom_within(Atom::Steady(term), [(1, 1)]) } else { Formula::TRUE }
+    }
+
+    pub fn faithfulness(&mut self, term: Term) -> Formula {
+        if self.info(term).is_torn { self.steadiness(term) } else { Formula::TRUE }
+    }
+
+    /// Whether a flag is sure to be true, or sure to be false.
+    pub fn outcome(&mut self, facts: &Facts, flag: Term, effort: Effort) -> Option<bool> {
+        let side = self.truth(flag).into_iter().position(|truth| self.entails(facts, truth, effort))?;
+        let is_faithful = self.faithfulness(flag);
+        self.entails(facts, is_faithful, effort).then_some(side == 1)
+    }
+
+    /// Whether it compares `undef` itself with a constant, and may go both ways.
+    pub fn is_never_steady(&self, flag: Term) -> bool {
+        let Node::Apply(number, sides) = &self.info(flag).node else { return false };
+        let Operation { opcode: Opcode::ICmp, predicate, flags, .. } = *self.operation(*number) else { return false };
+        let (Some(bits), Some(limit)) = (self.info(sides[1]).sort.bits(), self.info(sides[1]).value) else {
+            return false;
+        };
+        let pieces = integers::pieces(&[limit, limit.wrapping_add(1), 1 << (bits - 1)], bits);
+        let may_give = |side: u64| {
+            pieces.iter().any(|piece| integers::compare(predicate, flags, bits, piece.0, limit).bits() == Some(side))
+        };
+        self.literal(sides[0]) == Some(&Literal::Undef) && may_give(0) && may_give(1)
+    }
+
+    /// For an operation on flags, or a choice: each part, with the condition under which it matters to the result.
+    fn parts_that_matter(&mut self, term: Term) -> Option<Vec<Note>> {
+        if let Some([condition, then, otherwise]) = self.open_select(term) {
+            let ([no, yes], mut differ) = (self.truth(condition), Formula::FALSE);
+            if self.info(term).sort == Sort::BOOL {
+                let (one, two) = (self.truth(then), self.truth(otherwise));
+                let ways = [0, 1].map(|side| self.formulas.and(one[side], two[1 - side]));
+                differ = self.formulas.or(ways[0], ways[1]);
+            }
+            return Some(vec![(condition, differ), (then, yes), (otherwise, no)]);
+        }
+        match self.info(term).node.clone() {
+            Node::Choice(arms) => Some(arms.into_iter().map(|(condition, arm)| (arm, condition)).collect()),
+            Node::Apply(number, parts) if self.info(term).sort == Sort::BOOL => {
+                let neutral = match self.operation(number).opcode {
+                    Opcode::And => 1,
+                    Opcode::Or => 0,
+                    Opcode::Xor => return Some(parts.iter().map(|&part| (part, Formula::TRUE)).collect()),
+                    _ => return None,
+                };
+                Some([0, 1].map(|at| (parts[at], self.truth(parts[1 - at])[neutral])).into())
+            }
+            _ => None,
+        }
+    }
+
+    /// What follows if the first version has branched on this key.
+    pub fn notes(&mut self, key: Term) -> Vec<Note> {
+        let (mut notes, mut next) = (vec![(key, Formula::TRUE)], 0);
+        while let Some(&(term, condition)) = notes.get(next).filter(|_| next < CANDIDATES) {
+            next += 1;
+            for (part, matters) in self.parts_that_matter(term).unwrap_or_default() {
+                let both = self.formulas.and(condition, matters);
+                if self.info(part).is_unsteady && both != Formula::FALSE && self.formulas.has_at_most(both, LARGE) {
+                    notes.push((part, both));
+                }
+            }
+        }
+        notes.retain(|note| self.info(note.0).is_unsteady);
+        notes
+    }
+
+    /// A condition under which a term is steady on this path.
+    pub(super) fn when_steady(&mut self, facts: &Facts, term: Term) -> Formula {
+        self.reason(facts, term, DEPTH)
+    }
+
+    fn reason(&mut self, facts: &Facts, term: Term, depth: u32) -> Formula {
+        if !self.info(term).is_unsteady {
+            return Formula::TRUE;
+        }
+        let noted = facts.notes_on(term).filter(|note| note.0 == term);
+        let mut any = noted.fold(Formula::FALSE, |any, note| self.formulas.or(any, note.1));
+        if any == Formula::TRUE || depth == 0 || !self.formulas.spend(1) {
+            return any;
+        }
+        if self.info(term).sort == Sort::BOOL && matches!(self.info(term).node, Node::Apply(..)) {
+            let candidates: Vec<Note> = facts.notes_on(Term::NONE).take(CANDIDATES).copied().collect();
+            let mut patience = COMPARED;
+            for (noted, condition) in candidates.into_iter().filter(|note| note.0 != term) {
+                if any != Formula::TRUE && self.polarity(facts, [noted, term], &mut patience).is_some() {
+                    any = self.formulas.or(any, condition);
+                }
+            }
+            if any == Formula::TRUE {
+                return any;
+            }
+        }
+        let by_parts = match (self.open_select(term), self.info(term).node.clone()) {
+            (Some([condition, then, otherwise]), _) => {
+                let ([no, yes], is_steady) = (self.truth(condition), self.reason(facts, condition, depth - 1));
+                let arms =
+                    self.any_arm(&[(yes, then), (no, otherwise)], |terms, arm| terms.reason(facts, arm, depth - 1));
+                self.formulas.and(is_steady, arms.unwrap_or(Formula::FALSE))
+            }
+            (_, Node::Choice(arms)) => {
+                self.any_arm(&arms, |terms, arm| terms.reason(facts, arm, depth - 1)).unwrap_or(Formula::FALSE)
+            }
+            (_, Node::Apply(number, parts)) if !self.operation(number).may_give_undef() => {
+                let is_comparison = matches!(self.operation(number).opcode, Opcode::ICmp | Opcode::FCmp);
+                let depth = if self.info(term).sort == Sort::BOOL && !is_comparison { depth - 1 } else { depth / 3 };
+                parts.iter().fold(Formula::TRUE, |all, &part| {
+                    let own = if all == Formula::FALSE { all } else { self.reason(facts, part, depth) };
+                    self.formulas.and(all, own)
+                })
+            }
+            _ => Formula::FALSE,
+        };
+        Some(self.formulas.or(any, by_parts)).filter(|&both| self.formulas.has_at_most(both, LARGE)).unwrap_or(any)
+    }
+
+    /// A flag as a select of flags, with constants as such. A plain `and` or `or` is more poisonous than that.
+    fn as_select(&self, flag: Term) -> Option<(Term, [Result<Term, bool>; 2], bool)> {
+        let arm = |term: Term| self.info(term).value.map_or(Ok(term), |bit| Err(bit == 1));
+        match (self.open_select(flag), self.plain(flag)) {
+            (Some([condition, then, otherwise]), _) => Some((condition, [arm(otherwise), arm(then)], false)),
+            (_, Some((Opcode::And, one, two))) => Some((one, [Err(false), arm(two)], true)),
+            (_, Some((Opcode::Or, one, two))) => Some((one, [arm(two), Err(true)], true)),
+            _ => None,
+        }
+    }
+
+    /// If the new flag is built like the old one, and so has no more values: whether it is the same, or else the opposite.
+    fn polarity(&mut self, facts: &Facts, [old, new]: [Term; 2], patience: &mut usize) -> Option<bool> {
+        if old == new {
+            return Some(true);
+        }
+        (self.info(old).sort == Sort::BOOL && self.formulas.spend(1)).then_some(())?;
+        let negated =
+            |flag: Term| self.plain(flag).filter(|own| own.0 == Opcode::Xor && self.info(own.2).value == Some(1));
+        if let Some(both) = negated(old).map(|own| [own.1, new]).or(negated(new).map(|own| [old, own.1])) {
+            return deeper(|| self.polarity(facts, both, patience)).map(|is_same| !is_same);
+        }
+        if let Some(((old, olds, was_plain), (new, mut news, is_plain))) = self.as_select(old).zip(self.as_select(new))
+        {
+            (was_plain || !is_plain).then_some(())?;
+            if !deeper(|| self.polarity(facts, [old, new], patience))? {
+                news.reverse();
+            }
+            let mut of = |side: usize| match (olds[side], news[side]) {
+                (Ok(old), Ok(new)) => deeper(|| self.polarity(facts, [old, new], patience)),
+                (old, new) => Some(old.err()? == new.err()?),
+            };
+            return of(0).filter(|&is_same| of(1) == Some(is_same));
+        }
+        let (Node::Apply(one, olds), Node::Apply(two, news)) =
+            (self.info(old).node.clone(), self.info(new).node.clone())
+        else {
+            return None;
+        };
+        let (old, new) = (self.operation(one), self.operation(two));
+        let is_alike = matches!(old.opcode, Opcode::ICmp | Opcode::FCmp)
+            && old.opcode == new.opcode
+            && [old.predicate, old.predicate.inverse(old.opcode)].contains(&new.predicate)
+            && new.promises.iter().all(|promise| old.promises.contains(promise))
+            && olds.len() == news.len()
+            && olds.iter().zip(&news).all(|(&old, &new)| old == new || self.is_within(facts, old, new, patience));
+        is_alike.then_some(old.predicate == new.predicate)
+    }
+
+    fn is_within(&mut self, facts: &Facts, old: Term, new: Term, patience: &mut usize) -> bool {
+        // The comparison may ask for reasons itself, and that has to end.
+        if *patience == 0 || self.info(old).sort != self.info(new).sort || self.is_explaining {
+            return false;
+        }
+        (*patience, self.is_explaining) = (*patience - 1, true);
+        let is_within = self.is_refined(facts, old, new, Effort::Diagrams);
+        self.is_explaining = false;
+        is_within
+    }
+}
