@@ -572,8 +572,8 @@ pub struct Pair {
     pub vocabulary: Vocabulary,
     /// The constants `false` and `true`.
     pub truths: [u32; 2],
-    /// The slots with which the prover may count executions.
-    pub counters: Range<Slot>,
+    /// The slots in which the prover may keep the results that it expects of the second version.
+    pub forecasts: Range<Slot>,
     pub first: Program,
     pub second: Program,
     /// The positions of the arguments that the first version's header says are never poison.
@@ -603,8 +603,8 @@ impl Pair {
             value.ty != TypeId::VOID && second.0.bits(value.ty).is_none_or(|bits| bits == 1)
                 || second.0.shapes[value.shape].opcode == Opcode::Freeze
         };
-        let counters = 1..2 + second.1.values.iter().filter(may_vary).count();
-        let mut second = Program::new(&mut vocabulary, second.0, second.1, counters.end, known.as_ref());
+        let forecasts = 1..2 + second.1.values.iter().filter(may_vary).count();
+        let mut second = Program::new(&mut vocabulary, second.0, second.1, forecasts.end, known.as_ref());
         if is_unwritten {
             // Only the writer gives its loops their promises.
             second.blocks.iter_mut().for_each(|block| block.promises.clear());
@@ -619,7 +619,7 @@ impl Pair {
         Pair {
             vocabulary,
             truths,
-            counters,
+            forecasts,
             first,
             second,
             is_reshaped,

@@ -58,7 +58,11 @@ impl<'p> Checker<'p> {
             return self.note_flagged_phis_of_first(state);
         }
         self.note_flagged_phis_of_second(state);
-        if edge.to > from { self.start_count(state, edge.to) } else { self.check_promises(state, target) }
+        if edge.to > from {
+            return self.start_count(state, edge.to);
+        }
+        self.start_era(state);
+        self.check_promises(state, target);
     }
 
     /// The second version goes round the loop of `header`. The first has to be in a loop that promises as much.
@@ -81,35 +85,30 @@ impl<'p> Checker<'p> {
             return Ok(Outcome::Open);
         }
         let (key, conditions) = (self.key(state, block), self.conditions(state, block));
+        let notes = self.terms.notes(key);
+        let facts = notes.iter().fold(state.facts.clone(), |facts, &note| self.terms.thawed(&facts, note));
+        let mut ways: Vec<(Formula, &Edge)> = conditions.iter().copied().zip(&block.edges).collect();
+        ways.retain(|way| !self.terms.is_never_steady(key) && self.terms.is_possible(&facts, way.0, effort));
         if side == Side::Second {
-            let is_steady = self.terms.steadiness(key);
+            let has_one_way = ways.len() == 1 && !self.terms.info(key).is_torn && block.is_branch(self.pair);
+            let is_steady = if has_one_way { Formula::TRUE } else { self.terms.steadiness(key) };
             // The edges of a key that is no integer are only told apart, so nothing says that one is taken.
-            let formulas = &mut self.terms.formulas;
-            let takes_one = conditions.iter().fold(Formula::FALSE, |any, &own| formulas.or(any, own));
+            let (formulas, taken) = (&mut self.terms.formulas, if has_one_way { vec![ways[0].0] } else { conditions });
+            let takes_one = taken.into_iter().fold(Formula::FALSE, |any, own| formulas.or(any, own));
             let is_defined = formulas.and(is_steady, takes_one);
             let breach = formulas.not(is_defined);
             if self.terms.is_possible(&state.facts, breach, effort) {
-                self.doubt(
-                    state,
-                    breach,
-                    "fork",
-                    format!("the second version may branch on poison or `undef` in {}", block.name),
-                );
+                let reason = format!("the second version may branch on poison or `undef` in {}", block.name);
+                self.doubt(state, breach, "fork", reason);
             }
         }
-        if self.terms.is_never_steady(key) {
-            return Ok(Outcome::CLOSED);
-        }
-        let (notes, mut states) = (self.terms.notes(key), Vec::new());
-        let noted = self.terms.assume_with(&state.facts, Formula::TRUE, notes.clone());
-        for (condition, edge) in conditions.into_iter().zip(&block.edges) {
-            if self.terms.is_possible(&noted, condition, effort) {
-                let mut next =
-                    State { facts: self.terms.assume_with(&state.facts, condition, notes.clone()), ..state.clone() };
-                self.terms.formulas.spend(next.weight());
-                self.take(&mut next, side, edge);
-                states.push(next);
-            }
+        let mut states = Vec::new();
+        for (condition, edge) in ways {
+            let facts = self.terms.assume_with(&facts, condition, notes.clone());
+            let mut next = State { facts, ..state.clone() };
+            self.terms.formulas.spend(next.weight());
+            self.take(&mut next, side, edge);
+            states.push(next);
         }
         Ok(Outcome::Closed(states))
     }

@@ -24,15 +24,15 @@ pub struct Preamble {
     pub starts: BTreeMap<usize, u32>,
     /// An offset of 0 is left out of terms.
     pub drops_zeros: bool,
-    /// For each slot whose instruction has an ordinal, its counter.
-    pub counters: Rc<[Slot]>,
+    /// For each slot whose instruction has an ordinal, the slot that holds its family's forecast.
+    pub forecasts: Rc<[Slot]>,
 }
 
 /// The rules of the checker. Each applies to one goal, and closes it or puts others in its place.
 #[derive(Clone, Debug)]
 pub enum Step {
     /// One version runs its next instruction, which is no event. The hint settles what is left open: the slot whose ordinal the
-    /// first takes in place of the next one, the operation that covers a guarded one of the second, or that a term is to be simplified.
+    /// first takes in place of a forecast, the operation that covers a guarded one of the second, or that a term is to be simplified.
     Run(Side, Option<usize>, Effort),
     /// Both run an event, or return. It has to be the same one.
     Meet,
@@ -82,8 +82,7 @@ pub enum Definition {
 pub enum Ordinal {
     /// The same as in the state that the relation starts from.
     Kept,
-    Latest,
-    Next,
+    Forecast,
     Any,
 }
 

@@ -58,15 +58,14 @@ impl<'p> Checker<'p> {
             }
         };
         if side == Side::Second && self.terms.operation(instruction.operation).has_ordinal() {
-            let ordinal = self.next_ordinal(&state.values, instruction.slot);
-            state.values.set(self.counter(instruction.slot), ordinal);
+            state.values.set(self.forecast_slot(instruction.slot), Term::NONE);
         }
         state.values.set(instruction.slot, term);
         state.position.of(side).index += 1;
         Ok(())
     }
 
-    fn compute(&mut self, state: &State, instruction: &Instruction, hint: Option<usize>, effort: Effort) -> Term {
+    fn compute(&mut self, state: &mut State, instruction: &Instruction, hint: Option<usize>, effort: Effort) -> Term {
         let mut arguments = self.arguments(&state.values, instruction);
         if let Some(token) = instruction.token.filter(|_| instruction.is_idle_heart) {
             return arguments[token];
@@ -78,8 +77,17 @@ impl<'p> Checker<'p> {
         if operation.has_ordinal() {
             let model = hint.filter(|_| self.pair.first.slots.contains(&instruction.slot));
             let given = model.and_then(|model| self.ordinal(&state.values, model));
-            arguments.push(given.unwrap_or_else(|| self.next_ordinal(&state.values, instruction.slot)));
-            return self.terms.apply(instruction.operation, instruction.sort, arguments);
+            arguments.push(given.unwrap_or_else(|| self.next_ordinal(state, instruction.slot)));
+            let (operand, result) =
+                (arguments[0], self.terms.apply(instruction.operation, instruction.sort, arguments));
+            if operation.opcode == Opcode::Freeze
+                && instruction.sort == Sort::BOOL
+                && self.terms.info(operand).is_unsteady
+            {
+                let reason = self.terms.when_steady(&state.facts, operand);
+                state.facts = self.terms.thawed(&state.facts, (operand, reason));
+            }
+            return result;
         }
         hint.and_then(|_| {
             self.decided_select(state, instruction, &arguments, effort)
@@ -159,7 +167,7 @@ impl<'p> Checker<'p> {
         let vote = instruction.vote().unwrap_or(Argument::Constant(self.pair.truths[1]));
         let (result, own) = (self.terms.unknown(instruction.sort), self.value(&state.values, vote));
         let largest = integers::mask(instruction.sort.bits().unwrap_or(1));
-        let is_steady = self.terms.steadiness(own);
+        let is_steady = self.terms.when_steady(&state.facts, own);
         for (truth, least) in self.terms.truth(own).into_iter().zip([0, u64::from(instruction.hears_every_lane())]) {
             let premise = self.terms.formulas.and(is_steady, truth);
             let conclusion = self.terms.among(result, vec![(least, largest)]);

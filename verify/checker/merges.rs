@@ -27,6 +27,9 @@ impl Checker<'_> {
             Some(choice)
         })?;
         (state.values, state.facts) = (values, facts);
+        if others.iter().any(|other| other.era != state.era) {
+            self.start_era(state);
+        }
         for other in &others {
             keep_what_both_know(state, other);
         }

@@ -44,6 +44,7 @@ use smallvec::{SmallVec, smallvec};
 
 pub use self::certificate::{Bound, CutId, Definition, GoalId, Ordinal, Preamble, Relation, Side, Step};
 
+use self::choices::Ordinals;
 use self::phis::FlaggedPhis;
 use self::relations::Cut;
 pub use self::state::{MEMORY, Point, Position, State, Values};
@@ -94,6 +95,7 @@ pub struct Checker<'p> {
     terms: Terms<'p>,
     /// For each block of the first version, the index from which it is sure to come to `unreachable`.
     doomed: Vec<usize>,
+    ordinals: Ordinals,
     ledger: Ledger,
 }
 
@@ -115,9 +117,6 @@ impl<'p> Checker<'p> {
         let (mut terms, mut values) =
             (Terms::new(&pair.vocabulary, fuel, preamble.drops_zeros), Values::new(pair.first.slots.end));
         values.set(MEMORY, terms.unknown(Sort::OPAQUE));
-        for &counter in preamble.counters.iter().filter(|&own| pair.counters.contains(own)) {
-            values.set(counter, terms.unknown(Sort::OPAQUE));
-        }
         for (position, (first, second)) in pair.first.parameters.iter().zip(&pair.second.parameters).enumerate() {
             let is_defined = pair.defined.binary_search(&position).is_ok();
             let argument = if is_defined { terms.unknown(first.1) } else { terms.input(first.1) };
@@ -125,7 +124,10 @@ impl<'p> Checker<'p> {
             values.set(second.0, argument);
         }
         let ledger = Ledger { goals: vec![Some(Rc::new(State::at_entry(values)))], ..Ledger::default() };
-        Checker { pair, preamble, terms, doomed: doomed(pair), ledger }
+        let mut checker =
+            Checker { pair, preamble, terms, doomed: doomed(pair), ordinals: Ordinals::default(), ledger };
+        checker.find_families();
+        checker
     }
 
     pub fn accept(&mut self, goal: GoalId, step: &Step) -> Result<Goals, Misfit> {

@@ -40,8 +40,7 @@ impl Checker<'_> {
                 Definition::Computed(which) => {
                     let ordinal = match which {
                         Ordinal::Kept => self.ordinal(base, slot),
-                        Ordinal::Latest => Some(self.latest_ordinal(&values, slot)),
-                        Ordinal::Next => Some(self.next_ordinal(&values, slot)),
+                        Ordinal::Forecast => self.forecast(&values, slot),
                         Ordinal::Any => open(self, slot, definition),
                     };
                     self.recomputed(&values, slot, ordinal)
@@ -165,6 +164,7 @@ impl Checker<'_> {
             let holds = self.terms.formulas.not(breach);
             state.facts = self.terms.assume(&state.facts, holds);
         }
+        self.start_era(state);
         state.done.clear();
         state.defined.clear();
         self.note_flagged_phis_of_first(state);

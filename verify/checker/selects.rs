@@ -20,7 +20,9 @@ impl Checker<'_> {
             return Some(parts[2 - usize::from(side)]);
         }
         let is_steady = self.terms.steadiness(parts[0]);
-        self.terms.entails(&state.facts, is_steady, Effort::Diagrams).then(|| self.terms.choice_by(parts))
+        let is_closed =
+            self.terms.twin(parts).is_none() && self.terms.entails(&state.facts, is_steady, Effort::Diagrams);
+        is_closed.then(|| self.terms.choice_by(parts))
     }
 
     /// To insert a select of a new element and the old one is to select between two vectors. On a condition that is poison or

@@ -85,6 +85,8 @@ pub struct State {
     pub done: Vec<Done>,
     /// Some integers that the first version has passed as `noundef`, the latest first.
     pub(super) defined: Vec<Term>,
+    /// See [`choices`](super::choices).
+    pub(super) era: Term,
     /// For each version, how many cuts there were when it last took an edge.
     pub moved: [usize; 2],
 }
@@ -92,7 +94,7 @@ pub struct State {
 impl State {
     pub(super) fn at_entry(values: Values) -> Self {
         let (position, facts) = Default::default();
-        State { position, values, facts, done: Vec::new(), defined: Vec::new(), moved: [0; 2] }
+        State { position, values, facts, done: Vec::new(), defined: Vec::new(), era: Term::NONE, moved: [0; 2] }
     }
 
     /// What copying it costs. The budget bounds the memory only if this counts all that can grow.

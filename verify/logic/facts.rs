@@ -198,11 +198,7 @@ impl Terms<'_> {
     /// `formula` and what bears on it.
     fn in_context(&mut self, facts: &Facts, formula: Formula) -> Formula {
         let own = self.with_reasons(facts, formula).unwrap_or(formula);
-        let rest = self.with_facts(facts, own);
-        (rest != own)
-            .then(|| self.with_reasons(facts, rest))
-            .flatten()
-            .map_or(rest, |more| self.with_facts(facts, more))
+        self.with_facts(facts, own)
     }
 
     /// `formula` and the facts that share variables with it.
@@ -445,26 +441,28 @@ impl Terms<'_> {
         self.formulas.and(is_faithful, condition)
     }
 
-    /// Compares two terms as if an open select among them were a choice, where it is one. The first version may also pick what a
-    /// freeze of its condition has given.
+    /// Compares two terms of which one is an open select, by its arms.
     fn through_selects(&mut self, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
-        let (mut any, mut ways) = (Formula::FALSE, Vec::new());
         if let Some([condition, then, otherwise]) = self.open_select(old) {
-            let picks = self.freezes.get(&condition).copied().into_iter();
-            for pick in picks.chain([condition]) {
-                ways.push((pick, self.choice_by([pick, then, otherwise]), new));
+            let fits = [otherwise, then].map(|arm| self.compare(arm, new, for_solver, pairs));
+            if then == otherwise || fits == [Formula::FALSE; 2] {
+                return fits[0];
             }
-            ways.extend((then == otherwise).then_some((Term::NONE, then, new)));
+            let [no, mut yes] = self.possible_outcomes(condition);
+            if !fits.contains(&Formula::TRUE) && !fits.contains(&Formula::FALSE) {
+                // One arm has to fit for all witnesses.
+                yes = self.formulas.without(yes, no);
+            }
+            let ways = [self.formulas.and(no, fits[0]), self.formulas.and(yes, fits[1])];
+            self.formulas.or(ways[0], ways[1])
         } else if let Some(parts) = self.open_select(new) {
-            ways.push((parts[0], old, self.choice_by(parts)));
+            let choice = self.choice_by(parts);
+            let fits = self.compare(old, choice, for_solver, pairs);
+            let is_steady = if fits == Formula::FALSE { fits } else { self.steadiness(parts[0]) };
+            self.formulas.and(is_steady, fits)
+        } else {
+            Formula::FALSE
         }
-        for (condition, old, new) in ways {
-            let own = self.compare(old, new, for_solver, pairs);
-            let is_steady = if own == Formula::FALSE { own } else { self.steadiness(condition) };
-            let own = self.formulas.and(is_steady, own);
-            any = self.formulas.or(any, own);
-        }
-        any
     }
 
     /// Compares the parts of two terms. Every operation but `freeze` gives a result that is as defined as its operands.

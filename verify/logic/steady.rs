@@ -18,11 +18,13 @@ use crate::frontend::ir::Opcode;
 use crate::verify::integers;
 use crate::verify::vocabulary::{Literal, Operation, Sort};
 
-/// How deep into a term the reasons for its steadiness are followed.
-const DEPTH: u32 = 6;
+/// How many parts of a term are looked at for the reasons why it is steady.
+const PARTS: usize = 48;
 /// With how many of the newest notes a flag is compared, and how many pairs of different operands that may take.
 const CANDIDATES: usize = 32;
 const COMPARED: usize = 4;
+/// How many of the latest freezes of a flag are looked at.
+const FREEZES: usize = 4;
 
 /// The term is steady and no poison wherever the formula holds.
 pub type Note = (Term, Formula);
@@ -38,6 +40,18 @@ impl Terms<'_> {
     pub fn choice_by(&mut self, [condition, then, otherwise]: [Term; 3]) -> Term {
         let [no, yes] = self.truth(condition);
         self.choice(self.info(then).sort, &[(yes, then), (no, otherwise)])
+    }
+
+    pub(super) fn select(&mut self, number: u32, parts: [Term; 3]) -> Term {
+        let choice = self.choice_by(parts);
+        if !self.info(parts[0]).is_unsteady {
+            return choice;
+        }
+        self.twin(parts).unwrap_or_else(|| {
+            let open = self.make(Node::Apply(number, parts[..].into()), self.info(choice).sort, None);
+            self.selects.entry(choice).or_insert(open);
+            open
+        })
     }
 
     /// The term with its open selects as choices. It only has a meaning for one witness.
@@ -82,6 +96,35 @@ impl Terms<'_> {
         let side = self.truth(flag).into_iter().position(|truth| self.entails(facts, truth, effort))?;
         let is_faithful = self.faithfulness(flag);
         self.entails(facts, is_faithful, effort).then_some(side == 1)
+    }
+
+    /// When a select may take a flag for false, and when for true. It may do as any freeze of the flag has done.
+    pub(super) fn possible_outcomes(&mut self, flag: Term) -> [Formula; 2] {
+        let frozen: Vec<[Formula; 2]> = self.latest_freezes(flag).into_iter().map(|own| self.truth(own)).collect();
+        if frozen.is_empty() {
+            let (is_steady, [no, yes]) = (self.steadiness(flag), self.truth(flag));
+            return [yes, no].map(|other| self.formulas.without(is_steady, other));
+        }
+        [0, 1].map(|side| frozen.iter().fold(Formula::FALSE, |any, own| self.formulas.or(any, own[side])))
+    }
+
+    fn latest_freezes(&self, flag: Term) -> Vec<Term> {
+        self.freezes.get(&flag).into_iter().flatten().rev().take(FREEZES).copied().collect()
+    }
+
+    /// That the freezes of a flag have its value, wherever it is steady for this reason.
+    pub fn thawed(&mut self, facts: &Facts, (flag, reason): Note) -> Facts {
+        let mut facts = facts.clone();
+        for frozen in self.latest_freezes(flag).into_iter().filter(|_| reason != Formula::FALSE) {
+            let (own, theirs) = (self.truth(flag), self.truth(frozen));
+            let [no, yes] = [0, 1].map(|side| self.formulas.implies(own[side], theirs[side]));
+            let is_same = self.formulas.and(no, yes);
+            let known = self.formulas.implies(reason, is_same);
+            if !self.entails(&facts, known, Effort::Diagrams) {
+                facts = self.assume(&facts, known);
+            }
+        }
+        facts
     }
 
     /// Whether it compares `undef` itself with a constant, and may go both ways.
@@ -141,19 +184,20 @@ impl Terms<'_> {
     }
 
     /// A condition under which a term is steady on this path.
-    pub(super) fn when_steady(&mut self, facts: &Facts, term: Term) -> Formula {
-        self.reason(facts, term, DEPTH)
+    pub fn when_steady(&mut self, facts: &Facts, term: Term) -> Formula {
+        self.reason(facts, term, &mut { PARTS })
     }
 
-    fn reason(&mut self, facts: &Facts, term: Term, depth: u32) -> Formula {
+    fn reason(&mut self, facts: &Facts, term: Term, parts_left: &mut usize) -> Formula {
         if !self.info(term).is_unsteady {
             return Formula::TRUE;
         }
         let noted = facts.notes_on(term).filter(|note| note.0 == term);
         let mut any = noted.fold(Formula::FALSE, |any, note| self.formulas.or(any, note.1));
-        if any == Formula::TRUE || depth == 0 || !self.formulas.spend(1) {
+        if any == Formula::TRUE || *parts_left == 0 || !self.formulas.spend(1) {
             return any;
         }
+        *parts_left -= 1;
         if self.info(term).sort == Sort::BOOL && matches!(self.info(term).node, Node::Apply(..)) {
             let candidates: Vec<Note> = facts.notes_on(Term::NONE).take(CANDIDATES).copied().collect();
             let mut patience = COMPARED;
@@ -168,25 +212,62 @@ impl Terms<'_> {
         }
         let by_parts = match (self.open_select(term), self.info(term).node.clone()) {
             (Some([condition, then, otherwise]), _) => {
-                let ([no, yes], is_steady) = (self.truth(condition), self.reason(facts, condition, depth - 1));
+                let ([no, yes], is_steady) = (self.truth(condition), self.reason(facts, condition, parts_left));
                 let arms =
-                    self.any_arm(&[(yes, then), (no, otherwise)], |terms, arm| terms.reason(facts, arm, depth - 1));
+                    self.any_arm(&[(yes, then), (no, otherwise)], |terms, arm| terms.reason(facts, arm, parts_left));
                 self.formulas.and(is_steady, arms.unwrap_or(Formula::FALSE))
             }
             (_, Node::Choice(arms)) => {
-                self.any_arm(&arms, |terms, arm| terms.reason(facts, arm, depth - 1)).unwrap_or(Formula::FALSE)
+                self.any_arm(&arms, |terms, arm| terms.reason(facts, arm, parts_left)).unwrap_or(Formula::FALSE)
+            }
+            (_, Node::Apply(number, parts))
+                if let Some(at) = parts.iter().position(|&part| self.info(part).is_unsteady)
+                    && let Node::Choice(arms) = self.info(parts[at]).node.clone()
+                    && matches!(self.operation(number).opcode, Opcode::ICmp | Opcode::FCmp) =>
+            {
+                let with = |terms: &mut Self, arm: Term| {
+                    let mut parts = parts.clone();
+                    parts[at] = arm;
+                    let own = terms.apply(number, terms.info(term).sort, parts);
+                    terms.reason(facts, own, parts_left)
+                };
+                self.any_arm(&arms, with).unwrap_or(Formula::FALSE)
             }
             (_, Node::Apply(number, parts)) if !self.operation(number).may_give_undef() => {
-                let is_comparison = matches!(self.operation(number).opcode, Opcode::ICmp | Opcode::FCmp);
-                let depth = if self.info(term).sort == Sort::BOOL && !is_comparison { depth - 1 } else { depth / 3 };
                 parts.iter().fold(Formula::TRUE, |all, &part| {
-                    let own = if all == Formula::FALSE { all } else { self.reason(facts, part, depth) };
+                    let own = if all == Formula::FALSE { all } else { self.reason(facts, part, parts_left) };
                     self.formulas.and(all, own)
                 })
             }
             _ => Formula::FALSE,
         };
         Some(self.formulas.or(any, by_parts)).filter(|&both| self.formulas.has_at_most(both, LARGE)).unwrap_or(any)
+    }
+
+    /// The other flag that this one only tests, as `xor c, true` and `zext(c) != 0` do, and whether it is the same or the opposite.
+    fn only_flag(&mut self, flag: Term) -> Option<(Term, bool)> {
+        let only_operand = |&term: &Term| {
+            let Node::Apply(number, parts) = &self.info(term).node else { return None };
+            let mut variables = parts.iter().filter(|&&part| self.info(part).value.is_none());
+            variables
+                .next()
+                .copied()
+                .filter(|_| variables.next().is_none() && !self.operation(*number).may_give_undef())
+        };
+        let inner = std::iter::successors(only_operand(&flag), only_operand).take(3);
+        let inner = inner.into_iter().find(|&own| self.info(own).sort == Sort::BOOL)?;
+        let (own, [no, yes]) = (self.truth(flag), self.truth(inner));
+        [[yes, no], [no, yes]].iter().position(|&truth| truth == own).map(|side| (inner, side == 1))
+    }
+
+    /// An open select that has been made before, and only spells its condition otherwise.
+    pub fn twin(&mut self, parts: [Term; 3]) -> Option<Term> {
+        let choice = self.choice_by(parts);
+        let twin = *self.selects.get(&choice)?;
+        let ([condition, then, otherwise], facts) = (self.open_select(twin)?, Facts::default());
+        let is_same = self.polarity(&facts, [condition, parts[0]], &mut 0)?;
+        self.polarity(&facts, [parts[0], condition], &mut 0)?;
+        (parts[1..] == if is_same { [then, otherwise] } else { [otherwise, then] }).then_some(twin)
     }
 
     /// A flag as a select of flags, with constants as such. A plain `and` or `or` is more poisonous than that.
@@ -206,10 +287,10 @@ impl Terms<'_> {
             return Some(true);
         }
         (self.info(old).sort == Sort::BOOL && self.formulas.spend(1)).then_some(())?;
-        let negated =
-            |flag: Term| self.plain(flag).filter(|own| own.0 == Opcode::Xor && self.info(own.2).value == Some(1));
-        if let Some(both) = negated(old).map(|own| [own.1, new]).or(negated(new).map(|own| [old, own.1])) {
-            return deeper(|| self.polarity(facts, both, patience)).map(|is_same| !is_same);
+        if let Some((inner, is_same)) = self.only_flag(old) {
+            return deeper(|| self.polarity(facts, [inner, new], patience)).map(|own| own == is_same);
+        } else if let Some((inner, is_same)) = self.only_flag(new) {
+            return deeper(|| self.polarity(facts, [old, inner], patience)).map(|own| own == is_same);
         }
         if let Some(((old, olds, was_plain), (new, mut news, is_plain))) = self.as_select(old).zip(self.as_select(new))
         {
@@ -219,7 +300,10 @@ impl Terms<'_> {
             }
             let mut of = |side: usize| match (olds[side], news[side]) {
                 (Ok(old), Ok(new)) => deeper(|| self.polarity(facts, [old, new], patience)),
-                (old, new) => Some(old.err()? == new.err()?),
+                (Err(old), Err(new)) => Some(old == new),
+                (Err(bit), Ok(flag)) | (Ok(flag), Err(bit)) => {
+                    Some(self.aside(patience, |terms| terms.outcome(facts, flag, Effort::Diagrams))?? == bit)
+                }
             };
             return of(0).filter(|&is_same| of(1) == Some(is_same));
         }
@@ -239,13 +323,16 @@ impl Terms<'_> {
     }
 
     fn is_within(&mut self, facts: &Facts, old: Term, new: Term, patience: &mut usize) -> bool {
-        // The comparison may ask for reasons itself, and that has to end.
-        if *patience == 0 || self.info(old).sort != self.info(new).sort || self.is_explaining {
-            return false;
-        }
+        self.info(old).sort == self.info(new).sort
+            && self.aside(patience, |terms| terms.is_refined(facts, old, new, Effort::Diagrams)) == Some(true)
+    }
+
+    /// A question that comes up in the search for a reason. It may ask for reasons itself, and that has to end.
+    fn aside<T>(&mut self, patience: &mut usize, ask: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        (*patience > 0 && !self.is_explaining).then_some(())?;
         (*patience, self.is_explaining) = (*patience - 1, true);
-        let is_within = self.is_refined(facts, old, new, Effort::Diagrams);
+        let answer = ask(self);
         self.is_explaining = false;
-        is_within
+        Some(answer)
     }
 }

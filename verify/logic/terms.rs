@@ -97,8 +97,10 @@ pub struct Terms<'p> {
     /// Terms are being compared to find out whether one is steady.
     pub(super) is_explaining: bool,
     pub(super) witnesses: HashMap<Term, Term>,
-    /// The result of each flag's latest freeze.
-    pub(super) freezes: HashMap<Term, Term>,
+    /// The first open select for each choice that one would be.
+    pub(super) selects: HashMap<Term, Term>,
+    /// The results of each flag's freezes.
+    pub(super) freezes: HashMap<Term, Vec<Term>>,
     pub(super) rebuilt: Vec<Path>,
     /// An offset of 0 is left out. That hides which paths have run the same code, so it is only for unrolled loops.
     drops_zeros: bool,
@@ -122,6 +124,7 @@ impl<'p> Terms<'p> {
             is_tying: false,
             is_explaining: false,
             witnesses: HashMap::new(),
+            selects: HashMap::new(),
             freezes: HashMap::new(),
             rebuilt: Vec::new(),
             drops_zeros,
@@ -148,7 +151,7 @@ impl<'p> Terms<'p> {
         }
     }
 
-    fn make(&mut self, node: Node, sort: Sort, value: Option<u64>) -> Term {
+    pub(super) fn make(&mut self, node: Node, sort: Sort, value: Option<u64>) -> Term {
         self.formulas.spend(1);
         if let Some(known) = self.infos.find(&(node.clone(), sort)) {
             return Term(known);
@@ -205,8 +208,8 @@ impl<'p> Terms<'p> {
     pub fn apply(&mut self, number: u32, sort: Sort, arguments: Arguments) -> Term {
         let operation = self.operation(number);
         let number = *self.representatives.entry(operation.function).or_insert(number);
-        if operation.is_choice() && !self.info(arguments[0]).is_unsteady {
-            return self.choice_by([arguments[0], arguments[1], arguments[2]]);
+        if operation.is_choice() {
+            return self.select(number, [arguments[0], arguments[1], arguments[2]]);
         }
         if operation.opcode == Opcode::Freeze && self.info(arguments[0]).value.is_some()
             || self.drops_zeros && self.changes_nothing(operation, sort, &arguments)
@@ -217,7 +220,9 @@ impl<'p> Terms<'p> {
         let value = values.and_then(|values| integers::evaluate(operation, sort.bits()?, &values)?.bits());
         let frozen = (operation.opcode == Opcode::Freeze && sort == Sort::BOOL).then(|| arguments[0]);
         let term = self.make(Node::Apply(number, arguments), sort, value);
-        self.freezes.extend(frozen.map(|flag| (flag, term)));
+        if let Some(known) = frozen.map(|flag| self.freezes.entry(flag).or_default()) {
+            known.extend((known.last() < Some(&term)).then_some(term));
+        }
         term
     }
 
@@ -442,8 +447,10 @@ impl<'p> Terms<'p> {
         };
         match operation.opcode {
             Opcode::Freeze => {
-                let (is_steady, chosen) = (self.steadiness(arguments[0]), self.opaque_truth(term)[1]);
-                let [no, yes] = self.truth(arguments[0]).map(|truth| self.formulas.and(is_steady, truth));
+                // What ties it to a flag that may be `undef` is a fact of the paths on which that is steady.
+                let is_free = self.info(arguments[0]).is_unsteady;
+                let [no, yes] = if is_free { [Formula::FALSE; 2] } else { self.truth(arguments[0]) };
+                let chosen = self.opaque_truth(term)[1];
                 let chosen = self.formulas.without(chosen, no);
                 let yes = self.formulas.or(yes, chosen);
                 Some([self.formulas.not(yes), yes])

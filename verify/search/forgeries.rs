@@ -19,8 +19,7 @@ pub struct Certificate {
 fn corrupt(relation: &mut Relation, slots: usize, random: &mut Rng) {
     let like = Definition::Like(Argument::Slot(random.usize(..=slots)));
     let constant = Definition::Like(Argument::Constant(random.u32(..8)));
-    let computed =
-        Definition::Computed([Ordinal::Kept, Ordinal::Latest, Ordinal::Next, Ordinal::Any][random.usize(..4)]);
+    let computed = Definition::Computed([Ordinal::Kept, Ordinal::Forecast, Ordinal::Any][random.usize(..3)]);
     let definitions =
         [Definition::Any, Definition::Steady, Definition::Dropped, Definition::Chosen, computed, like, constant];
     let (at, definition) = (random.usize(..=relation.slots.len()), definitions[random.usize(..definitions.len())]);

@@ -33,8 +33,8 @@ pub struct Lesson {
     opaque: HashSet<Slot>,
     /// These have been seen to be unsteady, though no `undef` seems to flow into them.
     unsteady: HashSet<Slot>,
-    /// These have an ordinal that their counter does not tell.
-    uncounted: HashSet<Slot>,
+    /// These do not always have the ordinal that they start with, or the forecast.
+    inexact: HashSet<Slot>,
     forgotten_facts: usize,
     pub struck_bounds: HashSet<(Slot, Bound)>,
 }
@@ -79,7 +79,7 @@ impl Search<'_> {
             let (start, mut numbers) = (parts.len(), HashMap::new());
             for slot in class.into_iter().filter(|&slot| state.values.get(slot) != Term::NONE) {
                 let term = self.checker.terms().chosen(&state.facts, state.values.get(slot));
-                let leads = |&at: &usize| !self.is_second(parts[at][0]) && parts[at][0] >= self.pair.counters.end;
+                let leads = |&at: &usize| !self.is_second(parts[at][0]) && parts[at][0] >= self.pair.forecasts.end;
                 let mut leaders: Vec<usize> = (start..parts.len()).take(CANDIDATES).filter(leads).collect();
                 // One that is poison fits anything, and is the worse guess.
                 leaders.sort_by_key(|&at| self.checker.terms().literal(state.values.get(parts[at][0])).is_some());
@@ -124,7 +124,7 @@ impl Search<'_> {
             .map_or(0..0, |header| blocks[header].slots.start..blocks[self.survey.second_ends[header] - 1].slots.end)
     }
 
-    /// The phis of the header that have a counterpart in the second version's loop, that loop's counters, and memory if it changes.
+    /// The phis of the header that have a counterpart in the second version's loop, and memory if the loop changes it.
     fn likely_to_vary(&mut self, state: &State) -> Vec<Class> {
         let (pair, header) = (self.pair, state.position.first.block);
         let phis: Vec<Slot> = pair.first.blocks[header].phis.iter().map(|phi| phi.0).collect();
@@ -142,9 +142,7 @@ impl Search<'_> {
         classes.retain(|class| self.has_both_versions(class));
         let mut code = pair.first.blocks[header..self.survey.first_ends[header]].iter().flat_map(|block| &block.code);
         let writes = code.any(|own| pair.vocabulary.operations[own.operation].effects.contains(Effects::WRITES));
-        let counters = self.second_loop(state).map(|slot| self.survey.counters[slot]).filter(|&own| own != MEMORY);
-        classes
-            .extend(self.in_order(counters.chain(writes.then_some(MEMORY)).collect()).into_iter().map(|own| vec![own]));
+        classes.extend(writes.then(|| vec![MEMORY]));
         classes
     }
 
@@ -218,7 +216,7 @@ impl Search<'_> {
             classes.iter().flatten().map(|&slot| (slot, open(slot))).collect();
         slots.extend(self.definitions(&[state], &classes, |slot| opens[&slot]));
         for own in
-            slots.iter_mut().filter(|own| matches!(own.1, Definition::Computed(_)) && lesson.uncounted.contains(&own.0))
+            slots.iter_mut().filter(|own| matches!(own.1, Definition::Computed(_)) && lesson.inexact.contains(&own.0))
         {
             own.1 = Definition::Computed(Ordinal::Any);
         }
@@ -277,11 +275,7 @@ impl Search<'_> {
                 Some(Definition::Steady) => self.checker.is_steady(state, slot) || !lesson.unsteady.insert(slot),
                 Some(Definition::Like(Argument::Slot(leader))) => leaders.get(&slot) == Some(leader),
                 Some(&Definition::Computed(ordinal)) if !self.has_ordinal([base, state], slot, ordinal) => {
-                    // If its counter has only now been seen to vary, the next guess is a better one.
-                    let counter = self.survey.counters[slot];
-                    if definitions.contains_key(&counter) || !varying.contains(&counter) {
-                        lesson.uncounted.insert(slot);
-                    }
+                    lesson.inexact.insert(slot);
                     false
                 }
                 Some(Definition::Computed(_)) => {

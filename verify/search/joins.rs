@@ -86,7 +86,7 @@ impl Search<'_> {
         let counterparts = self.counterparts(states, &mut classes);
         let open = |slot: Slot| match counterparts.get(&slot) {
             Some(&other) => (Definition::Like(Argument::Slot(other)), false),
-            None => (if slot < self.pair.counters.end { Definition::Steady } else { Definition::Chosen }, true),
+            None => (if slot < self.pair.forecasts.end { Definition::Steady } else { Definition::Chosen }, true),
         };
         let plain = slots.iter().map(|&slot| (slot, Definition::Chosen)).collect();
         [self.definitions(states, &classes, open), plain].map(|mut own: Vec<(Slot, Definition)>| {
@@ -100,7 +100,7 @@ impl Search<'_> {
         let mut found = HashMap::new();
         let is_lone = |class: &Class| {
             let is_live = |&slot: &Slot| !self.survey.lifetimes.is_dead(self.pair, slot, states[0].position);
-            class[0] >= self.pair.counters.end && !self.has_both_versions(class) && class.iter().any(is_live)
+            class[0] >= self.pair.forecasts.end && !self.has_both_versions(class) && class.iter().any(is_live)
         };
         let lone: Vec<usize> = (0..classes.len()).filter(|&at| is_lone(&classes[at])).collect();
         let mut conditions: Option<Vec<Formula>> = None;

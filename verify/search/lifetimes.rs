@@ -1,6 +1,6 @@
 //! The slots that nothing is going to read. A relation drops them, or in a long row of joins each would differ again at every one.
 
-use crate::verify::checker::{MEMORY, Position};
+use crate::verify::checker::Position;
 use crate::verify::program::{Block, Exit, Pair, Program, Slot};
 
 pub struct Lifetimes {
@@ -28,16 +28,15 @@ fn read_in(block: &Block) -> impl Iterator<Item = Slot> {
 }
 
 impl Lifetimes {
-    pub fn new(pair: &Pair, counters: &[Slot]) -> Self {
+    pub fn new(pair: &Pair) -> Self {
         let mut ends = vec![0; pair.first.slots.end];
-        ends[MEMORY] = usize::MAX;
+        ends[..pair.second.slots.start].fill(usize::MAX);
         for program in [&pair.first, &pair.second] {
             let (nest_ends, has_knots) = (nest_ends(program), program.is_irreducible.contains(&true));
             for (index, block) in program.blocks.iter().enumerate() {
                 // What a loop reads from before it is wanted on every trip.
                 let start = program.loops.innermost[index].map_or(0, |header| program.blocks[header].slots.start);
-                let code = block.code.iter().filter(|own| pair.second.slots.contains(&own.slot));
-                for slot in read_in(block).chain(code.map(|own| counters[own.slot])) {
+                for slot in read_in(block) {
                     ends[slot] = ends[slot].max(if slot < start || has_knots { nest_ends[index] } else { index });
                 }
             }
@@ -57,7 +56,7 @@ impl Lifetimes {
     }
 
     pub fn is_dead(&self, pair: &Pair, slot: Slot, position: Position) -> bool {
-        let point = if pair.first.slots.contains(&slot) { position.first } else { position.second };
+        let point = if pair.second.slots.contains(&slot) { position.second } else { position.first };
         self.ends[slot] < point.block || self.is_ahead(pair, slot, position)
     }
 }

@@ -120,7 +120,7 @@ fn search<'p>(pair: &'p Pair, survey: &'p Survey<'p>, effort: usize) -> (Search<
     let widest = pair.first.blocks.iter().map(|block| block.sources.max(block.edges.len())).max().unwrap_or(0);
     let mut fuel = (effort * (ALLOWANCE + pair.size() + widest * widest / 16)).min(MOST_FUEL);
     let mut preamble =
-        Preamble { drops_zeros: survey.has_fewer_loops, counters: survey.counters.clone(), ..Preamble::default() };
+        Preamble { drops_zeros: survey.has_fewer_loops, forecasts: survey.forecasts.clone(), ..Preamble::default() };
     loop {
         let mut search = Search {
             pair,

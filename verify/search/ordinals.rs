@@ -32,11 +32,11 @@ impl Search<'_> {
         }
     }
 
-    /// The slot whose ordinal the first version is to take, unless it takes the next.
+    /// The slot whose ordinal the first version is to take, unless it makes a forecast.
     pub(super) fn model(&mut self, path: &mut Path, own: &Instruction) -> Option<Slot> {
         let (pair, survey) = (self.pair, self.survey);
         pair.vocabulary.operations[own.operation].has_ordinal().then_some(())?;
-        let family = &survey.counted[survey.counters[own.slot]];
+        let family = &survey.members[survey.forecasts[own.slot]];
         let (copies, originals) = family.split_at(family.partition_point(|slot| pair.second.slots.contains(slot)));
         if family.len() != 2 || survey.origins.second.is_empty() || path.is_behind {
             self.follow(path, Effort::Diagrams, false);
@@ -76,23 +76,15 @@ impl Search<'_> {
     }
 
     /// Whether the slot's ordinal in the second of two states is what a relation that starts from the first says.
-    pub(super) fn has_ordinal(&mut self, [base, state]: [&State; 2], slot: Slot, ordinal: Ordinal) -> bool {
+    pub(super) fn has_ordinal(&self, [base, state]: [&State; 2], slot: Slot, ordinal: Ordinal) -> bool {
         let operation = self.pair.instruction(slot).map(|own| &self.pair.vocabulary.operations[own.operation]);
         let own = operation.filter(|own| own.has_ordinal()).and_then(|_| self.checker.ordinal(&state.values, slot));
         let Some(own) = own else { return true };
         match ordinal {
             Ordinal::Kept => self.checker.ordinal(&base.values, slot) == Some(own),
-            Ordinal::Latest => self.checker.latest_ordinal(&state.values, slot) == own,
-            Ordinal::Next => self.checker.next_ordinal(&state.values, slot) == own,
+            Ordinal::Forecast => self.checker.forecast(&state.values, slot) == Some(own),
             Ordinal::Any => true,
         }
-    }
-
-    /// The most telling one that fits all of these states.
-    pub(super) fn ordinal_in(&mut self, states: &[&State], slot: Slot, counter_varies: bool) -> Ordinal {
-        let counted = [Ordinal::Latest, Ordinal::Next].into_iter().filter(|_| counter_varies);
-        let fits = |&ordinal: &Ordinal| states.iter().all(|state| self.has_ordinal([states[0], state], slot, ordinal));
-        counted.chain([Ordinal::Kept]).find(fits).unwrap_or(Ordinal::Any)
     }
 }
 

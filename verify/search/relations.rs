@@ -74,10 +74,10 @@ impl Search<'_> {
                 && states.iter().all(|state| self.follows_from_operands(state, slot))
             {
                 wanted.extend(instruction.arguments.iter().filter_map(|own| own.slot()));
-                let counter = self.survey.counters[slot];
-                let ordinal =
-                    self.ordinal_in(states, slot, counter != MEMORY && members.contains_key(&(false, counter)));
-                wanted.extend(matches!(ordinal, Ordinal::Latest | Ordinal::Next).then_some(counter));
+                let mut ordinals = [Ordinal::Forecast, Ordinal::Kept].into_iter();
+                let ordinal = ordinals
+                    .find(|&ordinal| states.iter().all(|state| self.has_ordinal([states[0], state], slot, ordinal)))
+                    .unwrap_or(Ordinal::Any);
                 Definition::Computed(ordinal)
             } else if slot != class[0] {
                 wanted.insert(class[0]);

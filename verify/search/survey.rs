@@ -20,10 +20,10 @@ pub struct Survey<'o> {
     pub lifetimes: Lifetimes,
     /// For each slot, the family of its instruction, or 0.
     pub families: Vec<u32>,
-    /// For each slot whose instruction has an ordinal, its counter. A family shares one.
-    pub counters: Rc<[Slot]>,
-    /// For each counter, the slots that it serves, in order.
-    pub counted: Vec<SmallVec<[Slot; 2]>>,
+    /// For each slot whose instruction has an ordinal, the slot for its family's forecast.
+    pub forecasts: Rc<[Slot]>,
+    /// For each slot that holds a forecast, those of its family, in order.
+    pub members: Vec<SmallVec<[Slot; 2]>>,
     /// For each slot, the blocks of the first version that hold its family, if they are few.
     pub homes: Vec<Homes>,
     /// For each block of the first version, the slot that the second has to come to before it can have run all of that code.
@@ -147,21 +147,21 @@ fn likenesses(pair: &Pair) -> Vec<u32> {
     likenesses
 }
 
-fn counters(pair: &Pair, families: &[u32]) -> (Rc<[Slot]>, Vec<SmallVec<[Slot; 2]>>) {
-    let (mut counters, mut counted) = (vec![0; families.len()], vec![SmallVec::new(); pair.counters.end]);
-    let (mut free, mut taken) = (pair.counters.clone().cycle().skip(1), HashMap::new());
+fn forecasts(pair: &Pair, families: &[u32]) -> (Rc<[Slot]>, Vec<SmallVec<[Slot; 2]>>) {
+    let (mut forecasts, mut members) = (vec![0; families.len()], vec![SmallVec::new(); pair.forecasts.end]);
+    let (mut free, mut taken) = (pair.forecasts.clone().cycle().skip(1), HashMap::new());
     let code = pair.second.instructions().chain(pair.first.instructions());
     for own in code.filter(|own| pair.vocabulary.operations[own.operation].has_ordinal()) {
         let key = (families[own.slot], (families[own.slot] == 0).then_some(own.slot));
         if pair.second.slots.contains(&own.slot) {
             taken.entry(key).or_insert_with(|| free.next());
         }
-        if let Some(&Some(counter)) = taken.get(&key) {
-            counters[own.slot] = counter;
-            counted[counter].push(own.slot);
+        if let Some(&Some(forecast)) = taken.get(&key) {
+            forecasts[own.slot] = forecast;
+            members[forecast].push(own.slot);
         }
     }
-    (counters.into(), counted)
+    (forecasts.into(), members)
 }
 
 fn homes(pair: &Pair, families: &[u32]) -> Vec<Homes> {
@@ -257,12 +257,12 @@ impl<'o> Survey<'o> {
             true => vec![false; pair.first.slots.end],
             false => reached(pair, news, |own, _| pair.kind(own) == Kind::Pure),
         };
-        let (counters, counted) = counters(pair, kin);
+        let (forecasts, members) = forecasts(pair, kin);
         Survey {
             origins,
-            lifetimes: Lifetimes::new(pair, &counters),
-            counters,
-            counted,
+            lifetimes: Lifetimes::new(pair),
+            forecasts,
+            members,
             flattened: flattened(pair, &families),
             homes: homes(pair, kin),
             images: images(pair, kin),
