@@ -32,7 +32,7 @@ pub struct Preamble {
 #[derive(Clone, Debug)]
 pub enum Step {
     /// One version runs its next instruction, which is no event. The hint settles what is left open: the slot whose ordinal the
-    /// first takes in place of a forecast, the operation that covers a guarded one of the second, or that a term is to be simplified.
+    /// first takes in place of a forecast (or the usual one of the era, if that slot has none), the operation that covers a guarded one of the second, or that a term is to be simplified.
     Run(Side, Option<usize>, Effort),
     /// Both run an event, or return. It has to be the same one.
     Meet,

@@ -48,14 +48,20 @@ impl Checker<'_> {
         Some(values.get(self.forecast_slot(slot))).filter(|&term| term != Term::NONE)
     }
 
+    pub(super) fn usual_ordinal(&mut self, state: &State, slot: Slot) -> Term {
+        let key = (self.forecast_slot(slot), state.era);
+        *self.ordinals.names.entry(key).or_insert_with(|| self.terms.unknown(Sort::OPAQUE))
+    }
+
     /// The ordinal of the second version's next execution in the family of a slot.
     pub(super) fn next_ordinal(&mut self, state: &mut State, slot: Slot) -> Term {
         let (family, block) = (self.forecast_slot(slot), &self.pair.second.blocks[state.position.second.block]);
         let next = block.code.get(state.position.second.index).map_or(block.slots.end, |own| own.slot);
-        let mut fresh = || self.terms.unknown(Sort::OPAQUE);
         let ordinal = match state.values.get(family) {
-            Term::NONE if self.ordinals.earliest.get(&family).is_some_and(|&own| own < next) => fresh(),
-            Term::NONE => *self.ordinals.names.entry((family, state.era)).or_insert_with(fresh),
+            Term::NONE if self.ordinals.earliest.get(&family).is_some_and(|&own| own < next) => {
+                self.terms.unknown(Sort::OPAQUE)
+            }
+            Term::NONE => self.usual_ordinal(state, slot),
             forecast => forecast,
         };
         state.values.set(family, ordinal);

@@ -76,7 +76,9 @@ impl<'p> Checker<'p> {
         }
         if operation.has_ordinal() {
             let model = hint.filter(|_| self.pair.first.slots.contains(&instruction.slot));
-            let given = model.and_then(|model| self.ordinal(&state.values, model));
+            let given = model.map(|model| {
+                self.ordinal(&state.values, model).unwrap_or_else(|| self.usual_ordinal(state, instruction.slot))
+            });
             arguments.push(given.unwrap_or_else(|| self.next_ordinal(state, instruction.slot)));
             let (operand, result) =
                 (arguments[0], self.terms.apply(instruction.operation, instruction.sort, arguments));

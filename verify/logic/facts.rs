@@ -404,6 +404,8 @@ impl Terms<'_> {
                 || [old, new].iter().all(|&own| !self.info(own).has_open_select) && !self.info(new).is_torn;
             let other = match is_plain {
                 true => self.by_value(old, new, for_solver),
+                // Other values are seldom known to be steady.
+                false if self.info(new).is_torn && sort != Sort::BOOL && !for_solver => Formula::FALSE,
                 false => self.by_witness(old, new, for_solver, pairs),
             };
             condition = self.formulas.or(condition, other);

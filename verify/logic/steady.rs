@@ -108,6 +108,11 @@ impl Terms<'_> {
         [0, 1].map(|side| frozen.iter().fold(Formula::FALSE, |any, own| self.formulas.or(any, own[side])))
     }
 
+    /// Whether it is an open select whose condition has been frozen.
+    pub fn is_frozen_select(&self, term: Term) -> bool {
+        self.open_select(term).is_some_and(|parts| self.freezes.contains_key(&parts[0]))
+    }
+
     fn latest_freezes(&self, flag: Term) -> Vec<Term> {
         self.freezes.get(&flag).into_iter().flatten().rev().take(FREEZES).copied().collect()
     }

@@ -177,6 +177,9 @@ impl Search<'_> {
                 return one == two;
             }
             let [one, two] = [one, two].map(|term| terms.chosen(&state.facts, term));
+            if terms.open_select(two).is_some_and(|parts| parts[1..].contains(&one)) {
+                return true;
+            }
             let [one, two] = [one, two].map(|term| terms.witness(term));
             match [one, two].map(|term| &terms.info(term).node) {
                 _ if one == two || terms.info(one).sort.bits() == Some(1) => true,
@@ -198,7 +201,7 @@ impl Search<'_> {
         others.retain(|&other| {
             let term = states[0].values.get(other);
             terms.info(term).sort == sort
-                && terms.info(term).bound > oldest
+                && (terms.info(term).bound > oldest || terms.is_frozen_select(term))
                 && states.iter().all(|own| own.values.get(other) == term)
         });
         let mut tries = 0..CANDIDATES;

@@ -5,7 +5,7 @@
 use super::walk::Path;
 use super::{Care, Search};
 use crate::frontend::ir::Opcode;
-use crate::verify::checker::{Ordinal, State};
+use crate::verify::checker::{MEMORY, Ordinal, State};
 use crate::verify::logic::{Arguments, Effort, Node, Term};
 use crate::verify::program::{Instruction, Slot};
 
@@ -52,7 +52,11 @@ impl Search<'_> {
             self.checker.ordinal(&state.values, slot).is_some()
                 && !survey.lifetimes.is_ahead(pair, slot, state.position)
         });
-        theirs.first()?;
+        if theirs.is_empty() {
+            // The second version has skipped its copy. Other goals are likely to have the usual ordinal here.
+            let is_skipped = copies.last().is_none_or(|&slot| slot < second.slots.start) && !path.is_behind;
+            return (is_skipped && !pair.is_reshaped).then_some(MEMORY);
+        }
         let (alike, others): (Vec<Slot>, Vec<Slot>) = theirs.into_iter().partition(|&slot| {
             pair.instruction(slot).is_some_and(|copy| self.computation(&state, copy) == computation)
         });

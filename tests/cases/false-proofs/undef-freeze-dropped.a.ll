@@ -1,0 +1,14 @@
+; EXPECT: differ
+; The branch shows that %x is no poison, but its low bits may be undef.
+declare void @use(i32)
+define void @f(i32 %x) {
+entry:
+  %frozen = freeze i32 %x
+  %small = icmp ult i32 %x, 8
+  br i1 %small, label %yes, label %done
+yes:
+  call void @use(i32 %frozen)
+  br label %done
+done:
+  ret void
+}
