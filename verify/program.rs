@@ -85,9 +85,8 @@ pub struct Block {
     pub name: String,
     /// The block of the input that it comes from.
     pub origin: Option<BlockId>,
+    /// One with flags is a plain phi here, and an instruction of the opcode `Phi` that makes their promises of it.
     pub phis: Vec<(Slot, Sort)>,
-    /// The phis that promise something, each with an operation that has those promises.
-    pub flagged_phis: Vec<(Slot, u32)>,
     /// For a header whose trips are counted, the phi that tells them apart.
     pub trip: Option<Slot>,
     /// For a header, what its loop promises.
@@ -137,6 +136,10 @@ pub struct Program {
 /// The slots that a loop header has for counting trips: this trip, the next one, and the first of an inner loop.
 const TRIP_SLOTS: usize = 3;
 const TRIP_OPERATIONS: [&str; 2] = ["next trip", "first inner trip"];
+
+pub fn has_flags(pool: &Pool<'_>, body: &Body, phi: ValueId) -> bool {
+    !pool.shapes[body.values[phi].shape].flags.is_empty()
+}
 
 struct Lowering<'l, 'a> {
     vocabulary: &'l mut Vocabulary,
@@ -278,18 +281,17 @@ impl Lowering<'_, '_> {
 
     fn block(&mut self, id: BlockId, slots: Range<Slot>, is_header: bool) -> Block {
         let (pool, body, own) = (self.pool, self.body, &self.body.blocks[id]);
-
-        let mut code = Vec::with_capacity(own.code.len());
+        let (mut code, mut phis) = (Vec::with_capacity(own.code.len()), Vec::new());
+        for (&phi, slot) in own.phis.iter().zip(slots.start + if is_header { TRIP_SLOTS } else { 0 }..) {
+            phis.push((slot, Sort::of(pool, body.values[phi].ty)));
+            if has_flags(pool, body, phi) {
+                let arguments = [Argument::Slot(slot)].into_iter().collect();
+                code.push(Instruction { arguments, ..self.instruction(phi, id, is_header) });
+            }
+        }
         for value in own.instructions() {
             if self.counts(value) {
                 code.push(self.instruction(value, id, is_header));
-            }
-        }
-        let mut flagged_phis = Vec::new();
-        for &phi in &own.phis {
-            let shape = &pool.shapes[body.values[phi].shape];
-            if !shape.flags.is_empty() {
-                flagged_phis.push((self.slots[phi.index()], self.vocabulary.operation(pool, shape, None)));
             }
         }
         let mut edges = Vec::new();
@@ -336,8 +338,7 @@ impl Lowering<'_, '_> {
         Block {
             name: format!("%{}", own.name.plain(pool)),
             origin: own.origin,
-            phis: own.phis.iter().map(|&phi| (self.slots[phi.index()], Sort::of(pool, body.values[phi].ty))).collect(),
-            flagged_phis,
+            phis,
             trip: None,
             promises: if is_header { self.loop_promises(id) } else { Vec::new() },
             code,
@@ -476,7 +477,8 @@ impl Program {
             next += if nest.is_header(block) { TRIP_SLOTS } else { 0 };
             // A proof's budget goes by slots, and has to be the same with debug information and without.
             let code = own.instructions().filter(|&value| !body.effects(pool, value).contains(Effects::DEBUG));
-            for value in own.phis.iter().copied().chain(code) {
+            let flagged = own.phis.iter().copied().filter(|&phi| has_flags(pool, body, phi));
+            for value in own.phis.iter().copied().chain(flagged).chain(code) {
                 slots[value.index()] = next;
                 next += 1;
             }

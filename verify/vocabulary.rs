@@ -171,7 +171,7 @@ impl Operation {
 
     /// Two executions on the same operands may differ.
     pub fn has_ordinal(&self) -> bool {
-        self.opcode == Opcode::Freeze || self.has_latitude()
+        matches!(self.opcode, Opcode::Freeze | Opcode::Phi) || self.has_latitude()
     }
 
     /// It is inexact.

@@ -55,10 +55,8 @@ impl<'p> Checker<'p> {
         let from = std::mem::replace(state.position.of(side), Point { block: edge.to, index: 0 }).block;
         state.moved[side as usize] = self.ledger.cuts.len();
         if side == Side::First {
-            return self.note_flagged_phis_of_first(state);
-        }
-        self.note_flagged_phis_of_second(state);
-        if edge.to > from {
+            return;
+        } else if edge.to > from {
             return self.start_count(state, edge.to);
         }
         self.start_era(state);

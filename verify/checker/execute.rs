@@ -76,6 +76,12 @@ impl<'p> Checker<'p> {
         }
         if operation.has_ordinal() {
             let model = hint.filter(|_| self.pair.first.slots.contains(&instruction.slot));
+            if operation.opcode == Opcode::Phi
+                && model.is_some_and(|model| self.ordinal(&state.values, model).is_none())
+            {
+                // The first version may do as if a phi had no flags.
+                return arguments[0];
+            }
             let given = model.map(|model| {
                 self.ordinal(&state.values, model).unwrap_or_else(|| self.usual_ordinal(state, instruction.slot))
             });

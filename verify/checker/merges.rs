@@ -36,7 +36,6 @@ impl Checker<'_> {
         for &goal in goals {
             self.ledger.spare.extend(self.ledger.goals[goal].take().map(|_| goal));
         }
-        self.note_flagged_phis_of_first(state);
         Ok(())
     }
 }

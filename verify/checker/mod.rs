@@ -32,7 +32,6 @@ mod defined;
 mod events;
 mod execute;
 mod merges;
-mod phis;
 mod relations;
 mod selects;
 mod state;
@@ -45,7 +44,6 @@ use smallvec::{SmallVec, smallvec};
 pub use self::certificate::{Bound, CutId, Definition, GoalId, Ordinal, Preamble, Relation, Side, Step};
 
 use self::choices::Ordinals;
-use self::phis::FlaggedPhis;
 use self::relations::Cut;
 pub use self::state::{MEMORY, Point, Position, State, Values};
 use self::trips::Twins;
@@ -86,7 +84,6 @@ pub struct Ledger {
     cuts: rpds::Vector<Cut>,
     doubts: rpds::List<Doubt>,
     twins: Rc<Twins>,
-    flagged: FlaggedPhis,
 }
 
 pub struct Checker<'p> {
@@ -195,7 +192,7 @@ impl<'p> Checker<'p> {
     /// The verdict on the steps so far.
     pub fn conclude(&mut self) -> Result<(), Refusal> {
         let refusal = |point: Point, reason: &str| Refusal { point, rule: "conclude", reason: reason.to_owned() };
-        let settled = self.settle().and_then(|()| self.check_flagged_phis());
+        let settled = self.settle();
         match self.ledger.goals.iter().flatten().next() {
             _ if self.fuel() == 0 => Err(refusal(Point::default(), "the proof ran out of its budget")),
             Some(open) => settled.and(Err(refusal(open.position.first, "a goal is still open"))),

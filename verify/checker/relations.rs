@@ -167,7 +167,6 @@ impl Checker<'_> {
         self.start_era(state);
         state.done.clear();
         state.defined.clear();
-        self.note_flagged_phis_of_first(state);
         Ok(())
     }
 

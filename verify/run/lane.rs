@@ -455,6 +455,7 @@ impl<'p> Lane<'_, 'p> {
         let result = match (operation.kind, operation.opcode) {
             _ if own.is_added_ballot => self.ballot(own, operands.iter().skip(1).last().unwrap_or(&Value::plain(1))),
             (kind, _) if kind == Kind::Event || is_followed => self.event(frame, operation, own, operands)?,
+            (_, Opcode::Phi) => operands[0].clone(),
             (_, Opcode::Load) => self.load(operation, own, &operands[0])?,
             _ if operation.effects.contains(Effects::ASSUMES) => {
                 let holds = operands.get(1).and_then(Value::word).is_some_and(|word| word.bits == 1);
@@ -479,10 +480,8 @@ impl<'p> Lane<'_, 'p> {
         let incoming: SmallVec<[Value; 4]> =
             edge.arguments.iter().map(|&argument| self.read(frame, argument)).collect();
         self.setting.picks = had_picks;
-        for (&(slot, sort), value) in target.phis.iter().zip(incoming) {
-            let flagged = target.flagged_phis.iter().find(|own| own.0 == slot);
-            let promises = flagged.map_or(&[][..], |own| &self.bench.pair.vocabulary.operations[own.1].promises);
-            frame.values[slot - program.slots.start] = self.kept(promises, None, value, sort)?;
+        for (phi, value) in target.phis.iter().zip(incoming) {
+            frame.values[phi.0 - program.slots.start] = value;
         }
         frame.trips[edge.to] = if edge.to <= frame.block { frame.trips[edge.to] + 1 } else { 0 };
         frame.block = edge.to;

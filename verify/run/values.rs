@@ -408,7 +408,7 @@ fn recast(value: &Value, from: Sort, to: Sort) -> Option<Value> {
 pub fn knows(operation: &Operation, result: Sort) -> bool {
     let operands = &operation.operands[usize::from(operation.callee.is_some())..];
     match operation.opcode {
-        Opcode::Select | Opcode::Freeze | Opcode::Load | Opcode::AddressSpaceCast => true,
+        Opcode::Select | Opcode::Freeze | Opcode::Phi | Opcode::Load | Opcode::AddressSpaceCast => true,
         Opcode::Shuffle | Opcode::ExtractElement | Opcode::InsertElement => true,
         Opcode::ElementPointer | Opcode::ExtractMember | Opcode::InsertMember => operation.recipe.layout.is_some(),
         _ if matches!(

@@ -32,13 +32,15 @@ impl Search<'_> {
         }
     }
 
-    /// The slot whose ordinal the first version is to take, unless it makes a forecast.
+    /// The slot whose ordinal the first version is to take, unless it makes a forecast. Memory stands for one that has none.
     pub(super) fn model(&mut self, path: &mut Path, own: &Instruction) -> Option<Slot> {
         let (pair, survey) = (self.pair, self.survey);
         pair.vocabulary.operations[own.operation].has_ordinal().then_some(())?;
         let family = &survey.members[survey.forecasts[own.slot]];
         let (copies, originals) = family.split_at(family.partition_point(|slot| pair.second.slots.contains(slot)));
-        if family.len() != 2 || survey.origins.second.is_empty() || path.is_behind {
+        if copies.is_empty() && !survey.origins.second.is_empty() {
+            return Some(MEMORY);
+        } else if family.len() != 2 || survey.origins.second.is_empty() || path.is_behind {
             self.follow(path, Effort::Diagrams, false);
         }
         let state = self.checker.goal(path.goal).clone();
@@ -54,8 +56,8 @@ impl Search<'_> {
         });
         if theirs.is_empty() {
             // The second version has skipped its copy. Other goals are likely to have the usual ordinal here.
-            let is_skipped = copies.last().is_none_or(|&slot| slot < second.slots.start) && !path.is_behind;
-            return (is_skipped && !pair.is_reshaped).then_some(MEMORY);
+            let is_skipped = |&slot: &Slot| slot < second.slots.start && !path.is_behind && !pair.is_reshaped;
+            return copies.last().is_none_or(is_skipped).then_some(MEMORY);
         }
         let (alike, others): (Vec<Slot>, Vec<Slot>) = theirs.into_iter().partition(|&slot| {
             pair.instruction(slot).is_some_and(|copy| self.computation(&state, copy) == computation)

@@ -5,6 +5,7 @@ use hashbrown::HashMap;
 
 use crate::frontend::family::Family;
 use crate::frontend::ir::{Block, Body, Effects, Pool, Shape};
+use crate::verify::program::has_flags;
 
 /// The family of each instruction of either version, by where it stands in its module. They are numbered from 1.
 #[derive(Default)]
@@ -16,7 +17,8 @@ pub struct Origins {
 }
 
 fn shapes<'p, 'a>(pool: &'p Pool<'a>, body: &Body, block: &Block) -> Vec<&'p Shape<'a>> {
-    let all = block.code.iter().map(|&value| &pool.shapes[body.values[value].shape]);
+    let flagged = block.phis.iter().filter(|&&phi| has_flags(pool, body, phi));
+    let all = flagged.chain(&block.code).map(|&value| &pool.shapes[body.values[value].shape]);
     all.filter(|shape| !shape.effects.contains(Effects::DEBUG)).collect()
 }
 
