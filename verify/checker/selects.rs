@@ -2,7 +2,7 @@
 
 use super::{Checker, State};
 use crate::frontend::ir::Opcode;
-use crate::verify::logic::{Effort, Formula, Node, Term};
+use crate::verify::logic::{Effort, Node, Term};
 use crate::verify::program::Instruction;
 use crate::verify::vocabulary::Sort;
 
@@ -25,8 +25,8 @@ impl Checker<'_> {
         is_closed.then(|| self.terms.choice_by(parts))
     }
 
-    /// To insert a select of a new element and the old one is to select between two vectors. On a condition that is poison or
-    /// `undef`, that makes all of the vector poison, and the second version may be taken to be more poisonous than it is.
+    /// To insert a select of a new element and the old one is to select between two vectors. On a condition that is poison, that
+    /// makes all of the vector poison, and the second version may be taken to be more poisonous than it is.
     pub(super) fn selected_insertion(&mut self, state: &State, own: &Instruction, arguments: &[Term]) -> Option<Term> {
         let (&[vector, _, index], Sort::Vector(_, length)) = (arguments, own.sort) else { return None };
         let select = self.pair.inserted_select(own).filter(|_| self.pair.second.slots.contains(&own.slot))?;
@@ -45,13 +45,9 @@ impl Checker<'_> {
         if self.terms.open_select(arguments[1]) != Some(parts) && self.terms.choice_by(parts) != arguments[1] {
             return None;
         }
-        let mut is_steady = self.terms.steadiness(parts[0]);
-        if self.terms.entails(&state.facts, is_steady, Effort::Diagrams) {
-            is_steady = Formula::TRUE;
-        }
-        let [no, yes] = self.terms.truth(parts[0]).map(|truth| self.terms.formulas.and(is_steady, truth));
         let changed = self.terms.apply(own.operation, own.sort, [vector, parts[3 - old], index].into_iter().collect());
-        let arms = if old == 1 { [(yes, vector), (no, changed)] } else { [(yes, changed), (no, vector)] };
-        Some(self.terms.choice(own.sort, &arms))
+        let whole = if old == 1 { [parts[0], vector, changed] } else { [parts[0], changed, vector] };
+        self.decided_select(state, select, &whole, Effort::Diagrams)
+            .or_else(|| Some(self.terms.apply(select.operation, own.sort, whole[..].into())))
     }
 }

@@ -28,10 +28,12 @@ pub struct Path {
     oldest: Variable,
     terms: FxHashMap<Term, Term>,
     formulas: FxHashMap<Formula, Formula>,
+    /// What [`Terms::when_steady`] has found.
+    pub reasons: FxHashMap<Term, Formula>,
 }
 
 impl Terms<'_> {
-    fn on_path<T>(&mut self, facts: &Facts, rebuild: impl FnOnce(&mut Self, &mut Path) -> T) -> T {
+    pub(super) fn on_path<T>(&mut self, facts: &Facts, rebuild: impl FnOnce(&mut Self, &mut Path) -> T) -> T {
         let mut path = match self.rebuilt.iter().rposition(|path| path.facts.is(facts)) {
             Some(at) => self.rebuilt.remove(at),
             None => Path {
@@ -39,6 +41,7 @@ impl Terms<'_> {
                 oldest: facts.oldest_variable(NEWEST_FACTS),
                 terms: FxHashMap::default(),
                 formulas: FxHashMap::default(),
+                reasons: FxHashMap::default(),
             },
         };
         let result = rebuild(self, &mut path);

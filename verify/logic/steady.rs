@@ -20,7 +20,7 @@ use crate::verify::vocabulary::{Literal, Operation, Sort};
 
 /// How many parts of a term are looked at for the reasons why it is steady.
 const PARTS: usize = 48;
-/// With how many of the newest notes a flag is compared, and how many pairs of different operands that may take.
+/// With how many of the newest notes a flag is compared, and with how many of those in earnest.
 const CANDIDATES: usize = 32;
 const COMPARED: usize = 4;
 /// How many of the latest freezes of a flag are looked at.
@@ -190,7 +190,14 @@ impl Terms<'_> {
 
     /// A condition under which a term is steady on this path.
     pub fn when_steady(&mut self, facts: &Facts, term: Term) -> Formula {
-        self.reason(facts, term, &mut { PARTS })
+        if let Some(known) = self.on_path(facts, |_, path| path.reasons.get(&term).copied()) {
+            return known;
+        }
+        let reason = self.reason(facts, term, &mut { PARTS });
+        if !self.is_explaining {
+            self.on_path(facts, |_, path| path.reasons.insert(term, reason));
+        }
+        reason
     }
 
     fn reason(&mut self, facts: &Facts, term: Term, parts_left: &mut usize) -> Formula {
@@ -205,9 +212,12 @@ impl Terms<'_> {
         *parts_left -= 1;
         if self.info(term).sort == Sort::BOOL && matches!(self.info(term).node, Node::Apply(..)) {
             let candidates: Vec<Note> = facts.notes_on(Term::NONE).take(CANDIDATES).copied().collect();
-            let mut patience = COMPARED;
-            for (noted, condition) in candidates.into_iter().filter(|note| note.0 != term) {
-                if any != Formula::TRUE && self.polarity(facts, [noted, term], &mut patience).is_some() {
+            let (mut patience, [no, yes]) = (COMPARED, self.truth(term));
+            self.formulas.spend(candidates.len() / 8);
+            for (age, (noted, condition)) in candidates.into_iter().enumerate() {
+                let is_likely = self.info(noted).sort == Sort::BOOL
+                    && (age < COMPARED || [[no, yes], [yes, no]].contains(&self.truth(noted)));
+                if any != Formula::TRUE && is_likely && self.polarity(facts, [noted, term], &mut patience).is_some() {
                     any = self.formulas.or(any, condition);
                 }
             }
