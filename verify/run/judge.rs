@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::channels::stored;
-use super::lane::{Event, Run, Stop};
+use super::lane::{Event, Meeting, Run, Stop};
 use super::memory::{Cell, Cells};
 use super::values::Value;
 use super::{Bench, Nesting};
@@ -232,6 +232,27 @@ impl Bench<'_> {
         let difference =
             format!("it loads from 0x{address:x}, which the original never touches and which may not be mapped");
         Some(self.counterexample([old, new], [usize::MAX, time], difference))
+    }
+
+    /// Nothing says which trips of an irreducible cycle belong together, but lanes that waited at one barrier cannot wait at two.
+    pub fn split_barrier(&self, lanes: &[(u64, Run<'_>, Run<'_>)]) -> Option<Counterexample> {
+        let mut copies = BTreeMap::new();
+        for (lane, old, new) in lanes.iter().filter(|own| own.1.meetings.iter().any(|own| own.turn.is_some())) {
+            let after: BTreeMap<u64, &Meeting<'_>> = new.meetings.iter().map(|own| (own.key, own)).collect();
+            for own in &old.meetings {
+                let Some((turn, theirs)) = own.turn.zip(after.get(&own.key)) else { continue };
+                let (other, copy) =
+                    *copies.entry((own.instruction.slot, turn)).or_insert((lane, theirs.instruction.slot));
+                if copy != theirs.instruction.slot {
+                    let name = self.name(own.instruction);
+                    let difference = format!(
+                        "lanes {other} and {lane} wait at two copies of `{name}`, where the original has them at one"
+                    );
+                    return Some(self.counterexample([old, new], [own.time, theirs.time], difference));
+                }
+            }
+        }
+        None
     }
 
     /// `lanes` have run both versions to the end, with the same events.

@@ -36,6 +36,8 @@ pub struct Meeting<'p> {
     pub by_nest: u64,
     /// Nothing says which lanes meet: the operation, or the anchor of its token, lies in an irreducible cycle.
     pub is_vague: bool,
+    /// For a barrier whose innermost loop is such a cycle: how many barriers the lane has come to, with this one.
+    pub turn: Option<u64>,
     pub time: usize,
 }
 
@@ -307,13 +309,17 @@ impl<'p> Lane<'_, 'p> {
         let by_token = token.map_or(by_nest, |token| digest((own.slot, token)));
         let is_vague =
             token.map_or_else(|| frame.program.lies_in_knot(frame.block), |token| self.vague_tokens.contains(&token));
-        let key = self.count(what);
+        let (key, effects) = (self.count(what), self.bench.pair.vocabulary.operations[own.operation].effects);
+        let is_barrier = effects.contains(Effects::WRITES) && own.sort == Sort::OPAQUE;
+        let is_loose = frame.program.loops.innermost[frame.block].is_some_and(|at| frame.program.is_irreducible[at]);
+        let turn = is_barrier.then(|| self.count(digest("barrier"))).filter(|_| is_loose && token.is_none());
         self.run.meetings.push(Meeting {
             instruction: own,
             key,
             by_token,
             by_nest,
             is_vague,
+            turn,
             time: self.run.path.len(),
         });
     }

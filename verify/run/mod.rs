@@ -85,10 +85,21 @@ struct Search<'p> {
     reached: HashMap<(bool, usize, usize), bool>,
     approaches: Vec<((bool, usize, usize), Approach)>,
     steps: usize,
+    /// The steps of the runs that did not end, and of the longest one that did.
+    endless_steps: usize,
+    longest: Option<usize>,
     runs: usize,
 }
 
 impl<'p> Search<'p> {
+    /// Endless loops may not use up the steps that other worlds need.
+    fn most_steps(&self) -> usize {
+        match self.longest {
+            Some(longest) if self.endless_steps > self.trial.total_steps / 8 => (4 * longest).min(self.trial.steps),
+            _ => self.trial.steps,
+        }
+    }
+
     fn note(&mut self, is_first: bool, run: &Run<'_>, is_good: bool) -> bool {
         let (pair, mut is_new) = (self.bench.pair, false);
         let program: &Program = if is_first { &pair.first } else { &pair.second };
@@ -180,7 +191,7 @@ impl<'p> Search<'p> {
                 world: &world,
                 contents: &contents,
                 index,
-                most_steps: self.trial.steps,
+                most_steps: self.most_steps(),
                 picks: &[],
             };
             let old = self.bench.run(setting);
@@ -188,6 +199,11 @@ impl<'p> Search<'p> {
                 if old.stop.is_some() { 8 } else { 100 } * old.steps + 100 * self.bench.pair.second.blocks.len();
             let new = self.bench.run(Setting { is_first: false, most_steps, ..setting });
             self.steps += old.steps + new.steps;
+            match old.stop {
+                Some(Stop::OutOfSteps) => self.endless_steps += old.steps + new.steps,
+                None => self.longest = self.longest.max(Some(old.steps)),
+                Some(_) => {}
+            }
             let found = self.bench.compare_lane(&old, &new);
             // A difference that another rounding may have caused shows nothing.
             let is_void = old.is_delicate && found.is_some();
@@ -211,17 +227,19 @@ impl<'p> Search<'p> {
             {
                 self.worlds.push(world.clone());
             }
-            wave.extend(
-                (old.stop.is_none() && new.stop.is_none() && is_good && !old.is_delicate && old.picked.is_empty())
-                    .then_some((index, old, new)),
-            );
+            wave.extend((is_good && !old.is_delicate && old.picked.is_empty()).then_some((index, old, new)));
         }
-        self.bench.compare_wave(&wave, self.trial.nesting)
+        // A lane that waits for another never ends here, as it sees none of the other's writes.
+        let split = self.bench.split_barrier(&wave);
+        wave.retain(|(_, old, new)| old.stop.is_none() && new.stop.is_none());
+        split.or_else(|| self.bench.compare_wave(&wave, self.trial.nesting))
     }
 }
 
-pub fn search(bench: Bench<'_>, trial: Trial) -> Findings {
+pub fn search(bench: Bench<'_>, mut trial: Trial) -> Findings {
     let pair = bench.pair;
+    // In an irreducible cycle, few waves show anything.
+    trial.waves *= if pair.first.is_irreducible.contains(&true) { 8 } else { 1 };
     let is_convergent = pair.vocabulary.operations.items().iter().any(|own| own.effects.contains(Effects::CONVERGENT));
     let mut waves =
         if is_convergent || pair.second.blocks.iter().any(|block| block.is_marked) { trial.waves } else { 0 };
@@ -233,6 +251,8 @@ pub fn search(bench: Bench<'_>, trial: Trial) -> Findings {
         reached: HashMap::new(),
         approaches: Vec::new(),
         steps: 0,
+        endless_steps: 0,
+        longest: None,
         runs: 0,
     };
     let (mut best, mut left): (Option<Counterexample>, _) = (None, trial.worlds);
