@@ -110,6 +110,8 @@ builtins! { |r|
     "not"(x: Value) -> Value = r.leaves.opposite(Some(x).filter(|x| x.ty == TypeId::I1)?)?;
     /// The bits of its type if that is an integer type, and else 0.
     "width"(x: Value) -> Number = f64::from(r.leaves.pool.bits(x.ty).unwrap_or(0));
+    /// 2 to this power.
+    "power_of_two"(n: Number) -> Number = n.exp2();
     /// A constant of the type of `x`, if the number fits it, signed or unsigned.
     "constant"(x: Value, n: Number) -> Value = r.leaves.constant(n, x.ty)?;
     /// A new variable of the type of `x`, for moves to assign. It is the same one for the same `x` and `l`.
