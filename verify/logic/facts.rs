@@ -7,19 +7,14 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use super::compare::{GLANCE, WORK};
 use super::formulas::{Formula, Variable, Variables};
 use super::steady::Note;
-use super::terms::{Atom, LARGE, Node, Term, Terms};
-use crate::frontend::deeper;
-use crate::frontend::ir::Opcode;
-use crate::verify::vocabulary::{Literal, Sort};
+use super::terms::{Atom, LARGE, Term, Terms};
 
 /// How far back, and to how many facts, one question looks.
 const HORIZON: usize = 1000;
 const RELEVANT: usize = 16;
-/// How many pairs of terms one comparison visits.
-const PAIRS: usize = 2000;
-const FEW_PAIRS: usize = 40;
 /// How many of a path's oldest facts, and how many of its newest, go into the condition for coming by it.
 const KEPT_FACTS: usize = 12;
 /// How many of a path's newest notes a merge keeps.
@@ -244,13 +239,15 @@ impl Terms<'_> {
             .flat_map(|fact| fact.support.iter().rev().take(4))
             .copied()
             .collect();
-        for _ in 0..3 {
-            let tied = self.with_equalities(rest, &recent, effort);
-            if tied == rest {
-                break;
+        self.within(WORK, |terms| {
+            for _ in 0..3 {
+                let tied = terms.with_equalities(rest, &recent, effort);
+                if tied == rest {
+                    break;
+                }
+                rest = terms.in_context(facts, tied);
             }
-            rest = self.in_context(facts, tied);
-        }
+        });
         if effort == Effort::Solver && rest != Formula::FALSE {
             let known: Vec<Formula> = facts.since(0).take(48).chain([formula, rest]).collect();
             return super::solver::is_satisfiable(self, &known);
@@ -270,17 +267,15 @@ impl Terms<'_> {
             // A pair of constants is the quicker to tell apart.
             pairs.sort_by_key(|&(old, new)| old.max(new));
             pairs.into_iter().fold(Formula::TRUE, |all, (old, new)| {
-                let own = if all == Formula::FALSE { all } else { terms.compare(old, new, false, &mut { FEW_PAIRS }) };
+                let own = if all == Formula::FALSE { all } else { terms.compare(old, new, false) };
                 terms.formulas.and(all, own)
             })
         };
         match (old, new) {
             (Atom::Bits(old), Atom::Bits(new)) if self.info(old).sort == self.info(new).sort => {
-                self.same_operation(old, new, false, &mut { FEW_PAIRS })
+                self.same_operation(old, new, false)
             }
-            (Atom::Field(old, mask), Atom::Field(new, other)) if mask == other => {
-                self.compare(old, new, false, &mut { FEW_PAIRS })
-            }
+            (Atom::Field(old, mask), Atom::Field(new, other)) if mask == other => self.compare(old, new, false),
             (Atom::Order(a, b), Atom::Order(c, d)) => both(self, [(a, c), (b, d)]),
             (Atom::FloatOrder(p, a, b), Atom::FloatOrder(q, c, d)) if p == q || self.makes_no_promise(q) => {
                 both(self, [(a, c), (b, d)])
@@ -311,7 +306,7 @@ impl Terms<'_> {
             };
             for (other, mirror) in [(self.atoms[new], &[][..])].into_iter().chain(turned) {
                 let was_tying = std::mem::replace(&mut self.is_tying, true);
-                let condition = self.follows(atom, other);
+                let condition = self.within(GLANCE, |terms| terms.follows(atom, other));
                 self.is_tying = was_tying;
                 if condition == Formula::FALSE || tied == Formula::FALSE || !self.formulas.has_at_most(tied, LARGE) {
                     continue;
@@ -336,208 +331,5 @@ impl Terms<'_> {
             }
         }
         tied
-    }
-
-    /// Whether `new` is sure to be `old` on this path, unless `old` is poison.
-    pub fn is_refined(&mut self, facts: &Facts, old: Term, new: Term, effort: Effort) -> bool {
-        if old == new || self.chosen(facts, old) == self.chosen(facts, new) {
-            return true;
-        }
-        let (special_old, special_new) = (self.specialised(facts, old), self.specialised(facts, new));
-        let mut holds_for = |old: Term, new: Term| {
-            let condition = self.refines(old, new, false);
-            condition != Formula::FALSE
-                && self.entails(facts, condition, if effort == Effort::Solver { Effort::Equalities } else { effort })
-        };
-        if holds_for(special_old, special_new) || (special_old, special_new) != (old, new) && holds_for(old, new) {
-            return true;
-        }
-        effort == Effort::Solver && {
-            let condition = self.refines(old, new, true);
-            self.entails(facts, condition, effort)
-        }
-    }
-
-    /// For two results of an operation that may be undefined: whether the new one is only undefined where the old one is.
-    /// That the old result is poison says nothing of that.
-    pub fn are_operands_refined(&mut self, facts: &Facts, old: Term, new: Term, effort: Effort) -> bool {
-        let (Node::Apply(_, olds), Node::Apply(_, news)) = (self.info(old).node.clone(), self.info(new).node.clone())
-        else {
-            return old == new;
-        };
-        olds.len() == news.len()
-            && olds.into_iter().zip(news).all(|(old, new)| self.is_refined(facts, old, new, effort))
-    }
-
-    /// A condition under which `new` is `old`, or `old` is poison. It may leave questions about integers to the solver.
-    pub fn refines(&mut self, old: Term, new: Term, for_solver: bool) -> Formula {
-        self.compare(old, new, for_solver, &mut { PAIRS })
-    }
-
-    /// As `is_refined`, but it only looks at the roots of the terms.
-    pub fn is_plainly_refined(&mut self, facts: &Facts, old: Term, new: Term) -> bool {
-        let (old, new) = (self.chosen(facts, old), self.chosen(facts, new));
-        let condition = self.compare(old, new, false, &mut { FEW_PAIRS });
-        condition != Formula::FALSE && self.entails(facts, condition, Effort::Diagrams)
-    }
-
-    fn compare(&mut self, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
-        let (sort, value) = (self.info(old).sort, self.info(old).value);
-        let is_any_constant =
-            self.literal(old) == Some(&Literal::Undef) && self.info(new).value.is_some() && !self.is_tying;
-        if old == new || self.literal(old) == Some(&Literal::Poison) || is_any_constant {
-            return Formula::TRUE;
-        }
-        if sort != self.info(new).sort || *pairs == 0 || !self.formulas.spend(1) {
-            return Formula::FALSE;
-        }
-        if let Some((one, two)) = value.zip(self.info(new).value) {
-            return if one == two { Formula::TRUE } else { Formula::FALSE };
-        }
-        if let Some(&known) = self.refinements.get(&(old, new, [for_solver, self.is_tying])) {
-            return known;
-        }
-        *pairs -= 1;
-        let mut condition = deeper(|| self.same_operation(old, new, for_solver, pairs));
-        if condition != Formula::TRUE {
-            let is_plain = self.is_tying
-                || [old, new].iter().all(|&own| !self.info(own).has_open_select) && !self.info(new).is_torn;
-            let other = match is_plain {
-                true => self.by_value(old, new, for_solver),
-                // Other values are seldom known to be steady.
-                false if self.info(new).is_torn && sort != Sort::BOOL && !for_solver => Formula::FALSE,
-                false => self.by_witness(old, new, for_solver, pairs),
-            };
-            condition = self.formulas.or(condition, other);
-        }
-        if !self.formulas.has_at_most(condition, 2 * LARGE) {
-            condition = Formula::FALSE;
-        }
-        if *pairs > 0 {
-            self.refinements.insert((old, new, [for_solver, self.is_tying]), condition);
-        }
-        condition
-    }
-
-    fn by_value(&mut self, old: Term, new: Term, for_solver: bool) -> Formula {
-        match (self.info(old).value, self.info(new).value) {
-            _ if self.info(old).sort.bits().is_none() => Formula::FALSE,
-            _ if self.info(old).sort == Sort::BOOL => {
-                let (old, new) = (self.truth(old), self.truth(new));
-                let [no, yes] = [0, 1].map(|side| self.formulas.implies(old[side], new[side]));
-                self.formulas.and(no, yes)
-            }
-            _ if for_solver => self.atom_within(Atom::Refines(old, new), [(1, 1)]),
-            (Some(value), _) => self.among(new, vec![(value, value)]),
-            (_, Some(value)) => self.among(old, vec![(value, value)]),
-            _ => Formula::FALSE,
-        }
-    }
-
-    fn by_witness(&mut self, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
-        let witnesses = [old, new].map(|term| self.witness(term));
-        self.is_tying = true;
-        let condition = self.compare(witnesses[0], witnesses[1], for_solver, pairs);
-        self.is_tying = false;
-        let is_faithful = if condition == Formula::FALSE { condition } else { self.faithfulness(new) };
-        self.formulas.and(is_faithful, condition)
-    }
-
-    /// Compares two terms of which one is an open select, by its arms.
-    fn through_selects(&mut self, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
-        if let Some([condition, then, otherwise]) = self.open_select(old) {
-            let fits = [otherwise, then].map(|arm| self.compare(arm, new, for_solver, pairs));
-            if then == otherwise || fits == [Formula::FALSE; 2] {
-                return fits[0];
-            }
-            let [no, mut yes] = self.possible_outcomes(condition);
-            if !fits.contains(&Formula::TRUE) && !fits.contains(&Formula::FALSE) {
-                // One arm has to fit for all witnesses.
-                yes = self.formulas.without(yes, no);
-            }
-            let ways = [self.formulas.and(no, fits[0]), self.formulas.and(yes, fits[1])];
-            self.formulas.or(ways[0], ways[1])
-        } else if let Some(parts) = self.open_select(new) {
-            let choice = self.choice_by(parts);
-            let fits = self.compare(old, choice, for_solver, pairs);
-            let is_steady = if fits == Formula::FALSE { fits } else { self.steadiness(parts[0]) };
-            self.formulas.and(is_steady, fits)
-        } else {
-            Formula::FALSE
-        }
-    }
-
-    /// Compares the parts of two terms. Every operation but `freeze` gives a result that is as defined as its operands.
-    fn same_operation(&mut self, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
-        match (self.info(old).node.clone(), self.info(new).node.clone()) {
-            (Node::Choice(arms), other)
-                if old > new || !matches!(other, Node::Choice(_)) || !self.has_arm(new, old) =>
-            {
-                let mut all = Formula::TRUE;
-                for (condition, arm) in arms {
-                    let own = self.under(condition, arm, new, for_solver, pairs);
-                    let own = self.formulas.implies(condition, own);
-                    all = self.formulas.and(all, own);
-                    if !self.formulas.has_at_most(all, 4 * LARGE) {
-                        return Formula::FALSE;
-                    }
-                }
-                all
-            }
-            (_, Node::Choice(_)) => self.under(Formula::TRUE, old, new, for_solver, pairs),
-            (Node::Apply(one, olds), Node::Apply(two, news))
-                if self.operation(one).covers(self.operation(two), false) && olds.len() == news.len() =>
-            {
-                let is_freeze = self.operation(one).opcode == Opcode::Freeze;
-                // What a freeze picks depends on the whole set.
-                if is_freeze && self.is_tying && [olds[0], news[0]].iter().any(|&own| self.info(own).is_unsteady) {
-                    return Formula::FALSE;
-                }
-                let mut all = Formula::TRUE;
-                for (&old, &new) in olds.iter().zip(&news).chain(is_freeze.then(|| (&news[0], &olds[0]))) {
-                    if all != Formula::FALSE {
-                        let own = self.compare(old, new, for_solver, pairs);
-                        all = self.formulas.and(all, own);
-                    }
-                }
-                let others =
-                    if all == Formula::FALSE { self.through_selects(old, new, for_solver, pairs) } else { all };
-                self.formulas.or(all, others)
-            }
-            (_, Node::Apply(freeze, inner)) if self.operation(freeze).opcode == Opcode::Freeze => {
-                if !self.is_tying {
-                    return self.compare(old, inner[0], for_solver, pairs);
-                }
-                let witness = self.witness(inner[0]);
-                let own = self.compare(old, witness, for_solver, pairs);
-                let is_steady = if own == Formula::FALSE { own } else { self.steadiness(inner[0]) };
-                self.formulas.and(is_steady, own)
-            }
-            _ => self.through_selects(old, new, for_solver, pairs),
-        }
-    }
-
-    fn has_arm(&self, choice: Term, term: Term) -> bool {
-        matches!(&self.info(choice).node, Node::Choice(arms) if arms.iter().any(|arm| arm.1 == term))
-    }
-
-    /// Compares `old` with those arms of `new` that can be chosen where `context` holds.
-    fn under(&mut self, context: Formula, old: Term, new: Term, for_solver: bool, pairs: &mut usize) -> Formula {
-        let Node::Choice(arms) = self.info(new).node.clone() else { return self.compare(old, new, for_solver, pairs) };
-        if old == new {
-            return Formula::TRUE;
-        }
-        let mut any = Formula::FALSE;
-        if context != Formula::TRUE && matches!(self.info(old).node, Node::Choice(_)) && !self.has_arm(new, old) {
-            return self.compare(old, new, for_solver, pairs);
-        }
-        for (condition, arm) in arms {
-            if self.formulas.and(context, condition) != Formula::FALSE && self.formulas.has_at_most(any, 4 * LARGE) {
-                let own = self.compare(old, arm, for_solver, pairs);
-                let own = self.formulas.and(condition, own);
-                any = self.formulas.or(any, own);
-            }
-        }
-        any
     }
 }

@@ -4,6 +4,7 @@
 //! reason was found. All work is paid from one budget, and once that is spent no answer means anything.
 
 mod casts;
+mod compare;
 mod facts;
 mod formulas;
 mod solver;

@@ -10,6 +10,7 @@
 //!
 //! The first version is free to pick as a witness does. The second has to be faithful wherever a proof looks at its values.
 
+use super::compare::GLANCE;
 use super::facts::{Effort, Facts};
 use super::formulas::Formula;
 use super::terms::{Arguments, Atom, LARGE, Node, Term, Terms};
@@ -23,6 +24,8 @@ const PARTS: usize = 48;
 /// With how many of the newest notes a flag is compared, and with how many of those in earnest.
 const CANDIDATES: usize = 32;
 const COMPARED: usize = 4;
+/// How deep two flags may differ that test the same parts.
+const DEPTH: usize = 3;
 /// How many of the latest freezes of a flag are looked at.
 const FREEZES: usize = 4;
 
@@ -327,6 +330,9 @@ impl Terms<'_> {
         else {
             return None;
         };
+        if let Some(is_same) = self.respelling(old, new) {
+            return Some(is_same);
+        }
         let (old, new) = (self.operation(one), self.operation(two));
         let is_alike = matches!(old.opcode, Opcode::ICmp | Opcode::FCmp)
             && old.opcode == new.opcode
@@ -335,6 +341,50 @@ impl Terms<'_> {
             && olds.len() == news.len()
             && olds.iter().zip(&news).all(|(&old, &new)| old == new || self.is_within(facts, old, new, patience));
         is_alike.then_some(old.predicate == new.predicate)
+    }
+
+    /// If two flags test the same parts in other words, as `a - b == 0` and `a == b` do: whether they are the same, or opposites.
+    ///
+    /// An unknown takes the place of each part. The new flag may only use it once, and then the old one can pick as the new one does.
+    pub(super) fn respelling(&mut self, old: Term, new: Term) -> Option<bool> {
+        (self.info(old).sort == Sort::BOOL).then_some(())?;
+        let ([no, yes], own) = (self.truth(old), self.truth(new));
+        let is_same = [[yes, no], [no, yes]].iter().position(|&truth| truth == own)? == 1;
+        let mut parts = Vec::new();
+        self.rebuilt_top(old, DEPTH, &mut |_, part| {
+            parts.push(part);
+            None
+        });
+        let mut unknowns: Vec<(Term, Term)> = Vec::new();
+        let new = self.rebuilt_top(new, DEPTH, &mut |terms, part| {
+            let is_first_use = parts.contains(&part) && unknowns.iter().all(|own| own.0 != part);
+            let unknown = is_first_use.then(|| terms.unknown(terms.info(part).sort))?;
+            unknowns.push((part, unknown));
+            Some(unknown)
+        });
+        let old = self.rebuilt_top(old, DEPTH, &mut |_, part| Some(unknowns.iter().find(|own| own.0 == part)?.1));
+        let [no, yes] = self.truth(old);
+        (!self.info(new).is_unsteady && self.truth(new) == if is_same { [no, yes] } else { [yes, no] })
+            .then_some(is_same)
+    }
+
+    /// A term in which the parts down to some depth have been replaced, the outer ones first. Constants stay.
+    fn rebuilt_top(
+        &mut self,
+        term: Term,
+        depth: usize,
+        replace: &mut dyn FnMut(&mut Self, Term) -> Option<Term>,
+    ) -> Term {
+        let Node::Apply(number, mut parts) = self.info(term).node.clone() else { return term };
+        if depth == 0 || self.operation(number).has_ordinal() {
+            return term;
+        }
+        for part in parts.iter_mut() {
+            if self.literal(*part).is_none() {
+                *part = replace(self, *part).unwrap_or_else(|| self.rebuilt_top(*part, depth - 1, replace));
+            }
+        }
+        self.apply(number, self.info(term).sort, parts)
     }
 
     fn is_within(&mut self, facts: &Facts, old: Term, new: Term, patience: &mut usize) -> bool {
@@ -346,7 +396,7 @@ impl Terms<'_> {
     fn aside<T>(&mut self, patience: &mut usize, ask: impl FnOnce(&mut Self) -> T) -> Option<T> {
         (*patience > 0 && !self.is_explaining).then_some(())?;
         (*patience, self.is_explaining) = (*patience - 1, true);
-        let answer = ask(self);
+        let answer = self.within(GLANCE, ask);
         self.is_explaining = false;
         Some(answer)
     }

@@ -92,6 +92,8 @@ pub struct Terms<'p> {
     memberships: HashMap<(Term, Vec<(u64, u64)>), Formula>,
     /// What [`Terms::refines`] has found, by whether it had the solver's atoms and whether it was tying.
     pub(super) refinements: HashMap<(Term, Term, [bool; 2]), Formula>,
+    /// Comparisons stop when no more than this is left of the budget.
+    pub(super) floor: usize,
     /// Terms are being compared for one witness, and not as sets.
     pub(super) is_tying: bool,
     /// Terms are being compared to find out whether one is steady.
@@ -121,6 +123,7 @@ impl<'p> Terms<'p> {
             truths: HashMap::new(),
             memberships: HashMap::new(),
             refinements: HashMap::new(),
+            floor: 0,
             is_tying: false,
             is_explaining: false,
             witnesses: HashMap::new(),

@@ -90,7 +90,7 @@ fn reached(pair: &Pair, mut sources: Vec<Slot>, passes: impl Fn(&Instruction, us
 
 fn selectors(pair: &Pair) -> Vec<bool> {
     let is_plain = |own: &Instruction| {
-        matches!(pair.opcode(own), Opcode::Select | Opcode::ICmp)
+        matches!(pair.opcode(own), Opcode::Select | Opcode::ICmp | Opcode::Phi)
             || own.sort == Sort::BOOL && matches!(pair.opcode(own), Opcode::And | Opcode::Or | Opcode::Xor)
     };
     let versions = [&pair.first, &pair.second];
