@@ -74,8 +74,16 @@ fn no_token_goes_uncompared() {
     let hip = "clang-22 -x hip --cuda-device-only --offload-arch=gfx1030 -nogpulib -nogpuinc -O3 -fuse-cuid=none -S -emit-llvm -o -";
     // No function can reach the name of the file, or the module's own metadata.
     let essence = "grep -v '^!llvm\\.\\|^source_filename\\|^@llvm.compiler.used\\|^@__hip_cuid' | opt-22 -S -passes='function(dce),strip' | grep -v '^;\\|^source_filename'";
-    for file in ["examples/rows.hip", "examples/collatz.hip"] {
-        let text = piped(&format!("{hip} {file} | opt-22 -S | {essence}"), b"").unwrap();
+    // ROCm's device libraries, as Triton's package has them.
+    let real = |name: &str| {
+        format!(
+            "llvm-extract-22 --func=__{name} target/python/lib/*/site-packages/triton/backends/amd/lib/{}.bc -o -",
+            &name[..4]
+        )
+    };
+    let written = ["rows", "collatz"].map(|name| format!("{hip} examples/{name}.hip"));
+    for file in written.into_iter().chain(["ocml_tanh_f32", "ockl_hsa_signal_add", "ockl_wgred_add_i32"].map(real)) {
+        let text = piped(&format!("{file} | opt-22 -S | {essence}"), b"").unwrap();
         let escaped = escapes(&text, token_mutants(std::str::from_utf8(&text).unwrap()), essence);
         let escaped: Vec<String> = escaped.into_iter().map(|own| own.0).collect();
         assert!(escaped.is_empty(), "{file}:\n{}", escaped.join("\n"));
@@ -125,9 +133,13 @@ fn is_only_another_flow(original: &[u8], mutant: &[u8]) -> bool {
 #[test]
 fn no_word_goes_uncompared() {
     let essence = "spirv-opt --target-env=vulkan1.1 --strip-debug --eliminate-dead-code-aggressive --compact-ids - -o - | spirv-dis --no-header";
-    for file in ["examples/first.comp", "examples/uneven.comp"] {
+    let ggml = "target/ggml/vendor/llama-cpp-sys-2/llama.cpp/ggml/src/ggml-vulkan/vulkan-shaders";
+    let real = ["argmax", "sum_rows", "timestep_embedding"].map(|name| format!("{ggml}/{name}.comp"));
+    for file in real.iter().map(String::as_str).chain(["examples/first.comp", "examples/uneven.comp"]) {
         let compile = format!(
-            "out=$(mktemp); glslangValidator -V {file} -o $out >&2 && spirv-opt -O --strip-debug $out -o -; rm $out"
+            "out=$(mktemp); sed '/^#version/a #extension GL_GOOGLE_include_directive : enable' {file} |
+            glslangValidator --stdin -S comp -V -I{ggml} -D{{A,D,FLOAT}}_TYPE=float -o $out >&2 &&
+            spirv-opt -O --strip-debug $out -o -; rm $out"
         );
         let shader = piped(&compile, b"").unwrap();
         let mut escaped = escapes(&shader, word_mutants(&shader), essence);
