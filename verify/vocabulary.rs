@@ -164,9 +164,10 @@ impl Operation {
         self.opcode == Opcode::Select && self.operands[0] == Sort::BOOL && self.promises.is_empty()
     }
 
-    /// Whatever its operands are.
+    /// Whatever its operands are. In SPIR-V, only `OpUndef` itself may be another value at each use.
     pub fn may_give_undef(&self) -> bool {
-        self.opcode == Opcode::Call || self.kind == Kind::Event || self.effects.contains(Effects::READS)
+        (self.opcode == Opcode::Call || self.kind == Kind::Event || self.effects.contains(Effects::READS))
+            && !self.recipe.is_logical
     }
 
     /// Two executions on the same operands may differ.

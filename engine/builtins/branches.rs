@@ -100,7 +100,7 @@ builtins! { |r|
     [Second] "evaluated"(v: Key) -> Key = { let (code, read) = r.leaves.evaluate_key(v); Val::pair(code, read) };
     /// The key has one of these values.
     [First] "matches"(v: Key, k: Cases) -> Cond = r.leaves.matches(v, k);
-    /// For a condition `x == constant`: `x`.
+    /// For a condition `x == constant`: `x`. A switch on this key is written with a `freeze`.
     [First] "key_of"(c: Cond) -> Key = { let (key, cases) = r.leaves.as_case(c)?; Val::pair(key, cases) };
     /// For a condition `x == constant`: that one case.
     [Second] "case_of"(c: Cond) -> Cases = { let (key, cases) = r.leaves.as_case(c)?; Val::pair(key, cases) };

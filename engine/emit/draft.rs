@@ -13,7 +13,9 @@ use crate::engine::term::Node;
 use crate::frontend::cfg::Purpose;
 use crate::frontend::deeper;
 use crate::frontend::dsl::{Op, RuleId};
-use crate::frontend::ir::{BlockId, Construct, Edge, Exit, LoopIdentity, Operand, Terminator, TypeId};
+use crate::frontend::ir::{
+    BlockId, Construct, Edge, Exit, LoopIdentity, Opcode, Operand, Predicate, Terminator, TypeId,
+};
 
 enum Binding {
     /// The jumps so far to a block that does not exist yet.
@@ -336,6 +338,10 @@ impl Drafter<'_, '_, '_, '_> {
     fn switch(&mut self, block: BlockId, node: &Node) -> Option<()> {
         let key = self.out.sketch.leaves.branches.keys[KeyId::from_raw(node.leaves[0])];
         let exit = match key.subject {
+            Subject::Value(operand, ty) if key.needs_freeze => {
+                let operand = self.out.read(block, operand, false);
+                Exit::Switch(self.out.sketch.compute(block, Opcode::Freeze, Predicate::EQ, ty, &[operand]), ty)
+            }
             Subject::Value(operand, ty) => Exit::Switch(self.out.read(block, operand, false), ty),
             Subject::Selector => Exit::Switch(self.out.selector.read(self.out.sketch, block, None), TypeId::I32),
             Subject::Pinned(variable) => Exit::Pinned(self.out.instruction(block, variable)),

@@ -103,6 +103,8 @@ pub enum Subject {
 pub struct Key {
     pub subject: Subject,
     pub branch: Branch,
+    /// It has only been compared so far. That is defined for a value of which some bits are `undef`, and a switch is not.
+    pub needs_freeze: bool,
 }
 
 #[derive(Clone, Default)]
@@ -306,7 +308,7 @@ impl Leaves<'_, '_> {
     }
 
     pub fn matches(&mut self, key: KeyId, cases: CasesId) -> CondId {
-        let Key { subject, branch } = self.branches.keys[key];
+        let Key { subject, branch, .. } = self.branches.keys[key];
         if let (Subject::Selector, Some(label)) = (subject, self.branches.cases[cases].label) {
             let labels = self.labels.set_of(vec![label]);
             return self.heading(labels);
@@ -328,7 +330,7 @@ impl Leaves<'_, '_> {
     }
 
     pub fn selector_key(&mut self) -> KeyId {
-        self.branches.keys.push(Key { subject: Subject::Selector, branch: Branch::ADDED })
+        self.branches.keys.push(Key { subject: Subject::Selector, branch: Branch::ADDED, needs_freeze: false })
     }
 
     pub fn altered(&mut self, id: CondId, alter: impl FnOnce(&mut Cond)) -> CondId {
@@ -349,7 +351,7 @@ impl Leaves<'_, '_> {
     }
 
     pub fn evaluate_key(&mut self, id: KeyId) -> (CodeId, KeyId) {
-        let Key { subject: Subject::Value(operand, ty), branch } = self.branches.keys[id] else {
+        let Key { subject: Subject::Value(operand, ty), branch, needs_freeze } = self.branches.keys[id] else {
             return (CodeId::NOTHING, id);
         };
         let variable = self.add_variable(Value::phi(ty, Name::Fresh(Stem::Test)));
@@ -360,6 +362,7 @@ impl Leaves<'_, '_> {
             self.branches.keys.push(Key {
                 subject: Subject::Value(Operand::Value(variable), ty),
                 branch: Branch { feeders: 0, ..branch },
+                needs_freeze,
             }),
         )
     }
@@ -424,7 +427,7 @@ impl Leaves<'_, '_> {
         let branch = Branch { feeders: cond.branch.feeders.saturating_sub(1), ..cond.branch };
         let cases = Cases { values: vec![Case { value: constant, weight: None }], ..Cases::default() };
         Some((
-            self.branches.keys.push(Key { subject: Subject::Value(key, ty), branch }),
+            self.branches.keys.push(Key { subject: Subject::Value(key, ty), branch, needs_freeze: true }),
             self.branches.cases.push(cases),
         ))
     }

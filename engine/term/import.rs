@@ -105,7 +105,7 @@ impl Importer<'_, '_, '_> {
     fn terminator(&mut self, id: BlockId) -> Id {
         let terminator = &self.leaves.analysis.body.blocks[id].terminator;
         let key = |leaves: &mut Leaves<'_, '_>, subject: Subject| {
-            leaves.branches.keys.push(Key { subject, branch: leaves.branch_of(id) }).raw()
+            leaves.branches.keys.push(Key { subject, branch: leaves.branch_of(id), needs_freeze: false }).raw()
         };
         match terminator.exit {
             Exit::Jump => self.arm(id, 0),

@@ -88,12 +88,8 @@ impl<'p> Checker<'p> {
             arguments.push(given.unwrap_or_else(|| self.next_ordinal(state, instruction.slot)));
             let (operand, result) =
                 (arguments[0], self.terms.apply(instruction.operation, instruction.sort, arguments));
-            if operation.opcode == Opcode::Freeze
-                && instruction.sort == Sort::BOOL
-                && self.terms.info(operand).is_unsteady
-            {
-                let reason = self.terms.when_steady(&state.facts, operand);
-                state.facts = self.terms.thawed(&state.facts, (operand, reason));
+            if operation.opcode == Opcode::Freeze {
+                state.facts = self.terms.after_freeze(&state.facts, operand);
             }
             return result;
         }
@@ -175,7 +171,8 @@ impl<'p> Checker<'p> {
         let vote = instruction.vote().unwrap_or(Argument::Constant(self.pair.truths[1]));
         let (result, own) = (self.terms.unknown(instruction.sort), self.value(&state.values, vote));
         let largest = integers::mask(instruction.sort.bits().unwrap_or(1));
-        let is_steady = self.terms.when_steady(&state.facts, own);
+        let (reason, is_steady) = (self.terms.when_steady(&state.facts, own), self.terms.steadiness(own));
+        let is_steady = self.terms.formulas.or(reason, is_steady);
         for (truth, least) in self.terms.truth(own).into_iter().zip([0, u64::from(instruction.hears_every_lane())]) {
             let premise = self.terms.formulas.and(is_steady, truth);
             let conclusion = self.terms.among(result, vec![(least, largest)]);

@@ -173,13 +173,23 @@ impl Terms<'_> {
                 all
             }
             (_, Node::Choice(_)) => self.under(Formula::TRUE, old, new, for_solver),
-            (Node::Apply(one, olds), Node::Apply(two, news))
+            (Node::Apply(one, mut olds), Node::Apply(two, news))
                 if self.operation(one).covers(self.operation(two), false) && olds.len() == news.len() =>
             {
                 let is_freeze = self.operation(one).opcode == Opcode::Freeze;
                 // What a freeze picks depends on the whole set.
                 if is_freeze && self.is_tying && [olds[0], news[0]].iter().any(|&own| self.info(own).is_unsteady) {
                     return Formula::FALSE;
+                }
+                if self.open_select(old).is_some() && olds[0] == news[0] {
+                    // The old term may take the condition the same way wherever it comes up again.
+                    for at in [1, 2] {
+                        while let Some(inner) = self.open_select(olds[at]).filter(|inner| inner[0] == olds[0])
+                            && self.open_select(news[at]).is_none_or(|inner| inner[0] != olds[0])
+                        {
+                            olds[at] = inner[at];
+                        }
+                    }
                 }
                 let mut all = Formula::TRUE;
                 for (&old, &new) in olds.iter().zip(&news).chain(is_freeze.then(|| (&news[0], &olds[0]))) {

@@ -7,6 +7,7 @@ mod casts;
 mod compare;
 mod facts;
 mod formulas;
+mod freezes;
 mod solver;
 mod specialise;
 mod steady;

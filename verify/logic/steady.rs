@@ -15,7 +15,7 @@ use super::facts::{Effort, Facts};
 use super::formulas::Formula;
 use super::terms::{Arguments, Atom, LARGE, Node, Term, Terms};
 use crate::frontend::deeper;
-use crate::frontend::ir::Opcode;
+use crate::frontend::ir::{Opcode, Predicate};
 use crate::verify::integers;
 use crate::verify::vocabulary::{Literal, Operation, Sort};
 
@@ -26,8 +26,6 @@ const CANDIDATES: usize = 32;
 const COMPARED: usize = 4;
 /// How deep two flags may differ that test the same parts.
 const DEPTH: usize = 3;
-/// How many of the latest freezes of a flag are looked at.
-const FREEZES: usize = 4;
 
 /// The term is steady and no poison wherever the formula holds.
 pub type Note = (Term, Formula);
@@ -101,40 +99,6 @@ impl Terms<'_> {
         self.entails(facts, is_faithful, effort).then_some(side == 1)
     }
 
-    /// When a select may take a flag for false, and when for true. It may do as any freeze of the flag has done.
-    pub(super) fn possible_outcomes(&mut self, flag: Term) -> [Formula; 2] {
-        let frozen: Vec<[Formula; 2]> = self.latest_freezes(flag).into_iter().map(|own| self.truth(own)).collect();
-        if frozen.is_empty() {
-            let (is_steady, [no, yes]) = (self.steadiness(flag), self.truth(flag));
-            return [yes, no].map(|other| self.formulas.without(is_steady, other));
-        }
-        [0, 1].map(|side| frozen.iter().fold(Formula::FALSE, |any, own| self.formulas.or(any, own[side])))
-    }
-
-    /// Whether it is an open select whose condition has been frozen.
-    pub fn is_frozen_select(&self, term: Term) -> bool {
-        self.open_select(term).is_some_and(|parts| self.freezes.contains_key(&parts[0]))
-    }
-
-    fn latest_freezes(&self, flag: Term) -> Vec<Term> {
-        self.freezes.get(&flag).into_iter().flatten().rev().take(FREEZES).copied().collect()
-    }
-
-    /// That the freezes of a flag have its value, wherever it is steady for this reason.
-    pub fn thawed(&mut self, facts: &Facts, (flag, reason): Note) -> Facts {
-        let mut facts = facts.clone();
-        for frozen in self.latest_freezes(flag).into_iter().filter(|_| reason != Formula::FALSE) {
-            let (own, theirs) = (self.truth(flag), self.truth(frozen));
-            let [no, yes] = [0, 1].map(|side| self.formulas.implies(own[side], theirs[side]));
-            let is_same = self.formulas.and(no, yes);
-            let known = self.formulas.implies(reason, is_same);
-            if !self.entails(&facts, known, Effort::Diagrams) {
-                facts = self.assume(&facts, known);
-            }
-        }
-        facts
-    }
-
     /// Whether it compares `undef` itself with a constant, and may go both ways.
     pub fn is_never_steady(&self, flag: Term) -> bool {
         let Node::Apply(number, sides) = &self.info(flag).node else { return false };
@@ -163,7 +127,13 @@ impl Terms<'_> {
         match self.info(term).node.clone() {
             Node::Choice(arms) => Some(arms.into_iter().map(|(condition, arm)| (arm, condition)).collect()),
             Node::Apply(number, parts) if self.info(term).sort == Sort::BOOL => {
-                let neutral = match self.operation(number).opcode {
+                let Operation { opcode, predicate, .. } = *self.operation(number);
+                let neutral = match opcode {
+                    // What always equals a constant has one value.
+                    Opcode::ICmp if self.info(parts[1]).value.is_some() => {
+                        let side = [Predicate::NE, Predicate::EQ].iter().position(|&own| own == predicate)?;
+                        return Some(vec![(parts[0], self.truth(term)[side])]);
+                    }
                     Opcode::And => 1,
                     Opcode::Or => 0,
                     Opcode::Xor => return Some(parts.iter().map(|&part| (part, Formula::TRUE)).collect()),
@@ -300,7 +270,7 @@ impl Terms<'_> {
     }
 
     /// If the new flag is built like the old one, and so has no more values: whether it is the same, or else the opposite.
-    fn polarity(&mut self, facts: &Facts, [old, new]: [Term; 2], patience: &mut usize) -> Option<bool> {
+    pub(super) fn polarity(&mut self, facts: &Facts, [old, new]: [Term; 2], patience: &mut usize) -> Option<bool> {
         if old == new {
             return Some(true);
         }

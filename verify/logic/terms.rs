@@ -101,8 +101,9 @@ pub struct Terms<'p> {
     pub(super) witnesses: HashMap<Term, Term>,
     /// The first open select for each choice that one would be.
     pub(super) selects: HashMap<Term, Term>,
-    /// The results of each flag's freezes.
+    /// The results of each integer's freezes, and the latest frozen flag that is true, or false, under each condition.
     pub(super) freezes: HashMap<Term, Vec<Term>>,
+    pub(super) frozen_flags: HashMap<Formula, Term>,
     pub(super) rebuilt: Vec<Path>,
     /// An offset of 0 is left out. That hides which paths have run the same code, so it is only for unrolled loops.
     drops_zeros: bool,
@@ -129,6 +130,7 @@ impl<'p> Terms<'p> {
             witnesses: HashMap::new(),
             selects: HashMap::new(),
             freezes: HashMap::new(),
+            frozen_flags: HashMap::new(),
             rebuilt: Vec::new(),
             drops_zeros,
             patience: PATIENCE,
@@ -221,11 +223,9 @@ impl<'p> Terms<'p> {
         }
         let values: Option<SmallVec<[u64; 2]>> = arguments.iter().map(|&argument| self.info(argument).value).collect();
         let value = values.and_then(|values| integers::evaluate(operation, sort.bits()?, &values)?.bits());
-        let frozen = (operation.opcode == Opcode::Freeze && sort == Sort::BOOL).then(|| arguments[0]);
+        let frozen = (operation.opcode == Opcode::Freeze && sort.bits().is_some()).then(|| arguments[0]);
         let term = self.make(Node::Apply(number, arguments), sort, value);
-        if let Some(known) = frozen.map(|flag| self.freezes.entry(flag).or_default()) {
-            known.extend((known.last() < Some(&term)).then_some(term));
-        }
+        frozen.into_iter().for_each(|operand| self.note_freeze(operand, term));
         term
     }
 
@@ -347,6 +347,7 @@ impl<'p> Terms<'p> {
                     Opcode::Sub | Opcode::Xor => {
                         return self.difference_among([arguments[0], arguments[1]], bits, intervals);
                     }
+                    Opcode::Freeze => return self.frozen_among(term, arguments[0], intervals),
                     Opcode::SExt => return self.extension_among(arguments[0], bits, intervals),
                     Opcode::And | Opcode::LShr => return self.field_among(term, intervals),
                     Opcode::ZExt => {

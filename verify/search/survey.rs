@@ -147,12 +147,22 @@ fn likenesses(pair: &Pair) -> Vec<u32> {
     likenesses
 }
 
-fn forecasts(pair: &Pair, families: &[u32]) -> (Rc<[Slot]>, Vec<SmallVec<[Slot; 2]>>) {
+/// If the families are only guessed, those that one version lacks are put together by their operation.
+fn forecasts(pair: &Pair, families: &[u32], are_guessed: bool) -> (Rc<[Slot]>, Vec<SmallVec<[Slot; 2]>>) {
+    let known = [&pair.first, &pair.second].map(|program| -> HashSet<u32> {
+        program.instructions().filter(|_| are_guessed).map(|own| families[own.slot]).collect()
+    });
     let (mut forecasts, mut members) = (vec![0; families.len()], vec![SmallVec::new(); pair.forecasts.end]);
     let (mut free, mut taken) = (pair.forecasts.clone().cycle().skip(1), HashMap::new());
     let code = pair.second.instructions().chain(pair.first.instructions());
     for own in code.filter(|own| pair.vocabulary.operations[own.operation].has_ordinal()) {
-        let key = (families[own.slot], (families[own.slot] == 0).then_some(own.slot));
+        let key = match families[own.slot] {
+            0 => (0, Some(own.slot)),
+            family if are_guessed && !known.iter().all(|own| own.contains(&family)) => {
+                (u32::MAX, Some(pair.vocabulary.operations[own.operation].identity as usize))
+            }
+            family => (family, None),
+        };
         if pair.second.slots.contains(&own.slot) {
             taken.entry(key).or_insert_with(|| free.next());
         }
@@ -257,7 +267,7 @@ impl<'o> Survey<'o> {
             true => vec![false; pair.first.slots.end],
             false => reached(pair, news, |own, _| pair.kind(own) == Kind::Pure),
         };
-        let (forecasts, members) = forecasts(pair, kin);
+        let (forecasts, members) = forecasts(pair, kin, likenesses.is_some());
         Survey {
             origins,
             lifetimes: Lifetimes::new(pair),
