@@ -7,12 +7,11 @@ use std::path::{Path, PathBuf};
 use clap::Parser;
 
 use super::collected;
-use super::files::Input;
+use super::files::disassembled;
 use super::opt::{Choices, describe};
 use super::tune::trial;
 use crate::driver::{Job, pieces};
 use crate::engine::rulebook::Rulebook;
-use crate::engine::trace::Trace;
 use crate::explain::{Verdict, remarks};
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::target::Target;
@@ -135,14 +134,13 @@ impl Flags {
         let unread = |error: Error| {
             Ok(Outcome { module: bytes.to_vec(), fates: Vec::new(), messages: vec![warning(&left_to_llvm(&error))] })
         };
-        let input = match Input::new(name.to_owned(), bytes.to_vec()) {
-            Ok(input) => input,
+        let text = match disassembled(name, bytes) {
+            Ok(text) => text,
             Err(error) => return unread(error),
         };
-        match input.module() {
-            Ok(module) => {
-                self.optimise(&module, &input.bytes, wants_remarks, warning).map_err(|error| one_line(&error))
-            }
+        let bytes = text.as_deref().unwrap_or(bytes);
+        match Module::open(name, bytes) {
+            Ok(module) => self.optimise(&module, bytes, wants_remarks, warning).map_err(|error| one_line(&error)),
             Err(error) => unread(error),
         }
     }
@@ -160,17 +158,15 @@ impl Flags {
         // A compiler sees many modules, and only one of them has the function that was named.
         let only: Vec<_> = self.choices.function.iter().filter_map(|name| module.find(name).ok()).collect();
         let is_wanted = !only.is_empty() || self.choices.function.is_empty();
-        let trace = (wants_remarks || self.choices.remarks.is_some()).then(Trace::with_events);
         let lists_bets = self.choices.trial.as_deref().is_some_and(trial::lists_bets);
-        let job =
-            Job { only, lists_bets, tolerates_faults: true, limit: self.choices.limit, trace, ..settings.job(&book) };
+        let job = Job { only, lists_bets, tolerates_faults: true, limit: self.choices.limit, ..settings.job(&book) };
         // The build runs compilers side by side already.
         let threads = super::threads(self.choices.jobs.or(Some(std::num::NonZeroUsize::MIN))).build();
         let threads = threads.map_err(|error| Error::new(format!("cannot start threads: {error}")))?;
-        let reports = if is_wanted {
-            threads.install(|| book.run(module, &job))?
+        let (reports, remarks) = if is_wanted {
+            threads.install(|| remarks::run(&book, module, job, wants_remarks || self.choices.remarks.is_some()))?
         } else {
-            module.definitions.iter().map(|_| None).collect()
+            (module.definitions.iter().map(|_| None).collect(), Vec::new())
         };
 
         // The rules of another target may leave out what this module's back end needs.
@@ -180,6 +176,7 @@ impl Flags {
         };
         let (mut fates, mut messages) = (Vec::new(), misfits.iter().map(&warning).collect::<Vec<_>>());
         self.choices.trial.iter().try_for_each(|folder| trial::report(folder, &book, module, &reports))?;
+        let mut told = remarks.iter().filter(|_| wants_remarks).peekable();
         for (index, (definition, report)) in module.definitions.iter().zip(&reports).enumerate() {
             let fate = report.as_ref().map(|report| Fate {
                 is_changed: report.written.is_some(),
@@ -200,25 +197,19 @@ impl Flags {
                 text: error.message().to_owned(),
                 place: Some((index, 0)),
             }));
-            for remark in report
-                .trace
-                .iter()
-                .filter(|_| wants_remarks)
-                .flat_map(|trace| remarks::of_function(&book, module, definition, trace))
-                .flatten()
-            {
+            while let Some(remark) = told.next_if(|remark| remark.function == index) {
                 let severity = if remark.verdict == Verdict::Applied { Severity::Applied } else { Severity::Missed };
                 let text = format!("{} {}: {}", remark.rule, remark.verdict, remark.reason);
                 messages.push(Message {
                     severity,
-                    rule: remark.rule,
+                    rule: remark.rule.clone(),
                     text,
                     place: Some((index, remark.block.index())),
                 });
             }
         }
         if let Some(path) = &self.choices.remarks {
-            collected::save_remarks(path, bytes, &remarks::yaml(&book, module, &reports)?)?;
+            collected::save_remarks(path, bytes, &remarks::yaml(module, &remarks))?;
         }
         if self.choices.stats {
             messages.push(Message {

@@ -60,16 +60,8 @@ impl Input {
         Input::new(name, bytes)
     }
 
-    pub fn new(name: String, mut bytes: Vec<u8>) -> Result<Self, Error> {
-        if BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
-            let missing = || {
-                Error::new(format!("{name} is LLVM bitcode, and `llvm-dis` is not installed"))
-                    .help("install LLVM, or give eqflow the text form".to_owned())
-            };
-            bytes = pipe(&mut Command::new(llvm_tool("llvm-dis").ok_or_else(missing)?), &bytes)
-                .map_err(|error| Error::new(format!("{name}: {}", error.message())))?;
-        }
-        Ok(Input { name, bytes })
+    pub fn new(name: String, bytes: Vec<u8>) -> Result<Self, Error> {
+        Ok(Input { bytes: disassembled(&name, &bytes)?.unwrap_or(bytes), name })
     }
 
     pub fn module(&self) -> Result<Module<'_>, Error> {
@@ -79,6 +71,19 @@ impl Input {
     pub fn source(&self) -> Result<Source<'_>, Error> {
         Ok(Source::new(&self.name, decode(&self.name, &self.bytes)?))
     }
+}
+
+/// The text of LLVM bitcode. `None` for anything else.
+pub fn disassembled(name: &str, bytes: &[u8]) -> Result<Option<Vec<u8>>, Error> {
+    if !BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
+        return Ok(None);
+    }
+    let missing = || {
+        Error::new(format!("{name} is LLVM bitcode, and `llvm-dis` is not installed"))
+            .help("install LLVM, or give eqflow the text form".to_owned())
+    };
+    let text = pipe(&mut Command::new(llvm_tool("llvm-dis").ok_or_else(missing)?), bytes);
+    text.map(Some).map_err(|error| Error::new(format!("{name}: {}", error.message())))
 }
 
 fn write_pieces(to: impl Write, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {

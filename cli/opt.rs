@@ -13,7 +13,6 @@ use super::tune::trial;
 use super::{Outcome, Rules, progress, report, use_threads, warn};
 use crate::Settings;
 use crate::driver::{Bet, Job, Statistics, pieces};
-use crate::engine::trace::Trace;
 use crate::explain::remarks;
 use crate::frontend::diagnostic::Error;
 use crate::frontend::dsl::Origin;
@@ -148,13 +147,12 @@ impl Opt {
             listing: self.emit == Emit::Listing,
             limit: self.choices.limit,
             lists_bets: self.list_bets || self.choices.trial.as_deref().is_some_and(trial::lists_bets),
-            trace: self.choices.remarks.is_some().then(Trace::with_events),
             on_progress: Some(&|| bar.inc(1)),
             ..settings.job(&book)
         };
-        let reports = book.run(&module, &job);
+        let outcome = remarks::run(&book, &module, job, self.choices.remarks.is_some());
         bar.finish_and_clear();
-        let reports = reports?;
+        let (reports, remarks) = outcome?;
         reports.iter().flatten().flat_map(|report| report.warnings()).for_each(warn);
         self.choices.trial.iter().try_for_each(|folder| trial::report(folder, &book, &module, &reports))?;
         if self.list_bets {
@@ -178,7 +176,7 @@ impl Opt {
             report(&format!("note: with `--limit {limit}`, {note}"));
         }
         if let Some(path) = &self.choices.remarks {
-            files::write(Some(path), &[&remarks::yaml(&book, &module, &reports)?])?;
+            files::write(Some(path), &[&remarks::yaml(&module, &remarks)])?;
         }
         files::write_module(self.output.as_deref(), &pieces(&module, &reports)?)?;
         if self.choices.stats {

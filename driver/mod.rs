@@ -6,6 +6,7 @@ mod refusals;
 mod statistics;
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -238,7 +239,6 @@ impl Rulebook {
                 }
                 Err(reason) => {
                     report.left_alone = Some(reason);
-
                     result.used.clear();
                 }
             }
@@ -276,12 +276,36 @@ impl Rulebook {
 
     /// One report for each definition, unless the job passes it over. The error is that of the first function.
     pub fn run<'a>(&self, module: &Module<'a>, job: &Job<'_>) -> Result<Vec<Option<Report>>, Error> {
-        let mut attempts = self.attempts(module, job)?;
-        self.prove(module, job, &mut attempts)?;
-        Ok(attempts.into_iter().map(|attempt| Some(attempt?.report)).collect())
+        self.run_and(module, job, |_, _| Ok(()))
     }
 
-    fn attempts<'a>(&self, module: &Module<'a>, job: &Job<'_>) -> Result<Vec<Option<Attempt<'a>>>, Error> {
+    /// The same, where `finish` gets each report with the number of its function, before many more are made.
+    pub fn run_and<'a>(
+        &self,
+        module: &Module<'a>,
+        job: &Job<'_>,
+        mut finish: impl FnMut(usize, &mut Report) -> Result<(), Error>,
+    ) -> Result<Vec<Option<Report>>, Error> {
+        let (mut reports, mut quota) = (Vec::new(), job.limit);
+        for batch in batches(&module.definitions) {
+            let mut attempts = self.attempts(module, &module.definitions[batch.clone()], job, &mut quota)?;
+            self.prove(module, batch.start, job, &mut attempts)?;
+            for (index, attempt) in batch.zip(attempts) {
+                let mut report = attempt.map(|attempt| attempt.report);
+                report.iter_mut().try_for_each(|report| finish(index, report))?;
+                reports.push(report);
+            }
+        }
+        Ok(reports)
+    }
+
+    fn attempts<'a>(
+        &self,
+        module: &Module<'a>,
+        definitions: &[Definition<'a>],
+        job: &Job<'_>,
+        quota: &mut Option<usize>,
+    ) -> Result<Vec<Option<Attempt<'a>>>, Error> {
         let one = |definition: &Definition<'a>, quota: &mut Option<usize>| {
             let is_wanted = job.only.is_empty() || job.only.iter().any(|only| only.body == definition.body);
             let attempt = is_wanted.then(|| {
@@ -292,9 +316,8 @@ impl Rulebook {
             job.on_progress.into_iter().for_each(|tick| tick());
             report
         };
-        let mut quota = job.limit;
         if quota.is_some() {
-            return module.definitions.iter().map(|definition| one(definition, &mut quota)).collect();
+            return definitions.iter().map(|definition| one(definition, quota)).collect();
         }
         // Finding a fault's line takes time, so the functions after a faulty one are not started.
         let first_fault = AtomicUsize::new(usize::MAX);
@@ -302,15 +325,7 @@ impl Rulebook {
             true => one(definition, &mut None).inspect_err(|_| _ = first_fault.fetch_min(index, Relaxed)),
             false => Ok(None),
         };
-        module
-            .definitions
-            .par_iter()
-            .enumerate()
-            .with_max_len(16)
-            .map(guarded)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .collect()
+        definitions.par_iter().enumerate().with_max_len(16).map(guarded).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// A warning for each set that the target needs and the run leaves out.
@@ -321,6 +336,23 @@ impl Rulebook {
         };
         self.target.needs.iter().filter(is_missing).map(warn)
     }
+}
+
+/// A function is held in memory until it is proved, so a large module goes in batches. Each is read back within the whole module.
+fn batches(definitions: &[Definition<'_>]) -> Vec<Range<usize>> {
+    const LEAST_BYTES: usize = 4 << 20;
+    const SHARES: usize = 8;
+    let most = LEAST_BYTES.max(definitions.iter().map(|own| own.body.len()).sum::<usize>() / SHARES);
+    let (mut batches, mut start, mut bytes) = (Vec::new(), 0, 0);
+    for (index, definition) in definitions.iter().enumerate() {
+        if bytes > 0 && bytes + definition.body.len() > most {
+            batches.push(start..index);
+            (start, bytes) = (index, 0);
+        }
+        bytes += definition.body.len();
+    }
+    batches.push(start..definitions.len());
+    batches
 }
 
 /// The module in pieces, with the new bodies in place of the old.

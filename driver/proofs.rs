@@ -167,10 +167,11 @@ impl Rulebook {
         Ok(())
     }
 
-    /// Goes on until every attempt is proved or given up.
+    /// Goes on until every attempt is proved or given up. They are for the functions from number `first` on.
     pub(super) fn prove<'a>(
         &self,
         module: &Module<'a>,
+        first: usize,
         job: &Job<'_>,
         attempts: &mut [Option<Attempt<'a>>],
     ) -> Result<(), Error> {
@@ -179,10 +180,11 @@ impl Rulebook {
             let bodies = attempts
                 .iter()
                 .map(|attempt| attempt.as_ref().filter(is_open).filter(|_| !job.listing)?.report.written.as_ref());
-            let bytes = module.assemble(bodies)?.concat();
+            let bytes = module.assemble(std::iter::repeat_n(None, first).chain(bodies))?.concat();
             let written = Module::open(module.name, &bytes)?;
             let settle = |(index, attempt): (usize, &mut Option<Attempt<'a>>)| match attempt {
                 Some(attempt) if attempt.unproved.is_some() => {
+                    let index = first + index;
                     let outcome = job.guarded(&module.definitions[index], || {
                         self.of(&module.definitions[index]).settle(module, &written, index, job, attempt)
                     });

@@ -7,7 +7,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::Verdict;
 use super::history::{closeness, reason_of, verdict_of};
-use crate::driver::Report;
+use crate::driver::{Job, Report};
 use crate::engine::rulebook::Rulebook;
 use crate::engine::trace::{Event, Fate, Trace};
 use crate::frontend::diagnostic::{Error, SourceLine};
@@ -22,10 +22,11 @@ pub struct Remark {
     pub rule: String,
     /// A sentence that stands alone.
     pub reason: String,
+    /// The number of its function in the module.
+    pub function: usize,
     /// The block that has its line, and the names of all that were involved.
     pub block: BlockId,
     pub blocks: Vec<String>,
-
     /// In the source program, or without debug information in the module.
     pub place: SourceLine,
 }
@@ -80,19 +81,34 @@ fn is_decision(book: &Rulebook, event: &Event) -> bool {
     }
 }
 
-pub fn of_function<'a>(
+/// Runs a job, and gives the remarks on each function too, if they are wanted.
+pub fn run(
     book: &Rulebook,
-    module: &Module<'a>,
-    definition: &Definition<'a>,
-    trace: &Trace,
-) -> Result<Vec<Remark>, Error> {
+    module: &Module<'_>,
+    job: Job<'_>,
+    are_wanted: bool,
+) -> Result<(Vec<Option<Report>>, Vec<Remark>), Error> {
+    let (job, mut remarks) = (Job { trace: are_wanted.then(Trace::for_remarks), ..job }, Vec::new());
+    let reports = book.run_and(module, &job, |index, report| {
+        if let Some(trace) = &mut report.trace {
+            remarks.extend(of_function(book, module, index, &std::mem::take(&mut trace.events))?);
+        }
+        Ok(())
+    })?;
+    Ok((reports, remarks))
+}
+
+fn of_function<'a>(book: &Rulebook, module: &Module<'a>, index: usize, events: &[Event]) -> Result<Vec<Remark>, Error> {
+    let definition = &module.definitions[index];
     let (program, function) = (book.program(), module.read(definition)?.0);
     let (places, terms) = (Places::new(module, &function), source_terms(module, definition, &function));
-    let mut events: Vec<&Event> = trace.events.iter().filter(|event| is_decision(book, event)).collect();
+    let mut events: Vec<&Event> = events.iter().filter(|event| is_decision(book, event)).collect();
     events.sort_by_key(|event| {
         (closeness(event), !program.rules[event.rule].is_about_loops(), program.rules[event.rule].kind == RuleKind::Bet)
     });
     let (mut remarks, mut said, mut busy, mut keys) = (Vec::new(), HashSet::new(), HashSet::new(), None);
+    // The rules that have a remark at each block, and on each line.
+    let (mut at_blocks, mut on_lines) = (HashSet::new(), HashSet::new());
     for event in events {
         let (rule, verdict) = (&program.rules[event.rule], verdict_of(book, &event.fate));
         let Some(block) = event.root.or(event.blocks.first().or(event.walked.first()).copied()) else { continue };
@@ -107,18 +123,14 @@ pub fn of_function<'a>(
             ((place.file.clone(), place.line), !matches!(verdict, Verdict::Applied | Verdict::OnOffer));
         let is_new = said
             .insert((!is_repair).then(|| (event.rule, line.clone(), (verdict == Verdict::OnOffer).then_some(block))));
-        let is_first = is_repair || busy.insert((line, is_of_loop));
+        let is_first = is_repair || busy.insert((line.clone(), is_of_loop));
         // A bet that was taken is no longer on offer.
-        let is_taken = verdict == Verdict::OnOffer
-            && remarks.iter().any(|own: &Remark| own.rule == rule.name && own.block == block);
-        let has_verdict = || {
-            remarks
-                .iter()
-                .any(|own| own.rule == rule.name && (&own.place.file, own.place.line) == (&place.file, place.line))
-        };
-        if !is_new || is_miss && (!is_first || has_verdict()) || is_taken {
+        let is_taken = verdict == Verdict::OnOffer && at_blocks.contains(&(&rule.name, block));
+        if !is_new || is_miss && (!is_first || on_lines.contains(&(&rule.name, line.clone()))) || is_taken {
             continue;
         }
+        at_blocks.insert((&rule.name, block));
+        on_lines.insert((&rule.name, line));
         let cause = in_source_terms(&reason_of(book, event), &terms, |_, term| term.to_owned());
         let subject = if is_of_loop {
             "loop"
@@ -138,35 +150,25 @@ pub fn of_function<'a>(
         };
         let blocks = event.blocks.iter().map(|&block| function.block_name(block)).collect();
         let set = program.sets[rule.place.set].name.clone();
-        remarks.push(Remark { verdict, set, rule: rule.name.clone(), reason, block, blocks, place });
+        remarks.push(Remark { verdict, set, rule: rule.name.clone(), reason, function: index, block, blocks, place });
     }
     remarks.sort_by(|one, two| (&one.place.file, one.place.line).cmp(&(&two.place.file, two.place.line)));
     Ok(remarks)
 }
 
 /// In the YAML that LLVM's tools read.
-pub fn yaml(book: &Rulebook, module: &Module<'_>, reports: &[Option<Report>]) -> Result<String, Error> {
+pub fn yaml(module: &Module<'_>, remarks: &[Remark]) -> String {
     let mut yaml = String::new();
-    for (definition, report) in module.definitions.iter().zip(reports) {
-        let Some(trace) = report.as_ref().and_then(|report| report.trace.as_ref()) else { continue };
-        for Remark { verdict, set, rule, reason, blocks, place, .. } in of_function(book, module, definition, trace)? {
-            let [set, rule, file, function, word, reason, blocks] = [
-                &set,
-                &rule,
-                &place.file,
-                &*definition.name,
-                &verdict.to_string(),
-                &reason,
-                &format!("[{}]", blocks.join(", ")),
-            ]
-            .map(quoted);
-            yaml += &format!(
-                "--- !{}\nPass: {set}\nName: {rule}\nDebugLoc: {{ File: {file}, Line: {}, Column: {} }}\nFunction: {function}\nArgs:\n  - Verdict: {word}\n  - String: ': '\n  - Reason: {reason}\n  - String: ' '\n  - Blocks: {blocks}\n...\n",
-                if verdict == Verdict::Applied { "Passed" } else { "Missed" },
-                place.line,
-                place.column,
-            );
-        }
+    for Remark { verdict, set, rule, reason, function, blocks, place, .. } in remarks {
+        let (function, blocks) = (&*module.definitions[*function].name, format!("[{}]", blocks.join(", ")));
+        let [set, rule, file, function, word, reason, blocks] =
+            [set, rule, &place.file, function, &verdict.to_string(), reason, &blocks].map(quoted);
+        yaml += &format!(
+            "--- !{}\nPass: {set}\nName: {rule}\nDebugLoc: {{ File: {file}, Line: {}, Column: {} }}\nFunction: {function}\nArgs:\n  - Verdict: {word}\n  - String: ': '\n  - Reason: {reason}\n  - String: ' '\n  - Blocks: {blocks}\n...\n",
+            if *verdict == Verdict::Applied { "Passed" } else { "Missed" },
+            place.line,
+            place.column,
+        );
     }
-    Ok(yaml)
+    yaml
 }

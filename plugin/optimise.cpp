@@ -8,6 +8,9 @@
 
 using namespace llvm;
 
+/// Gives the memory that eqflow has freed back to the system. Its allocator is not the compiler's.
+extern "C" void mi_collect(bool Force);
+
 namespace {
 
 constexpr const char *PassName = "eqflow";
@@ -65,8 +68,14 @@ std::vector<Function *> eqflow::optimise(Module &M, const std::string &Options) 
 
   bool WantsRemarks = Context.getLLVMRemarkStreamer() || Context.getDiagHandlerPtr()->isAnyRemarkEnabled(PassName);
   auto *Bytes = reinterpret_cast<const uint8_t *>(Text.data());
-  std::unique_ptr<eqflow_result, decltype(&eqflow_free)> Result(
-      eqflow_optimise(Options.c_str(), M.getSourceFileName().c_str(), Bytes, Text.size(), WantsRemarks), eqflow_free);
+  auto Free = [](eqflow_result *Result) {
+    eqflow_free(Result);
+    mi_collect(true);
+  };
+  std::unique_ptr<eqflow_result, decltype(Free)> Result(
+      eqflow_optimise(Options.c_str(), M.getSourceFileName().c_str(), Bytes, Text.size(), WantsRemarks), Free);
+  std::string().swap(Text);
+  mi_collect(true);
   if (Result->error)
     Context.emitError(Twine("eqflow: ") + Result->error);
   for (const eqflow_message &Message : ArrayRef(Result->messages, Result->message_count))

@@ -35,11 +35,14 @@ impl<'b> Rounds<'b, '_> {
         }
         let first = self.draft(&input, self.book.strategy)?;
         // Where estimates can mislead, the first form that pays is sometimes the better one.
-        let has_rival = first.is_some() && self.book.strategy == Strategy::Saturate && self.schedule.tries_greedy;
+        let has_rival = self.book.strategy == Strategy::Saturate && self.input.values.len() < self.schedule.rival_size;
+        let rewrites = first.as_ref().map(Version::sorted_rewrites).filter(|_| has_rival);
         let mut best = self.improve(plain.clone(), first, self.book.strategy)?;
-        if has_rival {
+        if rewrites.is_some() {
             let rival = self.draft(&input, Strategy::Greedy)?;
-            if let Ok(greedy) = self.improve(plain, rival, Strategy::Greedy)? {
+            if rival.as_ref().map(Version::sorted_rewrites) != rewrites
+                && let Ok(greedy) = self.improve(plain, rival, Strategy::Greedy)?
+            {
                 self.keep(&mut best, greedy);
             }
         }
@@ -105,7 +108,6 @@ impl<'b> Rounds<'b, '_> {
     }
 
     fn keep(&mut self, best: &mut Best<'b>, candidate: Candidate<'b>) -> bool {
-        debug_assert!(!candidate.version.used.is_empty() || !self.result.was_illegal, "a candidate is legal");
         let (book, pool) = (self.book, &self.function.pool);
         let weights = book.weights_for(self.function.is_for_size);
         // If the cost is size, a legal input never grows. So a second run never undoes the first.

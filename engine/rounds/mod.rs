@@ -51,6 +51,14 @@ struct Version<'b> {
     rounds: Vec<usize>,
 }
 
+impl Version<'_> {
+    fn sorted_rewrites(&self) -> Vec<RuleId> {
+        let mut used = self.used.clone();
+        used.sort_unstable();
+        used
+    }
+}
+
 /// Gives the input what follows it through every round: loop identities, idle code, and the marks for `why`.
 fn annotate(function: &mut Function<'_>, cfg: &Cfg, marks_blocks: bool) {
     let (pool, body) = (&mut function.pool, &mut function.body);
@@ -69,7 +77,6 @@ fn annotate(function: &mut Function<'_>, cfg: &Cfg, marks_blocks: bool) {
     for (value, uses) in body.values.iter_mut().zip(uses) {
         value.idle = uses == 0 && !pool.shapes[value.shape].effects.contains(Effects::DEBUG);
     }
-
     if marks_blocks {
         let shape = pool
             .shapes

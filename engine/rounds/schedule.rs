@@ -16,15 +16,16 @@ pub struct Schedule {
     /// Within the `forbid`s: after drafts, and without any.
     pub polishes: usize,
     pub rounds: usize,
-    pub tries_greedy: bool,
+    /// With fewer values, a function is also rewritten greedily. In a larger one, what that wins in one place it loses in another.
+    pub rival_size: usize,
     pub growth: usize,
 }
 
 pub fn schedule(effort: Effort) -> Schedule {
-    let (drafts, drafts_with_copies, polishes, rounds, growth) = match effort {
-        Effort::Low => (1, 1, 0, 1, 24),
-        Effort::Default => (2, 4, 1, 6, 24),
-        Effort::High => (16, 16, 16, 32, 64),
+    let (drafts, drafts_with_copies, polishes, rounds, rival_size, growth) = match effort {
+        Effort::Low => (1, 1, 0, 1, 0, 24),
+        Effort::Default => (2, 4, 1, 6, 4000, 24),
+        Effort::High => (16, 16, 16, 32, usize::MAX, 64),
     };
-    Schedule { drafts, drafts_with_copies, polishes, rounds, tries_greedy: effort != Effort::Low, growth }
+    Schedule { drafts, drafts_with_copies, polishes, rounds, rival_size, growth }
 }

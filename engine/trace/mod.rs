@@ -73,7 +73,6 @@ pub struct Event {
     pub rule: RuleId,
     /// The blocks of the input that the match involved.
     pub blocks: Vec<BlockId>,
-
     /// The blocks whose branches its pattern or its helpers went through.
     pub walked: Vec<BlockId>,
     /// The block at the root of its pattern.
@@ -86,6 +85,8 @@ pub struct Event {
 #[derive(Clone, Default)]
 pub struct Trace {
     pub keeps_events: bool,
+    /// With them, the `forbid`s that hold, and the instructions that are to blame for a rejection.
+    pub keeps_notes: bool,
     pub keeps_time: bool,
     pub keeps_forms: bool,
     /// For this rule, a `given`, a `let` or a helper that has nothing to give is an event too.
@@ -105,6 +106,10 @@ pub struct Trace {
 
 impl Trace {
     pub fn with_events() -> Self {
+        Trace { keeps_notes: true, ..Trace::for_remarks() }
+    }
+
+    pub fn for_remarks() -> Self {
         Trace { keeps_events: true, ..Trace::default() }
     }
 

@@ -122,7 +122,7 @@ impl<'r> Tracer<'r> {
             self.record(moment, rule, |tracer, moment| Fate::Rejected {
                 clauses: tracer.failed.clone(),
                 reason: tracer.reason.clone().unwrap_or_default(),
-                notes: moment.narrator.notes(),
+                notes: if tracer.trace.keeps_notes { moment.narrator.notes() } else { Vec::new() },
             });
         } else if self.trace.follows == Some(rule) {
             self.record(moment, rule, |tracer, moment| tracer.unfit(moment, rule));
@@ -173,6 +173,9 @@ impl<'r> Tracer<'r> {
         let rule = &moment.narrator.context.book.program().rules[id];
         let deeper = self.reason.take().map(|text| Note { at: None, text });
         self.failed.clear();
+        if !self.trace.keeps_notes {
+            return self.trace.counts(id).matches += 1;
+        }
         self.record(moment, id, |_, moment| Fate::Flagged {
             reason: moment.narrator.fill_in(&rule.reason, &rule.equation, moment.frame),
             notes: deeper.into_iter().chain(moment.narrator.notes()).collect(),

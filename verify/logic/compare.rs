@@ -10,8 +10,8 @@ use crate::frontend::deeper;
 use crate::frontend::ir::Opcode;
 use crate::verify::vocabulary::{Literal, Sort};
 
-/// The work that a comparison may take, and one that only comes up on the way.
-pub const WORK: usize = 16_000;
+/// The work that a comparison may take for each unit of patience, and the work of one that only comes up on the way.
+const WORK: usize = 32;
 pub const GLANCE: usize = 600;
 
 impl Terms<'_> {
@@ -57,7 +57,7 @@ impl Terms<'_> {
 
     /// A condition under which `new` is `old`, or `old` is poison. It may leave questions about integers to the solver.
     pub fn refines(&mut self, old: Term, new: Term, for_solver: bool) -> Formula {
-        self.within(WORK, |terms| terms.compare(old, new, for_solver))
+        self.within(WORK * self.patience, |terms| terms.compare(old, new, for_solver))
     }
 
     /// As `is_refined`, but it only looks at the roots of the terms.

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::compare::{GLANCE, WORK};
+use super::compare::GLANCE;
 use super::formulas::{Formula, Variable, Variables};
 use super::steady::Note;
 use super::terms::{Atom, LARGE, Term, Terms};
@@ -15,6 +15,8 @@ use super::terms::{Atom, LARGE, Term, Terms};
 /// How far back, and to how many facts, one question looks.
 const HORIZON: usize = 1000;
 const RELEVANT: usize = 16;
+/// The work that it may take to tie variables together, for each unit of patience.
+const TYING: usize = 8;
 /// How many of a path's oldest facts, and how many of its newest, go into the condition for coming by it.
 const KEPT_FACTS: usize = 12;
 /// How many of a path's newest notes a merge keeps.
@@ -239,7 +241,7 @@ impl Terms<'_> {
             .flat_map(|fact| fact.support.iter().rev().take(4))
             .copied()
             .collect();
-        self.within(WORK, |terms| {
+        self.within(TYING * self.patience, |terms| {
             for _ in 0..3 {
                 let tied = terms.with_equalities(rest, &recent, effort);
                 if tied == rest {

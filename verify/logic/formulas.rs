@@ -20,6 +20,9 @@ pub struct Formula(u32);
 
 pub type Variable = u32;
 
+/// Older results are seldom asked for again.
+const KEPT_RESULTS: usize = 200_000;
+
 impl Formula {
     pub const FALSE: Formula = Formula(0);
     pub const TRUE: Formula = Formula(1);
@@ -227,6 +230,9 @@ impl Formulas {
             }
         });
         let result = self.make(variable, &edges);
+        if self.results.len() == KEPT_RESULTS {
+            self.results.clear();
+        }
         self.results.insert((connective, one, two), result);
         result
     }

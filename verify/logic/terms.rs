@@ -107,7 +107,7 @@ pub struct Terms<'p> {
     pub(super) rebuilt: Vec<Path>,
     /// An offset of 0 is left out. That hides which paths have run the same code, so it is only for unrolled loops.
     drops_zeros: bool,
-    /// After how many conflicts the solver gives up.
+    /// After how many conflicts the solver gives up. Comparisons get work in proportion.
     pub patience: usize,
     unknowns: u32,
 }

@@ -58,14 +58,14 @@ impl Search<'_> {
 
     /// Whether it is a new select on a condition that the first version has yet to decide. It is as good as a branch.
     pub(super) fn is_undecided(&mut self, path: &Path, own: &Instruction, effort: Effort) -> bool {
-        let state = self.checker.goal(path.goal).clone();
         let flag = own.arguments.first().and_then(|own| own.slot()).filter(|_| self.is_new_select(own));
-        let at = state.position.first.block;
+        let at = self.position(path).first.block;
         let is_ahead = self.survey.images[at] < own.slot
             && !path.is_behind
             && !path.is_at_header
             && (!path.is_arriving || self.pair.first.blocks[at].edges.len() > 1);
         flag.filter(|_| is_ahead).is_some_and(|flag| {
+            let state = self.checker.goal(path.goal).clone();
             let terms = self.checker.terms();
             !terms.truth(state.values.get(flag)).into_iter().any(|truth| terms.entails(&state.facts, truth, effort))
         })
@@ -75,7 +75,6 @@ impl Search<'_> {
     pub(super) fn run_second(&mut self, path: &Path, own: &Instruction, effort: Effort, is_urged: bool) -> bool {
         let is_added = self.is_new_select(own) || self.survey.stands_for_select(self.pair, own);
         let hint = (is_added && self.pair.kind(own) == Kind::Pure).then_some(0);
-
         // A merge is about to forget what decides it.
         let is_last_chance = hint.is_some() && path.is_arriving && effort < Effort::Equalities;
         if self

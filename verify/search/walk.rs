@@ -65,7 +65,6 @@ impl Path {
             has_come_round: false,
             is_behind: false,
             is_at_header: false,
-
             is_arriving: false,
             leave: Leave::None,
             idle_trips: 0,
@@ -165,7 +164,6 @@ impl<'p> Search<'p> {
                 }
             }
         };
-
         *path.halt.insert(halt)
     }
 
