@@ -30,7 +30,8 @@ impl Checker<'_> {
         if slots.max() >= Some(self.pair.first.slots.end) {
             return Err("there is no such slot");
         }
-        self.terms.formulas.spend(relation.slots.len());
+        let kept = relation.slots.iter().filter(|own| own.1 != Definition::Dropped).count();
+        self.terms.formulas.spend(kept + relation.slots.len() / 8);
         let mut values = base.clone();
         relation.slots.iter().for_each(|&(slot, _)| values.set(slot, Term::NONE));
         for &(slot, definition) in relation.slots.iter().filter(|own| own.1 != Definition::Dropped) {
