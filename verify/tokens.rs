@@ -1,6 +1,7 @@
 //! Changes, deletes and adds each token of a module, and each word of a shader. Where the host accepts the result and it is
 //! still `proved` or `unchanged`, the host's own tools have to find it the same, or it has to be a refinement from `docs/proof.md`.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
@@ -40,6 +41,19 @@ fn escapes(original: &[u8], mutants: Vec<(String, Vec<u8>)>, essence: &str) -> V
     mutants.into_par_iter().filter(escapes).collect()
 }
 
+/// Whether a call gets another group of attributes, and the declaration of its callee has all that the two differ in.
+fn is_redundant(text: &str, line: &str, groups: [&str; 2]) -> bool {
+    let find = |start: &str, part: &str| text.lines().find(|own| own.starts_with(start) && own.contains(part));
+    let words = |group: &str| -> HashSet<&str> {
+        let all = find(&format!("attributes {group} = "), "").into_iter().flat_map(|own| own.split(' ').skip(4));
+        all.filter(|&word| word != "}").collect()
+    };
+    let callee = line.split_once('@').and_then(|own| own.1.split_once('(')).filter(|_| line.contains(" call "));
+    let declared = callee.and_then(|own| find("declare", &format!("@{}(", own.0))?.rsplit(' ').next());
+    groups[0].starts_with('#')
+        && declared.is_some_and(|own| (&words(groups[0]) ^ &words(groups[1])).is_subset(&words(own)))
+}
+
 fn token_mutants(text: &str) -> Vec<(String, Vec<u8>)> {
     let is_inside = |letter: char| letter.is_alphanumeric() || "_.-%@#!".contains(letter);
     let tokens: Vec<&str> = text.split(|letter| !is_inside(letter)).filter(|token| !token.is_empty()).collect();
@@ -61,7 +75,8 @@ fn token_mutants(text: &str) -> Vec<(String, Vec<u8>)> {
         let is_known = |word: &str| word == "noundef" && line.contains("call") && line.contains("@llvm.amdgcn.work");
         let added =
             ADDED.iter().filter(|word| kind(token).is_none() && !is_known(word)).map(|word| format!("{token} {word}"));
-        for new in [String::new()].into_iter().chain(changed).filter(|_| !is_promise).chain(added) {
+        let matters = |new: &String| !is_promise && !is_redundant(text, line, [token, new]);
+        for new in [String::new()].into_iter().chain(changed).filter(matters).chain(added) {
             let mutant = [&text[..start], &new, &text[start + token.len()..]].concat();
             mutants.push((format!("`{token}` as `{new}` in `{line:.160}`"), mutant.into_bytes()));
         }
@@ -73,7 +88,7 @@ fn token_mutants(text: &str) -> Vec<(String, Vec<u8>)> {
 fn no_token_goes_uncompared() {
     let hip = "clang-22 -x hip --cuda-device-only --offload-arch=gfx1030 -nogpulib -nogpuinc -O3 -fuse-cuid=none -S -emit-llvm -o -";
     // No function can reach the name of the file, or the module's own metadata.
-    let essence = "grep -v '^!llvm\\.\\|^source_filename\\|^@llvm.compiler.used\\|^@__hip_cuid' | opt-22 -S -passes='function(dce),strip' | grep -v '^;\\|^source_filename'";
+    let essence = "grep -v '^![a-z]\\|^source_filename\\|^@llvm.compiler.used\\|^@__hip_cuid' | opt-22 -S -passes='function(dce),strip' | grep -v '^;\\|^source_filename'";
     // ROCm's device libraries, as Triton's package has them.
     let real = |name: &str| {
         format!(
