@@ -159,7 +159,14 @@ impl Flags {
         let only: Vec<_> = self.choices.function.iter().filter_map(|name| module.find(name).ok()).collect();
         let is_wanted = !only.is_empty() || self.choices.function.is_empty();
         let lists_bets = self.choices.trial.as_deref().is_some_and(trial::lists_bets);
-        let job = Job { only, lists_bets, tolerates_faults: true, limit: self.choices.limit, ..settings.job(&book) };
+        let job = Job {
+            only,
+            lists_bets,
+            tolerates_faults: true,
+            saves_memory: true,
+            limit: self.choices.limit,
+            ..settings.job(&book)
+        };
         // The build runs compilers side by side already.
         let threads = super::threads(self.choices.jobs.or(Some(std::num::NonZeroUsize::MIN))).build();
         let threads = threads.map_err(|error| Error::new(format!("cannot start threads: {error}")))?;

@@ -26,6 +26,9 @@ use crate::frontend::ir::{BlockId, Body, Function};
 use crate::frontend::module::{Definition, Module, Written};
 use crate::verify::{Nesting, Trial};
 
+/// In how many batches a job that saves memory takes a large module.
+const BATCHES: usize = 8;
+
 /// What a result needs in order to be used.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Requirement {
@@ -46,6 +49,8 @@ pub struct Job<'j> {
     pub hunts: bool,
     /// Any error or panic in a function only leaves that function as it is.
     pub tolerates_faults: bool,
+    /// Take a large module in batches. That needs less memory, and keeps several threads less busy.
+    pub saves_memory: bool,
     /// Write the blocks as an assembler would, without the jumps that fall through.
     pub listing: bool,
     pub lists_bets: bool,
@@ -287,7 +292,7 @@ impl Rulebook {
         mut finish: impl FnMut(usize, &mut Report) -> Result<(), Error>,
     ) -> Result<Vec<Option<Report>>, Error> {
         let (mut reports, mut quota) = (Vec::new(), job.limit);
-        for batch in batches(&module.definitions) {
+        for batch in batches(&module.definitions, if job.saves_memory { BATCHES } else { 1 }) {
             let mut attempts = self.attempts(module, &module.definitions[batch.clone()], job, &mut quota)?;
             self.prove(module, batch.start, job, &mut attempts)?;
             for (index, attempt) in batch.zip(attempts) {
@@ -338,11 +343,10 @@ impl Rulebook {
     }
 }
 
-/// A function is held in memory until it is proved, so a large module goes in batches. Each is read back within the whole module.
-fn batches(definitions: &[Definition<'_>]) -> Vec<Range<usize>> {
+/// About `count` runs of functions. A function is held in memory until it is proved, and each run is read back within the whole module.
+fn batches(definitions: &[Definition<'_>], count: usize) -> Vec<Range<usize>> {
     const LEAST_BYTES: usize = 4 << 20;
-    const SHARES: usize = 8;
-    let most = LEAST_BYTES.max(definitions.iter().map(|own| own.body.len()).sum::<usize>() / SHARES);
+    let most = LEAST_BYTES.max(definitions.iter().map(|own| own.body.len()).sum::<usize>() / count);
     let (mut batches, mut start, mut bytes) = (Vec::new(), 0, 0);
     for (index, definition) in definitions.iter().enumerate() {
         if bytes > 0 && bytes + definition.body.len() > most {

@@ -163,6 +163,8 @@ impl Terms<'_> {
         for (facts, &path) in paths.iter().zip(conditions) {
             let notes = facts.iter().take_while(|fact| fact.depth > depth).flat_map(|fact| &fact.notes);
             let mut own: Vec<Note> = notes.take(KEPT_NOTES).copied().collect();
+            // A condition grows with each merge that it goes through.
+            own.retain(|note| self.formulas.has_at_most(note.1, LARGE / 4));
             own.sort_unstable();
             own.dedup();
             self.formulas.spend(own.len() / 2);
