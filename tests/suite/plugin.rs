@@ -141,3 +141,17 @@ fn a_c_program_gets_what_the_command_writes() {
         cmp <(./embed '--target amdgpu' <examples/search.ll) <(eqflow opt examples/search.ll --target amdgpu)"#);
     shell.fails("./embed --frobnicate <examples/search.ll", 1, &["--frobnicate"]);
 }
+
+#[test]
+fn a_module_that_goes_in_batches_is_proved_whole() {
+    let (shell, name) = (Shell::with_plugin(), "n".repeat(900));
+    let function = |index: usize| {
+        let code: String = (0..500).map(|at| format!("%{name}{at} = call i32 @work(i32 {index})\n")).collect();
+        format!("define void @f{index}() {{\nentry:\nbr label %only\nonly:\n{code}ret void\n}}\n")
+    };
+    let functions: String = (0..24).map(function).collect();
+    shell.write("large.ll", format!("target triple = \"amdgcn-amd-amdhsa\"\ndeclare i32 @work(i32)\n{functions}"));
+    let run = "EQFLOW_OPTIONS=--stats opt-22 -load-pass-plugin=$PLUGIN -passes=eqflow -S large.ll -o out.ll 2>&1";
+    holds(&shell.ok(run), &["proved: 24"]);
+    assert_eq!(shell.ok("grep -c -e '^define' -e '^  br ' out.ll").trim(), "24");
+}

@@ -30,6 +30,9 @@ const DEPTH: usize = 3;
 /// The term is steady and no poison wherever the formula holds.
 pub type Note = (Term, Formula);
 
+/// A flag, or else a constant.
+type Arm = Result<Term, bool>;
+
 impl Terms<'_> {
     /// The condition and the arms of an open select.
     pub fn open_select(&self, term: Term) -> Option<[Term; 3]> {
@@ -259,7 +262,7 @@ impl Terms<'_> {
     }
 
     /// A flag as a select of flags, with constants as such. A plain `and` or `or` is more poisonous than that.
-    fn as_select(&self, flag: Term) -> Option<(Term, [Result<Term, bool>; 2], bool)> {
+    fn as_select(&self, flag: Term) -> Option<(Term, [Arm; 2], bool)> {
         let arm = |term: Term| self.info(term).value.map_or(Ok(term), |bit| Err(bit == 1));
         match (self.open_select(flag), self.plain(flag)) {
             (Some([condition, then, otherwise]), _) => Some((condition, [arm(otherwise), arm(then)], false)),
