@@ -35,14 +35,12 @@ impl<'b> Rounds<'b, '_> {
         }
         let first = self.draft(&input, self.book.strategy)?;
         // Where estimates can mislead, the first form that pays is sometimes the better one.
-        let has_rival = self.book.strategy == Strategy::Saturate && self.input.values.len() < self.schedule.rival_size;
-        let rewrites = first.as_ref().map(Version::sorted_rewrites).filter(|_| has_rival);
+        let is_small = self.input.values.len() < self.schedule.rival_size;
+        let has_rival = first.is_some() && self.book.strategy == Strategy::Saturate && is_small;
         let mut best = self.improve(plain.clone(), first, self.book.strategy)?;
-        if rewrites.is_some() {
+        if has_rival {
             let rival = self.draft(&input, Strategy::Greedy)?;
-            if rival.as_ref().map(Version::sorted_rewrites) != rewrites
-                && let Ok(greedy) = self.improve(plain, rival, Strategy::Greedy)?
-            {
+            if let Ok(greedy) = self.improve(plain, rival, Strategy::Greedy)? {
                 self.keep(&mut best, greedy);
             }
         }

@@ -51,14 +51,6 @@ struct Version<'b> {
     rounds: Vec<usize>,
 }
 
-impl Version<'_> {
-    fn sorted_rewrites(&self) -> Vec<RuleId> {
-        let mut used = self.used.clone();
-        used.sort_unstable();
-        used
-    }
-}
-
 /// Gives the input what follows it through every round: loop identities, idle code, and the marks for `why`.
 fn annotate(function: &mut Function<'_>, cfg: &Cfg, marks_blocks: bool) {
     let (pool, body) = (&mut function.pool, &mut function.body);
