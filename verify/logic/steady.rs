@@ -10,6 +10,8 @@
 //!
 //! The first version is free to pick as a witness does. The second has to be faithful wherever a proof looks at its values.
 
+use rustc_hash::FxHashMap;
+
 use super::compare::GLANCE;
 use super::facts::{Effort, Facts};
 use super::formulas::Formula;
@@ -29,6 +31,9 @@ const DEPTH: usize = 3;
 
 /// The term is steady and no poison wherever the formula holds.
 pub type Note = (Term, Formula);
+
+/// The parts that one search for a reason has looked into, each with its own.
+type Seen = FxHashMap<Term, Formula>;
 
 /// A flag, or else a constant.
 type Arm = Result<Term, bool>;
@@ -169,23 +174,31 @@ impl Terms<'_> {
         if let Some(known) = self.on_path(facts, |_, path| path.reasons.get(&term).copied()) {
             return known;
         }
-        let reason = self.reason(facts, term, &mut { PARTS });
+        let reason = self.reason(facts, term, &mut Seen::default());
         if !self.is_explaining {
             self.on_path(facts, |_, path| path.reasons.insert(term, reason));
         }
         reason
     }
 
-    fn reason(&mut self, facts: &Facts, term: Term, parts_left: &mut usize) -> Formula {
+    fn reason(&mut self, facts: &Facts, term: Term, seen: &mut Seen) -> Formula {
         if !self.info(term).is_unsteady {
             return Formula::TRUE;
+        } else if let Some(&known) = seen.get(&term) {
+            return known;
         }
+        let reason = self.new_reason(facts, term, seen);
+        seen.entry(term).and_modify(|known| *known = reason);
+        reason
+    }
+
+    fn new_reason(&mut self, facts: &Facts, term: Term, seen: &mut Seen) -> Formula {
         let noted = facts.notes_on(term).filter(|note| note.0 == term);
         let mut any = noted.fold(Formula::FALSE, |any, note| self.formulas.or(any, note.1));
-        if any == Formula::TRUE || *parts_left == 0 || !self.formulas.spend(1) {
+        if any == Formula::TRUE || seen.len() == PARTS || !self.formulas.spend(1) {
             return any;
         }
-        *parts_left -= 1;
+        seen.insert(term, any);
         if self.info(term).sort == Sort::BOOL && matches!(self.info(term).node, Node::Apply(..)) {
             let candidates: Vec<Note> = facts.notes_on(Term::NONE).take(CANDIDATES).copied().collect();
             let (mut patience, [no, yes]) = (COMPARED, self.truth(term));
@@ -203,13 +216,12 @@ impl Terms<'_> {
         }
         let by_parts = match (self.open_select(term), self.info(term).node.clone()) {
             (Some([condition, then, otherwise]), _) => {
-                let ([no, yes], is_steady) = (self.truth(condition), self.reason(facts, condition, parts_left));
-                let arms =
-                    self.any_arm(&[(yes, then), (no, otherwise)], |terms, arm| terms.reason(facts, arm, parts_left));
+                let ([no, yes], is_steady) = (self.truth(condition), self.reason(facts, condition, seen));
+                let arms = self.any_arm(&[(yes, then), (no, otherwise)], |terms, arm| terms.reason(facts, arm, seen));
                 self.formulas.and(is_steady, arms.unwrap_or(Formula::FALSE))
             }
             (_, Node::Choice(arms)) => {
-                self.any_arm(&arms, |terms, arm| terms.reason(facts, arm, parts_left)).unwrap_or(Formula::FALSE)
+                self.any_arm(&arms, |terms, arm| terms.reason(facts, arm, seen)).unwrap_or(Formula::FALSE)
             }
             (_, Node::Apply(number, parts))
                 if let Some(at) = parts.iter().position(|&part| self.info(part).is_unsteady)
@@ -220,13 +232,13 @@ impl Terms<'_> {
                     let mut parts = parts.clone();
                     parts[at] = arm;
                     let own = terms.apply(number, terms.info(term).sort, parts);
-                    terms.reason(facts, own, parts_left)
+                    terms.reason(facts, own, seen)
                 };
                 self.any_arm(&arms, with).unwrap_or(Formula::FALSE)
             }
             (_, Node::Apply(number, parts)) if !self.operation(number).may_give_undef() => {
                 parts.iter().fold(Formula::TRUE, |all, &part| {
-                    let own = if all == Formula::FALSE { all } else { self.reason(facts, part, parts_left) };
+                    let own = if all == Formula::FALSE { all } else { self.reason(facts, part, seen) };
                     self.formulas.and(all, own)
                 })
             }
