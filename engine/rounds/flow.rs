@@ -106,6 +106,7 @@ impl<'b> Rounds<'b, '_> {
     }
 
     fn keep(&mut self, best: &mut Best<'b>, candidate: Candidate<'b>) -> bool {
+        debug_assert!(!candidate.version.used.is_empty() || !self.result.was_illegal, "a candidate is legal");
         let (book, pool) = (self.book, &self.function.pool);
         let weights = book.weights_for(self.function.is_for_size);
         // If the cost is size, a legal input never grows. So a second run never undoes the first.

@@ -174,7 +174,8 @@ impl<'r> Tracer<'r> {
         let deeper = self.reason.take().map(|text| Note { at: None, text });
         self.failed.clear();
         if !self.trace.keeps_notes {
-            return self.trace.counts(id).matches += 1;
+            self.trace.counts(id).matches += 1;
+            return;
         }
         self.record(moment, id, |_, moment| Fate::Flagged {
             reason: moment.narrator.fill_in(&rule.reason, &rule.equation, moment.frame),

@@ -86,7 +86,8 @@ impl<'p> Checker<'p> {
         let notes = self.terms.notes(key);
         let facts = notes.iter().fold(state.facts.clone(), |facts, &note| self.terms.thawed(&facts, note));
         let mut ways: Vec<(Formula, &Edge)> = conditions.iter().copied().zip(&block.edges).collect();
-        ways.retain(|way| !self.terms.is_never_steady(key) && self.terms.is_possible(&facts, way.0, effort));
+        let is_undefined = self.terms.is_never_steady(key);
+        ways.retain(|way| !is_undefined && self.terms.is_possible(&facts, way.0, effort));
         if side == Side::Second {
             let has_one_way = ways.len() == 1 && !self.terms.info(key).is_torn && block.is_branch(self.pair);
             let is_steady = if has_one_way { Formula::TRUE } else { self.terms.steadiness(key) };

@@ -40,7 +40,7 @@ impl Terms<'_> {
     }
 
     /// If a flag compares an integer with a constant: the integer, the operation and the constant.
-    fn tested(&self, flag: Term) -> Option<(Term, u32, Term)> {
+    pub(super) fn tested(&self, flag: Term) -> Option<(Term, u32, Term)> {
         let Node::Apply(number, sides) = &self.info(flag).node else { return None };
         let is_test = self.operation(*number).opcode == Opcode::ICmp && self.info(sides[1]).value.is_some();
         is_test.then(|| (sides[0], *number, sides[1]))

@@ -109,16 +109,15 @@ impl Terms<'_> {
 
     /// Whether it compares `undef` itself with a constant, and may go both ways.
     pub fn is_never_steady(&self, flag: Term) -> bool {
-        let Node::Apply(number, sides) = &self.info(flag).node else { return false };
-        let Operation { opcode: Opcode::ICmp, predicate, flags, .. } = *self.operation(*number) else { return false };
-        let (Some(bits), Some(limit)) = (self.info(sides[1]).sort.bits(), self.info(sides[1]).value) else {
-            return false;
-        };
+        let of_undef = self.tested(flag).filter(|own| self.literal(own.0) == Some(&Literal::Undef));
+        let Some((_, test, limit)) = of_undef else { return false };
+        let Operation { predicate, flags, .. } = *self.operation(test);
+        let (Some(bits), Some(limit)) = (self.info(limit).sort.bits(), self.info(limit).value) else { return false };
         let pieces = integers::pieces(&[limit, limit.wrapping_add(1), 1 << (bits - 1)], bits);
         let may_give = |side: u64| {
             pieces.iter().any(|piece| integers::compare(predicate, flags, bits, piece.0, limit).bits() == Some(side))
         };
-        self.literal(sides[0]) == Some(&Literal::Undef) && may_give(0) && may_give(1)
+        may_give(0) && may_give(1)
     }
 
     /// For an operation on flags, or a choice: each part, with the condition under which it matters to the result.
@@ -259,8 +258,13 @@ impl Terms<'_> {
         };
         let inner = std::iter::successors(only_operand(&flag), only_operand).take(3);
         let inner = inner.into_iter().find(|&own| self.info(own).sort == Sort::BOOL)?;
-        let (own, [no, yes]) = (self.truth(flag), self.truth(inner));
-        [[yes, no], [no, yes]].iter().position(|&truth| truth == own).map(|side| (inner, side == 1))
+        Some((inner, self.witness_polarity(flag, inner)?))
+    }
+
+    /// Whether two flags are the same for every witness, or else opposites.
+    fn witness_polarity(&mut self, one: Term, two: Term) -> Option<bool> {
+        let ([no, yes], other) = (self.truth(one), self.truth(two));
+        [[yes, no], [no, yes]].iter().position(|&truth| truth == other).map(|side| side == 1)
     }
 
     /// An open select that has been made before, and only spells its condition otherwise.
@@ -333,8 +337,7 @@ impl Terms<'_> {
     /// An unknown takes the place of each part. The new flag may only use it once, and then the old one can pick as the new one does.
     pub(super) fn respelling(&mut self, old: Term, new: Term) -> Option<bool> {
         (self.info(old).sort == Sort::BOOL).then_some(())?;
-        let ([no, yes], own) = (self.truth(old), self.truth(new));
-        let is_same = [[yes, no], [no, yes]].iter().position(|&truth| truth == own)? == 1;
+        let is_same = self.witness_polarity(old, new)?;
         let mut parts = Vec::new();
         self.rebuilt_top(old, DEPTH, &mut |_, part| {
             parts.push(part);
