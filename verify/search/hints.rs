@@ -5,7 +5,7 @@ use super::walk::Path;
 use crate::frontend::ir::Opcode;
 use crate::verify::checker::{Side, Step};
 use crate::verify::logic::{Effort, Node};
-use crate::verify::program::Instruction;
+use crate::verify::program::{Exit, Instruction};
 use crate::verify::vocabulary::Kind;
 
 /// With how many guarded operations of the first version one of the second is compared in earnest.
@@ -28,7 +28,8 @@ impl Search<'_> {
 
     /// Whether code of this block of the first version stands after the block of the second.
     pub(super) fn is_behind(&self, path: &Path, block: usize) -> bool {
-        self.survey.images[block] >= self.pair.second.blocks[self.position(path).second.block].slots.end
+        let end = self.pair.second.blocks[self.position(path).second.block].slots.end;
+        self.survey.image(block, end) >= end
     }
 
     /// Whether the second version had better wait before an instruction: until the first has come to its original, or has taken the
@@ -39,7 +40,7 @@ impl Search<'_> {
             _ if path.is_behind || self.is_behind(path, at) => false,
             homes if homes.contains(&at) => path.is_arriving,
             // The first version is running code that comes after it.
-            [_, ..] if self.survey.images[at] > own.slot && !path.is_arriving => false,
+            [_, ..] if self.survey.image(at, own.slot) > own.slot && !path.is_arriving => false,
             homes @ [_, ..] => homes.iter().any(|&home| self.leads_to(at, home)),
             // A merge or a cut would lose its pick.
             [] if self.pair.opcode(own) == Opcode::Freeze => path.is_arriving && !self.survey.is_added[own.slot],
@@ -48,6 +49,16 @@ impl Search<'_> {
                 _ => blocks.binary_search(&at).is_ok(),
             }),
         }
+    }
+
+    /// Whether the second version branches on the freeze of a flag that the first computes after the join where it stands.
+    /// That branch stands for a select, and the merge would forget its way.
+    pub(super) fn tests_upcoming_flag(&self, path: &Path) -> bool {
+        let position = self.position(path);
+        let Exit::Switch(key, _) = self.pair.second.blocks[position.second.block].exit else { return false };
+        let freeze = key.slot().and_then(|key| self.pair.instruction(key));
+        let flag = freeze.filter(|own| self.pair.opcode(own) == Opcode::Freeze).and_then(|own| own.arguments[0].slot());
+        path.is_arriving && flag.is_some_and(|flag| self.survey.homes[flag].contains(&position.first.block))
     }
 
     fn is_new_select(&self, own: &Instruction) -> bool {
@@ -60,7 +71,7 @@ impl Search<'_> {
     pub(super) fn is_undecided(&mut self, path: &Path, own: &Instruction, effort: Effort) -> bool {
         let flag = own.arguments.first().and_then(|own| own.slot()).filter(|_| self.is_new_select(own));
         let at = self.position(path).first.block;
-        let is_ahead = self.survey.images[at] < own.slot
+        let is_ahead = self.survey.image(at, own.slot) < own.slot
             && !path.is_behind
             && !path.is_at_header
             && (!path.is_arriving || self.pair.first.blocks[at].edges.len() > 1);

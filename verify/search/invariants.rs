@@ -183,9 +183,15 @@ impl Search<'_> {
     }
 
     fn guess(&mut self, state: &State, path: &Path, lesson: &mut Lesson) -> Relation {
+        // If the second version has split a loop, some phis only change on one of its cycles.
+        let nest = |block: usize| self.pair.second.loops.around(block).last();
+        let is_near = |place: &Place| nest(place.0.second.block) == nest(state.position.second.block);
+        let is_one_of_several =
+            self.survey.is_renested && self.visits.last().is_some_and(|visit| visit.invariants.keys().any(is_near));
         if !std::mem::replace(&mut lesson.has_guessed, true)
             && !lesson.is_literal
             && self.care == Care::Usual
+            && !is_one_of_several
             && !self.pair.first.lies_in_knot(state.position.first.block)
         {
             lesson.classes = self.likely_to_vary(state);

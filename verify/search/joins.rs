@@ -16,6 +16,7 @@ use crate::frontend::ir::Opcode;
 use crate::verify::checker::{Definition, Relation, Side, State, Step};
 use crate::verify::logic::{Effort, Facts, Formula, Node, Term};
 use crate::verify::program::{Argument, Slot};
+use crate::verify::vocabulary::Sort;
 
 /// How many slots, back from where a version stands, may hold the value of a phi of the other.
 const NEAR_SLOTS: usize = 400;
@@ -27,11 +28,11 @@ impl Search<'_> {
         /// Beyond so many, it would take too long to let each go alone, unless the second version has passed this block.
         const FEW: usize = 32;
         let (position, count) = (self.position(&paths[0]), paths.len());
-        let has_passed = (1..self.pair.second.blocks[position.second.block].slots.start)
-            .contains(&self.survey.images[position.first.block]);
+        let start = self.pair.second.blocks[position.second.block].slots.start;
+        let has_passed = (1..start).contains(&self.survey.image(position.first.block, start));
         let is_few = count > 1 && (count <= FEW || has_passed);
         // Those that decide the next branch by one constant stay together, and so do those that do not decide it.
-        let (mut groups, mut alone) = (BTreeMap::<Option<u64>, Vec<Path>>::new(), Vec::new());
+        let (mut groups, mut alone) = (BTreeMap::<_, Vec<Path>>::new(), Vec::new());
         for path in paths {
             let state = self.checker.goal(path.goal).clone();
             // Goals that part would each pick for a `freeze`.
@@ -40,11 +41,28 @@ impl Search<'_> {
             match may_part.then(|| self.decided_key(&state)).flatten().map(|key| self.checker.terms().info(key).value) {
                 _ if may_part && self.care > Care::Usual && path.halt == Some(Halt::Undecided) => alone.push(path),
                 Some(None) => alone.push(path),
-                key => groups.entry(key.flatten()).or_default().push(path),
+                key => {
+                    let headings =
+                        if may_part && self.care == Care::Usual { self.headings(&state) } else { Vec::new() };
+                    groups.entry((key.flatten(), headings)).or_default().push(path);
+                }
             }
         }
         let merged: Vec<Path> = groups.into_values().flat_map(|group| self.merge(group)).collect();
         merged.into_iter().chain(alone).for_each(|path| self.walk(path));
+    }
+
+    /// The constants in the flags and selectors of the latch where the second version stands, if its loops are not those of the first.
+    /// They say on which way it goes on, and no branch of the first would tell those ways apart again.
+    fn headings(&mut self, state: &State) -> Vec<Option<u64>> {
+        let (at, survey) = (state.position.second.block, self.survey);
+        let (block, terms) = (&self.pair.second.blocks[at], self.checker.terms());
+        if !survey.is_renested || block.edges.iter().all(|edge| edge.to > at) {
+            return Vec::new();
+        }
+        let phis = block.phis.iter().filter(|phi| phi.1 == Sort::BOOL || survey.is_selector[phi.0]);
+        let chosen: Vec<Term> = phis.map(|phi| terms.chosen(&state.facts, state.values.get(phi.0))).collect();
+        chosen.into_iter().map(|term| terms.info(term).value).collect()
     }
 
     /// One path, unless the checker takes no merge of them.

@@ -3,8 +3,9 @@
 use ena::unify::InPlaceUnificationTable;
 use hashbrown::HashMap;
 
+use crate::frontend::cfg::Cfg;
 use crate::frontend::family::Family;
-use crate::frontend::ir::{Block, Body, Effects, Pool, Shape};
+use crate::frontend::ir::{BlockId, Body, Effects, Pool, Shape};
 use crate::verify::program::has_flags;
 
 /// The family of each instruction of either version, by where it stands in its module. They are numbered from 1.
@@ -16,10 +17,14 @@ pub struct Origins {
     pub models: HashMap<u32, u32>,
 }
 
-fn shapes<'p, 'a>(pool: &'p Pool<'a>, body: &Body, block: &Block) -> Vec<&'p Shape<'a>> {
-    let flagged = block.phis.iter().filter(|&&phi| has_flags(pool, body, phi));
-    let all = flagged.chain(&block.code).map(|&value| &pool.shapes[body.values[value].shape]);
-    all.filter(|shape| !shape.effects.contains(Effects::DEBUG)).collect()
+/// The instructions of each block that has any. A host may write the blocks in another order, and add empty ones.
+fn shapes<'p, 'a>((pool, body): (&'p Pool<'a>, &Body)) -> impl Iterator<Item = Vec<&'p Shape<'a>>> {
+    let of_block = move |block: BlockId| -> Vec<&'p Shape<'a>> {
+        let flagged = body.blocks[block].phis.iter().filter(|&&phi| has_flags(pool, body, phi));
+        let all = flagged.chain(&body.blocks[block].code).map(|&value| &pool.shapes[body.values[value].shape]);
+        all.filter(|shape| !shape.effects.contains(Effects::DEBUG)).collect()
+    };
+    Cfg::new(body).order.into_iter().map(of_block).filter(|shapes| !shapes.is_empty())
 }
 
 impl Origins {
@@ -27,8 +32,7 @@ impl Origins {
     pub fn new(result: (&Pool<'_>, &Body), second: (&Pool<'_>, &Body)) -> Self {
         let (mut families, mut table) = (HashMap::new(), InPlaceUnificationTable::<Family>::new());
         let (mut copies, mut models) = (Vec::new(), HashMap::new());
-        for (own, theirs) in result.1.blocks.iter().zip(&second.1.blocks) {
-            let (own, theirs) = (shapes(result.0, result.1, own), shapes(second.0, second.1, theirs));
+        for (own, theirs) in shapes(result).zip(shapes(second)) {
             if own.len() != theirs.len() {
                 return Origins::default();
             }

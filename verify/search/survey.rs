@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::lifetimes::Lifetimes;
 use super::origins::Origins;
 use crate::frontend::ir::Opcode;
-use crate::verify::program::{Argument, Exit, Instruction, Pair, Program, Slot};
+use crate::verify::program::{Argument, Block, Exit, Instruction, Pair, Program, Slot};
 use crate::verify::vocabulary::{Kind, Sort};
 
 /// What a select is likely to keep in any version: the operations that give its condition and its arms.
@@ -26,8 +26,8 @@ pub struct Survey<'o> {
     pub members: Vec<SmallVec<[Slot; 2]>>,
     /// For each slot, the blocks of the first version that hold its family, if they are few.
     pub homes: Vec<Homes>,
-    /// For each block of the first version, the slot that the second has to come to before it can have run all of that code.
-    pub images: Vec<Slot>,
+    /// For each block of the first version, the slots at which the second can have run all of that code: one for each copy.
+    images: Vec<Rc<[Slot]>>,
     /// For each select that stands for a branch of the first version: the blocks that branch on its condition.
     pub flattened: HashMap<Slot, Rc<[usize]>>,
     /// For each loop header, the block after its loop.
@@ -44,6 +44,8 @@ pub struct Survey<'o> {
     /// For each block of the second version: an added branch leads there, out of a loop and into a copy that starts the trip again.
     pub is_restart: Vec<bool>,
     pub has_fewer_loops: bool,
+    /// The second version has split, merged or paced a loop. Copies of loops do not count.
+    pub is_renested: bool,
     /// The second version has more code, besides the flags and selects that structuring adds.
     pub has_grown: bool,
     /// The selects that the first version puts into vectors itself.
@@ -185,13 +187,16 @@ fn homes(pair: &Pair, families: &[u32]) -> Vec<Homes> {
     families.iter().map(|family| homes.get(family).filter(|own| !own.spilled()).cloned().unwrap_or_default()).collect()
 }
 
-fn images(pair: &Pair, families: &[u32]) -> Vec<Slot> {
-    let mut earliest: HashMap<u32, Slot> = HashMap::new();
+fn images(pair: &Pair, families: &[u32]) -> Vec<Rc<[Slot]>> {
+    let mut copies: HashMap<u32, Vec<Slot>> = HashMap::new();
     for own in pair.second.instructions().filter(|own| families[own.slot] > 0) {
-        earliest.entry(families[own.slot]).or_insert(own.slot);
+        copies.entry(families[own.slot]).or_default().push(own.slot);
     }
-    let image = |own: &Instruction| earliest.get(&families[own.slot]).copied();
-    pair.first.blocks.iter().map(|block| block.code.iter().filter_map(image).max().unwrap_or(0)).collect()
+    let copies: HashMap<u32, Rc<[Slot]>> = copies.into_iter().map(|(family, slots)| (family, slots.into())).collect();
+    let latest = |block: &Block| {
+        block.code.iter().filter_map(|own| copies.get(&families[own.slot])).max_by_key(|slots| slots[0]).cloned()
+    };
+    pair.first.blocks.iter().map(|block| latest(block).unwrap_or_default()).collect()
 }
 
 fn flattened(pair: &Pair, families: &[u32]) -> HashMap<Slot, Rc<[usize]>> {
@@ -251,7 +256,7 @@ impl<'o> Survey<'o> {
         let news: Vec<Slot> = pair.second.instructions().filter(is_new).map(|own| own.slot).collect();
         let is_selector = if pair.first.loop_count() > 0 { selectors(pair) } else { vec![false; pair.first.slots.end] };
         let has_new_loops = pair.is_reshaped || pair.first.is_irreducible.contains(&true);
-        let is_dispatch = |(index, block): (usize, &crate::verify::program::Block)| {
+        let is_dispatch = |(index, block): (usize, &Block)| {
             let sends_on = match block.exit {
                 Exit::Switch(key, _) => {
                     key.slot().is_some_and(|key| is_selector[key] || block.phis.contains(&(key, Sort::BOOL)))
@@ -268,6 +273,11 @@ impl<'o> Survey<'o> {
             false => reached(pair, news, |own, _| pair.kind(own) == Kind::Pure),
         };
         let (forecasts, members) = forecasts(pair, kin, likenesses.is_some());
+        let is_dispatch: Vec<bool> = pair.second.blocks.iter().enumerate().map(is_dispatch).collect();
+        let has_fewer_loops = pair.second.loop_count() < pair.first.loop_count();
+        let is_renested = has_fewer_loops
+            || pair.is_reshaped && is_dispatch.contains(&true)
+            || pair.second.instructions().any(|own| own.is_added_ballot);
         Survey {
             origins,
             lifetimes: Lifetimes::new(pair),
@@ -281,13 +291,21 @@ impl<'o> Survey<'o> {
             second_ends: loop_ends(&pair.second),
             is_restart: restarts(pair, &is_added),
             is_added,
-            is_dispatch: pair.second.blocks.iter().enumerate().map(is_dispatch).collect(),
+            is_dispatch,
             is_selector,
             may_be_undef: if pair.first.loop_count() > 0 { undef_flow(pair) } else { Vec::new() },
-            has_fewer_loops: pair.second.loop_count() < pair.first.loop_count(),
+            has_fewer_loops,
+            is_renested,
             has_grown: code[1] > code[0],
             inserted: pair.first.instructions().filter_map(|own| look(pair, own)).collect(),
         }
+    }
+
+    /// Where the second version has run all the code of a block of the first, in the copy that is nearest to a slot. 0 if it has none.
+    pub fn image(&self, block: usize, near: Slot) -> Slot {
+        let all = &self.images[block];
+        let at = all.partition_point(|&slot| slot < near);
+        all[at.saturating_sub(1)..].iter().take(2).copied().min_by_key(|slot| slot.abs_diff(near)).unwrap_or(0)
     }
 
     /// Whether an `insertelement` of the second version is likely to stand for a select of two vectors.

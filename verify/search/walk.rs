@@ -197,6 +197,7 @@ impl<'p> Search<'p> {
             let halt = self.follow(&mut path, effort, false);
             if halt == Halt::Undecided
                 && work.len() + stopped.len() < MOST_WAYS
+                && !self.tests_upcoming_flag(&path)
                 && self.is_at_added_branch(&path, arrival == Arrival::Entering && self.care > Care::Usual)
             {
                 work.extend(self.fork_second(path));
@@ -273,6 +274,7 @@ impl<'p> Search<'p> {
         if has_loaded
             && self.pair.is_reshaped
             && self.follow(path, Effort::Diagrams, false) == Halt::Header
+            && (path.has_come_round || self.is_behind(path, block))
             && self.checker.goal(path.goal).done.iter().any(|done| !done.is_matched)
         {
             self.release(path, true);
@@ -304,7 +306,7 @@ impl<'p> Search<'p> {
                 let is_in_step = path.leave == Leave::ToEnter
                     && !path.is_held
                     && !self.is_behind(&path, from)
-                    && self.survey.images[from] > 0;
+                    && self.survey.image(from, 0) > 0;
                 if arrival == Arrival::Returning || leaves_loop || is_in_step {
                     path.leave = Leave::None;
                 }
