@@ -262,7 +262,7 @@ impl Lowering<'_, '_> {
     fn ghost(&mut self, name: &str, effects: Effects, slot: Slot, sort: Sort, arguments: &[Argument]) -> Instruction {
         let shape = Shape { effects, ..Shape::new(Opcode::Pure, TypeId::VOID) };
         let operation =
-            self.vocabulary.meant(self.pool, &shape, Meaning { identity: name.to_owned(), promises: Vec::new() }, None);
+            self.vocabulary.meant(self.pool, &shape, Meaning { identity: name.to_owned(), ..Meaning::default() }, None);
         Instruction {
             slot,
             operation,

@@ -132,6 +132,7 @@ pub struct Operation {
     /// Equal for those that give the same result: they differ only in promises that trap.
     pub function: u32,
     pub promises: Vec<Promise>,
+    is_definite: bool,
     pub kind: Kind,
     pub opcode: Opcode,
     pub predicate: Predicate,
@@ -164,10 +165,10 @@ impl Operation {
         self.opcode == Opcode::Select && self.operands[0] == Sort::BOOL && self.promises.is_empty()
     }
 
-    /// Whatever its operands are. In SPIR-V, only `OpUndef` itself may be another value at each use.
+    /// Whatever its operands are.
     pub fn may_give_undef(&self) -> bool {
         (self.opcode == Opcode::Call || self.kind == Kind::Event || self.effects.contains(Effects::READS))
-            && !self.recipe.is_logical
+            && !self.is_definite
     }
 
     /// Two executions on the same operands may differ.
@@ -257,6 +258,7 @@ impl Vocabulary {
                 identity,
                 function,
                 promises: promises.clone(),
+                is_definite: meaning.is_definite,
                 kind,
                 opcode: recipe.opcode,
                 predicate: recipe.predicate,

@@ -32,9 +32,12 @@ pub trait Semantics {
     fn literal(&self, pool: &Pool<'_>, constant: &str, ty: TypeId) -> Literal;
 }
 
+#[derive(Default)]
 pub struct Meaning {
     pub identity: String,
     pub promises: Vec<Promise>,
+    /// It is a load from memory that never holds `undef`.
+    pub is_definite: bool,
 }
 
 /// Something that an instruction says besides what it computes.

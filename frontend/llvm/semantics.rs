@@ -322,7 +322,7 @@ impl Semantics for Llvm<'_> {
     }
 
     fn meaning(&self, pool: &Pool<'_>, shape: &Shape<'_>, callee: Option<&str>) -> Meaning {
-        let mut meaning = Meaning { identity: callee.unwrap_or("").to_owned(), promises: Vec::new() };
+        let mut meaning = Meaning { identity: callee.unwrap_or("").to_owned(), ..Meaning::default() };
         for (index, piece) in pieces(shape).enumerate().take(if shape.opcode == Opcode::Phi { 1 } else { usize::MAX }) {
             self.read_piece(shape, piece, index, &mut meaning);
             meaning.identity.push('_');

@@ -24,6 +24,7 @@ pub struct Content {
     pub pointee: Option<Layout>,
     pub is_read_only: bool,
     pub is_input: bool,
+    pub is_buffer: bool,
     pub literal: Option<Literal>,
 }
 
@@ -169,10 +170,14 @@ impl Module<'_> {
                 Some(Op::TypePointer) => {
                     content.pointee = contents.get(&own.word(3)).and_then(|pointee| pointee.layout.clone());
                     content.is_input = own.word(2) == StorageClass::Input as u32;
-                    let is_buffer = self.decorations_of(own.word(3)).any(|own| own == Decoration::BufferBlock as u32);
+                    let is_writable = self.decorations_of(own.word(3)).any(|own| own == Decoration::BufferBlock as u32);
+                    content.is_buffer = matches!(
+                        StorageClass::from_u32(own.word(2)),
+                        Some(StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer)
+                    );
                     content.is_read_only = match StorageClass::from_u32(own.word(2)) {
                         Some(StorageClass::Input | StorageClass::PushConstant | StorageClass::UniformConstant) => true,
-                        class => class == Some(StorageClass::Uniform) && !is_buffer,
+                        class => class == Some(StorageClass::Uniform) && !is_writable,
                     };
                 }
                 Some(Op::Variable | Op::Function) => {

@@ -124,7 +124,9 @@ impl Semantics for Spirv {
                 _ => identity += decoration,
             }
         }
-        Meaning { identity, promises }
+        let pointer = shape.holes.first().and_then(|hole| self.contents.get(&id_of(pool.type_name(hole.ty))?));
+        let is_definite = shape.opcode == Opcode::Load && pointer.is_some_and(|own| own.is_read_only || own.is_buffer);
+        Meaning { identity, promises, is_definite }
     }
 
     fn recipe(&self, pool: &Pool<'_>, shape: &Shape<'_>, _: Option<&str>) -> Recipe {

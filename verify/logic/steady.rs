@@ -165,6 +165,12 @@ impl Terms<'_> {
             }
         }
         notes.retain(|note| self.info(note.0).is_unsteady);
+        for &(flag, _) in &notes {
+            if self.info(flag).sort == Sort::BOOL {
+                let truths = self.truth(flag);
+                self.noted_flags.extend(truths.map(|truth| (truth, flag)));
+            }
+        }
         notes
     }
 
@@ -199,8 +205,11 @@ impl Terms<'_> {
         }
         seen.insert(term, any);
         if self.info(term).sort == Sort::BOOL && matches!(self.info(term).node, Node::Apply(..)) {
-            let candidates: Vec<Note> = facts.notes_on(Term::NONE).take(CANDIDATES).copied().collect();
+            let mut candidates: Vec<Note> = facts.notes_on(Term::NONE).take(CANDIDATES).copied().collect();
             let (mut patience, [no, yes]) = (COMPARED, self.truth(term));
+            if let Some(&other) = self.noted_flags.get(&yes).filter(|&&other| other != term) {
+                candidates.extend(facts.notes_on(other).filter(|note| note.0 == other).take(1));
+            }
             self.formulas.spend(candidates.len() / 8);
             for (age, (noted, condition)) in candidates.into_iter().enumerate() {
                 let is_likely = self.info(noted).sort == Sort::BOOL

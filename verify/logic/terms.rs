@@ -104,6 +104,8 @@ pub struct Terms<'p> {
     /// The results of each integer's freezes, and the latest frozen flag that is true, or false, under each condition.
     pub(super) freezes: HashMap<Term, Vec<Term>>,
     pub(super) frozen_flags: HashMap<Formula, Term>,
+    /// The same for the flags that have been branched on.
+    pub(super) noted_flags: HashMap<Formula, Term>,
     pub(super) rebuilt: Vec<Path>,
     /// An offset of 0 is left out. That hides which paths have run the same code, so it is only for unrolled loops.
     drops_zeros: bool,
@@ -131,6 +133,7 @@ impl<'p> Terms<'p> {
             selects: HashMap::new(),
             freezes: HashMap::new(),
             frozen_flags: HashMap::new(),
+            noted_flags: HashMap::new(),
             rebuilt: Vec::new(),
             drops_zeros,
             patience: PATIENCE,
