@@ -16,7 +16,7 @@ use index_vec::IndexVec;
 use super::dead::Uses;
 use super::sketch::Sketch;
 use crate::frontend::cfg::Cfg;
-use crate::frontend::ir::{BlockId, Class, Exit, Opcode, Operand, Predicate, Value, ValueId};
+use crate::frontend::ir::{BlockId, Class, Exit, Opcode, Operand, Predicate, TypeId, Value, ValueId};
 
 /// How many phi entries one search visits.
 const STEPS: u32 = 200;
@@ -146,6 +146,11 @@ pub fn preset_phis(sketch: &mut Sketch<'_, '_, '_>, cfg: &Cfg) {
             let is_scalar = earlier.value().into_iter().chain([phi]).any(|value| sketch.body.values[value].is_scalar);
             let is_open = sketch.aliases[phi].is_none() && !is_scalar && place_of(sketch, &search, earlier).is_some();
             if is_open && wanted != Operand::POISON && gives(sketch, &mut search, earlier, lanes) {
+                // A constant takes one move in either place, and the earlier one holds a register all through the first arm.
+                let is_move = wanted.value().is_none() && sketch.body.values[phi].ty != TypeId::I1;
+                if is_move && sketch.leaves.pool.has_lane_masks && !search.blanks.is_empty() {
+                    continue;
+                }
                 for (source, index, position) in search.blanks {
                     sketch.body.blocks[source].terminator.edges[index as usize].arguments[position] = wanted;
                 }

@@ -148,3 +148,13 @@ fn depth_does_not_overflow_the_stack() {
     let output = optimiser("amdgpu", "default").optimise("", &text).unwrap();
     assert_eq!(output.statistics.after.branches, DEPTH);
 }
+
+#[test]
+fn a_constant_for_the_second_arm_takes_no_register_in_the_first() {
+    let text = "target triple = \"amdgcn-amd-amdhsa\"\n\
+        define i32 @f(i32 %x, ptr %m) {\nentry:\n%c = icmp ne i32 %x, 3\nbr i1 %c, label %step, label %wrap\n\
+        step:\n%y = load volatile i32, ptr %m\nbr label %done\nwrap:\nstore volatile i64 0, ptr %m\nbr label %done\n\
+        done:\n%r = phi i32 [ %y, %step ], [ 77, %wrap ]\nret i32 %r\n}";
+    let output = optimiser("amdgpu", "default").optimise("", text).unwrap().text;
+    assert!(output.contains("[ 77, ") && !output.contains("[ 77, %entry ]"), "{output}");
+}
