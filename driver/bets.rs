@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Report;
 use crate::engine::rounds::{Offer, Wager};
 use crate::engine::rulebook::Rulebook;
 use crate::frontend::diagnostic::Error;
@@ -21,6 +22,11 @@ pub struct Bet {
     pub condition: String,
     /// The work that a wave is expected to spend at its place.
     pub stake: f64,
+}
+
+/// How the warning starts for a bet that changes nothing.
+fn misfit(bet: &str) -> String {
+    format!("`{bet}` does not fit")
 }
 
 impl Rulebook {
@@ -63,19 +69,38 @@ impl Rulebook {
         self.take.iter().map(wager).collect()
     }
 
-    /// A warning for each bet to take that the result does not rest on.
-    pub(super) fn untaken(&self, definition: &Definition<'_>, wagers: &[Option<Wager>], taken: &[Offer]) -> Vec<Error> {
+    /// The bets to take that the result rests on, and a warning for each of the others.
+    pub(super) fn outcomes(
+        &self,
+        definition: &Definition<'_>,
+        wagers: &[Option<Wager>],
+        taken: &[Offer],
+    ) -> (Vec<String>, Vec<Error>) {
         let is_taken = |wager: &Wager| {
             taken.iter().any(|own| own.rule == wager.rule && wager.block.is_none_or(|block| block == own.block))
         };
         let warn = |(bet, wager): (&String, &Option<Wager>)| {
             let cause =
                 if wager.is_some() { "the rule does not apply there" } else { "there is no such rule or place" };
-            Error::new(format!("`{bet}` does not fit `@{}`, and changes nothing: {cause}", definition.name)).help(
+            Error::new(format!("{} `@{}`, and changes nothing: {cause}", misfit(bet), definition.name)).help(
                 "`eqflow opt --list-bets` shows what is on offer, and `eqflow why --rule` what stops a rule".to_owned(),
             )
         };
-        self.take.iter().zip(wagers).filter(|own| !own.1.as_ref().is_some_and(is_taken)).map(warn).collect()
+        let (taken, untaken): (Vec<_>, Vec<_>) =
+            self.take.iter().zip(wagers).partition(|own| own.1.as_ref().is_some_and(is_taken));
+        (taken.into_iter().map(|own| own.0.clone()).collect(), untaken.into_iter().map(warn).collect())
+    }
+
+    /// A bet that is asked for in the whole module only has to fit one function.
+    pub(super) fn excuse_misfits(&self, reports: &mut [Option<Report>]) {
+        for bet in &self.take {
+            if reports.iter().flatten().any(|report| report.taken.contains(bet)) {
+                let start = misfit(bet);
+                for report in reports.iter_mut().flatten() {
+                    report.untaken.retain(|warning| !warning.message().starts_with(&start));
+                }
+            }
+        }
     }
 
     pub fn bets<'a>(&self, module: &Module<'a>, function: &Function<'a>, offers: &[Offer]) -> Vec<Bet> {

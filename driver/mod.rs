@@ -81,6 +81,8 @@ pub struct Report {
     /// The bets that are on offer, if the job lists them; and a warning for each that was to be taken, and was not.
     pub bets: Vec<Bet>,
     pub untaken: Vec<Error>,
+    /// The names of those that were taken.
+    pub taken: Vec<String>,
     /// Under a limit: how many optional rewrites it made, and the last one.
     pub rewrites: usize,
     pub last_rewrite: Option<String>,
@@ -193,7 +195,7 @@ impl Rulebook {
             match optimise(self, &mut function, cfg, self.model(module), &mut watch) {
                 Ok(optimised) => result = optimised,
                 Err(Refusal::Illegal(_) | Refusal::Unfit(_)) if !watch.wagers.is_empty() => {
-                    return self.attempt_without_bets(module, definition, job, "their result has no legal form");
+                    return self.attempt_without_bets(module, definition, job, quota, "their result has no legal form");
                 }
                 // The reader has found its constructs valid, and only the rules know no such form.
                 Err(Refusal::Illegal(illegal)) if function.body.is_structured && self.is_always_on(illegal.forbid) => {
@@ -240,7 +242,8 @@ impl Rulebook {
                     report.left_alone = report.left_alone.filter(|_| result.body.is_none());
                 }
                 Err(reason) if !result.taken.is_empty() => {
-                    return self.attempt_without_bets(module, definition, job, reason);
+                    *quota = quota.map(|left| left + report.rewrites);
+                    return self.attempt_without_bets(module, definition, job, quota, reason);
                 }
                 Err(reason) => {
                     report.left_alone = Some(reason);
@@ -248,7 +251,7 @@ impl Rulebook {
                 }
             }
         }
-        report.untaken = self.untaken(definition, &wagers, &result.taken);
+        (report.taken, report.untaken) = self.outcomes(definition, &wagers, &result.taken);
         report.bets = self.bets(module, &function, &result.offers);
         let needs_proof = job.require != Requirement::Nothing && report.written.is_some();
         let unproved = result.body.filter(|_| needs_proof).map(|body| Box::new((function, body)));
@@ -268,9 +271,10 @@ impl Rulebook {
         module: &Module<'a>,
         definition: &Definition<'a>,
         job: &Job<'_>,
+        quota: &mut Option<usize>,
         cause: &str,
     ) -> Result<Attempt<'a>, Error> {
-        let mut attempt = self.without_bets().attempt(module, definition, job, &mut None, Vec::new())?;
+        let mut attempt = self.without_bets().attempt(module, definition, job, quota, Vec::new())?;
         attempt.report.untaken.push(Error::new(format!("the bets for `@{}` are not taken: {cause}", definition.name)));
         Ok(attempt)
     }
@@ -301,6 +305,7 @@ impl Rulebook {
                 reports.push(report);
             }
         }
+        self.excuse_misfits(&mut reports);
         Ok(reports)
     }
 

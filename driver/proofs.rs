@@ -106,9 +106,9 @@ impl Rulebook {
             attempt.report.verdict = Some(found.name());
             return Ok(());
         }
-        if attempt.has_bets {
-            *attempt =
-                self.attempt_without_bets(module, definition, job, &format!("their result is not proved ({reason})"))?;
+        if attempt.has_bets && job.limit.is_none() {
+            let cause = format!("their result is not proved ({reason})");
+            *attempt = self.attempt_without_bets(module, definition, job, &mut None, &cause)?;
             return Ok(());
         }
         let (bets, untaken) = (std::mem::take(&mut attempt.report.bets), std::mem::take(&mut attempt.report.untaken));

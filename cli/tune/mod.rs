@@ -169,8 +169,11 @@ impl Tune {
     fn start(&self) -> Result<(Search, Vec<Candidate>), Error> {
         let best = if self.plan.exists() { Plan::read(&self.plan)? } else { Plan::default() };
         let mut timer = Timer { command: self.command.clone(), timeout: self.timeout, runs: 0 };
+        // A function that is left to the compiler would offer no bets.
+        let mut listed = best.clone();
+        listed.functions.values_mut().for_each(|entry| entry.leave = false);
         // The first run also warms the caches, so its time is left out.
-        let first = timer.run(&best, true).map_err(explained)?;
+        let first = timer.run(&listed, true).map_err(explained)?;
         timer.timeout = self.timeout.or(Some(10 * first.took + Duration::from_secs(10)));
         let times = (0..FIRST_RUNS).map(|_| Ok(timer.run(&best, false)?.time));
         let times = times.collect::<Result<Vec<f64>, Failure>>().map_err(explained)?;
@@ -178,7 +181,7 @@ impl Tune {
         stale.iter().for_each(|cause| report(&format!("warning: {cause}")));
         let mut candidates = candidates::ranked(&first.compiled);
         candidates.retain(|own| !own.is_in(&best));
-        let is_steady = is_steady(&times) && times[0] == first.time;
+        let is_steady = is_steady(&times) && (listed != best || times[0] == first.time);
         Ok((Search { timer, best, times, is_steady, stale, tried: Vec::new() }, candidates))
     }
 

@@ -176,3 +176,22 @@ fn verify_names_the_first_pass_that_goes_wrong() {
     );
     holds(&shell.run("eqflow verify kept/before.ll kept/after.ll").out, &["DIFFERS"]);
 }
+
+#[test]
+fn a_flag_stays_steady_for_its_opposite_however_long_ago_it_was_tested() {
+    let shell = Shell::new();
+    let ladder: String = (0..40)
+        .map(|at| {
+            format!("b{at}:\n  %l{at} = load volatile i1, ptr %p\n  br i1 %l{at}, label %b{}, label %out\n", at + 1)
+        })
+        .collect();
+    let version = |test: &str, targets: &str, result: &str| {
+        format!(
+            "define i32 @f(float %a, float %b, ptr %p) {{\n  %s = fadd float %a, %b\n  %c = fcmp {test} float %s, 0.0\n  \
+             br i1 %c, {targets}\n{ladder}b40:\n  %r = select i1 %c, i32 1, i32 2\n  ret i32 {result}\nout:\n  ret i32 0\n}}\n"
+        )
+    };
+    shell.write("a.ll", version("oeq", "label %out, label %b0", "1"));
+    shell.write("b.ll", version("une", "label %b0, label %out", "%r"));
+    holds(&shell.ok("eqflow verify a.ll b.ll 2>&1"), &["1 proved"]);
+}

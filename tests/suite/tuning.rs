@@ -131,3 +131,40 @@ fn a_bet_that_the_plan_rules_out_is_tried_in_place_of_it() {
     let plan = shell.ok("cat plan.toml");
     assert!(plan.contains("thread-flat@") && !plan.contains("merge-nest"), "{plan}");
 }
+
+#[test]
+fn every_bet_on_offer_in_these_shaders_is_proved() {
+    let shell = Shell::new();
+    for name in ["delayed-store", "loop-after-arms", "two-searches"] {
+        shell.ok(&format!(
+            "glslangValidator -V $ROOT/tests/cases/bets/{name}.comp -o in.spv; spirv-opt -O in.spv -o in.spv"
+        ));
+        let offers = shell.ok("eqflow opt in.spv --list-bets");
+        let bets: Vec<&str> = offers.split_whitespace().filter(|word| word.contains('@')).collect();
+        assert!(bets.len() > 3, "{offers}");
+        for bet in bets {
+            assert_eq!(shell.ok(&format!("eqflow opt in.spv --take {bet} -o out.spv 2>&1")), "", "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_bet_for_the_whole_module_only_has_to_fit_one_function() {
+    let shell = with_rows(Shell::new());
+    shell.ok(r"printf 'define void @other() {\n  ret void\n}\n' >> rows.ll");
+    assert_eq!(shell.ok("eqflow opt rows.ll --take merge-nest -o out.ll 2>&1"), "");
+    holds(&shell.ok("eqflow opt rows.ll --take meld-arm-loops -o out.ll 2>&1"), &["does not fit `@rows`"]);
+}
+
+#[test]
+fn tuning_goes_on_from_a_plan_that_leaves_the_function() {
+    let shell = with_rows(Shell::new());
+    shell.write(
+        "time",
+        "eqflow opt rows.ll --stats --keep-going -o out.ll 2>&1 | grep -q merge-nest && echo 50 || echo 100",
+    );
+    shell.write("plan.toml", "format = 1\n[functions.rows]\nleave = true\n");
+    holds(&shell.ok("eqflow tune --plan plan.toml -- sh time"), &["0.500"]);
+    let plan = shell.ok("cat plan.toml");
+    assert!(plan.contains("merge-nest@") && !plan.contains("leave"), "{plan}");
+}
