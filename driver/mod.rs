@@ -252,7 +252,10 @@ impl Rulebook {
             }
         }
         (report.taken, report.untaken) = self.outcomes(definition, &wagers, &result.taken);
-        report.bets = self.bets(module, &function, &result.offers);
+        // No bet is taken where the order of the arms is in doubt.
+        if !result.is_reordered {
+            report.bets = self.bets(module, &function, &result.offers);
+        }
         let needs_proof = job.require != Requirement::Nothing && report.written.is_some();
         let unproved = result.body.filter(|_| needs_proof).map(|body| Box::new((function, body)));
         let report =

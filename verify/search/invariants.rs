@@ -182,19 +182,26 @@ impl Search<'_> {
         if let Node::Constant(number) = terms.info(term).node { (term != own).then_some(number) } else { None }
     }
 
+    /// Whether this visit has a cut at another cycle of the same nest of the second version.
+    fn is_further_cycle(&self, state: &State) -> bool {
+        let (loops, at) = (&self.pair.second.loops, state.position.second.block);
+        let encloses = |outer: usize, inner: usize| loops.around(inner).any(|own| Some(own) == loops.innermost[outer]);
+        let is_near = |place: &Place| encloses(at, place.0.second.block) || encloses(place.0.second.block, at);
+        self.survey.is_renested && self.visits.last().is_some_and(|visit| visit.invariants.keys().any(is_near))
+    }
+
     fn guess(&mut self, state: &State, path: &Path, lesson: &mut Lesson) -> Relation {
-        // If the second version has split a loop, some phis only change on one of its cycles.
-        let nest = |block: usize| self.pair.second.loops.around(block).last();
-        let is_near = |place: &Place| nest(place.0.second.block) == nest(state.position.second.block);
-        let is_one_of_several =
-            self.survey.is_renested && self.visits.last().is_some_and(|visit| visit.invariants.keys().any(is_near));
         if !std::mem::replace(&mut lesson.has_guessed, true)
             && !lesson.is_literal
             && self.care == Care::Usual
-            && !is_one_of_several
             && !self.pair.first.lies_in_knot(state.position.first.block)
         {
             lesson.classes = self.likely_to_vary(state);
+            // Some phis only change on one cycle of a split loop. A choice is still forgotten: its arms would hide what is equal.
+            if self.is_further_cycle(state) {
+                let terms = self.checker.terms();
+                lesson.classes.retain(|class| matches!(terms.info(state.values.get(class[0])).node, Node::Choice(_)));
+            }
         }
         lesson.missing.extend(lesson.classes.iter().flatten().filter(|&&slot| state.values.get(slot) == Term::NONE));
         lesson.classes.iter_mut().for_each(|class| class.retain(|slot| !lesson.missing.contains(slot)));
