@@ -149,6 +149,17 @@ fn every_bet_on_offer_in_these_shaders_is_proved() {
 }
 
 #[test]
+fn a_function_whose_waiting_arms_are_reordered_offers_no_bet() {
+    let shell = Shell::new();
+    let ran = shell.run("eqflow opt $ROOT/tests/cases/bets/waiting-knot.ll --list-bets");
+    holds(&ran.err, &["another order"]);
+    assert_eq!(ran.out, "");
+    // Without the atomics, it has some.
+    shell.ok(r"sed 's/atomicrmw add ptr %p.*/load i32, ptr %p/' $ROOT/tests/cases/bets/waiting-knot.ll > plain.ll");
+    holds(&shell.ok("eqflow opt plain.ll --list-bets"), &["-branch@"]);
+}
+
+#[test]
 fn a_bet_for_the_whole_module_only_has_to_fit_one_function() {
     let shell = with_rows(Shell::new());
     shell.ok(r"printf 'define void @other() {\n  ret void\n}\n' >> rows.ll");
