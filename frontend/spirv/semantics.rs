@@ -1,5 +1,6 @@
 //! What instructions and constants mean, whatever their ids.
 
+use super::contents::Content;
 use std::fmt::Write;
 
 use super::dialect::Spirv;
@@ -88,10 +89,14 @@ impl Spirv {
         };
     }
 
+    fn of_type(&self, pool: &Pool<'_>, ty: TypeId) -> Option<&Content> {
+        self.contents.get(&id_of(pool.type_name(ty))?)
+    }
+
     fn layout(&self, pool: &Pool<'_>, ty: TypeId) -> Option<Layout> {
         match ty {
             TypeId::I1 => Some(super::contents::scalar(pool.types[ty].class)),
-            _ => self.contents.get(&id_of(pool.type_name(ty))?)?.layout.clone(),
+            _ => self.of_type(pool, ty)?.layout.clone(),
         }
     }
 }
@@ -124,7 +129,7 @@ impl Semantics for Spirv {
                 _ => identity += decoration,
             }
         }
-        let pointer = shape.holes.first().and_then(|hole| self.contents.get(&id_of(pool.type_name(hole.ty))?));
+        let pointer = shape.holes.first().and_then(|hole| self.of_type(pool, hole.ty));
         let is_definite = shape.opcode == Opcode::Load && pointer.is_some_and(|own| own.is_read_only || own.is_buffer);
         Meaning { identity, promises, is_definite }
     }
@@ -149,7 +154,7 @@ impl Semantics for Spirv {
         };
         recipe.function = function.unwrap_or("").to_owned();
         let operand = |index: usize| shape.holes.get(index).map_or(TypeId::VOID, |hole| hole.ty);
-        let pointer = |ty: TypeId| self.contents.get(&id_of(pool.type_name(ty))?);
+        let pointer = |ty: TypeId| self.of_type(pool, ty);
         recipe.layout = match recipe.opcode {
             Opcode::Store | Opcode::ExtractMember => self.layout(pool, operand(0)),
             Opcode::Alloca => pointer(shape.ty).and_then(|own| own.pointee.clone()),
